@@ -1,0 +1,28 @@
+"""The errors that simdeck raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ConfigError(ValueError):
+    """The input is wrong: a config, an option, or a file that one of them names."""
+
+
+class UnknownNameError(ConfigError, KeyError):
+    """A registry has no entry of that name."""
+
+    __str__ = ConfigError.__str__  # KeyError would quote the message.
+
+
+class UnavailableError(ImportError):
+    """A simulator or library cannot be used from this Python. The message says how to get it."""
+
+
+class SimulatorError(RuntimeError):
+    """A simulator or worker process died, hung or refused a request."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """The end of a message about a misspelt name; empty if nothing is close."""
+    matches = get_close_matches(name, list(known), n=1)
+    return f"; did you mean {matches[0]}?" if matches else ""

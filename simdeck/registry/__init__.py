@@ -1,0 +1,30 @@
+"""Names for envs, wrappers and policies, and what each declares about itself."""
+
+from simdeck.registry.imports import import_object
+from simdeck.registry.options import EnvOptions, FilePath, ImportPath, Options
+from simdeck.registry.records import Engine, EnvRecord, Record, Requirements
+from simdeck.registry.registry import Registry
+
+ENV_REGISTRY = Registry("env", EnvRecord, builtin="simdeck.envs.builtin:records", plugins="simdeck.envs")
+WRAPPER_REGISTRY = Registry(
+    "wrapper", Record, builtin="simdeck.wrappers.builtin:records", plugins="simdeck.wrappers"
+)
+POLICY_REGISTRY = Registry(
+    "policy", Record, builtin="simdeck.experiments.policies:records", plugins="simdeck.policies"
+)
+
+__all__ = [
+    "ENV_REGISTRY",
+    "POLICY_REGISTRY",
+    "WRAPPER_REGISTRY",
+    "Engine",
+    "EnvOptions",
+    "EnvRecord",
+    "FilePath",
+    "ImportPath",
+    "Options",
+    "Record",
+    "Registry",
+    "Requirements",
+    "import_object",
+]

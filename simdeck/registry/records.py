@@ -1,0 +1,99 @@
+"""What a registry knows of an entry without importing it."""
+
+import platform
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+
+from packaging.specifiers import SpecifierSet
+
+from simdeck.errors import UnavailableError
+from simdeck.registry.imports import import_object
+from simdeck.registry.options import Options
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirements:
+    """What must be installed, beyond simdeck's own dependencies."""
+
+    modules: tuple[str, ...] = ()
+    """Top-level modules that must be importable."""
+    packages: tuple[str, ...] = ()
+    """The requirements that a managed runtime installs for them."""
+    python: str = ">=3.11,<3.14"
+    extra: str | None = None
+    """simdeck's extra that holds the packages."""
+
+    def problem(self) -> str | None:
+        """Why this Python cannot serve, and the remedy; None if it can."""
+        # The version comes first: on the wrong Python the extra installs nothing.
+        version = platform.python_version()
+        if not SpecifierSet(self.python).contains(version.rstrip("+"), prereleases=True):
+            return f"needs Python {self.python} and this is {version}; {self._install()} on such a Python"
+        missing = [module for module in self.modules if find_spec(module) is None]
+        return f"needs the module {', '.join(missing)}; {self._install()}" if missing else None
+
+    def require(self, user: str, alternative: str = "") -> None:
+        if problem := self.problem():
+            raise UnavailableError(f"{user} {problem}{alternative}")
+
+    def _install(self) -> str:
+        if self.extra:
+            return f'run `pip install ".[{self.extra}]"` in a clone of simdeck'
+        return f"install {' '.join(self.packages or self.modules) or 'simdeck'}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine:
+    """One way to run an env."""
+
+    name: str
+    requires: Requirements = Requirements()
+    envs_per_process: int | None = None
+    """How many envs can live in one process; None for any number."""
+    deterministic: bool = True
+    """Whether a seed fixes every later step."""
+
+    def require(self) -> None:
+        """Raise `UnavailableError` unless the engine can run in this Python."""
+        managed = ", or add runtime=managed to have simdeck host it in a Python of its own"
+        self.requires.require(f"the {self.name} engine", managed)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    target: str | Callable[..., Any]
+    """The class or factory, or its import path for an entry that loads on first use."""
+    options: type[Options] | None = None
+    summary: str = ""
+
+    def load(self) -> Any:
+        return import_object(self.target) if isinstance(self.target, str) else self.target
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvRecord(Record):
+    engines: tuple[Engine, ...] = ()
+    """The values of the option `engine`."""
+    refine_engine: Callable[[Engine, Any], Engine] | None = None
+    """Adjusts the engine's traits to the other options."""
+    episode_options: Callable[[Any, int], dict[str, Any] | None] | None = None
+    """From the options and k, the `reset` options of a run's episode k."""
+    policies: Mapping[str, str] = field(default_factory=dict)
+    """Import paths by name, such as `scripted`."""
+    commands: Mapping[str, str] = field(default_factory=dict)
+    """Import paths of typer functions or apps, by their name under `simdeck`."""
+    measures: Mapping[str, str] = field(default_factory=dict)
+    """For each reported measure, the key of an episode's last `info` that holds it."""
+    doctor: str | None = None
+    """Import path of a function that returns a line for each fault that it finds in the installation."""
+
+    def engine(self, options: Mapping[str, Any]) -> Engine:
+        """The engine that these options choose."""
+        if not self.engines or self.options is None:
+            return Engine(name=str(options.get("engine", "python")))
+        parsed = self.options.parse(options)
+        name = getattr(parsed, "engine", self.engines[0].name)
+        engine = next(engine for engine in self.engines if engine.name == name)
+        return self.refine_engine(engine, parsed) if self.refine_engine else engine

@@ -1,0 +1,1 @@
+"""Small servers that speak the real simulators' protocols. They are started, never imported."""
