@@ -21,7 +21,7 @@ class PosixGroup:
     def __init__(self, scratch: Path) -> None:
         reader, self._lifeline = os.pipe()
         _lifelines.add(self._lifeline)
-        with open(reader, "rb") as stdin:
+        with os.fdopen(reader, "rb") as stdin:
             self._guard = subprocess.Popen(
                 ["/bin/sh", "-c", _GUARD, "simdeck-guard", scratch],
                 stdin=stdin,
