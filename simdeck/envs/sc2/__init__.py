@@ -1,0 +1,34 @@
+"""StarCraft II: DI-star's features, envs around them, and replays as datasets."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use: looking up the registry must not import numba, protobuf or torch.
+_MODULES = {
+    "Features": "features.transformer",
+    "FeatureOptions": "features.options",
+    "MalformedObservationError": "features.wire",
+    "UnknownIdWarning": "features.ids",
+    "compute_battle_score": "features.score",
+    "fake_model_output": "features.blanks",
+    "fake_step_data": "features.blanks",
+    "ACTIONS": "features.tables",
+    "ACTION_INFO": "features.schema",
+    "ENTITY_INFO": "features.schema",
+    "SCALAR_INFO": "features.schema",
+    "SPATIAL_INFO": "features.schema",
+    "VALUE_FEATURE": "features.schema",
+    "ReplayDataset": "replays.dataset",
+    "write_dataset": "replays.convert",
+}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

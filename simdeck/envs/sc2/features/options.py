@@ -1,0 +1,42 @@
+"""The `feature` section of a config."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import Field, model_validator
+
+from simdeck.registry import Options
+
+# Positions are bytes, and the game's largest map is 256 cells a side.
+Side = Annotated[int, Field(ge=1, le=256)]
+
+
+class FeatureOptions(Options):
+    """How observations are laid out, and how the strategy statistic z is made.
+
+    >>> FeatureOptions.parse(spatial_size=(184, 168)).spatial_size
+    (184, 168)
+    """
+
+    spatial_size: tuple[Side, Side] = (152, 160)
+    """Height and width of the grid for minimap layers and locations. DI-star's models need the default."""
+    bo_zergling_num: int = Field(8, ge=0)
+    """How many orders for zerglings count in z's build order."""
+    beginning_order_prob: float = Field(1.0, ge=0, le=1)
+    """The chance that a game's z shows its build order, rather than zeros."""
+    cumulative_stat_prob: float = Field(1.0, ge=0, le=1)
+    """The chance that a game's z shows what was ever built, rather than `zero_z_value`."""
+    zero_z_value: int = Field(1, ge=0, le=1)
+    """What fills `cumulative_stat` when it is hidden."""
+    filter_spine: bool = True
+    """Leave out of the build order the spine crawlers that are nearer home than the enemy."""
+    seed: int | None = Field(None, ge=0)
+    """Seeds the two draws. If unset, the game's first observation does."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_di_star_spelling(cls, values: Any) -> Any:
+        # DI-star's code reads `bo_zergling_num`, but the configs that it ships say `zergling_num`.
+        if isinstance(values, Mapping) and "bo_zergling_num" not in values:
+            return {"bo_zergling_num" if key == "zergling_num" else key: values[key] for key in values}
+        return values

@@ -1,0 +1,1 @@
+"""Replays, read through the game, as datasets for imitation learning."""
