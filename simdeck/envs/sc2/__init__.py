@@ -5,6 +5,10 @@ from typing import Any
 
 # Loaded on first use: looking up the registry must not import numba, protobuf or torch.
 _MODULES = {
+    "SC2Env": "env",
+    "SC2MultiEnv": "multi",
+    "make_action": "actions",
+    "DiscreteArmy": "discrete",
     "Features": "features.transformer",
     "FeatureOptions": "features.options",
     "MalformedObservationError": "features.wire",
