@@ -1,0 +1,51 @@
+"""From an action to the buttons held on the two controllers."""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+# A pad is a byte with one bit for each button, in the order that the console reads them.
+BUTTONS = ("a", "b", "select", "start", "up", "down", "left", "right")
+Pads = tuple[int, int]
+
+# In the order of stable-retro's discrete actions, so that a policy trained there carries over.
+STANDARD_ACTIONS = tuple(
+    (*vertical, *horizontal, *fire)
+    for fire, horizontal, vertical in product(
+        [(), ("b",), ("a",), ("a", "b")], [(), ("left",), ("right",)], [(), ("up",), ("down",)]
+    )
+)
+
+
+def pad_of(buttons: Iterable[str]) -> int:
+    return sum({1 << BUTTONS.index(button) for button in buttons})
+
+
+class Controls:
+    def __init__(self, actions: Sequence[Sequence[str]] | Literal["buttons"], players: int) -> None:
+        self.space: spaces.Space[Any]
+        if actions == "buttons":
+            self.meanings = list(BUTTONS)
+            self._pads = None
+            self.space = spaces.MultiBinary(len(BUTTONS) * players)
+            return
+        self.meanings = ["+".join(buttons) or "noop" for buttons in actions]
+        self._pads = [pad_of(buttons) for buttons in actions]
+        count = len(actions)
+        self.space = spaces.Discrete(count) if players == 1 else spaces.MultiDiscrete([count, count])
+
+    def pads(self, action: Any) -> Pads:
+        """Raises `ValueError` if the action is outside the space."""
+        array = np.asarray(action)
+        if array.shape == self.space.shape:
+            numbers = array.ravel().tolist()
+            if self._pads is None:
+                if all(number in (0, 1) for number in numbers):
+                    bits = sum(int(number) << place for place, number in enumerate(numbers))
+                    return bits & 0xFF, bits >> 8
+            elif array.dtype.kind in "iu" and min(numbers) >= 0 and max(numbers) < len(self._pads):
+                return self._pads[numbers[0]], self._pads[numbers[1]] if array.ndim else 0
+        raise ValueError(f"the action {action!r} is not in {self.space}")

@@ -1,0 +1,219 @@
+"""The `libretro` engine: a small front end that gives each env its own copy of a core."""
+
+import ctypes
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from ctypes import c_bool, c_char_p, c_int, c_void_p
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from simdeck.envs.nes import libretro_api as api
+from simdeck.envs.nes.controls import Pads
+from simdeck.envs.nes.emulator import HEIGHT, HIDDEN_ROWS, WIDTH, Frame
+from simdeck.envs.nes.game import RAM_BYTES
+from simdeck.envs.nes.libretro_api import PixelFormat, Request
+from simdeck.envs.nes.rom import Rom
+from simdeck.envs.nes.stable_retro import bundled_core
+from simdeck.errors import ConfigError, SimulatorError
+
+# Bytes in a pixel, and the conversion to RGB.
+_FORMATS = {
+    PixelFormat.XRGB1555: (2, cv2.COLOR_BGR5552RGB),
+    PixelFormat.XRGB8888: (4, cv2.COLOR_BGRA2RGB),
+    PixelFormat.RGB565: (2, cv2.COLOR_BGR5652RGB),
+}
+# Left alone, these cores crop the sides.
+_SETTINGS = {b"fceumm_overscan": b"disabled", b"quicknes_use_overscan_h": b"enabled"}
+
+
+def _answers(pad: int) -> dict[int, int]:
+    held = {id_: 1 for bit, id_ in enumerate(api.BUTTON_IDS) if pad >> bit & 1}
+    return {**held, api.ALL_BUTTONS_ID: sum(1 << id_ for id_ in held)}
+
+
+_PAD_ANSWERS = [_answers(pad) for pad in range(256)]
+
+
+class _FrontEnd:
+    """Answers a core's calls. It holds no reference to the emulator, so that one can be collected."""
+
+    def __init__(self, folder: Path, is_pal: bool) -> None:
+        self.pads: Pads = (0, 0)
+        self.draw = True
+        self.asked_whether_to_draw = False
+        self.pixel_format = PixelFormat.XRGB1555
+        self.frames = self._blank_frames()
+        """The last frame and the one before, in the core's format."""
+        self.error: BaseException | None = None
+        self._folder = os.fsencode(folder)
+        self._settings = {**_SETTINGS, b"fceumm_region": b"PAL" if is_pal else b"Auto"}
+        self._log = api.LogCallback(lambda level, text: None)
+        self._handlers: dict[int, Callable[[int], bool]] = {
+            Request.CAN_DUPE: lambda at: _answer(c_bool, at, True),
+            Request.SYSTEM_DIRECTORY: lambda at: _answer(c_char_p, at, self._folder),
+            Request.SET_PIXEL_FORMAT: self._set_pixel_format,
+            Request.VARIABLE: self._give_setting,
+            Request.LOG_INTERFACE: lambda at: _answer(c_void_p, at, ctypes.cast(self._log, c_void_p).value),
+            Request.AUDIO_VIDEO_ENABLE: self._say_whether_to_draw,
+            Request.INPUT_BITMASKS: lambda at: True,
+        }
+        functions: dict[str, Callable[..., Any]] = {
+            "environment": self._environment,
+            "video_refresh": self._video_refresh,
+            "audio_sample": lambda: None,
+            "audio_sample_batch": lambda samples, count: count,
+            "input_poll": lambda: None,
+            "input_state": self._input_state,
+        }
+        self.callbacks = {name: api.CALLBACK_TYPES[name](function) for name, function in functions.items()}
+
+    def keep_error(self, unraisable: Any) -> None:
+        self.error = unraisable.exc_value
+
+    def _blank_frames(self) -> list[Frame]:
+        return [np.zeros((HEIGHT, WIDTH, _FORMATS[self.pixel_format][0]), np.uint8) for _ in range(2)]
+
+    def _environment(self, request: int, at: int) -> bool:
+        return request in self._handlers and self._handlers[request](at)
+
+    def _set_pixel_format(self, at: int) -> bool:
+        wanted = c_int.from_address(at).value
+        if wanted not in _FORMATS:
+            return False
+        self.pixel_format = PixelFormat(wanted)
+        self.frames = self._blank_frames()
+        return True
+
+    def _give_setting(self, at: int) -> bool:
+        setting = api.Setting.from_address(at)
+        setting.value = self._settings.get(setting.key)
+        return setting.value is not None
+
+    def _say_whether_to_draw(self, at: int | None) -> bool:
+        self.asked_whether_to_draw = True
+        # Sound stays on, because games time themselves by it.
+        return not at or _answer(c_int, at, api.AUDIO_ON | api.VIDEO_ON * self.draw)
+
+    def _input_state(self, port: int, device: int, index: int, id_: int) -> int:
+        return _PAD_ANSWERS[self.pads[port]].get(id_, 0) if port < 2 and device == api.JOYPAD else 0
+
+    def _video_refresh(self, at: int | None, width: int, height: int, pitch: int) -> None:
+        self.frames.reverse()
+        frame, before = self.frames
+        if not at:  # The core repeats its last picture, or drew none.
+            frame[:] = before
+        elif width != WIDTH or height not in (HEIGHT, HEIGHT + 2 * HIDDEN_ROWS):
+            self.error = ConfigError(f"the core draws {width} by {height} pixels, which is no NES screen")
+        else:
+            rows = (ctypes.c_char * (HEIGHT * pitch)).from_address(at + (height - HEIGHT) // 2 * pitch)
+            frame[:] = np.ndarray(frame.shape, np.uint8, rows, strides=(pitch, frame.shape[2], 1))
+
+
+def _answer(kind: Any, at: int, value: object) -> bool:
+    kind.from_address(at).value = value
+    return True
+
+
+class LibretroEmulator:
+    def __init__(self, rom: Rom, core: Path | None) -> None:
+        self._loaded = False
+        core = core or bundled_core()
+        with tempfile.TemporaryDirectory(prefix="simdeck-", ignore_cleanup_errors=True) as folder:
+            self._library = api.load_private_copy(core, Path(folder))
+            self._front = _FrontEnd(Path(folder), rom.is_pal)
+            try:
+                self._insert(rom, core, Path(folder))
+            except BaseException:
+                self.close() if self._loaded else self._release()
+                raise
+
+    def _insert(self, rom: Rom, core: Path, folder: Path) -> None:
+        library, system, av = self._library, api.SystemInfo(), api.AvInfo()
+        library.retro_get_system_info(system)
+        self.name: str = system.name.decode(errors="replace")
+        if b"nes" not in (system.extensions or b"").lower().split(b"|"):
+            raise ConfigError(f"{core} is the core {self.name}, which does not play .nes files")
+        for name, callback in self._front.callbacks.items():
+            self._call(getattr(library, f"retro_set_{name}"), callback)
+        self._call(library.retro_init)
+        # Under a neutral name: cores take "(E)" or "(a)" anywhere in a path to mean a PAL console.
+        file = folder / "game.nes"
+        file.write_bytes(rom.data)
+        self._game = api.GameInfo(os.fsencode(file), rom.data, len(rom.data), None)
+        self._loaded = self._call(library.retro_load_game, self._game)
+        if not self._loaded:
+            raise ConfigError(f"{self.name} cannot load {rom.path}, which uses mapper {rom.mapper}")
+        for port in range(2):
+            self._call(library.retro_set_controller_port_device, port, api.JOYPAD)
+        self._call(library.retro_get_system_av_info, av)
+        self.fps: float = av.fps
+        ram_at = library.retro_get_memory_data(api.SYSTEM_RAM)
+        if not ram_at or library.retro_get_memory_size(api.SYSTEM_RAM) < RAM_BYTES:
+            raise ConfigError(f"{self.name} does not show the console's RAM")
+        self._ram = memoryview((ctypes.c_uint8 * RAM_BYTES).from_address(ram_at)).cast("B")
+        self.ram: Sequence[int] = self._ram
+
+    @property
+    def skips_drawing(self) -> bool:
+        return self._front.asked_whether_to_draw
+
+    def run(self, pads: Pads, draw: bool = True) -> None:
+        self._front.pads, self._front.draw = pads, draw
+        self._call(self._library.retro_run)
+
+    def screen(self, age: int = 0) -> Frame:
+        return np.asarray(cv2.cvtColor(self._front.frames[age], _FORMATS[self._front.pixel_format][1]))
+
+    def write(self, address: int, byte: int) -> None:
+        self._ram[address] = byte
+
+    def save(self) -> bytes:
+        state = ctypes.create_string_buffer(self._call(self._library.retro_serialize_size))
+        if not self._call(self._library.retro_serialize, state, len(state)):
+            raise SimulatorError(f"{self.name} could not save its state")
+        return state.raw
+
+    def load(self, state: bytes) -> bool:
+        # FCEUmm reports success for anything of the right length.
+        if self.name == "FCEUmm" and not state.startswith(b"FCS"):
+            return False
+        return bool(self._call(self._library.retro_unserialize, state, len(state)))
+
+    def close(self) -> None:
+        if self._loaded:
+            self._loaded = False
+            self._library.retro_unload_game()
+            self._library.retro_deinit()
+            self._release()
+
+    __del__ = close
+
+    def _release(self) -> None:
+        api.unload(self._library)
+        # A later use must raise, not touch the unmapped library.
+        del self._library
+        self.ram = self._ram = memoryview(b"")
+        vars(self._front).clear()  # Its callbacks refer back to it.
+
+    def _call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        # Ctrl-C nearly always lands in a callback, where ctypes would print the exception and drop it.
+        front = self._front
+        if threading.current_thread() is threading.main_thread():
+            usual_hook = sys.unraisablehook
+            try:
+                sys.unraisablehook = front.keep_error
+                result = function(*arguments)
+            finally:
+                sys.unraisablehook = usual_hook
+        else:
+            result = function(*arguments)
+        if front.error is not None:
+            error, front.error = front.error, None
+            raise error
+        return result

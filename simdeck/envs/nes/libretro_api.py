@@ -1,0 +1,119 @@
+"""The part of libretro.h that an NES core needs, and a private copy of a core's library."""
+
+import _ctypes
+import ctypes
+import shutil
+import sys
+from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint, c_void_p
+from enum import IntEnum
+from pathlib import Path
+
+from simdeck.errors import ConfigError
+
+JOYPAD = 1
+SYSTEM_RAM = 2
+# The ids of a, b, select, start, up, down, left and right, and the id that asks for all at once.
+BUTTON_IDS = (8, 0, 2, 3, 4, 5, 6, 7)
+ALL_BUTTONS_ID = 256
+VIDEO_ON, AUDIO_ON = 1, 2
+LOG_WARNING = 2
+_EXPERIMENTAL = 0x10000
+
+
+class Request(IntEnum):
+    """What a core may ask its front end."""
+
+    CAN_DUPE = 3
+    SYSTEM_DIRECTORY = 9
+    SET_PIXEL_FORMAT = 10
+    VARIABLE = 15
+    LOG_INTERFACE = 27
+    AUDIO_VIDEO_ENABLE = 47 | _EXPERIMENTAL
+    INPUT_BITMASKS = 51 | _EXPERIMENTAL
+
+
+class PixelFormat(IntEnum):
+    XRGB1555 = 0
+    XRGB8888 = 1
+    RGB565 = 2
+
+
+class GameInfo(ctypes.Structure):
+    _fields_ = (("path", c_char_p), ("data", c_char_p), ("size", c_size_t), ("meta", c_char_p))
+
+
+class SystemInfo(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("version", c_char_p),
+        ("extensions", c_char_p),
+        ("needs_path", c_bool),
+        ("blocks_extraction", c_bool),
+    )
+
+
+class AvInfo(ctypes.Structure):
+    _fields_ = (
+        ("sizes", c_uint * 4),
+        ("aspect_ratio", ctypes.c_float),
+        ("fps", c_double),
+        ("sample_rate", c_double),
+    )
+
+
+class Setting(ctypes.Structure):
+    _fields_ = (("key", c_char_p), ("value", c_char_p))
+
+
+# The log function is variadic. Only its level and format are read.
+LogCallback = CFUNCTYPE(None, c_int, c_char_p)
+
+# By the name of the `retro_set_` function that takes each.
+CALLBACK_TYPES = {
+    "environment": CFUNCTYPE(c_bool, c_uint, c_void_p),
+    "video_refresh": CFUNCTYPE(None, c_void_p, c_uint, c_uint, c_size_t),
+    "audio_sample": CFUNCTYPE(None),
+    "audio_sample_batch": CFUNCTYPE(c_size_t, c_void_p, c_size_t),
+    "input_poll": CFUNCTYPE(None),
+    "input_state": CFUNCTYPE(ctypes.c_int16, c_uint, c_uint, c_uint, c_uint),
+}
+
+_SIGNATURES = {
+    "init": (None,),
+    "deinit": (None,),
+    "run": (None,),
+    "get_system_info": (None, POINTER(SystemInfo)),
+    "get_system_av_info": (None, POINTER(AvInfo)),
+    "load_game": (c_bool, POINTER(GameInfo)),
+    "unload_game": (None,),
+    "set_controller_port_device": (None, c_uint, c_uint),
+    "get_memory_data": (c_void_p, c_uint),
+    "get_memory_size": (c_size_t, c_uint),
+    "serialize_size": (c_size_t,),
+    "serialize": (c_bool, c_char_p, c_size_t),
+    "unserialize": (c_bool, c_char_p, c_size_t),
+    **{f"set_{name}": (None, callback) for name, callback in CALLBACK_TYPES.items()},
+}
+
+
+def load_private_copy(core: Path, folder: Path) -> ctypes.CDLL:
+    """A core keeps its console in globals, and the loader shares those between loads of one file."""
+    try:
+        library = ctypes.CDLL(str(shutil.copyfile(core, folder / core.name)))
+    except OSError as error:
+        reason = error.strerror or str(error).removeprefix(f"{folder / core.name}: ")
+        raise ConfigError(f"cannot load the libretro core {core}: {reason}") from None
+    for name, (result, *arguments) in _SIGNATURES.items():
+        function = getattr(library, f"retro_{name}", None)
+        if function is None:
+            unload(library)
+            raise ConfigError(f"{core} is not a libretro core: it has no retro_{name}")
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+def unload(library: ctypes.CDLL) -> None:
+    if sys.platform == "win32":
+        _ctypes.FreeLibrary(library._handle)
+    else:
+        _ctypes.dlclose(library._handle)

@@ -1,0 +1,74 @@
+"""The options of the `nes` env."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from simdeck.envs.nes.game import ActionSet, Game
+from simdeck.registry import EnvOptions, FilePath, ImportPath
+from simdeck.registry.options import absolute_path
+
+
+class NesOptions(EnvOptions):
+    """With no options, the env plays simdeck's own game.
+
+    >>> NesOptions.parse(players=2).engine
+    'libretro'
+    """
+
+    engine: Literal["libretro", "nes-py"] = "libretro"
+    """The emulator."""
+    core: FilePath | None = None
+    """A libretro core's library. By default, the FCEUmm core in stable-retro's wheel."""
+    rom: FilePath | None = None
+    """An iNES file, or a zip archive with one in it."""
+    game: Game | str | None = None
+    """A definition, its YAML file or stable-retro folder, or a name: `catch`, `efp` or one of stable-retro's.
+    `detect` goes by the ROM's hash. The default is `detect` if `rom` is set, and `catch` if not."""
+    state: str | None = Field(None, min_length=1)
+    """Where episodes start: one of the game's states, a snapshot or `.state` file, or `power_on`."""
+    actions: ActionSet | Literal["buttons"] | None = None
+    """The buttons of each action, in place of the game's; or `buttons` for one switch to a button."""
+    players: int = Field(1, ge=1, le=2)
+    """How many controllers an action holds."""
+    reward: ImportPath | None = None
+    """`reward(previous, current)` over the game's variables on each frame, in place of the game's reward."""
+    max_frames: int | None = Field(18_000, ge=1)
+    """An episode is truncated after this many frames; 60 make a second."""
+
+    @field_validator("game", mode="before")
+    @classmethod
+    def _read_game_file(cls, value: Any) -> Any:
+        # The definition replaces its path, so that a run folder records it.
+        from simdeck.envs.nes import catalog
+
+        if not isinstance(value, str | Path) or value in (catalog.DETECT, *catalog.BUILT_IN):
+            return value
+        path = absolute_path(value)
+        if _is_path(value) or (path / "data.json").is_file():
+            return catalog.read_game(path)
+        return value
+
+    @field_validator("state", mode="before")
+    @classmethod
+    def _locate_state_file(cls, value: Any) -> Any:
+        if isinstance(value, str | Path) and (_is_path(value) or absolute_path(value).is_file()):
+            return str(absolute_path(value))
+        return value
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        from simdeck.envs.nes import catalog, stable_retro
+
+        if self.core and self.engine != "libretro":
+            raise ValueError(f"core is for the libretro engine, not {self.engine}")
+        # Where stable-retro is missing, the env may be bound for a Python that has it.
+        if isinstance(self.game, str) and self.game != catalog.DETECT and stable_retro.definitions():
+            catalog.named_game(self.game, has_own_reward=self.reward is not None)
+        return self
+
+
+def _is_path(value: str | Path) -> bool:
+    path = Path(value)
+    return path.name != value or path.suffix.lower() in (".yaml", ".yml", ".json", ".state")

@@ -1,0 +1,25 @@
+"""What the registry knows of the NES backend."""
+
+from dataclasses import replace
+
+from simdeck.envs.nes.options import NesOptions
+from simdeck.registry import Engine, EnvRecord, Requirements
+
+STABLE_RETRO = Requirements(modules=("stable_retro",), packages=("stable-retro>=1.0.1",), extra="nes")
+NES_PY = Requirements(modules=("nes_py",), packages=("nes-py>=9",), python=">=3.13,<3.14", extra="nes-py")
+
+
+def _refine_engine(engine: Engine, options: NesOptions) -> Engine:
+    return replace(engine, requires=Requirements()) if options.core else engine
+
+
+RECORDS = {
+    "nes": EnvRecord(
+        target="simdeck.envs.nes.env:NesEnv",
+        options=NesOptions,
+        summary="Any NES ROM, or simdeck's own game.",
+        engines=(Engine(name="libretro", requires=STABLE_RETRO), Engine(name="nes-py", requires=NES_PY)),
+        refine_engine=_refine_engine,
+        policies={"scripted": "simdeck.envs.nes.policies:CatchPolicy"},
+    )
+}

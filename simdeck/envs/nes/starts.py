@@ -1,0 +1,121 @@
+"""Brings the console to the first frame of an episode."""
+
+import gzip
+import hashlib
+import zlib
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simdeck.envs.nes.controls import pad_of
+from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Emulator, Frame
+from simdeck.envs.nes.game import POWER_ON, Game, StartStep
+from simdeck.envs.nes.snapshot import MAX_PART_BYTES, Snapshot
+from simdeck.errors import ConfigError, did_you_mean
+
+RESET_OPTIONS = ("state", "start_seed")
+SEED_LIMIT = 2**31
+
+
+class Starts:
+    def __init__(self, emulator: Emulator, game: Game, rom_sha1: str, state: str | None) -> None:
+        self._emulator = emulator
+        self._game = game
+        self._rom_sha1 = rom_sha1
+        self._default = state or game.state
+        # What does not depend on the seed is played once.
+        steps = game.start or (StartStep(),)
+        fixed = tuple(takewhile(lambda step: not step.randomize, steps))
+        self._seeded_steps = steps[len(fixed) :]
+        self._play(fixed, seed=0)
+        self._booted = self.take(emulator.screen())
+        self._named: dict[str, Snapshot] = {}
+        if self._default != POWER_ON:
+            self._named[self._default] = self._find(self._default)
+
+    def begin(self, options: Mapping[str, Any], random: np.random.Generator) -> tuple[Frame, dict[str, Any]]:
+        """The first frame, and the reset options that lead to it again."""
+        state, seed = self._parse(options)
+        if isinstance(state, Snapshot):
+            return self._restore(state), {}
+        if state != POWER_ON:
+            return self._restore(self._find(state)), {"state": state}
+        screen = self._restore(self._booted)
+        if not self._seeded_steps:
+            return screen, {"state": POWER_ON}
+        seed = int(random.integers(SEED_LIMIT)) if seed is None else seed
+        self._play(self._seeded_steps, seed)
+        return self._emulator.screen(), {"state": POWER_ON, "start_seed": seed}
+
+    def take(self, screen: Frame) -> Snapshot:
+        name, machine = self._emulator.name, self._emulator.save()
+        return Snapshot(emulator=name, rom_sha1=self._rom_sha1, machine=machine, screen=screen.tobytes())
+
+    def _parse(self, options: Mapping[str, Any]) -> tuple[str | Snapshot, int | None]:
+        for name in options:
+            if name not in RESET_OPTIONS:
+                hint = did_you_mean(str(name), RESET_OPTIONS) or f"; choose from {', '.join(RESET_OPTIONS)}"
+                raise ConfigError(f"unknown reset option {name!r}{hint}")
+        state, seed = options.get("state"), options.get("start_seed")
+        state = self._default if state is None else str(state) if isinstance(state, PathLike) else state
+        if not isinstance(state, str | Snapshot):
+            raise ConfigError(f"state should be a name, a file or a Snapshot, not {type(state).__name__}")
+        if seed is None:
+            return state, None
+        if isinstance(seed, bool) or not isinstance(seed, Integral) or int(seed) < 0:
+            raise ConfigError(f"start_seed should be a whole number from 0 up, not {seed!r}")
+        if state != POWER_ON or not self._seeded_steps:
+            raise ConfigError("start_seed needs a start from power_on with a `randomize` step")
+        return state, int(seed)
+
+    def _play(self, steps: Iterable[StartStep], seed: int) -> None:
+        for index, step in enumerate(steps):
+            noise = hashlib.shake_128(f"{seed} {index}".encode()).digest(len(step.randomize))
+            for address, byte in zip(step.randomize, noise, strict=True):
+                self._emulator.write(address, byte)
+            pads = (pad_of(step.press), 0)
+            for _ in range(step.frames):
+                self._emulator.run(pads)
+
+    def _restore(self, snapshot: Snapshot) -> Frame:
+        snapshot.check_fits(self._emulator.name, self._rom_sha1)
+        if not self._emulator.load(snapshot.machine):
+            raise ConfigError(f"this version of {self._emulator.name} cannot load the snapshot")
+        return np.frombuffer(snapshot.screen, np.uint8).reshape(HEIGHT, WIDTH, 3).copy()
+
+    def _find(self, state: str) -> Snapshot:
+        if state in self._named:
+            return self._named[state]
+        states = self._game.states
+        if state in states:
+            self._named[state] = self._read(states[state])
+            return self._named[state]
+        if not Path(state).expanduser().is_file():
+            hint = did_you_mean(state, states) or f"; choose from {', '.join([POWER_ON, *states])}"
+            raise ConfigError(f"{state!r} is neither a file nor a state of {self._game.name}{hint}")
+        return self._read(Path(state).expanduser())
+
+    def _read(self, path: Path) -> Snapshot:
+        try:
+            with path.open("rb") as file:
+                magic = file.read(2)
+            if magic == b"PK":
+                snapshot = Snapshot.load(path)
+                snapshot.check_fits(self._emulator.name, self._rom_sha1)
+                return snapshot
+            with gzip.open(path) if magic == b"\x1f\x8b" else path.open("rb") as content:
+                machine = content.read(MAX_PART_BYTES)
+        except (OSError, EOFError, zlib.error) as error:
+            raise ConfigError(f"cannot read the state {path}: {error}") from None
+        if not self._emulator.load(machine):
+            raise ConfigError(
+                f"{path} is not a state that {self._emulator.name} saved for this ROM; "
+                f"use the core that saved it, or set state to {POWER_ON}"
+            )
+        self._emulator.run((0, 0))  # A core's state has no picture.
+        return self.take(self._emulator.screen())
