@@ -1,0 +1,80 @@
+"""Starts MetaDrive headless and silent, and guards its one engine per process."""
+
+import logging
+import os
+import threading
+import weakref
+from importlib.metadata import version
+from typing import Any, Protocol
+
+from simdeck.errors import SimulatorError, UnavailableError
+
+_VERSION = "0.4.3"
+
+HEADLESS = {
+    "log_level": logging.CRITICAL,
+    "store_map": False,  # A stored map takes 9 MB.
+    "force_destroy": True,  # A recycled vehicle brings state from its last episode.
+}
+
+
+class Tenant(Protocol):
+    def close(self) -> None: ...
+
+
+_tenant: weakref.ref[Tenant] | None = None
+
+
+def import_metadrive() -> None:
+    """Call before any other import of MetaDrive."""
+    if (installed := version("metadrive-simulator")) != _VERSION:
+        raise UnavailableError(
+            f"the metadrive engine needs metadrive-simulator {_VERSION} and this is {installed}; "
+            f"run `pip install metadrive-simulator=={_VERSION}`"
+        )
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    # MetaDrive calls logging.basicConfig on import, which does nothing once there is a handler.
+    placeholder = logging.NullHandler()
+    logging.root.addHandler(placeholder)
+    try:
+        import metadrive.envs  # noqa: F401
+        from metadrive.engine.base_engine import BaseEngine
+    finally:
+        logging.root.removeHandler(placeholder)
+    # It would download 3D models into site-packages, and nothing here draws in 3D.
+    BaseEngine.try_pull_asset = staticmethod(lambda: None)
+
+
+def claim_engine(tenant: Tenant) -> None:
+    """Make `tenant` the user of this process's engine, until `release_engine`."""
+    from metadrive.engine.engine_utils import close_engine, engine_initialized
+
+    global _tenant
+    if threading.current_thread() is not threading.main_thread():
+        raise SimulatorError("MetaDrive runs on the main thread only; md_macro's bullet engine runs on any")
+    if _tenant is not None and _tenant() is None:  # Its env was dropped without close().
+        close_engine()
+        _tenant = None
+    if _tenant is not None or engine_initialized():
+        raise SimulatorError(
+            "MetaDrive allows one live env in a process, and there is one already. Close it first, or "
+            "build this one with simdeck.make, which hosts it in a worker process; "
+            "md_macro's bullet engine allows any number"
+        )
+    _tenant = weakref.ref(tenant)
+
+
+def release_engine() -> None:
+    from metadrive.engine.engine_utils import close_engine
+
+    global _tenant
+    _tenant = None
+    close_engine()
+
+
+def renew_physics(engine: Any) -> None:
+    """Give an emptied engine a new Bullet world: a used one remembers the order of its contacts."""
+    from metadrive.engine.core.physics_world import PhysicsWorld
+
+    engine.terrain.before_reset()
+    engine.physics_world = PhysicsWorld()

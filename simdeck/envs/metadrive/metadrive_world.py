@@ -1,0 +1,83 @@
+"""The `metadrive` engine: the simulator's maps, vehicles and physics, without its managers' loops."""
+
+from functools import lru_cache, partial
+from typing import Any
+
+from simdeck.envs.metadrive.host import (
+    HEADLESS,
+    claim_engine,
+    import_metadrive,
+    release_engine,
+    renew_physics,
+)
+from simdeck.envs.metadrive.network import Network
+from simdeck.envs.metadrive.seeding import MapSpec
+from simdeck.envs.metadrive.vehicles import Model
+from simdeck.envs.metadrive.world import Body
+
+_MAPS_KEPT = 128
+
+
+class MetaDriveWorld:
+    def __init__(self) -> None:
+        import_metadrive()
+        from metadrive.component.algorithm.blocks_prob_dist import PGBlockDistConfig
+        from metadrive.envs import MetaDriveEnv
+
+        from simdeck.envs.metadrive.metadrive_maps import generate_network
+
+        claim_engine(self)
+        try:
+            # MetaDrive 0.4.3 rejects blocks of over five lanes, and DI-drive's maps have up to six.
+            any_width = type("AnyWidth", (PGBlockDistConfig,), {"MAX_LANE_NUM": 100})
+            stock = MetaDriveEnv(
+                HEADLESS | {"block_dist_config": any_width, "vehicle_config": {"navigation_module": None}}
+            )
+            stock.lazy_init()
+        except BaseException:
+            release_engine()
+            raise
+        self._engine = stock.engine
+        self._network = lru_cache(_MAPS_KEPT)(partial(generate_network, self._engine))
+        self._object_ids: dict[Body, str] = {}
+        self.physics: Any = None
+
+    def load(self, spec: MapSpec) -> Network:
+        from simdeck.envs.metadrive.metadrive_maps import OBSTACLE_CLASSES
+
+        engine = self._engine
+        self._clear()
+        network: Network = self._network(spec)
+        renew_physics(engine)
+        engine.terrain.reset([0, 0])
+        self.physics = engine.physics_world.dynamic_world
+        for kind, _, x, y, heading in network.obstacles:
+            if kind != "car":
+                self._spawn(OBSTACLE_CLASSES[kind], position=(x, y), heading_theta=heading, static=True)
+        return network
+
+    def add_car(self, model: Model) -> Body:
+        from metadrive.component.vehicle.vehicle_type import vehicle_type
+
+        # Its own reset would set up navigation and a place, which the fleet sees to.
+        car = self._spawn(vehicle_type[model.name], vehicle_config={}, _calling_reset=False)
+        car.body.notify_collisions(False)  # Or each contact calls into Python.
+        body = Body(car.origin, car.body, car.system)
+        self._object_ids[body] = car.id
+        return body
+
+    def remove_car(self, body: Body) -> None:
+        self._engine.clear_objects([self._object_ids.pop(body)])
+
+    def close(self) -> None:
+        self._clear()
+        self._network.cache_clear()
+        release_engine()
+
+    def _spawn(self, object_class: Any, **keywords: Any) -> Any:
+        return self._engine.spawn_object(object_class, random_seed=0, **keywords)
+
+    def _clear(self) -> None:
+        self._object_ids.clear()
+        self.physics = None
+        self._engine.clear_objects(list(self._engine.get_objects()))
