@@ -1,5 +1,7 @@
 """One YAML builds, wraps, vectorises, runs, trains on and benchmarks an env from any of four simulators."""
 
+from simdeck.api import make
+from simdeck.config import load_config
 from simdeck.errors import ConfigError, SimulatorError, UnavailableError
 from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY
 
@@ -10,4 +12,6 @@ __all__ = [
     "ConfigError",
     "SimulatorError",
     "UnavailableError",
+    "load_config",
+    "make",
 ]

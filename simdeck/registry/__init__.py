@@ -5,7 +5,9 @@ from simdeck.registry.options import EnvOptions, FilePath, ImportPath, Options
 from simdeck.registry.records import Engine, EnvRecord, Record, Requirements
 from simdeck.registry.registry import Registry
 
-ENV_REGISTRY = Registry("env", EnvRecord, builtin="simdeck.envs.builtin:records", plugins="simdeck.envs")
+ENV_REGISTRY = Registry(
+    "env", EnvRecord, builtin="simdeck.registry.backends:declared_by_backends", plugins="simdeck.envs"
+)
 WRAPPER_REGISTRY = Registry(
     "wrapper", Record, builtin="simdeck.wrappers.builtin:records", plugins="simdeck.wrappers"
 )

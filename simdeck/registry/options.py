@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from types import UnionType
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from simdeck.errors import ConfigError
 from simdeck.registry.imports import split_import_path
@@ -73,14 +74,25 @@ class Options(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _refuse_switch_for_number(cls, value: Any, field: Any) -> Any:
-        # pydantic would read `episodes: true` as 1.
-        if isinstance(value, bool) and cls.model_fields[field.field_name].annotation in _NUMBERS:
+    def _read_as_meant(cls, value: Any, info: ValidationInfo) -> Any:
+        field = cls.model_fields.get(info.field_name or "")
+        if field is None:
+            return value
+        if isinstance(value, bool) and _only_numbers(field.annotation):  # pydantic would read it as 1.
             raise ValueError(f"should be a number, not {str(value).lower()}")
+        if value is None and type(None) not in get_args(field.annotation):
+            default = field.get_default(call_default_factory=True, validated_data=info.data)
+            if isinstance(default, BaseModel | dict | list | tuple):  # An empty section.
+                return default
         return value
 
 
-_NUMBERS = (int, float, int | None, float | None)
+def _only_numbers(annotation: Any) -> bool:
+    if get_origin(annotation) is Annotated:
+        return _only_numbers(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return all(each is type(None) or _only_numbers(each) for each in get_args(annotation))
+    return annotation in (int, float)
 
 
 class EnvOptions(Options):

@@ -26,6 +26,12 @@ def describe(error: ValidationError, model: type[BaseModel], values: Any) -> lis
     return [(key, _text(key, group, model)) for key, group in found.items() if key not in outer]
 
 
+def wanting_text(error: ValidationError, values: Any) -> set[Key]:
+    """The keys whose values were refused where text might have been taken."""
+    kinds = ("string_type", "literal_error", "path_type")
+    return {_key_in(values, details) for details in error.errors() if details["type"] in kinds}
+
+
 def _key_in(values: Any, details: ErrorDetails) -> Key:
     """The error's location, without the labels that pydantic adds for the members of a union."""
     key: list[str | int] = []

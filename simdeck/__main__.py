@@ -1,0 +1,3 @@
+from simdeck.cli import main
+
+main()

@@ -1,0 +1,5 @@
+"""The `simdeck` command."""
+
+from simdeck.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,114 @@
+"""`list`, `show`, `check` and `schema`."""
+
+import io
+import json
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from simdeck.cli.common import ConfigArgument, OverridesArgument, print_table, stdout_reserved
+from simdeck.config import resolve, write_yaml
+from simdeck.config.sources import presets
+from simdeck.config.tree import Node
+from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY, Registry
+
+_COMMENT_COLUMN = 44
+
+
+def list_names() -> None:
+    """List the presets, envs, wrappers and policies."""
+    own: dict[str, list[str]] = {}
+    for env, record in _records(ENV_REGISTRY):
+        for policy in getattr(record, "policies", ()):
+            own.setdefault(policy, []).append(env)
+    tables = {
+        "preset": list(presets().items()),
+        "env": _summaries(ENV_REGISTRY),
+        "wrapper": _summaries(WRAPPER_REGISTRY),
+        "policy": _summaries(POLICY_REGISTRY)
+        + [(name, f"For {', '.join(envs)}.") for name, envs in own.items()],
+    }
+    for kind, rows in tables.items():
+        print_table((kind, ""), list(rows))
+        typer.echo()
+
+
+def _records(registry: Registry[Any]) -> Iterator[tuple[str, Any]]:
+    for name in registry:
+        try:
+            yield name, registry.record(name)
+        except Exception as error:  # One broken plugin must not hide the rest.
+            yield name, error
+
+
+def _summaries(registry: Registry[Any]) -> list[tuple[str, str]]:
+    return [
+        (name, f"cannot be loaded: {record}" if isinstance(record, Exception) else record.summary)
+        for name, record in _records(registry)
+    ]
+
+
+def show(config: ConfigArgument, overrides: OverridesArgument = None) -> None:
+    """Print the merged config as YAML, with where each value came from."""
+    with stdout_reserved():
+        resolution = resolve(config, overrides)
+    for text, origin in _lines(resolution.config.to_dict(), resolution.tree, ""):
+        typer.echo(f"{text:<{_COMMENT_COLUMN}}  # {' '.join(origin.splitlines())}" if origin else text)
+
+
+def _lines(values: dict[Any, Any], written: Node | None, indent: str) -> Iterator[tuple[str, str]]:
+    for name, value in values.items():
+        node = written.child(name) if written else None
+        key = f"{indent}{_inline(name)}:"
+        if isinstance(value, dict) and value:
+            yield key, ""
+            yield from _lines(value, node, f"{indent}  ")
+        elif name == "wrappers" and not indent and value and node:
+            yield key, ""
+            for index, wrapper in enumerate(value):
+                entry = node.nearest((index,))
+                (first, _), *options = _lines(wrapper, entry, "    ")
+                yield f"  - {first.lstrip()}", str(entry.origin)
+                yield from options
+        else:
+            yield f"{key} {_inline(value)}", str(node.origin) if node else "default"
+
+
+def _inline(value: Any) -> str:
+    text = io.StringIO()
+    write_yaml([value], text, inline=True)
+    return text.getvalue().strip()[1:-1]
+
+
+def check(
+    config: ConfigArgument,
+    overrides: OverridesArgument = None,
+    env: Annotated[
+        bool, typer.Option("--env", help="Also build the env and test what every env promises.")
+    ] = False,
+) -> None:
+    """Validate a config without starting a simulator."""
+    resolution = resolve(config, overrides)
+    for note in resolution.notes:
+        typer.echo(f"note: {note}")
+    loaded = resolution.config
+    typer.echo(f"{config}: valid; {loaded.env.type} on the {loaded.engine.name} engine")
+    if not env:
+        return
+    from simdeck.testing import verdicts
+
+    failed = False
+    for verdict in verdicts(loaded):
+        mark = "FAIL" if verdict.failure else "skip" if verdict.skipped else "ok"
+        remark = verdict.failure or verdict.skipped
+        typer.echo(f"{mark:<5}{verdict.promise}" + (f": {remark}" if remark else ""))
+        failed |= bool(verdict.failure)
+    raise typer.Exit(int(failed))
+
+
+def schema() -> None:
+    """Print the JSON Schema of a config, for your editor."""
+    from simdeck.config.schema import json_schema
+
+    typer.echo(json.dumps(json_schema(), indent=2))

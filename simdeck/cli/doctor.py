@@ -1,0 +1,50 @@
+"""`doctor`: what can run here, and what to do about the rest."""
+
+import platform
+import sys
+from collections.abc import Iterator
+from importlib import metadata
+
+import typer
+
+from simdeck.cli.common import print_table
+from simdeck.registry import Requirements, import_object
+from simdeck.registry.backends import declared_by_backends
+
+_LIBRARIES = {
+    "sb3": Requirements(modules=("stable_baselines3",), extra="train"),
+    "ding": Requirements(modules=("ding",), extra="ding", python="<3.12"),
+    "ray": Requirements(modules=("ray",), extra="ray"),
+}
+
+
+def doctor() -> None:
+    """Report what can run in this Python, and how to get the rest."""
+    typer.echo(
+        f"simdeck {metadata.version('simdeck')} on Python {platform.python_version()} ({sys.executable})\n"
+    )
+    records = declared_by_backends()
+    engines: list[tuple[str, ...]] = [
+        (name, engine.name, engine.requires.problem() or "ready")
+        for name, record in records.items()
+        for engine in record.engines
+    ]
+    print_table(("env", "engine", "state"), engines)
+    typer.echo("\nAn engine that is not ready here also runs with runtime=managed.\n")
+    print_table(
+        ("library", "state"), [(name, each.problem() or "ready") for name, each in _LIBRARIES.items()]
+    )
+    findings = list(_opencv_clash())
+    for path in dict.fromkeys(record.doctor for record in records.values() if record.doctor):
+        findings += import_object(path)()
+    for finding in dict.fromkeys(findings):
+        typer.echo(f"\n{finding}")
+
+
+def _opencv_clash() -> Iterator[str]:
+    builds = sorted(set(metadata.packages_distributions().get("cv2", ())))
+    if len(builds) > 1:
+        yield (
+            f"{' and '.join(builds)} share the module cv2, and the GUI build needs libGL. If `import cv2` fails, "
+            f"run `pip uninstall -y {' '.join(builds)} && pip install opencv-python-headless`."
+        )

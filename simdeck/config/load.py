@@ -1,0 +1,55 @@
+"""From a path, preset, registry name or mapping to a validated config."""
+
+from dataclasses import dataclass
+
+from simdeck.config.merge import is_inherit, merge_config
+from simdeck.config.model import Config
+from simdeck.config.overrides import Overrides, apply_overrides
+from simdeck.config.sources import Source, layers
+from simdeck.config.tree import Node
+from simdeck.config.validate import validate
+
+__all__ = ["Overrides", "Resolution", "Source", "load_config", "resolve"]
+
+
+@dataclass(frozen=True)
+class Resolution:
+    config: Config
+    tree: Node
+    """The values that were written, as against defaults, each with its origin."""
+    notes: tuple[str, ...]
+    """What is valid but may not be meant."""
+
+
+def load_config(config: Source, overrides: Overrides = None) -> Config:
+    """Read, extend, override and validate a config. One `ConfigError` lists all that is wrong.
+
+    >>> load_config("nes_demo", overrides=["wrappers.frame_skip.skip=2"]).wrappers[0].options["skip"]
+    2
+    """
+    if isinstance(config, Config) and not overrides:
+        return config
+    return resolve(config, overrides).config
+
+
+def resolve(source: Source, overrides: Overrides = None) -> Resolution:
+    found = layers(source.to_dict() if isinstance(source, Config) else source)
+    tree = found[-1].holding({})
+    notes = []
+    for layer in found:
+        if note := _replaced_stack(tree.child("wrappers"), layer.child("wrappers")):
+            notes.append(note)
+        tree = merge_config(tree, layer)
+    tree = apply_overrides(tree, overrides)
+    return Resolution(validate(tree), tree, tuple(notes))
+
+
+def _replaced_stack(inherited: Node | None, stack: Node | None) -> str | None:
+    if not (inherited and inherited.value and stack and isinstance(stack.value, list)):
+        return None
+    if stack.tag or any(map(is_inherit, stack.value)):
+        return None
+    return (
+        f"{stack.origin}: wrappers: replaces the stack inherited from {inherited.origin}; "
+        "add `- inherit` to keep it, or write `wrappers: !replace` if that is meant"
+    )

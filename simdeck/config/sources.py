@@ -1,0 +1,84 @@
+"""What a config's name refers to, and the layers that `extends` makes of it."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from simdeck.config.reader import read_file
+from simdeck.config.shorthand import expand
+from simdeck.config.tree import Node, Origin, from_data
+from simdeck.errors import ConfigError, did_you_mean
+from simdeck.registry import ENV_REGISTRY
+from simdeck.registry.options import FileText
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+
+PRESETS = Path(__file__).parents[1] / "presets"
+RUN_CONFIG = "config.yaml"
+MAX_LAYERS = 100
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def presets() -> dict[str, str]:
+    """Each preset's name and the summary on its first line."""
+    return {
+        file.stem: file.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
+        for file in sorted(PRESETS.glob("*.yaml"))
+    }
+
+
+def layers(source: Source) -> list[Node]:
+    """The source and all that it extends, with the one that wins last."""
+    if isinstance(source, Mapping):
+        found = _extend(from_data(source, Origin("config")), {})
+    else:
+        found = _open(source, None, {})
+    return list(found)
+
+
+def _open(name: Any, at: Origin | None, chain: Mapping[Path, str]) -> Iterator[Node]:
+    where = f"{at}: extends: " if at else ""
+    if not isinstance(name, str | os.PathLike):
+        raise ConfigError(f"{where}a config is a path, a preset, a registry name or a mapping, not {name!r}")
+    folder = name.folder if isinstance(name, FileText) else Path()
+    path = folder / Path(name).expanduser()
+    label = str(path.relative_to(Path.cwd()) if at and path.is_relative_to(Path.cwd()) else path)
+    is_name = isinstance(name, str) and Path(name).name == name and not name.lower().endswith(_SUFFIXES)
+    if is_name and name in presets():
+        path, label = PRESETS / f"{name}.yaml", f"preset {name}"
+    elif is_name and name in ENV_REGISTRY:
+        yield from_data({"env": {"type": name}}, at or Origin(str(name)))
+        return
+    elif (path / RUN_CONFIG).is_file():
+        path, label = path / RUN_CONFIG, str(Path(label) / RUN_CONFIG)
+    elif not path.exists() and is_name:
+        hint = did_you_mean(str(name), [*presets(), *ENV_REGISTRY]) or "; `simdeck list` names them"
+        raise ConfigError(f"{where}there is no preset, env or file named {name}{hint}")
+    elif not path.exists():
+        siblings = [file.name for suffix in _SUFFIXES for file in path.parent.glob(f"*{suffix}")]
+        raise ConfigError(f"{where}there is no file {label}{did_you_mean(path.name, siblings)}")
+    if path.resolve() in chain:
+        raise ConfigError(f"{where}a cycle: {' -> '.join([*chain.values(), label])}")
+    if len(chain) >= MAX_LAYERS:
+        raise ConfigError(f"{where}more than {MAX_LAYERS} files in all")
+    yield from _extend(read_file(path, label), {**chain, path.resolve(): label})
+
+
+def _extend(root: Node, chain: Mapping[Path, str]) -> Iterator[Node]:
+    if root.value is None:
+        root = root.holding({})
+    if not isinstance(root.value, dict):
+        raise ConfigError(f"{root.origin}: a config should be a mapping, with keys such as env and wrappers")
+    sections = dict(expand(root).value)
+    extends = sections.pop("extends", Node(None, root.origin))
+    count = 0
+    for parent in (
+        extends.value if isinstance(extends.value, list) else [extends] * (extends.value is not None)
+    ):
+        for layer in _open(parent.data(), parent.origin, chain):
+            # Files that each extend the next one twice would otherwise take for ever.
+            if (count := count + 1) > MAX_LAYERS:
+                raise ConfigError(f"{extends.origin}: extends: more than {MAX_LAYERS} files in all")
+            yield layer
+    yield root.holding(sections)

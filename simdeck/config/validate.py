@@ -1,0 +1,146 @@
+"""A merged tree to a `Config`, with every problem reported at once."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from simdeck.config.model import Config, Sections, Spec, is_import_path
+from simdeck.config.problems import Problems
+from simdeck.config.tree import Node, plain
+from simdeck.errors import ConfigError, did_you_mean
+from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY, Record, Registry
+from simdeck.registry.imports import import_source
+from simdeck.registry.options import absolute_import_path
+from simdeck.registry.problems import Key
+
+_SECTION_NAMES = ("extends", "env", "wrappers", *Sections.model_fields)
+
+
+def validate(root: Node) -> Config:
+    problems = Problems()
+    known = {}
+    for name, node in root.value.items():
+        if name not in _SECTION_NAMES:
+            problems.add(node, (name,), "unknown section" + did_you_mean(str(name), _SECTION_NAMES))
+        elif name in Sections.model_fields:
+            known[name] = node
+    sections = problems.validate(Sections, root.holding(known))
+    entries = _Entries(problems, root)
+    entries.run_imports()
+    env, wrappers = entries.env(), entries.wrappers()
+    if sections:
+        entries.check_policy(sections.run.policy, env)
+    problems.raise_any()
+    assert sections is not None
+    assert env is not None
+    return Config(
+        imports=tuple(sections.imports),
+        seed=sections.seed,
+        env=env,
+        wrappers=wrappers,
+        runtime=sections.runtime,
+        vector=sections.vector,
+        run=sections.run,
+        train=sections.train,
+    )
+
+
+class _Entries:
+    """The parts of a config that name registry entries."""
+
+    def __init__(self, problems: Problems, root: Node) -> None:
+        self._problems = problems
+        self._root = root
+        python = root.nearest(("runtime", "python")).value
+        # Another Python may have modules that this one lacks. It checks them when it starts.
+        self._hosted = isinstance(python, str) and python != "current"
+        self._registries_complete = True
+
+    def run_imports(self) -> None:
+        imports = self._root.child("imports")
+        if imports is None:
+            return
+        only_imports = Problems().validate(Sections, self._root.holding({"imports": imports}))
+        for index, source in enumerate(only_imports.imports if only_imports else ()):
+            try:
+                import_source(source)
+            except (ConfigError, ImportError, SyntaxError) as error:
+                self._registries_complete = False
+                if not self._hosted or (source.endswith(".py") and not Path(source).is_file()):
+                    self._problems.add(imports.nearest((index,)), ("imports", index), str(error))
+
+    def env(self) -> Spec | None:
+        node = self._root.child("env")
+        name = node.child("type") if node else None
+        if node is None or name is None or not isinstance(name.value, str):
+            text = f"should name the env; choose from {', '.join(ENV_REGISTRY)}"
+            self._problems.add(name or node or self._root, ("env", "type"), text)
+            return None
+        options = node.holding({key: child for key, child in node.value.items() if key != "type"})
+        return self._spec(ENV_REGISTRY, name, options, ("env", "type"), ("env",), skip=0)
+
+    def wrappers(self) -> tuple[Spec, ...]:
+        stack = self._root.child("wrappers")
+        if stack is None or stack.value is None:
+            return ()
+        if not isinstance(stack.value, list):
+            self._problems.add(stack, ("wrappers",), "should be a list, with `- ` before each wrapper")
+            return ()
+        specs = [self._wrapper(index, entry) for index, entry in enumerate(stack.value)]
+        return tuple(spec for spec in specs if spec)
+
+    def check_policy(self, policy: str, env: Spec | None) -> None:
+        node = self._root.nearest(("run", "policy"))
+        run = self._root.child("run")
+        options = run.child("policy_options") if run else None
+        options = options if options and options.value else node.holding({})
+        own: Mapping[str, str] = {}
+        if env and env.type in ENV_REGISTRY:
+            own = ENV_REGISTRY.record(env.type).policies
+        if policy in own or env is None or not self._registries_complete:
+            return
+        if policy in POLICY_REGISTRY:
+            name, key = node.holding(policy), ("run", "policy_options")
+            self._spec(POLICY_REGISTRY, name, options, ("run", "policy"), key, skip=None)
+        elif "/" in policy and ":" not in policy:
+            if not Path(policy).exists():
+                self._problems.add(node, ("run", "policy"), f"{policy} is not a training run's folder")
+        elif not is_import_path(policy):
+            names = [*POLICY_REGISTRY, *own]
+            hint = did_you_mean(policy, names) or f"; choose from {', '.join(names)}, or give an import path"
+            self._problems.add(node, ("run", "policy"), f"unknown policy {policy!r}{hint}")
+
+    def _wrapper(self, index: int, entry: Node) -> Spec | None:
+        if not isinstance(entry.value, dict) or len(entry.value) != 1:
+            text = "should be a name, or one name with its options indented under it"
+            self._problems.add(entry, ("wrappers", index), text)
+            return None
+        ((name, options),) = entry.value.items()
+        if not isinstance(options.value, dict):
+            text = f"should be a mapping of options, not {plain(options.data())!r}"
+            self._problems.add(options, ("wrappers", name), text)
+            return None
+        name_node = entry.holding(name if isinstance(name, str) else str(name))
+        return self._spec(
+            WRAPPER_REGISTRY, name_node, options, ("wrappers", index), ("wrappers", name), skip=1
+        )
+
+    def _spec(
+        self, registry: Registry[Any], name: Node, options: Node, name_key: Key, key: Key, *, skip: int | None
+    ) -> Spec | None:
+        """`skip` counts the arguments that come before the options; None if that is not known."""
+        type_name = str(name.value)
+        with self._problems.at(name, name_key):
+            if type_name not in registry and is_import_path(type_name):
+                record = Record(target=(type_name := str(absolute_import_path(name.value))))
+            elif type_name not in registry and not self._registries_complete:
+                return Spec(type_name, options.data(located=False))
+            else:
+                record = registry.record(type_name)
+            if record.options:
+                valid = self._problems.validate(record.options, options, key)
+                return Spec(type_name, plain(valid.model_dump()) if valid else {})
+            if not self._hosted and skip is not None:
+                self._problems.check_call(record.load(), options, key, skip=skip)
+            return Spec(type_name, options.data(located=False))
+        return None

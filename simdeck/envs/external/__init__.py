@@ -1,0 +1,1 @@
+"""Any existing Gymnasium or PettingZoo env, under the same YAML."""

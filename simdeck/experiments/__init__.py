@@ -1,0 +1,1 @@
+"""Run, train and benchmark from a config."""

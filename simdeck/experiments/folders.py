@@ -1,0 +1,79 @@
+"""The folders that experiments write, and the JSON in them."""
+
+import itertools
+import os
+import platform
+import re
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+from pydantic_core import to_json
+
+from simdeck.config import Config
+from simdeck.errors import ConfigError
+
+DEFAULT_ROOT = Path("runs")
+_CORE_PACKAGES = ("simdeck", "gymnasium", "pettingzoo", "numpy")
+_RESULT_NAMES = ("config.yaml", "episodes.jsonl", "summary.json", "results.json", "videos", "checkpoints")
+
+
+def claim_folder(out: str | os.PathLike[str] | None, name: str, first_file: str) -> Path:
+    """A folder that holds no results, with `first_file` created in it so that no other run takes it."""
+    try:
+        if out is None:
+            return _new_folder(name, first_file)
+        folder = Path(out).expanduser()
+        if any((folder / each).exists() for each in _RESULT_NAMES):
+            raise FileExistsError
+        if not folder.is_file():
+            folder.mkdir(parents=True, exist_ok=True)
+        (folder / first_file).touch(exist_ok=False)
+    except FileExistsError:
+        raise ConfigError(
+            f"{out} already holds results, which are never overwritten; choose another"
+        ) from None
+    except OSError as error:
+        raise ConfigError(f"cannot write to {out or DEFAULT_ROOT}: {error.strerror}") from None
+    return folder
+
+
+def _new_folder(name: str, first_file: str) -> Path:
+    stem = f"{re.sub(r'[^A-Za-z0-9_-]+', '_', name)[-40:]}-{time.strftime('%Y%m%d-%H%M%S')}"
+    DEFAULT_ROOT.mkdir(exist_ok=True)
+    for attempt in itertools.count(1):
+        folder = DEFAULT_ROOT / (stem if attempt == 1 else f"{stem}-{attempt}")
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
+    (folder / first_file).touch()
+    return folder
+
+
+def json_text(data: Any, indent: int | None = None) -> str:
+    """Strict JSON: numpy values become plain, and what is not finite becomes null."""
+    return to_json(data, indent=indent, inf_nan_mode="null", bytes_mode="base64", fallback=_plain).decode()
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else repr(value)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(path)
+
+
+def package_versions(config: Config, others: Iterable[str] = ()) -> dict[str, str]:
+    """Of this Python's packages that bear on the result."""
+    simulator = [Requirement(each).name for each in config.engine.requires.packages]
+    versions = {"python": platform.python_version()}
+    for name in (*_CORE_PACKAGES, *(simulator if config.runtime.python == "current" else ()), *others):
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions

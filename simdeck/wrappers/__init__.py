@@ -1,0 +1,34 @@
+"""One stack of wrappers for Gymnasium envs and PettingZoo parallel envs alike."""
+
+from simdeck.wrappers.actions import ClipAction, RescaleAction, StickyActions
+from simdeck.wrappers.episodes import EpisodicLife, NoopReset, TimeLimit
+from simdeck.wrappers.frame_skip import FrameSkip
+from simdeck.wrappers.images import ChannelsFirst, Crop, Grayscale, Resize
+from simdeck.wrappers.normalize import NormalizeObservation, NormalizeReward
+from simdeck.wrappers.observations import Flatten, FrameStack, Scale, SelectKeys
+from simdeck.wrappers.recording import EpisodeStats, RecordVideo
+from simdeck.wrappers.rewards import ClipReward, ScaleReward
+
+__all__ = [
+    "ChannelsFirst",
+    "ClipAction",
+    "ClipReward",
+    "Crop",
+    "EpisodeStats",
+    "EpisodicLife",
+    "Flatten",
+    "FrameSkip",
+    "FrameStack",
+    "Grayscale",
+    "NoopReset",
+    "NormalizeObservation",
+    "NormalizeReward",
+    "RecordVideo",
+    "RescaleAction",
+    "Resize",
+    "Scale",
+    "ScaleReward",
+    "SelectKeys",
+    "StickyActions",
+    "TimeLimit",
+]

@@ -1,0 +1,163 @@
+"""The two adapters that give a wrapper the Gymnasium or the PettingZoo interface."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+from gymnasium import Space
+from pettingzoo import ParallelEnv
+
+from simdeck.wrappers.outcome import (
+    SOLE_AGENT,
+    Agent,
+    Info,
+    Outcome,
+    Outcomes,
+    column,
+    reset_outcomes,
+    step_outcomes,
+)
+
+AnyEnv = gymnasium.Env[Any, Any] | ParallelEnv[Any, Any, Any]
+Spaces = dict[Agent, Space[Any]]
+ResetOptions = dict[str, Any] | None
+
+
+def is_multi_agent(env: object) -> bool:
+    return isinstance(env, ParallelEnv)
+
+
+def agent_spaces(env: Any) -> tuple[Spaces, Spaces]:
+    """The observation and action space of each agent."""
+    if not is_multi_agent(env):
+        return {SOLE_AGENT: env.observation_space}, {SOLE_AGENT: env.action_space}
+    agents = env.possible_agents
+    return {a: env.observation_space(a) for a in agents}, {a: env.action_space(a) for a in agents}
+
+
+class Adapter:
+    """What a wrapper and its adapter call on each other."""
+
+    if TYPE_CHECKING:
+        env: Any
+        metadata: dict[str, Any]
+
+        def attach(self, env: Any, options: Mapping[str, Any]) -> None: ...
+        def publish(self, observation_spaces: Spaces, action_spaces: Spaces) -> None: ...
+        def reset_inner(self, seed: int | None, options: ResetOptions) -> Outcomes: ...
+        def step_inner(self, actions: Mapping[Agent, Any]) -> Outcomes: ...
+        def inner_agents(self) -> list[Agent]: ...
+        def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes: ...
+        def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes: ...
+
+
+class GymnasiumAdapter(Adapter, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+    def attach(self, env: Any, options: Mapping[str, Any]) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self, **options)
+        gymnasium.Wrapper.__init__(self, env)
+        self._inner_done = False
+
+    def publish(self, observation_spaces: Spaces, action_spaces: Spaces) -> None:
+        self.observation_space = observation_spaces[SOLE_AGENT]
+        self.action_space = action_spaces[SOLE_AGENT]
+
+    def reset_inner(self, seed: int | None, options: ResetOptions) -> Outcomes:
+        self._inner_done = False
+        return reset_outcomes(self.env.reset(seed=seed, options=options), multi_agent=False)
+
+    def step_inner(self, actions: Mapping[Agent, Any]) -> Outcomes:
+        outcome = Outcome(*self.env.step(actions[SOLE_AGENT]))
+        self._inner_done = outcome.terminated or outcome.truncated
+        return {SOLE_AGENT: outcome}
+
+    def inner_agents(self) -> list[Agent]:
+        return [] if self._inner_done else [SOLE_AGENT]
+
+    def reset(self, *, seed: int | None = None, options: ResetOptions = None) -> tuple[Any, Info]:
+        outcome = self.reset_agents(seed, options)[SOLE_AGENT]
+        return outcome.observation, outcome.info
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, Info]:
+        outcome = self.step_agents({SOLE_AGENT: action})[SOLE_AGENT]
+        return outcome.observation, outcome.reward, outcome.terminated, outcome.truncated, outcome.info
+
+
+class ParallelAdapter(Adapter, ParallelEnv[Any, Any, Any]):
+    def attach(self, env: Any, options: Mapping[str, Any]) -> None:
+        self.env = env
+        self.possible_agents = env.possible_agents
+        self.metadata = getattr(env, "metadata", {})
+        self._ended: set[Agent] = set()
+        # PettingZoo allows entries that belong to no agent, such as "common".
+        self._shared_observations: dict[Any, Any] = {}
+        self._shared_infos: dict[Any, Any] = {}
+
+    def publish(self, observation_spaces: Spaces, action_spaces: Spaces) -> None:
+        self.observation_spaces, self.action_spaces = observation_spaces, action_spaces
+
+    def reset_inner(self, seed: int | None, options: ResetOptions) -> Outcomes:
+        observations, infos = self.env.reset(seed=seed, options=options)
+        self._keep_shared(observations, infos)
+        own = {agent: each for agent, each in observations.items() if agent in self.observation_spaces}
+        return reset_outcomes((own, infos), multi_agent=True)
+
+    def step_inner(self, actions: Mapping[Agent, Any]) -> Outcomes:
+        result = self.env.step(actions)
+        self._keep_shared(result[0], result[-1])
+        return step_outcomes(result, multi_agent=True)
+
+    def inner_agents(self) -> list[Agent]:
+        return list(self.env.agents)
+
+    def reset(self, seed: int | None = None, options: ResetOptions = None) -> tuple[Any, Any]:
+        outcomes = self.reset_agents(seed, options)
+        self._ended = set()
+        return self._shared_observations | column(outcomes, "observation"), self._infos(outcomes)
+
+    def step(self, actions: dict[Agent, Any]) -> tuple[Any, Any, Any, Any, Any]:
+        outcomes = self.step_agents(actions)
+        self._ended.update(agent for agent, outcome in outcomes.items() if outcome.done)
+        return (
+            self._shared_observations | column(outcomes, "observation"),
+            column(outcomes, "reward"),
+            column(outcomes, "terminated"),
+            column(outcomes, "truncated"),
+            self._infos(outcomes),
+        )
+
+    @property
+    def agents(self) -> list[Agent]:  # type: ignore[override]
+        return [agent for agent in self.env.agents if agent not in self._ended]
+
+    @property
+    def unwrapped(self) -> Any:
+        return self.env.unwrapped
+
+    def observation_space(self, agent: Agent) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: Agent) -> Space[Any]:
+        return self.action_spaces[agent]
+
+    def render(self) -> Any:
+        return self.env.render()
+
+    def state(self) -> Any:
+        return self.env.state()
+
+    def close(self) -> None:
+        self.env.close()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "env":
+            raise AttributeError(name)
+        return getattr(self.env, name)
+
+    def _keep_shared(self, observations: Mapping[Any, Any], infos: Mapping[Any, Any]) -> None:
+        self._shared_observations, self._shared_infos = (
+            {name: entry for name, entry in entries.items() if name not in self.observation_spaces}
+            for entries in (observations, infos)
+        )
+
+    def _infos(self, outcomes: Outcomes) -> dict[Any, Any]:
+        return self._shared_infos | column(outcomes, "info")

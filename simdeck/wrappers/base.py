@@ -1,0 +1,173 @@
+"""The base of every wrapper. It sees agents and outcomes, whichever kind of env it wraps."""
+
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+
+import gymnasium
+import numpy as np
+from gymnasium import Space
+
+from simdeck.errors import ConfigError
+from simdeck.registry import Options
+from simdeck.wrappers.adapters import (
+    Adapter,
+    GymnasiumAdapter,
+    ParallelAdapter,
+    ResetOptions,
+    agent_spaces,
+    is_multi_agent,
+)
+from simdeck.wrappers.outcome import Agent, Outcome, Outcomes
+
+O = TypeVar("O", bound=Options)  # noqa: E741
+
+
+class Misfit(Exception):
+    """Raised while a wrapper is built, with what it needs of a space that does not have it."""
+
+    def __init__(self, space: Space[Any], need: str) -> None:
+        super().__init__(f"does not fit the space {space}: it {need}")
+
+
+class NoOptions(Options):
+    pass
+
+
+class Wrapper(Adapter, Generic[O]):
+    """An instance is also a `gymnasium.Wrapper` or a `ParallelEnv`, after the env that it is given."""
+
+    options_type: ClassVar[type[Options]] = NoOptions
+    options: O
+
+    def __new__(cls, env: Any, *values: Any, **keywords: Any) -> Self:
+        if not is_multi_agent(env) and not isinstance(env, gymnasium.Env):
+            raise TypeError(f"{cls.__name__} wraps a Gymnasium env or a PettingZoo parallel env, not {env!r}")
+        return cast(Self, _blank(cls, is_multi_agent(env)))
+
+    def __init__(self, env: Any, *values: Any, **keywords: Any) -> None:
+        names = [name for name in self.options_type.model_fields if name != "key"]
+        if len(values) > len(names):
+            raise TypeError(f"{type(self).__name__} takes at most {len(names)} options by position")
+        try:
+            given = dict(zip(names, values, strict=False))
+            self.options = cast(O, self.options_type.parse(**given, **keywords))
+            self.attach(env, self.options.model_dump())
+            self.agent_observation_spaces, self.agent_action_spaces = agent_spaces(env)
+            self.prepare()
+        except (ConfigError, Misfit) as error:
+            raise ConfigError(
+                f"the wrapper {self.registry_name()} ({type(self).__name__}): {error}"
+            ) from None
+        self.publish(self.agent_observation_spaces, self.agent_action_spaces)
+
+    @classmethod
+    def registry_name(cls) -> str:
+        return re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+
+    def prepare(self) -> None:
+        """Check and replace the agents' spaces, and set up state."""
+
+    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
+        return self.reset_inner(seed, options)
+
+    def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
+        return self.step_inner(actions)
+
+    def random_stream(self, seed: int | None, agent: Agent = None) -> np.random.Generator:
+        """Draws that are independent of the env's, of other agents' and of other wrappers'."""
+        twins = sum(type(each) is type(self) for each in stack_of(self))
+        salt = zlib.crc32(f"{self.registry_name()} {twins} {agent}".encode())
+        return np.random.default_rng(None if seed is None else [seed, salt])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _blank, (type(self).__bases__[0], isinstance(self, ParallelAdapter)), self.__dict__
+
+
+def stack_of(env: Any) -> Iterator[Any]:
+    """The env's layers, outermost first."""
+    while env is not None:
+        yield env
+        env = vars(env).get("env")
+
+
+def _blank(wrapper: type, multi_agent: bool) -> Any:
+    if issubclass(wrapper, GymnasiumAdapter | ParallelAdapter):
+        wrapper = wrapper.__bases__[0]
+    return object.__new__(_adapted(wrapper, ParallelAdapter if multi_agent else GymnasiumAdapter))
+
+
+@cache
+def _adapted(wrapper: type, adapter: type) -> type:
+    return type(
+        wrapper.__name__, (wrapper, adapter), {"__module__": wrapper.__module__, "__doc__": wrapper.__doc__}
+    )
+
+
+class Transform:
+    """What a wrapper does to one agent. Each agent has its own, so that none shares state."""
+
+    def __init__(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
+        self.observation_space = observation_space
+        self.action_space = action_space
+
+    def reseed(self, random: np.random.Generator) -> None:
+        """Called at a seeded reset: forget all that earlier episodes left."""
+
+    def start(self, outcome: Outcome) -> None:
+        """Change the agent's first outcome of an episode, in place."""
+
+    def check(self, action: Any) -> None:
+        """Raise if the action is outside the space. Every agent's is checked before any is used."""
+
+    def action(self, action: Any) -> Any:
+        return action
+
+    def step(self, outcome: Outcome) -> None:
+        """Change an outcome in place."""
+
+
+class PerAgent(Wrapper[O]):
+    """A wrapper that is nothing but a transform for each agent."""
+
+    def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        self.transforms = {
+            agent: self.transform(space, self.agent_action_spaces[agent])
+            for agent, space in self.agent_observation_spaces.items()
+        }
+        self.agent_observation_spaces = {a: each.observation_space for a, each in self.transforms.items()}
+        self.agent_action_spaces = {a: each.action_space for a, each in self.transforms.items()}
+        self._changes_actions = any(type(t).action is not Transform.action for t in self.transforms.values())
+        self._started: set[Agent] = set()
+
+    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
+        outcomes = self.reset_inner(seed, options)
+        if seed is not None:
+            for agent, transform in self.transforms.items():
+                if type(transform).reseed is not Transform.reseed:
+                    transform.reseed(self.random_stream(seed, agent))
+        self._started = set(outcomes)
+        for agent, outcome in outcomes.items():
+            self.transforms[agent].start(outcome)
+        return outcomes
+
+    def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
+        outcomes = self.step_inner(self._inner_actions(actions) if self._changes_actions else actions)
+        for agent, outcome in outcomes.items():
+            if agent not in self._started:  # It joins in mid-episode.
+                self._started.add(agent)
+                self.transforms[agent].start(Outcome(outcome.observation, 0.0, False, False, outcome.info))
+            self.transforms[agent].step(outcome)
+        return outcomes
+
+    def _inner_actions(self, actions: Mapping[Agent, Any]) -> dict[Agent, Any]:
+        for agent, action in actions.items():
+            if agent not in self.transforms:
+                raise ValueError(f"there is no agent {agent!r}; the agents are {list(self.transforms)}")
+            self.transforms[agent].check(action)
+        return {agent: self.transforms[agent].action(action) for agent, action in actions.items()}

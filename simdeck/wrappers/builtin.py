@@ -1,0 +1,16 @@
+"""The wrappers that ship with simdeck: the shared ones, and those that a backend declares."""
+
+from simdeck import wrappers
+from simdeck.registry import Record
+from simdeck.registry.backends import declared_by_backends
+
+
+def records() -> dict[str, Record]:
+    classes = [getattr(wrappers, name) for name in wrappers.__all__]
+    shared = {
+        each.registry_name(): Record(
+            target=each, options=each.options_type, summary=each.__doc__.partition("\n")[0]
+        )
+        for each in classes
+    }
+    return shared | declared_by_backends("WRAPPERS")

@@ -1,0 +1,173 @@
+"""Wrappers that change where an episode starts or ends."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+from gymnasium import Space
+from pydantic import PositiveInt
+
+from simdeck.errors import ConfigError
+from simdeck.registry import Options
+from simdeck.wrappers.action_values import as_action, holds_action, zero_action
+from simdeck.wrappers.adapters import ResetOptions
+from simdeck.wrappers.base import Misfit, Wrapper
+from simdeck.wrappers.outcome import Agent, Outcome, Outcomes
+
+
+class TimeLimitOptions(Options):
+    max_steps: PositiveInt
+    """The steps after which an episode is truncated, counted at this place in the stack."""
+
+
+class TimeLimit(Wrapper[TimeLimitOptions]):
+    """Truncate an episode after a number of steps.
+
+    >>> import gymnasium
+    >>> env = TimeLimit(gymnasium.make("CartPole-v1"), max_steps=1)
+    >>> _ = env.reset(seed=0)
+    >>> env.step(0)[3]
+    True
+    """
+
+    options_type = TimeLimitOptions
+
+    def prepare(self) -> None:
+        self._steps = 0
+
+    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
+        outcomes = self.reset_inner(seed, options)
+        self._steps = 0
+        return outcomes
+
+    def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
+        outcomes = self.step_inner(actions)
+        self._steps += 1
+        if self._steps >= self.options.max_steps:
+            for outcome in outcomes.values():
+                outcome.truncated = True
+        return outcomes
+
+
+class NoopResetOptions(Options):
+    max_noops: PositiveInt = 30
+    """The most steps to idle for. The number is drawn from 1 to this."""
+    action: Any = None
+    """The action that does nothing. By default it is zero."""
+
+
+class NoopReset(Wrapper[NoopResetOptions]):
+    """Start each episode after a random number of idle steps, whose rewards are dropped.
+
+    >>> import gymnasium
+    >>> env = NoopReset(gymnasium.make("MountainCar-v0"), max_noops=10, action=1)
+    >>> 1 <= env.reset(seed=0)[1]["noops"] <= 10
+    True
+    """
+
+    options_type = NoopResetOptions
+
+    def prepare(self) -> None:
+        self._random = self.random_stream(None)
+        self._noops = {agent: self._noop(space) for agent, space in self.agent_action_spaces.items()}
+
+    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
+        if seed is not None:
+            self._random = self.random_stream(seed)
+        outcomes = self.reset_inner(seed, options)
+        if any(outcome.info.get("continued") for outcome in outcomes.values()):
+            return outcomes
+        wanted = int(self._random.integers(1, self.options.max_noops + 1))
+        while (idled := self._idle(outcomes, wanted)) < wanted:
+            # It ended while idling. Start again and stop earlier, so that this always finishes.
+            wanted = idled // 2
+            outcomes = self.reset_inner(seed, options or {})
+        for outcome in outcomes.values():
+            outcome.note(noops=wanted)
+        return outcomes
+
+    def _idle(self, outcomes: Outcomes, steps: int) -> int:
+        """Update `outcomes`, and return how many steps every agent survived."""
+        for step in range(steps):
+            for agent, now in self.step_inner({a: self._noops[a] for a in self.inner_agents()}).items():
+                if now.done:
+                    return step
+                first_info = outcomes[agent].info if agent in outcomes else {}
+                outcomes[agent] = Outcome(now.observation, 0.0, False, False, {**first_info, **now.info})
+        return steps
+
+    def _noop(self, space: Space[Any]) -> Any:
+        action = zero_action(space) if self.options.action is None else as_action(space, self.options.action)
+        if not holds_action(space, action):
+            raise Misfit(space, f"needs an idle `action` inside it, and {action!r} is not")
+        return action
+
+
+class EpisodicLifeOptions(Options):
+    lives: str = "lives"
+    """The key of `info` that holds the number of lives."""
+
+
+class EpisodicLife(Wrapper[EpisodicLifeOptions]):
+    """End the episode when a life is lost. The next plain `reset()` goes on with the same game.
+
+    >>> from simdeck import make
+    >>> env = EpisodicLife(make("nes_demo"))
+    >>> _ = env.reset(seed=0)
+    >>> env.step(0)[4]["life_lost"]
+    False
+    """
+
+    options_type = EpisodicLifeOptions
+
+    def prepare(self) -> None:
+        self._lives: dict[Agent, Any] = {}
+        self._paused: Outcomes = {}
+
+    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
+        paused, self._paused = self._paused, {}
+        if paused and seed is None and options is None:
+            return paused
+        outcomes = self.reset_inner(seed, options)
+        self._lives = {agent: outcome.info.get(self.options.lives) for agent, outcome in outcomes.items()}
+        return outcomes
+
+    def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
+        outcomes = self.step_inner(actions)
+        live = {agent: outcome for agent, outcome in outcomes.items() if not outcome.done}
+        losers = [agent for agent, outcome in live.items() if self._lost_life(agent, outcome)]
+        for outcome in outcomes.values():
+            outcome.note(life_lost=bool(losers) and not outcome.done)
+        self._paused = {}
+        for agent, outcome in live.items() if losers else ():
+            info = {**outcome.info, "life_lost": False, "continued": True}
+            self._paused[agent] = Outcome(deepcopy(outcome.observation), 0.0, False, False, info)
+            # The others' episodes end too, since all agents reset together.
+            outcome.terminated, outcome.truncated = agent in losers, agent not in losers
+        return outcomes
+
+    def _lost_life(self, agent: Agent, outcome: Outcome) -> bool:
+        if self.options.lives not in outcome.info:
+            raise ConfigError(
+                f"episodic_life needs {self.options.lives!r} in info, which has {list(outcome.info)}"
+            )
+        before, self._lives[agent] = self._lives.get(agent), outcome.info[self.options.lives]
+        return before is not None and self._lives[agent] < before
+
+
+class DefaultSeedOptions(Options):
+    seed: int
+
+
+class DefaultSeed(Wrapper[DefaultSeedOptions]):
+    """Gives a config's `seed` to the first reset, if that has none."""
+
+    options_type = DefaultSeedOptions
+
+    def prepare(self) -> None:
+        self._seed: int | None = self.options.seed
+
+    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
+        outcomes = self.reset_inner(self._seed if seed is None else seed, options)
+        self._seed = None
+        return outcomes

@@ -1,0 +1,75 @@
+"""Running means and variances, and the file that holds them."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simdeck.errors import ConfigError
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Moments:
+    count: float
+    mean: NDArray[np.float64]
+    variance: NDArray[np.float64]
+
+    @classmethod
+    def prior(cls, shape: tuple[int, ...]) -> "Moments":
+        """Mean 0 and variance 1, weighted so lightly that they only steady the first samples."""
+        return cls(1e-4, np.zeros(shape), np.ones(shape))
+
+    def with_sample(self, value: Any) -> "Moments":
+        return self + Moments(1, value, np.zeros(()))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        count = self.count + other.count
+        share, shift = other.count / count, other.mean - self.mean
+        variance = (1 - share) * (self.variance + share * shift**2) + share * other.variance
+        return Moments(count, self.mean + share * shift, variance)
+
+
+Statistics = dict[str, Moments]
+"""By agent."""
+
+
+def pooled(each_env: Iterable[Statistics]) -> Statistics:
+    """The statistics of all the samples that several envs saw."""
+    total: Statistics = {}
+    for statistics in each_env:
+        for agent, moments in statistics.items():
+            total[agent] = total[agent] + moments if agent in total else moments
+    return total
+
+
+def write_statistics(path: Path, statistics: Mapping[str, Moments]) -> None:
+    agents = {
+        agent: {name: np.asarray(value).tolist() for name, value in vars(moments).items()}
+        for agent, moments in statistics.items()
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_text(json.dumps({"format": FORMAT, "agents": agents}), encoding="utf-8")
+    partial.replace(path)
+
+
+def read_statistics(path: Path) -> Statistics:
+    try:
+        stored = json.loads(path.read_bytes())
+        number = stored["format"]
+        if number == FORMAT:
+            return {
+                agent: Moments(float(each["count"]), np.array(each["mean"]), np.array(each["variance"]))
+                for agent, each in stored["agents"].items()
+            }
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise ConfigError(f"{path} is not a file of statistics that a normalising wrapper saved") from None
+    raise ConfigError(f"{path} has format {number}, and this simdeck reads {FORMAT}; upgrade simdeck")

@@ -1,0 +1,128 @@
+"""Observation wrappers, which change the whole observation or the part of it that `key` names."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from simdeck.errors import did_you_mean
+from simdeck.registry import Options
+from simdeck.wrappers.base import Misfit, PerAgent, Transform
+from simdeck.wrappers.outcome import Outcome
+
+PartPath = tuple[str | int, ...]
+
+
+class PartOptions(Options):
+    key: str | int | None = None
+    """The part of a Dict or Tuple observation to change. Join nested keys with dots."""
+
+
+P = TypeVar("P", bound=PartOptions)
+
+
+@dataclass
+class Change:
+    """The space that a part has afterwards, and how its values get there."""
+
+    space: Space[Any]
+    apply: Callable[[Any], Any]
+    start: Callable[[Any], Any] | None = None
+    """Takes the place of `apply` for an episode's first observation."""
+
+
+class PartTransform(Transform):
+    def __init__(
+        self, observation_space: Space[Any], action_space: Space[Any], path: PartPath, change: Change
+    ):
+        super().__init__(_with_space(observation_space, path, change.space), action_space)
+        self._path = path
+        self._change = change
+
+    def start(self, outcome: Outcome) -> None:
+        outcome.observation = changed(
+            outcome.observation, self._path, self._change.start or self._change.apply
+        )
+
+    def step(self, outcome: Outcome) -> None:
+        outcome.observation = changed(outcome.observation, self._path, self._change.apply)
+
+
+class ObservationWrapper(PerAgent[P]):
+    options_type = PartOptions
+
+    def change(self, space: Space[Any]) -> Change:
+        raise NotImplementedError
+
+    def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
+        path, part = find_part(observation_space, self.options.key)
+        return PartTransform(observation_space, action_space, path, self.change(part))
+
+
+def find_part(space: Space[Any], key: str | int | None) -> tuple[PartPath, Space[Any]]:
+    if key is None:
+        return (), space
+    if isinstance(space, spaces.Dict) and key in space.spaces:
+        return (key,), space[key]
+    first, _, rest = str(key).partition(".")
+    name = member(space, first)
+    path, part = find_part(space[name], rest or None)  # type: ignore[index]
+    return (name, *path), part
+
+
+def member(space: Space[Any], key: str | int) -> str | int:
+    """The name or position by which a Dict or Tuple space holds `key`."""
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        raise Misfit(space, f"was given the key {key!r}, which needs a Dict or Tuple")
+    names: list[Any] = list(space.spaces) if isinstance(space, spaces.Dict) else list(range(len(space)))
+    for name in names:
+        if str(name) == str(key):
+            return name  # type: ignore[no-any-return]
+    raise Misfit(
+        space, f"was given the key {key!r}, which is not there{did_you_mean(str(key), map(str, names))}"
+    )
+
+
+def need_box(space: Space[Any]) -> spaces.Box:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        raise Misfit(space, "needs a Box; choose one part with `key`")
+    if not isinstance(space, spaces.Box):
+        raise Misfit(space, "needs a Box")
+    return space
+
+
+def box_like(model: spaces.Box, low: Any, high: Any, dtype: Any = None) -> spaces.Box:
+    """A Box with the model's order of axes."""
+    dtype = dtype or model.dtype
+    box = spaces.Box(np.array(low, dtype), np.array(high, dtype), shape=np.shape(low), dtype=dtype)
+    return mark_channels_first(box) if is_channels_first(model) else box
+
+
+# A shape cannot tell: (4, 84, 84) may be four channels or four rows. So the space is marked.
+def mark_channels_first(box: spaces.Box) -> spaces.Box:
+    vars(box)["channels_first"] = True
+    return box
+
+
+def is_channels_first(box: spaces.Box) -> bool:
+    return "channels_first" in vars(box)
+
+
+def _with_space(space: Any, path: PartPath, part: Space[Any]) -> Space[Any]:
+    if not path:
+        return part
+    inner = _with_space(space[path[0]], path[1:], part)
+    if isinstance(space, spaces.Dict):  # From pairs, which keeps the order of the keys.
+        return spaces.Dict([(name, inner if name == path[0] else each) for name, each in space.items()])
+    return spaces.Tuple(inner if index == path[0] else each for index, each in enumerate(space))
+
+
+def changed(value: Any, path: PartPath, change: Callable[[Any], Any]) -> Any:
+    if not path:
+        return change(value)
+    inner = changed(value[path[0]], path[1:], change)
+    if isinstance(value, tuple | list):
+        return tuple(inner if index == path[0] else each for index, each in enumerate(value))
+    return {**value, path[0]: inner}

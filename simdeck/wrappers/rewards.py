@@ -1,0 +1,92 @@
+"""Wrappers that change rewards, and keep the raw return in `info`."""
+
+from typing import Any, Self
+
+from gymnasium import Space
+from pydantic import model_validator
+
+from simdeck.registry import Options
+from simdeck.wrappers.base import NoOptions, O, PerAgent, Transform
+from simdeck.wrappers.outcome import Outcome
+from simdeck.wrappers.tally import Tally
+
+
+class RewardTransform(Transform):
+    def __init__(
+        self, observation_space: Space[Any], action_space: Space[Any], wrapper: "RewardWrapper[Any]"
+    ):
+        super().__init__(observation_space, action_space)
+        self._wrapper = wrapper
+        self._tally = Tally()
+
+    def start(self, outcome: Outcome) -> None:
+        self._tally.start(outcome)
+
+    def step(self, outcome: Outcome) -> None:
+        if "raw_return" not in outcome.info:
+            self._tally.add(outcome)
+            outcome.note(raw_return=self._tally.raw_return)
+        outcome.reward = self._wrapper.reward(outcome.reward)
+
+
+class RewardWrapper(PerAgent[O]):
+    def reward(self, reward: Any) -> Any:
+        return reward
+
+    def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
+        return RewardTransform(observation_space, action_space, self)
+
+
+class KeepRawReturn(RewardWrapper[NoOptions]):
+    """Goes under a third-party wrapper, which may change rewards without saying so."""
+
+
+class ClipRewardOptions(Options):
+    low: float = -1.0
+    """The least reward."""
+    high: float = 1.0
+    """The greatest reward."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high:
+            raise ValueError("low should not be more than high")
+        return self
+
+
+class ClipReward(RewardWrapper[ClipRewardOptions]):
+    """Limit each reward to an interval.
+
+    >>> import gymnasium
+    >>> env = ClipReward(gymnasium.make("CartPole-v1"), high=0.5)
+    >>> _ = env.reset(seed=0)
+    >>> _, reward, _, _, info = env.step(0)
+    >>> reward, info["raw_return"]
+    (0.5, 1.0)
+    """
+
+    options_type = ClipRewardOptions
+
+    def reward(self, reward: Any) -> float:
+        return min(max(float(reward), self.options.low), self.options.high)
+
+
+class ScaleRewardOptions(Options):
+    factor: float
+    """What each reward is multiplied by."""
+
+
+class ScaleReward(RewardWrapper[ScaleRewardOptions]):
+    """Multiply each reward by a constant.
+
+    >>> import gymnasium
+    >>> env = ScaleReward(gymnasium.make("CartPole-v1"), factor=0.1)
+    >>> _ = env.reset(seed=0)
+    >>> env.step(0)[1]
+    0.1
+    """
+
+    options_type = ScaleRewardOptions
+
+    def reward(self, reward: Any) -> float:
+        return float(reward) * self.options.factor
