@@ -1,0 +1,43 @@
+"""What the registries know of StarCraft II."""
+
+from dataclasses import replace
+
+from simdeck.envs.sc2.options import DiscreteOptions, SC2MultiOptions, SC2Options
+from simdeck.registry import Engine, EnvRecord, Record, Requirements
+
+_REQUIRES = Requirements(
+    modules=("s2clientprotocol", "websockets"),
+    packages=("pys2clientprotocol>=1.0.2", "websockets>=15"),
+    extra="sc2",
+)
+_SINGLE = EnvRecord(
+    target="simdeck.envs.sc2.env:SC2Env",
+    options=SC2Options,
+    summary="StarCraft II against the built-in bot, with DI-star's observations and actions.",
+    engines=(
+        Engine(name="launch", requires=_REQUIRES),
+        Engine(name="attach", requires=_REQUIRES, envs_per_process=1),
+        Engine(name="standin", requires=_REQUIRES),
+    ),
+    policies={"scripted": "simdeck.envs.sc2.policy:FocusFire"},
+    measures={"win": "win", "battle_score": "battle_score"},
+)
+
+RECORDS = {
+    "sc2": replace(
+        _SINGLE, commands={"sc2": "simdeck.envs.sc2.replays.cli:app"}, doctor="simdeck.envs.sc2.doctor:faults"
+    ),
+    "sc2_multi": replace(
+        _SINGLE,
+        target="simdeck.envs.sc2.multi:SC2MultiEnv",
+        options=SC2MultiOptions,
+        summary="StarCraft II for two agents, with DI-star's observations and actions.",
+    ),
+}
+WRAPPERS = {
+    "sc2_discrete": Record(
+        target="simdeck.envs.sc2.discrete:DiscreteArmy",
+        options=DiscreteOptions,
+        summary="For sc2: a few orders for the whole army, and a short vector to choose them from.",
+    )
+}

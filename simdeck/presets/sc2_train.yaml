@@ -1,0 +1,8 @@
+# The arena of sc2_demo with six actions and twelve numbers, for any RL library.
+extends: sc2_demo
+env:
+  battle_reward: 0.002
+  ask_abilities: false
+  feature: {spatial_size: [48, 64]}
+wrappers:
+  - sc2_discrete: {delay: 8}
