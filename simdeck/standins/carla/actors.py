@@ -1,6 +1,5 @@
 """What every actor has, and the bodies that move: vehicles and walkers."""
 
-from abc import ABC, abstractmethod
 from math import asin, atan2, copysign, cos, degrees, hypot, radians, sin, sqrt, tan
 from typing import Any, NamedTuple
 
@@ -87,7 +86,7 @@ class Obstacle(Actor):
         self.footprint = Footprint.at(pose, self.extent, self.centre[2])
 
 
-class Body(Obstacle, ABC):
+class Body(Obstacle):
     paint: int
 
     def __init__(self, actor_id: int, description: Description, pose: Pose) -> None:
@@ -111,13 +110,13 @@ class Body(Obstacle, ABC):
         along = velocity[0] * self.footprint.cos_yaw + velocity[1] * self.footprint.sin_yaw
         self.speed_ms = max(-TOP_SPEED_MS, min(along, TOP_SPEED_MS))
 
-    @abstractmethod
     def accelerate(self, step_s: float) -> None:
         """Change the speed as the control asks."""
+        raise NotImplementedError
 
-    @abstractmethod
     def ahead(self, step_s: float) -> Pose:
         """Where the body would be after that time, with nothing in its way."""
+        raise NotImplementedError
 
     def _motion(self) -> tuple[float, ...]:
         return *self.velocity, 0.0, 0.0, self.yaw_rate_deg_s, *self.acceleration

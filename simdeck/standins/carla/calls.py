@@ -18,12 +18,13 @@ _log = logging.getLogger(__name__)
 
 # The batch commands in the order of their indices, with the call that does the same.
 _COMMANDS = (
-    "spawn_actor_with_parent", "destroy_actor", "apply_control_to_vehicle", "apply_ackermann_control_to_vehicle",
-    "apply_control_to_walker", "apply_physics_control", "set_actor_transform", "set_walker_state",
-    "set_actor_target_velocity", "set_actor_target_angular_velocity", "add_actor_impulse", "add_actor_force",
-    "add_actor_angular_impulse", "add_actor_torque", "set_actor_simulate_physics", "set_actor_enable_gravity",
-    "set_actor_autopilot", "show_vehicle_debug_telemetry", "set_vehicle_light_state", "set_actor_location",
-    "console_command", "set_traffic_light_state",
+    "spawn_actor_with_parent", "destroy_actor", "apply_control_to_vehicle",
+    "apply_ackermann_control_to_vehicle", "apply_control_to_walker", "apply_physics_control",
+    "set_actor_transform", "set_walker_state", "set_actor_target_velocity",
+    "set_actor_target_angular_velocity", "add_actor_impulse", "add_actor_force", "add_actor_angular_impulse",
+    "add_actor_torque", "set_actor_simulate_physics", "set_actor_enable_gravity", "set_actor_autopilot",
+    "show_vehicle_debug_telemetry", "set_vehicle_light_state", "set_actor_location", "console_command",
+    "set_traffic_light_state",
 )  # fmt: skip
 _SPAWN = 0
 

@@ -1,12 +1,10 @@
 """The surface that bodies stand on: the roads, and banks of grass that rise to meet them."""
 
-from typing import Any
-
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from simdeck.standins.carla.geometry import Vector
+from simdeck.standins.carla.kernels import kernel
 from simdeck.standins.carla.meshes import Floats, Rgb, Tag, Triangles, joined, quads
 
 GRASS: Rgb = (96, 140, 72)
@@ -80,10 +78,7 @@ def _around_cells(grid: Floats) -> Floats:
     return np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
 
 
-_OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
-
-
-@njit(**_OPTIONS)
+@kernel
 def _plane(corners: Floats, index: int, x: float, y: float) -> Vector:
     """A triangle's height and slopes at a point; the height is NaN outside it."""
     ax, ay, az = corners[index, 0, 0], corners[index, 0, 1], corners[index, 0, 2]
@@ -97,7 +92,7 @@ def _plane(corners: Floats, index: int, x: float, y: float) -> Vector:
     return az + b * bz + c * cz, (bz * cy - cz * by) / area, (cz * bx - bz * cx) / area
 
 
-@njit(**_OPTIONS)
+@kernel
 def surface(
     corners: Floats, members: NDArray[np.int64], x: float, y: float, z: float, plain_z: float
 ) -> Vector:

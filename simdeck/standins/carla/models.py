@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simdeck.standins.carla.blueprints import BLUEPRINTS
-from simdeck.standins.carla.geometry import Vector
+from simdeck.standins.carla.geometry import Pose, Vector
 from simdeck.standins.carla.meshes import Rgb, Tag, Triangles, box, joined
 
 POLE_EXTENT: Vector = (0.1, 0.1, 1.2)
@@ -57,9 +57,12 @@ def _walker(length: float, width: float, height: float) -> Iterator[Triangles]:
     yield box((0, 0, 0.86 * height), (0.11, 0.11, 0.14 * height), Tag.PEDESTRIAN, _SKIN)
 
 
+def pole(foot: Pose) -> Triangles:
+    return box((foot.x, foot.y, foot.z + POLE_EXTENT[2]), POLE_EXTENT, Tag.POLE, (120, 120, 125))
+
+
 def _light(lamp: str) -> Iterator[Triangles]:
     """A light's y axis points at its traffic. The lamp is oversized, to show in small images."""
-    yield box((0, 0, POLE_EXTENT[2]), POLE_EXTENT, Tag.POLE, (120, 120, 125))
     yield box((0, 0, 3.35), (0.48, 0.12, 0.98), Tag.TRAFFIC_LIGHT, _DARK)
     if lamp in _LAMPS:
         height_m, colour = _LAMPS[lamp]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simdeck.standins.carla.actors import Body, Obstacle, Vehicle
-from simdeck.standins.carla.geometry import ZERO, Footprint, Vector, overlap, wrapped
+from simdeck.standins.carla.geometry import ZERO, Footprint, Pose, Vector, overlap, wrapped
 from simdeck.standins.carla.ground import Ground
 
 _STRIDE_M = 0.25  # Less than the narrowest body and obstacle together, so that none is jumped over.
@@ -29,7 +29,7 @@ class Motion:
         self._circles = [_circle(each.footprint, 0.0) for each in obstacles]
 
     def step(self, bodies: Sequence[Body], step_s: float) -> list[Collision]:
-        """Move the bodies, in their order. Two that touch give one collision."""
+        """Two that touch give one collision."""
         moving = []
         for body in bodies:
             if body.simulated:
@@ -40,20 +40,16 @@ class Motion:
                 moving.append(body)
             else:
                 _record(body, ZERO, 0.0, step_s)
-        collisions: dict[frozenset[Obstacle], Collision] = {}
-        for body, near in zip(moving, self._neighbours(moving, bodies, step_s), strict=True):
-            start = body.pose
-            strides = ceil(abs(body.speed_ms) * step_s / _STRIDE_M) or 1 if near else 1
-            for _ in range(strides):
-                if collision := _stride(body, near, step_s / strides):
-                    collisions.setdefault(frozenset(collision[:2]), collision)
+        starts = [body.pose for body in moving]
+        collisions = _travel(moving, self._neighbours(moving, bodies, step_s), step_s)
+        for body, start in zip(moving, starts, strict=True):
             if not self._ground.flat:
                 self._land(body)
             end = body.pose
             velocity = ((end.x - start.x) / step_s, (end.y - start.y) / step_s, (end.z - start.z) / step_s)
             _record(body, _capped(velocity, body.speed_ms), wrapped(end.yaw - start.yaw) / step_s, step_s)
             body.settled = True
-        return list(collisions.values())
+        return collisions
 
     def landed(self, body: Obstacle) -> Footprint:
         """The footprint that it has once it is on the ground."""
@@ -84,7 +80,7 @@ class Motion:
         if isinstance(body, Vehicle):
             pitch = degrees(atan(slope_x * footprint.cos_yaw + slope_y * footprint.sin_yaw))
             roll = degrees(atan(slope_x * footprint.sin_yaw - slope_y * footprint.cos_yaw))
-        body.move(body.pose._make((x, y, z + body.extent[2] - body.centre[2], pitch, yaw, roll)))
+        body.move(Pose(x, y, z + body.extent[2] - body.centre[2], pitch, yaw, roll))
 
 
 def _circle(footprint: Footprint, margin_m: float) -> tuple[complex, float]:
@@ -104,6 +100,19 @@ def _record(body: Body, velocity: Vector, yaw_rate_deg_s: float, step_s: float) 
     (x, y, z), (old_x, old_y, old_z) = velocity, body.velocity
     body.acceleration = ((x - old_x) / step_s, (y - old_y) / step_s, (z - old_z) / step_s)
     body.velocity, body.yaw_rate_deg_s = velocity, yaw_rate_deg_s
+
+
+def _travel(moving: list[Body], neighbours: list[list[Obstacle]], step_s: float) -> list[Collision]:
+    """Bodies that are near others take short strides, all in the order of time."""
+    strides = []
+    for index, (body, near) in enumerate(zip(moving, neighbours, strict=True)):
+        count = max(ceil(abs(body.speed_ms) * step_s / _STRIDE_M), 1) if near else 1
+        strides += [((done + 0.5) / count, index, step_s / count) for done in range(count)]
+    collisions: dict[frozenset[Obstacle], Collision] = {}
+    for _, index, stride_s in sorted(strides):
+        if collision := _stride(moving[index], neighbours[index], stride_s):
+            collisions.setdefault(frozenset(collision[:2]), collision)
+    return list(collisions.values())
 
 
 def _stride(body: Body, near: list[Obstacle], step_s: float) -> Collision | None:

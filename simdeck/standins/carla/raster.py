@@ -8,10 +8,10 @@ from math import ceil, cos, floor, radians, sin, sqrt
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from simdeck.standins.carla.geometry import Vector
+from simdeck.standins.carla.kernels import kernel
 from simdeck.standins.carla.meshes import Tag, Triangles
 
 Matrix = tuple[Vector, Vector, Vector]
@@ -22,26 +22,23 @@ FAR_M = 1000.0  # The depth that CARLA's images encode as white.
 _OPAQUE = 0xFF000000
 _ROAD, _SKY, _TRAFFIC_LIGHT = int(Tag.ROAD), int(Tag.SKY), int(Tag.TRAFFIC_LIGHT)
 
-# The kernels allocate nothing, and counting references to arrays would take most of their time.
-_OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
 
-
-@njit(**_OPTIONS)
+@kernel
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@njit(**_OPTIONS)
+@kernel
 def _cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@njit(**_OPTIONS)
+@kernel
 def _apply(rows: Matrix, point: Vector) -> Vector:
     return _dot(rows[0], point), _dot(rows[1], point), _dot(rows[2], point)
 
 
-@njit(**_OPTIONS)
+@kernel
 def _turned(projection: Matrix, piece: Any) -> Matrix:
     """The projection of a piece's own coordinates; the axes are those of `Pose.axes`."""
     cp, sp = cos(radians(piece.pitch)), sin(radians(piece.pitch))
@@ -53,7 +50,7 @@ def _turned(projection: Matrix, piece: Any) -> Matrix:
     return _apply(axes, projection[0]), _apply(axes, projection[1]), _apply(axes, projection[2])
 
 
-@njit(**_OPTIONS)
+@kernel
 def _narrowed(first: float, last: float, edge: Vector, row: int) -> tuple[float, float]:
     """The part of a row's columns that is on the inner side of an edge."""
     rest = edge[1] * row + edge[2]
@@ -64,7 +61,7 @@ def _narrowed(first: float, last: float, edge: Vector, row: int) -> tuple[float,
     return first, last if rest >= 0 else -1.0
 
 
-@njit(**_OPTIONS)
+@kernel
 def _rows(a: Vector, b: Vector, c: Vector, height: int, width: int) -> tuple[int, int]:
     """The range of rows in which a triangle may cover a pixel's centre."""
     right = width - 1.0
@@ -77,7 +74,7 @@ def _rows(a: Vector, b: Vector, c: Vector, height: int, width: int) -> tuple[int
     return ceil(min(max(top, 0.0), height)), floor(max(min(bottom, height - 1.0), -1.0)) + 1
 
 
-@njit(**_OPTIONS)
+@kernel
 def _fill(inks: Inks, nearness: Nearness, a: Vector, b: Vector, c: Vector, ink: int, solid: bool) -> None:
     height, width = inks.shape
     top, bottom = _rows(a, b, c, height, width)
@@ -102,7 +99,7 @@ def _fill(inks: Inks, nearness: Nearness, a: Vector, b: Vector, c: Vector, ink: 
                     nearness[row, column], inks[row, column] = near, ink
 
 
-@njit(**_OPTIONS)
+@kernel
 def _in_view(projection: Matrix, centre: Vector, radius: float, height: int, width: int) -> bool:
     """Whether a ball reaches inside the planes through the camera and the image's borders."""
     depth = projection[2]
@@ -115,14 +112,16 @@ def _in_view(projection: Matrix, centre: Vector, radius: float, height: int, wid
     return True
 
 
-@njit(**_OPTIONS)
-def _corner(projection: Matrix, origin: Vector, corners: Any, index: int) -> Vector:
-    point = np.float64(corners[index, 0]), np.float64(corners[index, 1]), np.float64(corners[index, 2])
-    x, y, z = _apply(projection, point)
-    return x + origin[0], y + origin[1], z + origin[2]
+@kernel
+def _project(projection: Matrix, origin: Vector, corner: Any) -> Vector:
+    return (
+        _dot(projection[0], corner) + origin[0],
+        _dot(projection[1], corner) + origin[1],
+        _dot(projection[2], corner) + origin[2],
+    )
 
 
-@njit(**_OPTIONS)
+@kernel
 def _painted(ink: int, paint: int) -> int:
     result = ink & _OPAQUE
     for shift in (0, 8, 16):
@@ -130,7 +129,7 @@ def _painted(ink: int, paint: int) -> int:
     return result
 
 
-@njit(**_OPTIONS)
+@kernel
 def draw(
     inks: Inks, nearness: Nearness, projection: Matrix, eye: Vector, triangles: Triangles, pieces: Triangles
 ) -> None:
@@ -144,22 +143,14 @@ def draw(
         turned, origin = _turned(projection, piece), _apply(projection, centre)
         for index in range(piece.first, piece.last):
             triangle = triangles[index]
-            a = _corner(turned, origin, triangle.corners, np.int64(0))
-            b = _corner(turned, origin, triangle.corners, np.int64(1))
-            c = _corner(turned, origin, triangle.corners, np.int64(2))
-            ink = np.int64(triangle.ink)
-            _fill(
-                inks,
-                nearness,
-                a,
-                b,
-                c,
-                _painted(ink, piece.paint) if triangle.painted else ink,
-                triangle.solid,
-            )
+            a = _project(turned, origin, triangle.corners[0])
+            b = _project(turned, origin, triangle.corners[1])
+            c = _project(turned, origin, triangle.corners[2])
+            ink = _painted(triangle.ink, piece.paint) if triangle.painted else triangle.ink
+            _fill(inks, nearness, a, b, c, ink, triangle.solid)
 
 
-@njit(**_OPTIONS)
+@kernel
 def clear(inks: Inks, nearness: Nearness, plain: Vector, plain_ink: int) -> None:
     """Sky, and an endless plain whose nearness is `plain` times (column, row, 1)."""
     height, width = inks.shape
@@ -170,7 +161,7 @@ def clear(inks: Inks, nearness: Nearness, plain: Vector, plain_ink: int) -> None
             inks[row, column] = plain_ink if near > 1 / FAR_M else _SKY << 24
 
 
-@njit(**_OPTIONS)
+@kernel
 def develop_colour(
     inks: Inks, nearness: Nearness, sunlight: Vector, sky: Vector, haze_m: float, road_gain: float
 ) -> None:
@@ -189,13 +180,13 @@ def develop_colour(
             inks[row, column] = _OPAQUE | (ink if tag == _TRAFFIC_LIGHT else lit)
 
 
-@njit(**_OPTIONS)
+@kernel
 def develop_depth(inks: Inks, nearness: Nearness) -> None:
     """CARLA's 24-bit depth, with its lowest byte in red."""
     height, width = inks.shape
     for row in range(height):
         for column in range(width):
-            code = min(np.int64(0xFFFFFF / (FAR_M * nearness[row, column]) + 1), 0xFFFFFF)
+            code = min(int(0xFFFFFF / (FAR_M * nearness[row, column]) + 1), 0xFFFFFF)
             inks[row, column] = _OPAQUE | (code & 255) << 16 | code & 0xFF00 | code >> 16
 
 

@@ -49,7 +49,8 @@ class Edges(NamedTuple):
 
 def pave(document: Element, town: Any) -> tuple[Triangles, Triangles]:
     """The lanes, and their markings."""
-    lanes, lines = [], []
+    lanes: list[Triangles] = []
+    lines: list[Triangles] = []
     for road in document.iterfind("road"):
         for section, start, end in _spans(road.findall("lanes/laneSection"), "s", 0, number(road, "length")):
             centre = section.find("center/lane")
@@ -125,8 +126,10 @@ def _markings(lane: Element, s: Floats, border: Floats, outward: Floats) -> Iter
         strokes = [each for each in mark.get("type", "").split() if each in ("solid", "broken")]
         colour = _LINE_YELLOW if mark.get("color") == "yellow" else LINE_WHITE
         for index, stroke in enumerate(strokes):
-            dash_ends = np.arange(start // _DASH_M + 1, end / _DASH_M) * _DASH_M if stroke == "broken" else []
-            cuts = np.unique(np.concatenate([[start, end], s[(start < s) & (s < end)], dash_ends]))
+            cuts = np.concatenate([[start, end], s[(start < s) & (s < end)]])
+            if stroke == "broken":
+                cuts = np.concatenate([cuts, np.arange(start // _DASH_M + 1, end / _DASH_M) * _DASH_M])
+            cuts.sort()
             middle, across = _along(cuts, s, border), _along(cuts, s, outward) * _LINE_WIDTH_M
             middle += across * 1.6 * (index - (len(strokes) - 1) / 2) + (0, 0, LINE_LIFT_M)
             corners = strip(middle - across / 2, middle + across / 2)

@@ -42,8 +42,8 @@ class Signal(NamedTuple):
     pose: Pose
     """As in CARLA, x points across the lanes."""
     gates: list[Gate]
-    in_the_way: bool
-    """The pole stands in a lane: the file gives the place of a head that hangs over the road."""
+    overhead: bool
+    """It hangs over a lane, and so has no pole."""
 
     def trigger_volume(self) -> tuple[Vector, Vector]:
         """The centre and extent of a box over the gates, from which the client finds the stop waypoints."""

@@ -15,7 +15,7 @@ from simdeck.standins.carla.blueprints import Blueprint
 from simdeck.standins.carla.geometry import Pose, Vector
 from simdeck.standins.carla.ground import Ground
 from simdeck.standins.carla.meshes import Tag, chunked, joined
-from simdeck.standins.carla.models import POLE_EXTENT
+from simdeck.standins.carla.models import POLE_EXTENT, pole
 from simdeck.standins.carla.roads import number, pave
 from simdeck.standins.carla.signals import find_junctions, pose_of
 
@@ -38,11 +38,14 @@ class Town:
         self.spawn_points = list(_spawn_points(document, reader))
         signals = [signal for phases in self.junctions for phase in phases for signal in phase]
         stop_lines = [gate.stop_line() for signal in signals for gate in signal.gates]
-        solid = joined([*(each.triangles() for each in buildings), lanes, self.ground.banks])
+        poles = [signal.pose._replace(yaw=0.0) for signal in signals if not signal.overhead]
+        solid = joined(
+            [*(each.triangles() for each in buildings), *map(pole, poles), lanes, self.ground.banks]
+        )
         self.scenery = chunked([(solid, _VISIBLE_M), (joined([lines, *stop_lines]), _LINES_VISIBLE_M)])
         self.obstacles = [
             *(_fixture("building", Tag.BUILDING, Pose(each.x, each.y), each.extent) for each in buildings),
-            *(_fixture("pole", Tag.POLE, each.pose, POLE_EXTENT) for each in signals if not each.in_the_way),
+            *(_fixture("pole", Tag.POLE, foot, POLE_EXTENT) for foot in poles),
         ]
 
 
