@@ -1,0 +1,66 @@
+"""A window that shows one actor's view, and drives it from the keyboard."""
+
+import os
+from typing import Any
+
+from simdeck.envs.carla.actors import Actor
+
+_WINDOW_PIXELS = 640
+_STEER = 0.5
+
+
+class Keyboard:
+    """Arrows or WASD. For a traffic light, up is green, down is red, and left or right is yellow."""
+
+    def __init__(self, max_throttle: float, steps_per_second: float) -> None:
+        os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+        import pygame
+
+        self._pygame, self._max_throttle, self._steps_per_second = pygame, max_throttle, steps_per_second
+        self._clock = pygame.time.Clock()
+        self._held: set[str] = set()
+        self._keys = {
+            pygame.K_UP: "up", pygame.K_DOWN: "down", pygame.K_LEFT: "left", pygame.K_RIGHT: "right",
+            pygame.K_w: "up", pygame.K_s: "down", pygame.K_a: "left", pygame.K_d: "right",
+        }
+        self._window: Any = None
+
+    def drive(self, actor: Actor) -> None:
+        """Show the actor's image, keep to real time, and set its control."""
+        self._show(actor)
+        self._clock.tick(self._steps_per_second)
+        self._read_keys()
+        held = self._held
+        if actor.role.moves:
+            throttle = -1.0 if "down" in held else self._max_throttle * ("up" in held)
+            actor.control = throttle, _STEER * (("right" in held) - ("left" in held))
+        elif held:
+            actor.control = "red" if "down" in held else "green" if "up" in held else "yellow"
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._pygame.display.quit()
+            self._window = None
+
+    def _show(self, actor: Actor) -> None:
+        pygame, role = self._pygame, actor.role
+        if self._window is None:
+            pygame.display.init()
+            zoom = max(1, _WINDOW_PIXELS // max(role.width, role.height))
+            self._window = pygame.display.set_mode((role.width * zoom, role.height * zoom))
+            pygame.display.set_caption(f"simdeck: {role.name}")
+        assert actor.camera is not None
+        image = actor.camera.image
+        surface = pygame.surfarray.make_surface(image.repeat(3 // image.shape[2], 2).swapaxes(0, 1))
+        self._window.blit(pygame.transform.scale(surface, self._window.get_size()), (0, 0))
+        pygame.display.flip()
+
+    def _read_keys(self) -> None:
+        pygame = self._pygame
+        for event in pygame.event.get():
+            if event.type == pygame.QUIT:
+                raise KeyboardInterrupt
+            if event.type == pygame.KEYDOWN and event.key in self._keys:
+                self._held.add(self._keys[event.key])
+            elif event.type == pygame.KEYUP and event.key in self._keys:
+                self._held.discard(self._keys[event.key])

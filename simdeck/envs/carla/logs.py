@@ -1,0 +1,46 @@
+"""An episode's measurements and images on disk."""
+
+import json
+from collections.abc import Iterable, Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from simdeck.envs.carla.actors import Actor
+
+FORMAT = 1
+
+
+class EpisodeLog:
+    """A new folder with `episode.json`, `ACTOR.jsonl` and `ACTOR/STEP.png`."""
+
+    def __init__(self, log_dir: Path, seed: int | None, description: Mapping[str, Any]) -> None:
+        log_dir.mkdir(parents=True, exist_ok=True)
+        self.folder = _new_folder(log_dir, "episode" if seed is None else f"seed{seed}")
+        header = {"format": FORMAT, "seed": None if seed is None else int(seed), **description}
+        (self.folder / "episode.json").write_text(json.dumps(header, indent=2) + "\n", encoding="utf-8")
+
+    def write(self, actors: Iterable[Actor], step: int, rewards: Mapping[str, float]) -> None:
+        for actor in actors:
+            name = actor.role.name
+            if actor.role.log_measurements and actor.role.type != "camera":
+                with (self.folder / f"{name}.jsonl").open("a", encoding="utf-8") as file:
+                    file.write(json.dumps(actor.now._asdict() | {"reward": rewards.get(name)}) + "\n")
+            if actor.role.log_images and actor.camera is not None:
+                (self.folder / name).mkdir(exist_ok=True)
+                _, png = cv2.imencode(".png", actor.camera.image[:, :, ::-1])
+                (self.folder / name / f"{step:06d}.png").write_bytes(png.tobytes())
+
+
+def _new_folder(parent: Path, stem: str) -> Path:
+    """Several envs may share `parent`, so a name is won by making it."""
+    for number in count(len(list(parent.glob(f"{stem}-*")))):
+        folder = parent / f"{stem}-{number:04d}"
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        break
+    return folder

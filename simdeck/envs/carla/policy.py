@@ -1,0 +1,55 @@
+"""The scripted driver."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from simdeck.envs.carla import actions
+
+# Where the wish for a turn or a stop is nearer to the discrete action than to doing nothing.
+_SHARP_STEER = 0.15
+_SLIGHT_STEER = 0.015
+_THROTTLE = 0.1
+_BRAKE = -0.15
+_ROLLING_M_S = 1.0
+
+
+class ScriptedDriver:
+    """Does what the route follower would, as nearly as the action space allows. A light stays green.
+
+    >>> driver = ScriptedDriver(None, spaces.Discrete(9))
+    >>> driver.act(None, {"autopilot_throttle": 0.6, "autopilot_steer": 0.0, "forward_speed": 0.0})
+    3
+    """
+
+    def __init__(self, observation_space: Any, action_space: spaces.Space[Any]) -> None:
+        self._space = action_space
+
+    def reset(self, seed: int | None = None) -> None:
+        """It keeps no state."""
+
+    def act(self, observation: Any, info: Mapping[str, Any]) -> Any:
+        throttle, steer = info["autopilot_throttle"], info["autopilot_steer"]
+        if isinstance(self._space, spaces.Box):
+            control = np.array([throttle, steer], np.float32)
+            squashed = self._space.high[0] == actions.MAX_LOGIT
+            return 2 * np.arctanh(0.999 * control) if squashed else control
+        if self._space == spaces.Discrete(len(actions.LIGHT_STATES)):
+            return actions.LIGHT_STATES.index("green")
+        return _nearest_discrete(throttle, steer, info["forward_speed"])
+
+
+def _nearest_discrete(throttle: float, steer: float, speed_m_s: float) -> int:
+    right, sharp = steer > 0, abs(steer) > _SHARP_STEER
+    if throttle < _BRAKE:
+        return (actions.BRAKE_RIGHT if right else actions.BRAKE_LEFT) if sharp else actions.BRAKE
+    # The sharp turns have no throttle, so a car must be rolling first.
+    if sharp and (speed_m_s > _ROLLING_M_S or throttle <= _THROTTLE):
+        return actions.RIGHT if right else actions.LEFT
+    if throttle <= _THROTTLE:
+        return actions.COAST
+    if abs(steer) > _SLIGHT_STEER:
+        return actions.FORWARD_RIGHT if right else actions.FORWARD_LEFT
+    return actions.FORWARD

@@ -1,0 +1,47 @@
+"""What the registry knows of `carla_multi` without importing CARLA."""
+
+from dataclasses import replace
+from typing import Any
+
+from simdeck.envs.carla.cast import playlist
+from simdeck.envs.carla.options import CarlaOptions
+from simdeck.registry import Engine, EnvRecord, Requirements
+
+_CLIENT = Requirements(modules=("carla",), packages=("carla==0.9.16",), python=">=3.11,<3.13", extra="carla")
+_STANDIN = replace(_CLIENT, modules=("carla", "msgpack"), packages=(*_CLIENT.packages, "msgpack>=1"))
+
+
+def _refine(engine: Engine, options: CarlaOptions) -> Engine:
+    if options.autopilot == "traffic_manager":  # Any world's tick steps every manager in the process.
+        engine = replace(engine, envs_per_process=1, deterministic=False)
+    if any(actor.driver == "keyboard" for actor in options.actors.values()):
+        needs = engine.requires
+        needs = replace(needs, modules=(*needs.modules, "pygame"), packages=(*needs.packages, "pygame>=2.5"))
+        engine = replace(engine, requires=needs, envs_per_process=1, deterministic=False)
+    return engine if options.sync_server else replace(engine, deterministic=False)
+
+
+def _episode_options(options: CarlaOptions, episode: int) -> dict[str, Any] | None:
+    if options.scenario_order == "random":
+        return None
+    scenarios = playlist(options)
+    return {"scenario": str(scenarios[episode % len(scenarios)].name)}
+
+
+RECORDS = {
+    "carla_multi": EnvRecord(
+        target="simdeck.envs.carla.env:CarlaMultiEnv",
+        options=CarlaOptions,
+        summary="Cars, bikes, pedestrians and traffic lights as agents in CARLA.",
+        engines=(
+            Engine(name="launch", requires=_CLIENT, deterministic=False),
+            Engine(name="attach", requires=_CLIENT, deterministic=False),
+            Engine(name="standin", requires=_STANDIN),
+        ),
+        refine_engine=_refine,
+        episode_options=_episode_options,
+        policies={"scripted": "simdeck.envs.carla.policy:ScriptedDriver"},
+        commands={"convert": "simdeck.envs.carla.commands:convert"},
+        measures={"success": "reached_goal", "crash": "collided"},
+    )
+}

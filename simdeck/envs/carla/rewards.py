@@ -1,0 +1,54 @@
+"""macad-gym's three rewards, with its coefficients, so that results stay comparable."""
+
+from collections.abc import Callable
+
+from simdeck.envs.carla.measurements import Measurements
+from simdeck.errors import ConfigError
+from simdeck.registry import import_object
+
+RewardFunction = Callable[[Measurements, Measurements], float]
+
+
+def corl2017(previous: Measurements, current: Measurements) -> float:
+    return (
+        _progress(previous, current)
+        + 0.05 * (current.forward_speed - previous.forward_speed)
+        - 0.00002 * (current.collisions - previous.collisions)
+        - 2 * (current.intersection_offroad - previous.intersection_offroad)
+        - 2 * (current.intersection_otherlane - previous.intersection_otherlane)
+    )
+
+
+def lane_keep(previous: Measurements, current: Measurements) -> float:
+    return _pace(current) - _crash(previous, current) - _crossings(current)
+
+
+def custom(previous: Measurements, current: Measurements) -> float:
+    driving = _progress(previous, current) + _pace(current) - 0.05 * _crossings(current)
+    return driving - _crash(previous, current) + 100 * current.reached_goal
+
+
+def _progress(previous: Measurements, current: Measurements) -> float:
+    return max(-10.0, min(10.0, previous.distance_to_goal - current.distance_to_goal))
+
+
+def _pace(current: Measurements) -> float:
+    return max(0.0, min(30.0, current.forward_speed)) / 10
+
+
+def _crash(previous: Measurements, current: Measurements) -> float:
+    return 100.0 * (current.collisions != previous.collisions)
+
+
+def _crossings(current: Measurements) -> int:
+    return current.intersection_offroad + current.intersection_otherlane
+
+
+REWARDS: dict[str, RewardFunction] = {"corl2017": corl2017, "lane_keep": lane_keep, "custom": custom}
+
+
+def load_reward(name: str) -> RewardFunction:
+    function: RewardFunction = REWARDS.get(name) or import_object(name)
+    if not callable(function):
+        raise ConfigError(f"reward: {name} is not a function")
+    return function
