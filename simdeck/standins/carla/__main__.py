@@ -45,7 +45,9 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
 def main() -> None:
     options = parse_arguments(sys.argv[1:])
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    from simdeck.standins.carla.server import serve  # After the arguments: this loads numba.
+    # numba imports SciPy where it is installed, for routines that go unused here, which slows the start.
+    sys.modules["scipy"] = None  # type: ignore[assignment]
+    from simdeck.standins.carla.server import serve
 
     try:
         with suppress(KeyboardInterrupt):

@@ -147,9 +147,10 @@ class Vehicle(Body):
 
     def apply(self, control: list[Any]) -> None:
         throttle, steer, brake = checked(*control[:3])
-        self.control = VehicleControl(
-            min(max(throttle, 0.0), 1.0), min(max(steer, -1.0), 1.0), min(max(brake, 0.0), 1.0), *control[3:]
-        )
+        if not (0 <= throttle <= 1 and -1 <= steer <= 1 and 0 <= brake <= 1):
+            throttle, brake = min(max(throttle, 0.0), 1.0), min(max(brake, 0.0), 1.0)
+            steer = min(max(steer, -1.0), 1.0)
+        self.control = VehicleControl(throttle, steer, brake, *control[3:])
 
     def accelerate(self, step_s: float) -> None:
         throttle, steer, brake, hand_brake, reverse = self.control[:5]

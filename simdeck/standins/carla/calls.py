@@ -41,7 +41,7 @@ def answer(calls: "Calls", name: str, arguments: Fields) -> Any:
 
 
 def _call(calls: "Calls", name: str, arguments: Fields) -> Any:
-    if name.startswith("_") or name not in vars(Calls):
+    if name not in _SUPPORTED:
         raise RefusedError("the CARLA stand-in does not support this call")
     try:
         return getattr(calls, name)(*arguments)
@@ -273,3 +273,6 @@ class Calls:
 
     def destroy_traffic_manager(self, port: int) -> bool:
         return self._simulator.traffic_managers.pop(port, None) is not None
+
+
+_SUPPORTED = frozenset(name for name in vars(Calls) if not name.startswith("_"))

@@ -1,6 +1,6 @@
 """Poses and footprints in CARLA's frame: metres, degrees, x forward, y right, z up."""
 
-from math import asin, atan2, cos, degrees, hypot, isfinite, radians, sin
+from math import asin, atan2, cos, degrees, hypot, radians, sin
 from typing import NamedTuple
 
 from simdeck.standins.carla import RefusedError
@@ -11,8 +11,9 @@ _LARGEST = 1e9  # Sums of these still fit the protocol's 32-bit floats.
 
 
 def checked(*values: float) -> tuple[float, ...]:
-    if not all(isfinite(value) and abs(value) < _LARGEST for value in values):
-        raise RefusedError(f"expected finite numbers below {_LARGEST:g}, not {values}")
+    for value in values:
+        if not abs(value) < _LARGEST:  # NaN too.
+            raise RefusedError(f"expected finite numbers below {_LARGEST:g}, not {values}")
     return values
 
 
@@ -75,9 +76,9 @@ class Footprint(NamedTuple):
         yaw, z = radians(pose.yaw), pose.z + centre_z
         return cls(pose.x, pose.y, cos(yaw), sin(yaw), extent[0], extent[1], z - extent[2], z + extent[2])
 
-    @property
-    def radius(self) -> float:
-        return hypot(self.half_length, self.half_width)
+    def circle(self, margin_m: float = 0.0) -> Vector:
+        """The centre and radius of a circle around it."""
+        return self.x, self.y, hypot(self.half_length, self.half_width) + margin_m
 
 
 def overlap(a: Footprint, b: Footprint) -> Vector | None:

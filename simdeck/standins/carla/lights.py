@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
-import numpy as np
-
 from simdeck.standins.carla import RefusedError
 from simdeck.standins.carla.actors import Actor, Description, Vehicle
 from simdeck.standins.carla.blueprints import Blueprint
 from simdeck.standins.carla.geometry import Pose, checked, overlap
 from simdeck.standins.carla.meshes import Tag
+from simdeck.standins.carla.nearby import Grid
 from simdeck.standins.carla.signals import Phases, Signal
 from simdeck.standins.carla.wire import LIGHT_STATE
 
@@ -25,7 +24,6 @@ _DESCRIPTION = Description(Blueprint("traffic.traffic_light", tag=Tag.TRAFFIC_LI
 _STAGES = (Colour.GREEN, Colour.YELLOW, Colour.RED)
 _DEFAULT_S = (10.0, 3.0, 2.0)
 _ROUNDING_S = 1e-6
-_GATE_NEAR_M = 6.0
 
 
 class Light(Actor):
@@ -34,7 +32,7 @@ class Light(Actor):
         self.signal, self.group, self.phase = signal, group, phase
         self.centre, self.extent = signal.trigger_volume()
         self.colour = Colour.RED
-        self._pole_index = pole_index
+        self._pole_index, self._name = pole_index, signal.id.encode()[:31]
         self._head = super().state()[: -LIGHT_STATE.size]  # What never changes.
 
     def place(self, pose: Pose) -> None:
@@ -46,10 +44,11 @@ class Light(Actor):
 
     def state(self) -> bytes:
         group = self.group
+        green_s, yellow_s, red_s = group.durations_s[self.phase]
         elapsed_s = group.elapsed_s if group.phase == self.phase else 0.0
-        times_s = (*group.durations_s[self.phase], elapsed_s)
-        name = self.signal.id.encode()[:31]
-        return self._head + LIGHT_STATE.pack(name, *times_s, self._pole_index, group.frozen, self.colour)
+        return self._head + LIGHT_STATE.pack(
+            self._name, green_s, yellow_s, red_s, elapsed_s, self._pole_index, group.frozen, self.colour
+        )
 
 
 class Group:
@@ -87,18 +86,15 @@ class Lights:
     def __init__(self, junctions: list[Phases], ids: Iterator[int]) -> None:
         self.groups = [Group(phases, ids) for phases in junctions]
         self.all = [light for group in self.groups for light in group.lights]
-        self._gates = [(light, gate.footprint()) for light in self.all for gate in light.signal.gates]
-        self._places = np.array([complex(gate.x, gate.y) for _, gate in self._gates])
+        gates = [(light, gate.footprint()) for light in self.all for gate in light.signal.gates]
+        self._gates = Grid(((light, gate), gate.circle()) for light, gate in gates)
 
     def advance(self, vehicles: Sequence[Vehicle], step_s: float) -> None:
         """Cycle, and tell each vehicle which light it is at."""
         for group in self.groups:
             group.advance(step_s)
         for vehicle in vehicles:
-            vehicle.signal = None
-        places = np.array([complex(each.pose.x, each.pose.y) for each in vehicles])
-        for row, column in np.argwhere(np.abs(places[:, None] - self._places) < _GATE_NEAR_M).tolist():
-            vehicle, (light, gate) = vehicles[row], self._gates[column]
-            own = vehicle.footprint
-            if own.cos_yaw * gate.cos_yaw + own.sin_yaw * gate.sin_yaw > 0 and overlap(own, gate):
-                vehicle.signal = light.id, light.colour
+            vehicle.signal, own = None, vehicle.footprint
+            for light, gate in self._gates.touching(*own.circle()):
+                if own.cos_yaw * gate.cos_yaw + own.sin_yaw * gate.sin_yaw > 0 and overlap(own, gate):
+                    vehicle.signal = light.id, light.colour

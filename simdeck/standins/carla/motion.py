@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from math import atan, ceil, degrees, hypot
 from typing import NamedTuple
 
-import numpy as np
-
 from simdeck.standins.carla.actors import Body, Obstacle, Vehicle
 from simdeck.standins.carla.geometry import ZERO, Footprint, Pose, Vector, overlap, wrapped
 from simdeck.standins.carla.ground import Ground
+from simdeck.standins.carla.nearby import Grid, touching_pairs
 
 _STRIDE_M = 0.25  # Less than the narrowest body and obstacle together, so that none is jumped over.
 _CLEARANCE_M = 1e-3
@@ -26,7 +25,7 @@ class Motion:
     def __init__(self, ground: Ground, obstacles: Sequence[Obstacle]) -> None:
         self._ground = ground
         self.obstacles = obstacles
-        self._circles = [_circle(each.footprint, 0.0) for each in obstacles]
+        self._fixed = Grid((each, each.footprint.circle()) for each in obstacles)
 
     def step(self, bodies: Sequence[Body], step_s: float) -> list[Collision]:
         """Two that touch give one collision."""
@@ -61,16 +60,12 @@ class Motion:
         """For each moving body, what it could reach in this step."""
         if not moving:
             return []
-        circles = {body: _circle(body.footprint, abs(body.speed_ms) * step_s + _NEAR_M) for body in bodies}
-        everything = [*bodies, *self.obstacles]
-        others = np.array([*circles.values(), *self._circles])
-        own = np.array([circles[body] for body in moving])[:, None]
-        close = np.abs(own[..., 0] - others[:, 0]) < (own[..., 1] + others[:, 1]).real
-        near: list[list[Obstacle]] = [[] for _ in moving]
-        for row, column in np.argwhere(close).tolist():
-            if everything[column] is not moving[row]:
-                near[row].append(everything[column])
-        return near
+        circles = [body.footprint.circle(abs(body.speed_ms) * step_s + _NEAR_M) for body in bodies]
+        near = {body: self._fixed.touching(*circle) for body, circle in zip(bodies, circles, strict=True)}
+        for first, second in touching_pairs(circles):
+            near[bodies[first]].append(bodies[second])
+            near[bodies[second]].append(bodies[first])
+        return [near[body] for body in moving]
 
     def _land(self, body: Body) -> None:
         x, y, _, _, yaw, _ = body.pose
@@ -81,10 +76,6 @@ class Motion:
             pitch = degrees(atan(slope_x * footprint.cos_yaw + slope_y * footprint.sin_yaw))
             roll = degrees(atan(slope_x * footprint.sin_yaw - slope_y * footprint.cos_yaw))
         body.move(Pose(x, y, z + body.extent[2] - body.centre[2], pitch, yaw, roll))
-
-
-def _circle(footprint: Footprint, margin_m: float) -> tuple[complex, float]:
-    return complex(footprint.x, footprint.y), footprint.radius + margin_m
 
 
 def _capped(velocity: Vector, speed_ms: float) -> Vector:

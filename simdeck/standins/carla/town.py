@@ -21,7 +21,7 @@ from simdeck.standins.carla.signals import find_junctions, pose_of
 
 GENERATED = "OpenDriveMap"  # What the client loads after `generate_opendrive_world`.
 _SUFFIXES = (".xodr", ".xodr.gz")
-_VISIBLE_M, _LINES_VISIBLE_M = 250.0, 100.0
+_VISIBLE_M, _DETAILS_VISIBLE_M = 250.0, 100.0
 _SPAWN_SPACING_M, _SPAWN_MARGIN_M, _SPAWN_HEIGHT_M, _SPAWN_WIDTH_M = 15, 8, 0.5, 2.5
 
 
@@ -39,10 +39,9 @@ class Town:
         signals = [signal for phases in self.junctions for phase in phases for signal in phase]
         stop_lines = [gate.stop_line() for signal in signals for gate in signal.gates]
         poles = [signal.pose._replace(yaw=0.0) for signal in signals if not signal.overhead]
-        solid = joined(
-            [*(each.triangles() for each in buildings), *map(pole, poles), lanes, self.ground.banks]
-        )
-        self.scenery = chunked([(solid, _VISIBLE_M), (joined([lines, *stop_lines]), _LINES_VISIBLE_M)])
+        solid = joined([*(each.triangles() for each in buildings), *map(pole, poles), lanes])
+        details = joined([lines, *stop_lines, self.ground.banks])
+        self.scenery = chunked([(solid, _VISIBLE_M), (details, _DETAILS_VISIBLE_M)])
         self.obstacles = [
             *(_fixture("building", Tag.BUILDING, Pose(each.x, each.y), each.extent) for each in buildings),
             *(_fixture("pole", Tag.POLE, foot, POLE_EXTENT) for foot in poles),

@@ -36,6 +36,7 @@ class World:
         self.lights = Lights(town.junctions, ids)
         self.spectator = Actor(next(ids), Description(Blueprint("spectator"), {}), Pose())
         self.actors: dict[int, Actor] = {each.id: each for each in (*self.lights.all, self.spectator)}
+        self._by_kind: dict[type[Actor], list[Any]] = {}
         self._exposed: list[Camera] = []
         self.set_weather(Weather())
         streams.start_episode(self._snapshot(0.0))
@@ -53,7 +54,9 @@ class World:
 
     def every(self, kind: type[A]) -> list[A]:
         """In the order of spawning, on which alone the outcome of a tick depends."""
-        return [actor for actor in self.actors.values() if isinstance(actor, kind)]
+        if kind not in self._by_kind:
+            self._by_kind[kind] = [actor for actor in self.actors.values() if isinstance(actor, kind)]
+        return self._by_kind[kind]
 
     def describe(self, actor: Actor) -> list[Any]:
         streams = actor.description.blueprint.id.startswith("sensor.")
@@ -77,6 +80,7 @@ class World:
             self._require_room(actor)
         actor.parent = parent
         self.actors[actor.id] = actor
+        self._by_kind.clear()
         return actor
 
     def _require_room(self, body: Body) -> None:
@@ -96,15 +100,15 @@ class World:
             if child.parent is actor:
                 child.pose, child.parent = child.world_pose(), None
         del self.actors[actor.id]
+        self._by_kind.clear()
         self._streams.forget(actor.id)
 
     def tick(self, step_s: float, rendering: bool) -> None:
         """Send the collisions, then the snapshot. `send_images` must follow before anything changes."""
         self.frame += 1
         self._time_s += step_s
-        bodies = self.every(Body)
-        collisions = self._motion.step(bodies, step_s)
-        self.lights.advance([each for each in bodies if isinstance(each, Vehicle)], step_s)
+        collisions = self._motion.step(self.every(Body), step_s)
+        self.lights.advance(self.every(Vehicle), step_s)
         if collisions:
             self._report(collisions)
         self._streams.publish_snapshot(self._snapshot(step_s))
