@@ -1,13 +1,12 @@
 """A config to an env, wherever it runs."""
 
-from typing import Any
-
-from gymnasium.vector import AutoresetMode
+from typing import TYPE_CHECKING, Any
 
 from simdeck.config import Overrides, Source, load_config
-from simdeck.vector import SupervisedVectorEnv
-from simdeck.vector.opening import open_pool
 from simdeck.vector.placement import place
+
+if TYPE_CHECKING:
+    from simdeck.vector.env import SupervisedVectorEnv
 
 
 def make(config: Source, overrides: Overrides = None) -> Any:
@@ -23,17 +22,20 @@ def make(config: Source, overrides: Overrides = None) -> Any:
     return place(load_config(config, overrides))
 
 
-def make_vec(config: Source, overrides: Overrides = None) -> SupervisedVectorEnv:
+def make_vec(config: Source, overrides: Overrides = None) -> "SupervisedVectorEnv":
     """`vector.num_envs` of the env that a config describes, as a `gymnasium.vector.VectorEnv`.
 
     >>> with make_vec({"env": {"type": "gymnasium", "id": "CartPole-v1"}}, ["vector.num_envs=2"]) as envs:
     ...     envs.reset(seed=0)[0].shape
     (2, 4)
     """
+    from simdeck.vector.env import SupervisedVectorEnv
+    from simdeck.vector.opening import env_configs, open_pool
+
     loaded = load_config(config, overrides)
-    pool = open_pool(loaded)
+    pool = open_pool(env_configs(loaded))
     try:
-        return SupervisedVectorEnv(pool, AutoresetMode[loaded.vector.autoreset.upper()])
+        return SupervisedVectorEnv(pool, loaded.vector.autoreset)
     except BaseException:
         pool.close()
         raise

@@ -34,11 +34,21 @@ def doctor() -> None:
     print_table(
         ("library", "state"), [(name, each.problem() or "ready") for name, each in _LIBRARIES.items()]
     )
+    _print_runtimes()
     findings = list(_opencv_clash())
     for path in dict.fromkeys(record.doctor for record in records.values() if record.doctor):
         findings += import_object(path)()
     for finding in dict.fromkeys(findings):
         typer.echo(f"\n{finding}")
+
+
+def _print_runtimes() -> None:
+    from simdeck.vector.managed import cache_folder, cached_runtimes
+
+    rows = [(each.folder.name, each.python, " ".join(each.packages)) for each in cached_runtimes()]
+    typer.echo(f"\nManaged runtimes in {cache_folder()}:{'' if rows else ' none yet'}")
+    if rows:
+        print_table(("folder", "python", "packages"), rows)
 
 
 def _opencv_clash() -> Iterator[str]:

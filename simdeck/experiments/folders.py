@@ -16,6 +16,7 @@ from pydantic_core import to_json
 
 from simdeck.config import Config
 from simdeck.errors import ConfigError
+from simdeck.vector.runtimes import runtime_versions
 
 DEFAULT_ROOT = Path("runs")
 _CORE_PACKAGES = ("simdeck", "gymnasium", "pettingzoo", "numpy")
@@ -70,10 +71,13 @@ def write_atomically(path: Path, text: str) -> None:
 
 
 def package_versions(config: Config, others: Iterable[str] = ()) -> dict[str, str]:
-    """Of this Python's packages that bear on the result."""
+    """Of the packages that bear on the result, in this Python and in the one that hosts the env."""
     simulator = [Requirement(each).name for each in config.engine.requires.packages]
     versions = {"python": platform.python_version()}
     for name in (*_CORE_PACKAGES, *(simulator if config.runtime.python == "current" else ()), *others):
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
+    if config.runtime.python != "current" and config.vector.executor != "ray":  # Ray's are on other machines.
+        hosted = runtime_versions(config, [*_CORE_PACKAGES[1:], *simulator])
+        versions |= {f"runtime.{name}": version for name, version in hosted.items()}
     return versions

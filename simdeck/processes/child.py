@@ -1,6 +1,7 @@
 """One child process, with a log, a scratch folder and deadlines."""
 
 import os
+import secrets
 import shutil
 import signal
 import subprocess
@@ -44,10 +45,12 @@ class Child:
         grace_s: float = 2.0,
     ) -> None:
         self.name = name
-        self.scratch = Path(tempfile.mkdtemp(prefix="simdeck-"))
+        self.scratch = Path(tempfile.gettempdir(), f"simdeck-{secrets.token_hex(8)}")
         self._log = self.scratch / "log"
-        group = Group(self.scratch)
+        self._log_read_bytes = 0
+        group = Group(self.scratch)  # First, so that the folder never exists unguarded.
         try:
+            self.scratch.mkdir(mode=0o700)
             with self._log.open("ab") as log:
                 self._process = subprocess.Popen(
                     command(self.scratch) if callable(command) else command,
@@ -56,8 +59,7 @@ class Child:
                     stderr=log if capture else None,
                     env=env,
                     cwd=cwd,
-                    pass_fds=pass_fds,
-                    **group.popen_options,
+                    **group.popen_options(pass_fds),
                 )
         except BaseException as error:
             group.kill()
@@ -108,6 +110,14 @@ class Child:
             log.seek(max(0, self._log.stat().st_size - _LOG_TAIL_BYTES))
             return "\n".join(log.read().decode(errors="replace").splitlines()[-_LOG_TAIL_LINES:])
 
+    def read_log(self) -> str:
+        """The whole lines that the child has written since the last call."""
+        with self._log.open("rb") as log:
+            log.seek(self._log_read_bytes)
+            lines, newline, _ = log.read().rpartition(b"\n")
+        self._log_read_bytes += len(lines + newline)
+        return (lines + newline).decode(errors="replace")
+
     def stop(self) -> None:
         """Ask the child to end, then kill what remains. It is safe to call twice."""
         self._reap()
@@ -129,6 +139,7 @@ def _reap(
         with suppress(subprocess.TimeoutExpired):
             process.wait(grace_s)
     finally:
+        shutil.rmtree(scratch, ignore_errors=True)  # Before the guard goes, in case this process is killed.
         group.kill()
         process.kill()  # It may have left the group.
         process.wait(_KILL_TIMEOUT_S)

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,9 @@ class PosixGroup:
                 stderr=subprocess.DEVNULL,
                 process_group=0,
             )
-        self.popen_options: dict[str, Any] = {"process_group": self._guard.pid}
+
+    def popen_options(self, inherited: Sequence[int]) -> dict[str, Any]:
+        return {"process_group": self._guard.pid, "pass_fds": inherited}
 
     def terminate(self, process: subprocess.Popen[bytes]) -> None:
         self._signal(signal.SIGTERM)
@@ -50,8 +53,16 @@ class TreeGroup:
     """For Windows, which has no process groups. It cannot act once the owner has been killed."""
 
     def __init__(self, scratch: Path) -> None:
-        self.popen_options: dict[str, Any] = {}
         self._members: list[psutil.Process] = []
+
+    def popen_options(self, inherited: Sequence[int]) -> dict[str, Any]:
+        """What is inherited here is handles, such as a socket's."""
+        options: dict[str, Any] = {}
+        if sys.platform == "win32" and inherited:
+            for handle in inherited:
+                os.set_handle_inheritable(handle, True)
+            options["startupinfo"] = subprocess.STARTUPINFO(lpAttributeList={"handle_list": list(inherited)})
+        return options
 
     def terminate(self, process: subprocess.Popen[bytes]) -> None:
         with suppress(psutil.NoSuchProcess):

@@ -1,0 +1,1 @@
+"""Many envs: in this process, in worker processes, in other Pythons, and on Ray."""

@@ -1,0 +1,41 @@
+"""From a batch of actions to each env's own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from simdeck.vector.table import Table
+
+
+def deal_actions(
+    table: Table, actions: Any, rows: slice | np.ndarray, count: int
+) -> list[Sequence[Any] | None]:
+    """Put the actions of `count` envs in the table, and return None for each.
+
+    The table would round an action of another type, so those are returned instead, by env and row.
+    An env thus sees what it was given, and refuses it or not as it would alone.
+    """
+    tree, width = table.action_tree, len(table.layout.agents)
+    try:
+        given = tree.flatten(actions)
+    except (KeyError, IndexError, TypeError):
+        raise ValueError(f"the actions should be a batch of {table.layout.action_space}") from None
+    leaves, exact = [], tree.arrays_only
+    for leaf, shape, dtype in zip(given, tree.shapes, tree.dtypes, strict=True):
+        if dtype.hasobject:
+            found = (len(leaf),)
+        else:
+            leaf = np.asarray(leaf)
+            found = leaf.shape
+            exact = exact and leaf.dtype == dtype
+        if found != (count * width, *shape):
+            raise ValueError(f"the actions should have the shape {(count * width, *shape)}, not {found}")
+        leaves.append(leaf)
+    if exact:
+        for column, leaf in zip(table.actions, leaves, strict=True):
+            column[rows] = leaf
+        return [None] * count
+    copies = [leaf.copy() if isinstance(leaf, np.ndarray) else leaf for leaf in leaves]
+    by_row = [tree.unflatten([leaf[row] for leaf in copies]) for row in range(count * width)]
+    return [by_row[first : first + width] for first in range(0, count * width, width)]

@@ -1,0 +1,63 @@
+"""Framed messages over a socket, at one system call each way for a small one."""
+
+import socket
+import struct
+
+_HEADER = struct.Struct("<QI?")
+_INITIAL_BYTES = 1 << 16
+_SOCKET_BUFFER_BYTES = 1 << 22
+
+Frame = tuple[memoryview, int, bool]
+"""A pickled list, its length, and whether each item is to be answered as soon as it is done."""
+
+
+class Channel:
+    """On a socket that does not block, `flush` sends what `send` could not."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self.socket = connection
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER_BYTES)
+        if connection.family == socket.AF_INET:  # A socket pair on Windows.
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self.unsent = memoryview(b"")
+        self._inbox = memoryview(bytearray(_INITIAL_BYTES))
+        self._start = self._end = 0
+
+    def send(self, payload: bytes, count: int, eager: bool = False) -> None:
+        self.unsent = memoryview(b"".join((self.unsent, _HEADER.pack(len(payload), count, eager), payload)))
+        self.flush()
+
+    def flush(self) -> None:
+        try:
+            while self.unsent:
+                self.unsent = self.unsent[self.socket.send(self.unsent) :]
+        except BlockingIOError:
+            pass
+
+    def receive(self) -> list[Frame]:
+        """Read once. The frames that this completes are valid until the next call."""
+        if self._start:
+            self._move_to(self._inbox)
+        if self._end == len(self._inbox):
+            self._move_to(memoryview(bytearray(_HEADER.size + _HEADER.unpack_from(self._inbox)[0])))
+        try:
+            received = self.socket.recv_into(self._inbox[self._end :])
+        except BlockingIOError:
+            return []
+        if not received:
+            raise EOFError
+        self._end += received
+        frames = []
+        while (first := self._start + _HEADER.size) <= self._end:
+            size, count, eager = _HEADER.unpack_from(self._inbox, self._start)
+            if first + size > self._end:
+                break
+            frames.append((self._inbox[first : first + size], count, eager))
+            self._start = first + size
+        return frames
+
+    def _move_to(self, inbox: memoryview) -> None:
+        length = self._end - self._start
+        if length:
+            inbox[:length] = self._inbox[self._start : self._end]
+        self._inbox, self._start, self._end = inbox, 0, length

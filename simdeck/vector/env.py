@@ -1,0 +1,233 @@
+"""Many envs as one `gymnasium.vector.VectorEnv`."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from simdeck.vector.actions import deal_actions
+from simdeck.vector.infos import batch_infos
+from simdeck.vector.layout import common_layout
+from simdeck.vector.lending import Lender
+from simdeck.vector.pool import Pool
+from simdeck.vector.stepper import Stepper
+
+Infos = dict[str, Any]
+_EVERY_ROW = slice(None)
+
+
+class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
+    """What `make_vec` returns. An env that is lost reports `truncated` and is replaced.
+
+    A multi-agent env takes a row for each of `agents`, and `infos["live"]` marks the rows that act next.
+
+    >>> from simdeck import make_vec
+    >>> envs = make_vec({"env": {"type": "gymnasium", "id": "CartPole-v1"}}, ["vector.num_envs=4"])
+    >>> observations, infos = envs.reset(seed=0)
+    >>> envs.send([0, 1, 0, 1])
+    >>> env_ids, observations, rewards, terminated, truncated, infos = envs.receive(2)
+    >>> observations.shape
+    (2, 4)
+    >>> envs.close()
+    """
+
+    agents: tuple[Any, ...] | None
+    """The agent in each of an env's rows; None for a single-agent env."""
+    env_count: int
+    """How many envs there are. `num_envs` counts rows, as Gymnasium's wrappers need."""
+
+    def __init__(self, pool: Pool, autoreset: str) -> None:
+        autoreset_mode = AutoresetMode[autoreset.upper()]
+        first, layout = pool.descriptions[0], common_layout(pool.descriptions)
+        self.agents = layout.agents if first.multi_agent else None
+        self.env_count = layout.env_count
+        self.num_envs = layout.env_count * len(layout.agents)
+        self.single_observation_space = layout.observation_space
+        self.single_action_space = layout.action_space
+        self.action_space = batch_space(layout.action_space, self.num_envs)
+        self.autoreset_mode = autoreset_mode
+        self.metadata = {**first.metadata, "autoreset_mode": autoreset_mode}
+        self.render_mode = first.render_mode
+        self._pool = pool
+        self._stepper = Stepper(pool, layout, autoreset_mode)
+        self._table = self._stepper.table
+        self._lender = Lender(self._table)
+        self._envs = range(self.env_count)
+        self._sent: set[int] = set()
+        self._in_step = False
+        """Whether the table agrees with the envs: not before a reset, nor after Ctrl-C cut a step short."""
+
+    @cached_property
+    def observation_space(self) -> Space[Any]:  # type: ignore[override]
+        """Made when it is asked for: its bounds take several times the memory of a batch."""
+        return batch_space(self.single_observation_space, self.num_envs)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, Infos]:
+        """Env i gets `seed + i`, or the i-th of a list. `options["reset_mask"]` picks the envs to reset."""
+        seeds = self._seeds(seed)
+        envs: Sequence[int] = self._envs
+        if options is not None and "reset_mask" in options:
+            options = dict(options)
+            envs = self._masked(options.pop("reset_mask"))
+        if len(envs) == self.env_count:
+            self._sent.clear()
+            self._stepper.discard()
+            self._stepper.turn_to(self._lender.free_page(self._stepper.page))
+        else:
+            self._require_in_step()
+            self._require_received(self._envs)
+            self._stepper.settle()
+        self._in_step = False
+        self._stepper.reset({env: seeds[env] for env in envs}, options)
+        self._stepper.wait(len(envs))
+        self._stepper.ready.clear()
+        self._in_step = True
+        return self._lender.hand_out(self._stepper.page), self._infos(self._envs, _EVERY_ROW, set(envs))
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Infos]:
+        stepper, table = self._stepper, self._table
+        self._require_steppable(self._envs)
+        dealt = deal_actions(table, actions, _EVERY_ROW, self.env_count)
+        stepper.turn_to(self._lender.free_page(stepper.page))
+        self._in_step = False
+        try:
+            stepper.step(self._envs, dealt, eager=False)
+            stepper.wait(self.env_count)
+        finally:
+            stepper.ready.clear()
+            self._in_step = not self._pool.awaited
+        observations, infos = self._lender.hand_out(stepper.page), self._infos(self._envs, _EVERY_ROW)
+        return observations, table.rewards.copy(), table.terminated.copy(), table.truncated.copy(), infos
+
+    def send(self, actions: Any, env_ids: Iterable[int] | None = None) -> None:
+        """Start a step of these envs, or of all, and return at once."""
+        envs = list(self._envs) if env_ids is None else self._checked(env_ids)
+        self._require_steppable(envs)
+        dealt = deal_actions(self._table, actions, self._rows(envs), len(envs))
+        self._stepper.settle()
+        self._stepper.step(envs, dealt, eager=True)
+        self._sent.update(envs)
+
+    def receive(
+        self, count: int | None = None
+    ) -> tuple[np.ndarray, Any, np.ndarray, np.ndarray, np.ndarray, Infos]:
+        """The ids of the first `count` envs to finish, or of all that were sent, then what `step` returns."""
+        stepper, table = self._stepper, self._table
+        count = len(self._sent) if count is None else count
+        if not 0 < count <= len(self._sent):
+            raise ValueError(f"cannot receive {count} envs when {len(self._sent)} have been sent actions")
+        try:
+            stepper.wait(count)
+        except Exception:
+            self._sent.intersection_update(stepper.ready)  # An env that raised has no result to come.
+            raise
+        envs = sorted(stepper.ready[:count])
+        del stepper.ready[:count]
+        self._sent.difference_update(envs)
+        rows = self._rows(envs)
+        observations = table.observation_tree.batch([column[rows] for column in table.pages[0]])
+        flags = table.terminated[rows], table.truncated[rows]
+        return np.array(envs), observations, table.rewards[rows], *flags, self._infos(envs, rows)
+
+    def render(self) -> tuple[Any, ...]:
+        self._require_received(self._envs)
+        return tuple(self._pool.ask_all("render"))
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """Each env's result of a method, or its value of an attribute."""
+        self._require_received(self._envs)
+        return tuple(self._pool.ask_all("call", name, arguments, keywords))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """A list or tuple has a value for each env. Anything else is given to all."""
+        self._require_received(self._envs)
+        values = values if isinstance(values, list | tuple) else [values] * self.env_count
+        if len(values) != self.env_count:
+            raise ValueError(f"there are {self.env_count} envs, but {len(values)} values for {name}")
+        self._pool.set_attr(name, values)
+
+    @property  # type: ignore[misc]
+    def np_random(self) -> tuple[np.random.Generator, ...]:  # type: ignore[override]
+        return self.get_attr("np_random")
+
+    @property
+    def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
+        return self.get_attr("np_random_seed")
+
+    def close_extras(self, **keywords: Any) -> None:
+        self._pool.close()
+
+    def __enter__(self) -> "SupervisedVectorEnv":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _infos(self, envs: Sequence[int], rows: slice | np.ndarray, only: set[int] | None = None) -> Infos:
+        by_env = self._stepper.infos
+        infos = batch_infos(
+            [info if only is None or env in only else {} for env in envs for info in by_env[env]]
+        )
+        if self.agents is not None:
+            live = self._stepper.live[rows].copy()
+            infos["live"], infos["_live"] = live, np.ones_like(live)
+        return infos
+
+    def _rows(self, envs: list[int]) -> np.ndarray:
+        if self.agents is None:
+            return np.array(envs, np.intp)
+        return np.arange(self.num_envs).reshape(self.env_count, -1)[envs].ravel()
+
+    def _seeds(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
+        if seed is None or isinstance(seed, int | np.integer):
+            return [None if seed is None else int(seed) + env for env in self._envs]
+        if len(seed) != self.env_count:
+            raise ValueError(f"there are {self.env_count} envs, but {len(seed)} seeds")
+        return [None if each is None else operator.index(each) for each in seed]
+
+    def _masked(self, mask: Any) -> list[int]:
+        mask = np.asarray(mask)
+        if mask.dtype != np.bool_ or mask.shape != (self.num_envs,) or not mask.any():
+            raise ValueError(
+                f"reset_mask should be {self.num_envs} booleans, at least one true, not {mask!r}"
+            )
+        by_env = mask.reshape(self.env_count, -1)
+        if (by_env != by_env[:, :1]).any():
+            raise ValueError("reset_mask should mark all of an env's agents or none")
+        return [env for env in self._envs if by_env[env, 0]]
+
+    def _checked(self, env_ids: Iterable[int]) -> list[int]:
+        envs = [operator.index(env) for env in env_ids]
+        if len(set(envs)) < len(envs) or not all(env in self._envs for env in envs):
+            raise ValueError(
+                f"env_ids should be different numbers from 0 to {self.env_count - 1}, not {envs}"
+            )
+        return envs
+
+    def _require_steppable(self, envs: Sequence[int]) -> None:
+        self._require_in_step()
+        self._require_received(envs)
+        if self.autoreset_mode is AutoresetMode.DISABLED and (
+            over := [e for e in envs if self._stepper.over[e]]
+        ):
+            raise ResetNeeded(f"the episodes of envs {over} are over; reset them with options['reset_mask']")
+
+    def _require_in_step(self) -> None:
+        if not self._in_step:
+            self._pool.require_open()
+            raise ResetNeeded("reset all the envs first")
+
+    def _require_received(self, envs: Sequence[int]) -> None:
+        if self._sent and (waiting := sorted(self._sent.intersection(envs))):
+            raise RuntimeError(f"envs {waiting} have been sent actions; receive their results first")

@@ -1,0 +1,39 @@
+"""Hands out batches of observations that no later step overwrites, copying as few as it can."""
+
+import weakref
+from typing import Any
+
+import numpy as np
+
+from simdeck.vector.table import PAGES, Table
+
+_SMALLEST_LOAN_BYTES = 1 << 16  # Below this a copy is quicker than the bookkeeping.
+
+
+class Lender:
+    """A lent page is written again only when every array that looks at it is gone.
+
+    While the caller holds them all, steps go to page 0, which is copied out.
+    """
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        worthwhile = table.page_bytes >= _SMALLEST_LOAN_BYTES and table.observation_tree.arrays_only
+        self._loans: dict[int, weakref.ref[np.ndarray] | None] = dict.fromkeys(
+            range(1, PAGES) if worthwhile else ()
+        )
+
+    def free_page(self, current: int) -> int:
+        """Never the current one if that can be helped: a lost env's last observation is there."""
+        for page, loan in self._loans.items():
+            if page != current and (loan is None or loan() is None):
+                return page
+        return 0
+
+    def hand_out(self, page: int) -> Any:
+        if page:
+            block, columns = self._table.view(page)
+            self._loans[page] = weakref.ref(block)
+        else:
+            columns = [column.copy() for column in self._table.pages[0]]
+        return self._table.observation_tree.batch(columns)

@@ -1,0 +1,155 @@
+"""Steps, autoresets and restarts, from a pool's answers into the table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gymnasium.vector import AutoresetMode
+
+from simdeck.vector.layout import Layout
+from simdeck.vector.messages import Failure, Interrupted, Request
+from simdeck.vector.pool import Pool
+from simdeck.vector.rows import Info, rows_for
+from simdeck.vector.table import Table
+from simdeck.vector.trees import Tree
+
+
+class Stepper:
+    """Workers that share the table write their own rows. For other hosts it is done here."""
+
+    def __init__(self, pool: Pool, layout: Layout, mode: AutoresetMode) -> None:
+        self._pool = pool
+        self._mode = mode
+        envs = range(layout.env_count)
+        self._shared = bool(pool.memory) and Tree(layout.observation_space).arrays_only
+        self.table = Table(layout, pool.memory if self._shared else None)
+        if self._shared:
+            pool.share(layout)
+        self._rows = [] if self._shared else [rows_for(self.table, env) for env in envs]
+        self._multi_agent = layout.multi_agent
+        self._resetting = [False for _ in envs]
+        self._finals: dict[int, list[Info]] = {}
+        self._eager = False
+        self.page = 0
+        """Where observations are being written."""
+        self._earlier_page = 0
+        self.over = [False for _ in envs]
+        """Whose episode has ended, with no reset since."""
+        self.live = self.table.live.copy()
+        """The rows that will act next. A worker can die between writing the table and answering."""
+        self.infos: list[list[Info]] = [[] for _ in envs]
+        """By env, then by row."""
+        self.ready: list[int] = []
+        """The envs whose step is complete, in the order that they finished."""
+
+    def turn_to(self, page: int) -> None:
+        """Every env is about to be stepped or reset, into this page."""
+        self._earlier_page, self.page = self.page, page
+
+    def settle(self) -> None:
+        """Bring all observations to page 0, where some envs can move on while others stay."""
+        self.table.copy_rows(self.page, 0, slice(None))
+        if self.page:  # The page was lent out, and its borrower may have changed it.
+            if self._shared:
+                self._pool.ask_all("repeat_rows", 0)
+            for rows in self._rows:
+                rows.write_again(0)
+        self._earlier_page = self.page = 0
+
+    def discard(self) -> None:
+        """Wait for the steps that are under way, and drop their results."""
+        self.ready.clear()
+        self._finals.clear()
+        self._pool.drain()
+
+    def reset(self, seeds: dict[int, int | None], options: dict[str, Any] | None) -> None:
+        self._eager = False
+        self._pool.submit([self._reset_request(env, seed, options) for env, seed in seeds.items()])
+
+    def step(self, envs: Sequence[int], actions: Sequence[Sequence[Any] | None], *, eager: bool) -> None:
+        """An env's entry in `actions` is None if its action is in the table."""
+        requests: list[Request] = []
+        for env, given in zip(envs, actions, strict=True):
+            if self.over[env]:
+                rows = self.table.rows_of(env)
+                self.table.rewards[rows] = self.table.terminated[rows] = self.table.truncated[rows] = 0
+                requests.append(self._reset_request(env, None, None))
+            elif self._shared:
+                requests.append((env, "step_rows", (self.page, given)))
+            else:
+                requests.append((env, "step", (self._rows[env].action(given),)))
+        self._eager = eager
+        self._pool.submit(requests, eager=eager)
+
+    def wait(self, count: int) -> None:
+        """Until that many envs are ready. An env's error is raised once the others have finished."""
+        errors: list[Exception] = []
+        while self._pool.awaited and (errors or len(self.ready) < count):
+            for env, result in self._pool.collect():
+                try:
+                    self._take(env, result)
+                except Exception as error:
+                    self._resetting[env] = False
+                    self._finals.pop(env, None)
+                    self.table.copy_rows(self._earlier_page, self.page, self.table.rows_of(env))
+                    errors.append(error)
+        if errors:
+            raise errors[0]
+
+    def _reset_request(self, env: int, seed: int | None, options: dict[str, Any] | None) -> Request:
+        self._resetting[env] = True
+        return (
+            (env, "reset_rows", (seed, options, self.page))
+            if self._shared
+            else (env, "reset", (seed, options))
+        )
+
+    def _take(self, env: int, result: Any) -> None:
+        kind = type(result)
+        if kind is Failure:
+            raise result.error
+        resetting = self._resetting[env]
+        if kind is Interrupted:
+            result = self._truncate(env)
+        elif not self._shared:
+            rows = self._rows[env]
+            result = rows.write_reset(self.page, result) if resetting else rows.write_step(self.page, result)
+        over, infos = result
+        self.over[env] = over
+        if self._multi_agent:
+            span = self.table.rows_of(env)
+            self.live[span] = not over and self.table.live[span]
+        if over and kind is not Interrupted:
+            self._pool.finish_episode(env)
+        if env in self._pool.restarted and (resetting or kind is Interrupted):
+            restart = {"restarted": True, "restart_cause": self._pool.restarted.pop(env)}
+            infos = [info | restart for info in infos]
+        if resetting:
+            self._resetting[env] = False
+            if finals := self._finals.pop(env, None):
+                infos = [final | info for final, info in zip(finals, infos, strict=True)]
+        elif self._mode is AutoresetMode.SAME_STEP and (over or self._multi_agent):
+            finals = self._finals_of(env, infos)
+            if over:
+                self._finals[env] = finals
+                self._pool.submit([self._reset_request(env, None, None)], eager=self._eager)
+                return
+            infos = [info | final for info, final in zip(infos, finals, strict=True)]
+        self.infos[env] = infos
+        self.ready.append(env)
+
+    def _truncate(self, env: int) -> tuple[bool, list[Info]]:
+        table, rows = self.table, self.table.rows_of(env)
+        table.copy_rows(self._earlier_page, self.page, rows)
+        table.rewards[rows] = table.terminated[rows] = 0
+        table.truncated[rows] = self.live[rows] if self._multi_agent else True
+        return True, [{} for _ in table.layout.agents]
+
+    def _finals_of(self, env: int, infos: list[Info]) -> list[Info]:
+        """For each row that has just ended, what the reset would hide."""
+        table, finals = self.table, []
+        for row, info in enumerate(infos, table.rows_of(env).start):
+            final = {key: info[key] for key in ("restarted", "restart_cause") if "restart_cause" in info}
+            if table.terminated[row] or table.truncated[row]:
+                final |= {"final_obs": table.observation(self.page, row), "final_info": info}
+            finals.append(final)
+        return finals

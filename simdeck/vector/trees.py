@@ -1,0 +1,80 @@
+"""Values of nested spaces, as flat lists of leaves."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+from gymnasium.vector.utils import create_empty_array
+
+_ARRAY_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+
+
+class Tree:
+    """A leaf that is no array, such as `Text`, has the shape () and the dtype `object`."""
+
+    def __init__(self, space: Space[Any]) -> None:
+        self._space = space
+        self.nested = isinstance(space, spaces.Dict | spaces.Tuple)
+        found = list(_walk(space, ()))
+        self.paths = [path for path, _ in found]
+        self._leaves = [leaf for _, leaf in found]
+        forms = [_form(leaf) for leaf in self._leaves]
+        self.shapes = [shape for shape, _ in forms]
+        self.dtypes = [dtype for _, dtype in forms]
+        self.arrays_only = not any(dtype.hasobject for dtype in self.dtypes)
+
+    def flatten(self, value: Any) -> list[Any]:
+        if not self.nested:
+            return [value]
+        leaves = []
+        for path in self.paths:
+            leaf = value
+            for key in path:
+                leaf = leaf[key]
+            leaves.append(leaf)
+        return leaves
+
+    def unflatten(self, leaves: Sequence[Any]) -> Any:
+        return _assemble(self._space, iter(leaves)) if self.nested else leaves[0]
+
+    def batch(self, leaves: Sequence[np.ndarray]) -> Any:
+        """Gymnasium batches what is no array as a tuple."""
+        if self.arrays_only:
+            return self.unflatten(leaves)
+        return self.unflatten([tuple(leaf) if leaf.dtype.hasobject else leaf for leaf in leaves])
+
+    def blank(self) -> Any:
+        """The value in the space that is nearest to zero."""
+        return self.unflatten([_blank(leaf) for leaf in self._leaves])
+
+
+def _walk(space: Space[Any], path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Space[Any]]]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from _walk(part, (*path, key))
+    else:
+        yield path, space
+
+
+def _form(leaf: Space[Any]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    if isinstance(leaf, _ARRAY_SPACES):
+        return leaf.shape or (), np.dtype(leaf.dtype)
+    return (), np.dtype(object)
+
+
+def _assemble(space: Space[Any], leaves: Iterator[Any]) -> Any:
+    if isinstance(space, spaces.Dict):
+        return {key: _assemble(part, leaves) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(_assemble(part, leaves) for part in space)
+    return next(leaves)
+
+
+def _blank(leaf: Space[Any]) -> Any:
+    if isinstance(leaf, spaces.Box):
+        return np.clip(np.zeros_like(leaf.low), leaf.low, leaf.high)
+    if isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete):
+        return leaf.start
+    batch: Any = create_empty_array(leaf)
+    return None if batch is None else batch[0]
