@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
@@ -33,7 +33,9 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
-def print_table(headers: tuple[str, ...], rows: list[tuple[str, ...]], *, show_header: bool = True) -> None:
+def print_table(
+    headers: tuple[str, ...], rows: Iterable[tuple[str, ...]], *, show_header: bool = True
+) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_header=show_header, show_edge=False, pad_edge=False)
     for header in headers:
         table.add_column(header, overflow="fold")

@@ -11,6 +11,7 @@ from simdeck.cli.common import ConfigArgument, OverridesArgument, print_table, s
 from simdeck.config import resolve, write_yaml
 from simdeck.config.sources import presets
 from simdeck.config.tree import Node
+from simdeck.experiments.policies import policy_factory
 from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY, Registry
 
 _COMMENT_COLUMN = 44
@@ -93,6 +94,7 @@ def check(
     for note in resolution.notes:
         typer.echo(f"note: {note}")
     loaded = resolution.config
+    policy_factory(loaded)
     typer.echo(f"{config}: valid; {loaded.env.type} on the {loaded.engine.name} engine")
     if not env:
         return

@@ -33,6 +33,13 @@ def load_config(config: Source, overrides: Overrides = None) -> Config:
 
 
 def resolve(source: Source, overrides: Overrides = None) -> Resolution:
+    tree, notes = merged(source)
+    tree = apply_overrides(tree, overrides)
+    return Resolution(validate(tree), tree, notes)
+
+
+def merged(source: Source | Node) -> tuple[Node, tuple[str, ...]]:
+    """The source over all that it extends, with notes. This runs none of the user's code."""
     found = layers(source.to_dict() if isinstance(source, Config) else source)
     tree = found[-1].holding({})
     notes = []
@@ -40,8 +47,7 @@ def resolve(source: Source, overrides: Overrides = None) -> Resolution:
         if note := _replaced_stack(tree.child("wrappers"), layer.child("wrappers")):
             notes.append(note)
         tree = merge_config(tree, layer)
-    tree = apply_overrides(tree, overrides)
-    return Resolution(validate(tree), tree, tuple(notes))
+    return tree, tuple(notes)
 
 
 def _replaced_stack(inherited: Node | None, stack: Node | None) -> str | None:

@@ -44,6 +44,8 @@ def _split(key: str, value: Node) -> list[str]:
     path = key.split(".")
     if not all(path) or key.startswith(("_", "$", "x-")):
         raise ConfigError(f"{value.origin}: the key should be names joined by dots, such as run.episodes")
+    if path[0] == "extends":
+        raise ConfigError(f"{value.origin}: extends can be written only in a file or a mapping")
     if len(path) > MAX_DEPTH:
         raise ConfigError(f"{value.origin}: nested deeper than {MAX_DEPTH} levels")
     return path

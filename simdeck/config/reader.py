@@ -1,5 +1,6 @@
 """YAML or JSON text to a tree, within limits on its size."""
 
+import itertools
 import re
 import warnings
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
+from ruamel.yaml.scanner import Scanner
 
 from simdeck.config.tree import DELETE, MAX_DEPTH, MAX_NODES, REPLACE, Node, Origin
 from simdeck.errors import ConfigError
@@ -37,6 +39,25 @@ def read_file(path: Path, label: str | None = None) -> Node:
     return Reader(label, path.resolve().parent).document(content)
 
 
+class _Scanner(Scanner):
+    """YAML allows a tab wherever it does not indent, and ruamel.yaml's scanner allows none."""
+
+    def scan_to_next_token(self) -> None:
+        super().scan_to_next_token()
+        while self.reader.peek() == "\t":
+            blanks = next(count for count in itertools.count() if self.reader.peek(count) not in " \t")
+            if self.allow_simple_key and self.reader.peek(blanks) not in "#\r\n\0":
+                return
+            self.reader.forward(blanks)
+            super().scan_to_next_token()
+
+
+def _parser() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Scanner = _Scanner
+    return yaml
+
+
 class Reader:
     """Reads one source. Relative paths in it start from `folder`."""
 
@@ -44,12 +65,12 @@ class Reader:
         self._source = source
         self._folder = folder
         self._numbered = numbered
-        self._yaml = YAML(typ="safe", pure=True)
+        self._yaml = _parser()
 
     def document(self, content: bytes | str) -> Node:
         try:
             with warnings.catch_warnings(action="ignore", category=YAMLWarning):
-                self._check_limits(YAML(typ="safe", pure=True).parse(content))
+                self._check_limits(_parser().parse(content))
                 documents = [self._convert(root) for root in self._yaml.compose_all(content)]
         except MarkedYAMLError as error:
             raise ConfigError(self._syntax_message(error)) from None
@@ -115,7 +136,7 @@ class Reader:
             converted = Node(self._mapping(node), origin)
         elif isinstance(node, nodes.SequenceNode):
             converted = Node([self._convert(item) for item in node.value], origin)
-        elif tag == REPLACE and not node.style:
+        elif tag == REPLACE and isinstance(node, nodes.ScalarNode) and not node.style:
             converted = replace(self.scalar(node.value), origin=origin)
         else:
             converted = self._leaf(node, origin)
@@ -141,7 +162,7 @@ class Reader:
             own[key] = replace(value, origin=origin)
         return merged | own
 
-    def _leaf(self, node: nodes.Node, origin: Origin) -> Node:
+    def _leaf(self, node: Any, origin: Origin) -> Node:
         text, unquoted = node.value, not node.style
         value: Any
         if str(node.tag) in _TYPED_SCALARS:

@@ -15,7 +15,7 @@ _EMPTY = {"type": "null"}
 def json_schema() -> Schema:
     """For editors. Nothing is required, since a file may get it from those that it extends."""
     envs, wrappers = _declared(ENV_REGISTRY), _declared(WRAPPER_REGISTRY)
-    models = dict.fromkeys([Sections, *envs.values(), *wrappers.values()])
+    models: dict[type[BaseModel], None] = dict.fromkeys([Sections, *envs.values(), *wrappers.values()])
     references, root = models_json_schema([(model, "validation") for model in models])
     definitions = root["$defs"]
     for definition in definitions.values():

@@ -28,17 +28,19 @@ def presets() -> dict[str, str]:
     }
 
 
-def layers(source: Source) -> list[Node]:
+def layers(source: Source | Node) -> list[Node]:
     """The source and all that it extends, with the one that wins last."""
     if isinstance(source, Mapping):
-        found = _extend(from_data(source, Origin("config")), {})
-    else:
-        found = _open(source, None, {})
-    return list(found)
+        source = from_data(source, Origin("config"))
+    if not isinstance(source, Node):
+        return list(_open(source, None, {}))
+    return list(
+        _extend(source, {}) if isinstance(source.value, dict) else _open(source.data(), source.origin, {})
+    )
 
 
 def _open(name: Any, at: Origin | None, chain: Mapping[Path, str]) -> Iterator[Node]:
-    where = f"{at}: extends: " if at else ""
+    where = f"{at}: " if at else ""
     if not isinstance(name, str | os.PathLike):
         raise ConfigError(f"{where}a config is a path, a preset, a registry name or a mapping, not {name!r}")
     folder = name.folder if isinstance(name, FileText) else Path()

@@ -6,6 +6,7 @@ from typing import Any
 
 from simdeck.config.model import Config, Sections, Spec, is_import_path
 from simdeck.config.problems import Problems
+from simdeck.config.run import RunOptions
 from simdeck.config.tree import Node, plain
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY, Record, Registry
@@ -13,7 +14,7 @@ from simdeck.registry.imports import import_source
 from simdeck.registry.options import absolute_import_path
 from simdeck.registry.problems import Key
 
-_SECTION_NAMES = ("extends", "env", "wrappers", *Sections.model_fields)
+_SECTION_NAMES = ("env", "wrappers", *Sections.model_fields)
 
 
 def validate(root: Node) -> Config:
@@ -21,15 +22,16 @@ def validate(root: Node) -> Config:
     known = {}
     for name, node in root.value.items():
         if name not in _SECTION_NAMES:
-            problems.add(node, (name,), "unknown section" + did_you_mean(str(name), _SECTION_NAMES))
+            problems.add(
+                node, (name,), "unknown section" + did_you_mean(str(name), ("extends", *_SECTION_NAMES))
+            )
         elif name in Sections.model_fields:
             known[name] = node
     sections = problems.validate(Sections, root.holding(known))
     entries = _Entries(problems, root)
     entries.run_imports()
     env, wrappers = entries.env(), entries.wrappers()
-    if sections:
-        entries.check_policy(sections.run.policy, env)
+    entries.check_policy(env)
     problems.raise_any()
     assert sections is not None
     assert env is not None
@@ -89,11 +91,15 @@ class _Entries:
         specs = [self._wrapper(index, entry) for index, entry in enumerate(stack.value)]
         return tuple(spec for spec in specs if spec)
 
-    def check_policy(self, policy: str, env: Spec | None) -> None:
-        node = self._root.nearest(("run", "policy"))
-        run = self._root.child("run")
-        options = run.child("policy_options") if run else None
-        options = options if options and options.value else node.holding({})
+    def check_policy(self, env: Spec | None) -> None:
+        run = self._root.child("run") or self._root.holding({})
+        node = run.child("policy") or run.holding("random")
+        named = Problems().validate(RunOptions, run.holding({"policy": node}))
+        options = run.child("policy_options")
+        options = options if options and isinstance(options.value, dict) else node.holding({})
+        if named is None:
+            return
+        policy = named.policy
         own: Mapping[str, str] = {}
         if env and env.type in ENV_REGISTRY:
             own = ENV_REGISTRY.record(env.type).policies

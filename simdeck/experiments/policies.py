@@ -89,7 +89,8 @@ def policy_factory(config: Config) -> Callable[[Space[Any], Space[Any]], Policy]
     except TypeError as error:
         kinds = "a class of (observation_space, action_space) or a function of (observation, info)"
         raise ConfigError(f"run.policy: {name}: {error}; a policy is {kinds}") from None
-    if not inspect.isclass(target):
+    is_class: bool = inspect.isclass(target)
+    if not is_class:
         return lambda observation_space, action_space: _FunctionPolicy(target, options)
     if missing := [method for method in ("reset", "act") if not hasattr(target, method)]:
         raise ConfigError(f"run.policy: {name} has no method {' or '.join(missing)}")

@@ -75,7 +75,7 @@ def _plain(value: Any) -> Any:
 def _fields_at(model: type[BaseModel], key: Key) -> set[str]:
     models = [model]
     for part in key:
-        fields = [each.model_fields[part] for each in models if part in each.model_fields]  # type: ignore[index]
+        fields = [each.model_fields[part] for each in models if part in each.model_fields]
         if fields:  # Otherwise it is a list's index or a mapping's key.
             models = [inner for field in fields for inner in models_in(field.annotation)]
     return {name for each in models for name in each.model_fields}

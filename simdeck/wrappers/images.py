@@ -102,7 +102,6 @@ class _Resizer:
     def __init__(self, shape: tuple[int, ...], interpolation: str, low: Any, high: Any) -> None:
         import cv2
 
-        self._resize = cv2.resize
         self._shape = shape
         self._bounds = low, high
         filters = {"area": cv2.INTER_AREA, "linear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST}
@@ -116,14 +115,14 @@ class _Resizer:
         return _as_dtype(resized, dtype, *self._bounds) if dtype.kind == "f" else resized
 
     def _any_channels(self, image: Image) -> Image:
+        import cv2
+
         height, width = self._shape[:2]
         if image.ndim == 2 or image.shape[2] <= _OPENCV_AREA_CHANNELS:
-            return self._resize(image, (width, height), interpolation=self._filter).reshape(self._shape)
+            return cv2.resize(image, (width, height), interpolation=self._filter).reshape(self._shape)
         step = _OPENCV_AREA_CHANNELS
         groups = (image[..., first : first + step] for first in range(0, image.shape[2], step))
-        return np.dstack(
-            [self._resize(group, (width, height), interpolation=self._filter) for group in groups]
-        )
+        return np.dstack([cv2.resize(group, (width, height), interpolation=self._filter) for group in groups])
 
 
 class CropOptions(PartOptions):

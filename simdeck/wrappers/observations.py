@@ -131,13 +131,13 @@ class SelectKeys(ObservationWrapper[SelectKeysOptions]):
     options_type = SelectKeysOptions
 
     def change(self, space: Any) -> Change:
-        names = list(dict.fromkeys(member(space, key) for key in self.options.keys))
+        names: list[Any] = list(dict.fromkeys(member(space, key) for key in self.options.keys))
         if self.options.unwrap:
             return Change(space[names[0]], itemgetter(names[0]))
         if isinstance(space, spaces.Dict):
             return Change(
                 spaces.Dict([(name, space[name]) for name in names]), partial(_entries, names=names)
-            )  # type: ignore[index,misc]
+            )
         return Change(spaces.Tuple(space[name] for name in names), partial(_items, names=names))
 
 

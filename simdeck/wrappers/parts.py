@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from gymnasium import Space, spaces
@@ -51,7 +51,7 @@ class PartTransform(Transform):
 
 
 class ObservationWrapper(PerAgent[P]):
-    options_type = PartOptions
+    options_type: ClassVar[type[Options]] = PartOptions
 
     def change(self, space: Space[Any]) -> Change:
         raise NotImplementedError
