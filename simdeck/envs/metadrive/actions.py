@@ -4,6 +4,11 @@ from enum import IntEnum
 
 CRUISE_KMH, SPEED_STEP_KMH, SLOWEST_KMH = 65.0, 10.0, 5.0
 FRAMES_PER_STEP = 30
+# In DI-drive each lane's surface reaches this far over its neighbour's, and the right one counts.
+LANE_OVERLAP_M = 0.6
+# Proportional, integral and derivative gains: first on the heading error, then on the lateral offset.
+EGO_GAINS = (1.5 * 1.7, 1.5 * 0.01, 1.5 * 3.5, 0.2, 0.002, 0.3)
+ROAD_SAMPLE_M = 5.0  # Between the rows of `info["road_ahead"]`.
 
 
 class Action(IntEnum):

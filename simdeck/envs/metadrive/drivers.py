@@ -7,6 +7,7 @@ import math
 
 from numba import njit
 
+from simdeck.envs.metadrive.actions import EGO_GAINS
 from simdeck.envs.metadrive.network import NONE, Table
 from simdeck.envs.metadrive.tracking import (
     AWAKE,
@@ -22,8 +23,6 @@ from simdeck.envs.metadrive.vehicles import TOP_SPEED_KMH
 
 STEERING, ENGINE, BRAKE = range(3)
 
-# Proportional, integral and derivative gains: first on the heading error, then on the lateral offset.
-_EGO_GAINS = (1.5 * 1.7, 1.5 * 0.01, 1.5 * 3.5, 0.2, 0.002, 0.3)
 _TRAFFIC_GAINS = (1.7, 0.01, 3.5, 0.3, 0.002, 0.05)
 _ROLLING_BRAKE = 2.0
 
@@ -39,7 +38,7 @@ def drive(cars: Table, lanes: Table, first_in_lane: Table, ego_braked: bool, con
     """Fill a column of `controls` for each car with a body."""
     chain_by_lane(cars, first_in_lane)
     ego = cars[EGO]
-    steering = _steer(ego, lanes[ego.target_lane], _EGO_GAINS)
+    steering = _steer(ego, lanes[ego.target_lane], EGO_GAINS)
     _actuate(ego, steering, -1.0 if ego_braked else _free_throttle(ego), controls[:, EGO])
     for number in range(EGO + 1, controls.shape[1]):
         car, steering, throttle = cars[number], 0.0, 0.0

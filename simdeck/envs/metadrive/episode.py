@@ -6,7 +6,7 @@ import numpy as np
 from panda3d.core import TransformState
 
 from simdeck.envs.metadrive import sensing
-from simdeck.envs.metadrive.actions import CRUISE_KMH, FRAMES_PER_STEP, Action, retarget
+from simdeck.envs.metadrive.actions import CRUISE_KMH, EGO_GAINS, FRAMES_PER_STEP, Action, retarget
 from simdeck.envs.metadrive.fleet import Fleet
 from simdeck.envs.metadrive.markings import lane_markings
 from simdeck.envs.metadrive.network import Line
@@ -94,6 +94,8 @@ class Episode:
         return {
             "target_lane": int(lanes["place"][ego["target_lane"]]),
             "target_speed_kmh": float(ego["target_kmh"]),
+            "steering_trim": float(EGO_GAINS[1] * ego["heading_sum"] + EGO_GAINS[4] * ego["lateral_sum"]),
+            "drift": float(ego["heading_error"]),
             "traffic": traffic,
             "road_ahead": sensing.road_ahead(ego, lanes, roads),
         }

@@ -1,28 +1,19 @@
 """Starts MetaDrive headless and silent, and guards its one engine per process."""
 
 import logging
+import math
 import os
 import threading
 import weakref
+from collections.abc import Mapping
 from importlib.metadata import version
-from typing import Any, Protocol
+from typing import Any
 
 from simdeck.errors import SimulatorError, UnavailableError
 
 _VERSION = "0.4.3"
 
-HEADLESS = {
-    "log_level": logging.CRITICAL,
-    "store_map": False,  # A stored map takes 9 MB.
-    "force_destroy": True,  # A recycled vehicle brings state from its last episode.
-}
-
-
-class Tenant(Protocol):
-    def close(self) -> None: ...
-
-
-_tenant: weakref.ref[Tenant] | None = None
+_tenant: weakref.ref[object] | None = None
 
 
 def import_metadrive() -> None:
@@ -45,8 +36,29 @@ def import_metadrive() -> None:
     BaseEngine.try_pull_asset = staticmethod(lambda: None)
 
 
-def claim_engine(tenant: Tenant) -> None:
-    """Make `tenant` the user of this process's engine, until `release_engine`."""
+def start_engine(tenant: object, config: Mapping[str, Any]) -> Any:
+    """MetaDrive's own env, with its engine running. It is `tenant`'s until `release_engine`."""
+    import_metadrive()
+    from metadrive.component.algorithm.blocks_prob_dist import PGBlockDistConfig
+    from metadrive.envs import MetaDriveEnv
+
+    _claim_engine(tenant)
+    fixed = {
+        "log_level": logging.CRITICAL,
+        "force_destroy": True,  # A recycled vehicle brings state from its last episode.
+        # Blocks of over five lanes are rejected by default, and DI-drive's maps have up to six.
+        "block_dist_config": type("AnyWidth", (PGBlockDistConfig,), {"MAX_LANE_NUM": math.inf}),
+    }
+    try:
+        stock = MetaDriveEnv({**config, **fixed})
+        stock.lazy_init()
+    except BaseException:
+        release_engine()
+        raise
+    return stock
+
+
+def _claim_engine(tenant: object) -> None:
     from metadrive.engine.engine_utils import close_engine, engine_initialized
 
     global _tenant

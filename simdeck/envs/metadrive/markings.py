@@ -43,7 +43,15 @@ def lane_markings(network: Network) -> Markings:
 
 
 def road_outlines(network: Network, roads: Sequence[int]) -> list[Points]:
-    return [_outline(network.lanes[road["first_lane"]], road["lane_count"]) for road in network.roads[roads]]
+    outlines = []
+    for road in network.roads[roads]:
+        count = int(road["lane_count"])
+        leftmost, rightmost = network.lanes[[road["first_lane"], road["first_lane"] + count - 1]]
+        if leftmost["curvature"] == 0 and leftmost["length_m"] - rightmost["length_m"] > 1:  # A ramp's lane.
+            outlines.append(_outline(rightmost, 1))
+            count -= 1
+        outlines.append(_outline(leftmost, count))
+    return outlines
 
 
 def _outline(leftmost: Table, lane_count: int) -> Points:

@@ -1,5 +1,6 @@
 """MetaDrive's procedural maps and accident scenes, read into a `Network`."""
 
+import cmath
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -8,10 +9,12 @@ from unittest.mock import patch
 
 from metadrive.component.algorithm.BIG import BIG
 from metadrive.component.lane.circular_lane import CircularLane
+from metadrive.component.lane.extension_lane import ExtendingLane, ExtensionDirection
 from metadrive.component.map.pg_map import PGMap
 from metadrive.component.navigation_module.node_network_navigation import NodeNetworkNavigation
 from metadrive.component.pgblock.first_block import FirstPGBlock
 from metadrive.component.pgblock.pg_block import PGBlock
+from metadrive.component.pgblock.ramp import InRampOnStraight, OutRampOnStraight
 from metadrive.component.road_network import Road as NamedRoad
 from metadrive.component.static_object.traffic_object import TrafficBarrier, TrafficCone, TrafficWarning
 from metadrive.constants import PGLineColor, PGLineType
@@ -50,7 +53,12 @@ def generate_network(engine: Any, spec: MapSpec) -> Network:
         "lane_width": spec.lane_width_m,
         "exit_length": spec.first_length_m,
     }
-    with patch.object(PGBlock, "_create_in_world", _number_lanes), bounded_search(spec.blocks, spec.seed):
+    with (
+        patch.object(PGBlock, "_create_in_world", _number_lanes),
+        patch.object(InRampOnStraight, "_get_merge_part", _closing_taper),
+        patch.object(OutRampOnStraight, "_get_merge_part", _opening_taper),
+        bounded_search(spec.blocks, spec.seed),
+    ):
         pg_map = PGMap(map_config=config)
     try:
         engine.map_manager.current_map = pg_map
@@ -130,7 +138,33 @@ def _number_lanes(block: Any) -> None:
                 lane.index = (start, end, place)
 
 
+def _closing_taper(block: Any, lane: Any, length_m: float) -> Any:
+    return _taper(ExtensionDirection.SHRINK, lane.end, lane, length_m)
+
+
+def _opening_taper(block: Any, lane: Any, length_m: float) -> Any:
+    return _taper(ExtensionDirection.EXTEND, lane.position(0, lane.width), lane, length_m)
+
+
+def _taper(direction: Any, start: Any, lane: Any, length_m: float) -> Any:
+    """MetaDrive 0.4.3 lays a ramp's taper eastwards, so after a turn its solid lines cross the road."""
+    lines = [PGLineType.NONE, PGLineType.CONTINUOUS]
+    return ExtendingLane(direction, start, start + length_m * lane.direction, lane.width, lines)
+
+
+def _read_taper(taper: Any) -> Lane:
+    """As a slanted lane, whose right edge is the taper's."""
+    half_m = taper.width / 2
+    opening_m = half_m if taper.extension_direction == ExtensionDirection.EXTEND else -half_m
+    near, far = complex(*taper.position(0, -opening_m)), complex(*taper.position(taper.length, opening_m))
+    length_m, heading = cmath.polar(far - near)
+    start = near + 1j * cmath.rect(half_m, heading)
+    return Lane(start.real, start.imag, heading, 0.0, length_m, taper.width, Line.ABSENT, Line.SOLID)
+
+
 def _read_lane(lane: Any) -> Lane:
+    if isinstance(lane, ExtendingLane):
+        return _read_taper(lane)
     curvature = lane.direction / lane.radius if isinstance(lane, CircularLane) else 0.0
     left, right = map(_read_line, lane.line_types, lane.line_colors)
     x, y = lane.position(0, 0)

@@ -3,13 +3,7 @@
 from functools import lru_cache, partial
 from typing import Any
 
-from simdeck.envs.metadrive.host import (
-    HEADLESS,
-    claim_engine,
-    import_metadrive,
-    release_engine,
-    renew_physics,
-)
+from simdeck.envs.metadrive.host import release_engine, renew_physics, start_engine
 from simdeck.envs.metadrive.network import Network
 from simdeck.envs.metadrive.seeding import MapSpec
 from simdeck.envs.metadrive.vehicles import Model
@@ -20,24 +14,9 @@ _MAPS_KEPT = 128
 
 class MetaDriveWorld:
     def __init__(self) -> None:
-        import_metadrive()
-        from metadrive.component.algorithm.blocks_prob_dist import PGBlockDistConfig
-        from metadrive.envs import MetaDriveEnv
-
+        self._engine = start_engine(self, {"vehicle_config": {"navigation_module": None}}).engine
         from simdeck.envs.metadrive.metadrive_maps import generate_network
 
-        claim_engine(self)
-        try:
-            # MetaDrive 0.4.3 rejects blocks of over five lanes, and DI-drive's maps have up to six.
-            any_width = type("AnyWidth", (PGBlockDistConfig,), {"MAX_LANE_NUM": 100})
-            stock = MetaDriveEnv(
-                HEADLESS | {"block_dist_config": any_width, "vehicle_config": {"navigation_module": None}}
-            )
-            stock.lazy_init()
-        except BaseException:
-            release_engine()
-            raise
-        self._engine = stock.engine
         self._network = lru_cache(_MAPS_KEPT)(partial(generate_network, self._engine))
         self._object_ids: dict[Body, str] = {}
         self.physics: Any = None
@@ -62,6 +41,7 @@ class MetaDriveWorld:
         # Its own reset would set up navigation and a place, which the fleet sees to.
         car = self._spawn(vehicle_type[model.name], vehicle_config={}, _calling_reset=False)
         car.body.notify_collisions(False)  # Or each contact calls into Python.
+        car.origin.get_children().detach()  # The wheels' 3D nodes, which would be posed on each frame.
         body = Body(car.origin, car.body, car.system)
         self._object_ids[body] = car.id
         return body

@@ -166,6 +166,8 @@ def _next_roads(roads: Sequence[Road], goal: str) -> list[int]:
             if roads[number].start not in leave_by:
                 leave_by[roads[number].start] = number
                 queue.append(roads[number].start)
+    for number, road in enumerate(roads):  # Past the last chance to turn, such as on an off-ramp.
+        leave_by.setdefault(road.start, number)
     return [leave_by.get(road.end, NONE) for road in roads]
 
 

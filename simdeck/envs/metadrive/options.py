@@ -179,7 +179,7 @@ class ContinuousOptions(DrivingOptions):
     map: int | str = 3
     """A count of random blocks, or their letters: S straight, C curve, r on-ramp, R off-ramp,
     X intersection, T T-junction, O roundabout."""
-    num_scenarios: int = Field(1, ge=1, le=100_000)
+    num_scenarios: int = Field(1, ge=1, le=MAX_SEED // 2)
     """How many maps, from `start_seed` on, a reset draws from."""
     random_lane_num: bool = False
     """Each map draws 2-3 lanes."""

@@ -1,6 +1,6 @@
 """What the registry knows of the MetaDrive envs."""
 
-from simdeck.envs.metadrive.options import MacroOptions
+from simdeck.envs.metadrive.options import ContinuousOptions, MacroOptions
 from simdeck.registry import Engine, EnvRecord, Requirements
 
 _METADRIVE = Engine(
@@ -28,6 +28,13 @@ RECORDS = {
         summary="Driving in MetaDrive with five macro actions and a top-down view",
         engines=(_METADRIVE, Engine(name="bullet")),
         policies={"scripted": "simdeck.envs.metadrive.scripted:OvertakingPolicy"},
+        measures=_MEASURES,
+    ),
+    "metadrive": EnvRecord(
+        target="simdeck.envs.metadrive.continuous:MetaDriveContinuousEnv",
+        options=ContinuousOptions,
+        summary="MetaDrive's own env: steering and throttle, from lidar and state",
+        engines=(_METADRIVE,),
         measures=_MEASURES,
     ),
 }

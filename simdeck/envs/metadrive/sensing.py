@@ -5,10 +5,11 @@ import math
 import numpy as np
 from numba import njit
 
+from simdeck.envs.metadrive.actions import ROAD_SAMPLE_M
 from simdeck.envs.metadrive.network import FORWARD, NONE, Table
 from simdeck.envs.metadrive.tracking import EGO, Row, coordinates
 
-NEIGHBOUR_COUNT, ROAD_SAMPLE_COUNT, ROAD_SAMPLE_M = 24, 20, 5.0
+NEIGHBOUR_COUNT, ROAD_SAMPLE_COUNT = 24, 20
 NOBODY_M = 1000.0
 _AHEAD_M, _BEHIND_M = ROAD_SAMPLE_COUNT * ROAD_SAMPLE_M, 15.0
 _HALF_LINE_WIDTH_M = 0.075
@@ -78,7 +79,7 @@ def on_route_near_ego(cars: Table, lanes: Table, roads: Table, route: Table) -> 
 
 @njit(cache=True)
 def road_ahead(ego: Row, lanes: Table, roads: Table) -> Table:
-    """Rows of curvature and lane count, every 5 m from the ego on. The curvature is a stretch's sharpest."""
+    """For each 5 m from the ego on: the sharpest curvature, and the count of lanes that go through."""
     samples = np.zeros((ROAD_SAMPLE_COUNT, 2), np.float32)
     ego_m, road = route_distance_m(ego, lanes, roads), roads[lanes[ego.lane].road]
     for number in range(ROAD_SAMPLE_COUNT):
@@ -90,5 +91,7 @@ def road_ahead(ego: Row, lanes: Table, roads: Table) -> Table:
             if onward == NONE or roads[onward].route_start_m > ego_m + (number + 1) * ROAD_SAMPLE_M:
                 break
             road = roads[onward]
-        samples[number, 1] = road.lane_count
+        samples[number, 1] = (
+            road.lane_count if onward == NONE else min(road.lane_count, roads[onward].lane_count)
+        )
     return samples

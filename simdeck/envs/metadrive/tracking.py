@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from simdeck.envs.metadrive.actions import LANE_OVERLAP_M
 from simdeck.envs.metadrive.network import NONE, Table
 
 Row = Any
@@ -14,8 +15,6 @@ Row = Any
 EGO = 0
 AWAKE, PARKED = -1, -2  # Otherwise `wake_road` is the road on which the ego sets the car going.
 LOOK_M = 30.0
-# In DI-drive each lane's surface reaches this far over its neighbour's, and the right one counts.
-_LANE_OVERLAP_M = 0.6
 
 CAR = np.dtype(
     [
@@ -65,23 +64,19 @@ def track(cars: Table, poses: Table, velocities: Table, lanes: Table, roads: Tab
 
 @njit(cache=True)
 def _follow_route(car: Row, lanes: Table, roads: Table) -> None:
-    lane = lanes[car.lane]
-    road = roads[lane.road]
-    along_m, lateral_m = coordinates(lane, car.x, car.y)
-    past_end = along_m > lane.length_m
+    road = roads[lanes[car.lane].road]
+    # Measured on the leftmost lane, since a ramp's lane is shorter than its road.
+    along_m, lateral_m = coordinates(lanes[road.first_lane], car.x, car.y)
+    past_end = along_m > lanes[road.first_lane].length_m
     if past_end and road.onward[car.destination] != NONE:
-        road = roads[road.onward[car.destination]]
-        car.lane = _lane_after(lane, road, car.destination)
+        road, past_end = roads[road.onward[car.destination]], False
         car.target_lane = _lane_after(lanes[car.target_lane], road, car.destination)
-        lane, past_end = lanes[car.lane], False
-        along_m, lateral_m = coordinates(lane, car.x, car.y)
-    place = lane.place + math.floor((lateral_m + _LANE_OVERLAP_M) / lane.width_m + 0.5)
-    place = min(max(place, 0), road.lane_count - 1)
-    if place != lane.place:
-        car.lane = road.first_lane + place
-        along_m, lateral_m = coordinates(lanes[car.lane], car.x, car.y)
-    car.along_m, car.lateral_m = along_m, lateral_m
-    car.gone = past_end or abs(lateral_m) > lane.width_m
+        lateral_m = coordinates(lanes[road.first_lane], car.x, car.y)[1]
+    width_m = lanes[road.first_lane].width_m
+    place = math.floor((lateral_m + LANE_OVERLAP_M) / width_m + 0.5)
+    car.lane = road.first_lane + min(max(place, 0), road.lane_count - 1)
+    car.along_m, car.lateral_m = coordinates(lanes[car.lane], car.x, car.y)
+    car.gone = past_end or abs(car.lateral_m) > width_m
 
 
 @njit(cache=True)
