@@ -27,6 +27,7 @@ def pad_of(buttons: Iterable[str]) -> int:
 class Controls:
     def __init__(self, actions: Sequence[Sequence[str]] | Literal["buttons"], players: int) -> None:
         self.space: spaces.Space[Any]
+        self._one_player_pads: dict[Any, Pads] = {}
         if actions == "buttons":
             self.meanings = list(BUTTONS)
             self._pads = None
@@ -36,9 +37,13 @@ class Controls:
         self._pads = [pad_of(buttons) for buttons in actions]
         count = len(actions)
         self.space = spaces.Discrete(count) if players == 1 else spaces.MultiDiscrete([count, count])
+        if players == 1:
+            self._one_player_pads = {action: (pad, 0) for action, pad in enumerate(self._pads)}
 
     def pads(self, action: Any) -> Pads:
         """Raises `ValueError` if the action is outside the space."""
+        if isinstance(action, int | np.integer) and action in self._one_player_pads:  # The usual case.
+            return self._one_player_pads[action]
         array = np.asarray(action)
         if array.shape == self.space.shape:
             numbers = array.ravel().tolist()

@@ -79,7 +79,7 @@ class NesEnv(gymnasium.Env[Frame, Any]):
         if not self._running:
             self._require_open()
             raise ResetNeeded("no episode is running; call reset() first")
-        frames_left = self.options.max_frames and self.options.max_frames - self._frames_played
+        frames_left = self.options.max_steps and self.options.max_steps - self._frames_played
         played, reward, terminated = self._play(pads, min(times, frames_left or times), 1 + max_pool)
         self._frames_played += played
         truncated = played == frames_left and not terminated

@@ -44,16 +44,17 @@ class _FrontEnd:
     """Answers a core's calls. It holds no reference to the emulator, so that one can be collected."""
 
     def __init__(self, folder: Path, is_pal: bool) -> None:
-        self.pads: Pads = (0, 0)
+        self.held = (_PAD_ANSWERS[0], _PAD_ANSWERS[0])
         self.draw = True
         self.asked_whether_to_draw = False
         self.pixel_format = PixelFormat.XRGB1555
-        self.frames = self._blank_frames()
-        """The last frame and the one before, in the core's format."""
+        self.frames = [bytearray(HEIGHT * WIDTH * 4) for _ in range(2)]
+        """The rows of the last frame and of the one before, as the core lays them out."""
+        self.lacks_mapper = False
         self.error: BaseException | None = None
         self._folder = os.fsencode(folder)
         self._settings = {**_SETTINGS, b"fceumm_region": b"PAL" if is_pal else b"Auto"}
-        self._log = api.LogCallback(lambda level, text: None)
+        self._log = api.LogCallback(self._read_log)
         self._handlers: dict[int, Callable[[int], bool]] = {
             Request.CAN_DUPE: lambda at: _answer(c_bool, at, True),
             Request.SYSTEM_DIRECTORY: lambda at: _answer(c_char_p, at, self._folder),
@@ -76,8 +77,10 @@ class _FrontEnd:
     def keep_error(self, unraisable: Any) -> None:
         self.error = unraisable.exc_value
 
-    def _blank_frames(self) -> list[Frame]:
-        return [np.zeros((HEIGHT, WIDTH, _FORMATS[self.pixel_format][0]), np.uint8) for _ in range(2)]
+    def _read_log(self, level: int, template: bytes, argument: int | None) -> None:
+        # FCEUmm loads a ROM whose mapper it lacks, shows a blank screen, and says why only in its log.
+        if template == b"%s" and argument and api.CAN_READ_LOG_ARGUMENT:
+            self.lacks_mapper |= b"is not supported at all" in ctypes.string_at(argument)
 
     def _environment(self, request: int, at: int) -> bool:
         return request in self._handlers and self._handlers[request](at)
@@ -87,7 +90,6 @@ class _FrontEnd:
         if wanted not in _FORMATS:
             return False
         self.pixel_format = PixelFormat(wanted)
-        self.frames = self._blank_frames()
         return True
 
     def _give_setting(self, at: int) -> bool:
@@ -101,7 +103,7 @@ class _FrontEnd:
         return not at or _answer(c_int, at, api.AUDIO_ON | api.VIDEO_ON * self.draw)
 
     def _input_state(self, port: int, device: int, index: int, id_: int) -> int:
-        return _PAD_ANSWERS[self.pads[port]].get(id_, 0) if port < 2 and device == api.JOYPAD else 0
+        return self.held[port].get(id_, 0) if port < 2 and device == api.JOYPAD else 0
 
     def _video_refresh(self, at: int | None, width: int, height: int, pitch: int) -> None:
         self.frames.reverse()
@@ -111,8 +113,10 @@ class _FrontEnd:
         elif width != WIDTH or height not in (HEIGHT, HEIGHT + 2 * HIDDEN_ROWS):
             self.error = ConfigError(f"the core draws {width} by {height} pixels, which is no NES screen")
         else:
-            rows = (ctypes.c_char * (HEIGHT * pitch)).from_address(at + (height - HEIGHT) // 2 * pitch)
-            frame[:] = np.ndarray(frame.shape, np.uint8, rows, strides=(pitch, frame.shape[2], 1))
+            if len(frame) != HEIGHT * pitch:
+                frame = self.frames[0] = bytearray(HEIGHT * pitch)
+            top = at + (height - HEIGHT) // 2 * pitch
+            memoryview(frame)[:] = memoryview((ctypes.c_uint8 * len(frame)).from_address(top)).cast("B")
 
 
 def _answer(kind: Any, at: int, value: object) -> bool:
@@ -130,7 +134,7 @@ class LibretroEmulator:
             try:
                 self._insert(rom, core, Path(folder))
             except BaseException:
-                self.close() if self._loaded else self._release()
+                self.close()
                 raise
 
     def _insert(self, rom: Rom, core: Path, folder: Path) -> None:
@@ -147,7 +151,7 @@ class LibretroEmulator:
         file.write_bytes(rom.data)
         self._game = api.GameInfo(os.fsencode(file), rom.data, len(rom.data), None)
         self._loaded = self._call(library.retro_load_game, self._game)
-        if not self._loaded:
+        if not self._loaded or self._front.lacks_mapper:
             raise ConfigError(f"{self.name} cannot load {rom.path}, which uses mapper {rom.mapper}")
         for port in range(2):
             self._call(library.retro_set_controller_port_device, port, api.JOYPAD)
@@ -164,11 +168,13 @@ class LibretroEmulator:
         return self._front.asked_whether_to_draw
 
     def run(self, pads: Pads, draw: bool = True) -> None:
-        self._front.pads, self._front.draw = pads, draw
+        self._front.held, self._front.draw = (_PAD_ANSWERS[pads[0]], _PAD_ANSWERS[pads[1]]), draw
         self._call(self._library.retro_run)
 
     def screen(self, age: int = 0) -> Frame:
-        return np.asarray(cv2.cvtColor(self._front.frames[age], _FORMATS[self._front.pixel_format][1]))
+        rows, (depth, conversion) = self._front.frames[age], _FORMATS[self._front.pixel_format]
+        pixels = np.ndarray((HEIGHT, WIDTH, depth), np.uint8, rows, 0, (len(rows) // HEIGHT, depth, 1))
+        return np.asarray(cv2.cvtColor(pixels, conversion))
 
     def write(self, address: int, byte: int) -> None:
         self._ram[address] = byte
@@ -186,20 +192,18 @@ class LibretroEmulator:
         return bool(self._call(self._library.retro_unserialize, state, len(state)))
 
     def close(self) -> None:
+        if not hasattr(self, "_library"):
+            return
         if self._loaded:
-            self._loaded = False
             self._library.retro_unload_game()
             self._library.retro_deinit()
-            self._release()
-
-    __del__ = close
-
-    def _release(self) -> None:
         api.unload(self._library)
         # A later use must raise, not touch the unmapped library.
         del self._library
         self.ram = self._ram = memoryview(b"")
         vars(self._front).clear()  # Its callbacks refer back to it.
+
+    __del__ = close
 
     def _call(self, function: Callable[..., Any], *arguments: object) -> Any:
         # Ctrl-C nearly always lands in a callback, where ctypes would print the exception and drop it.

@@ -2,6 +2,7 @@
 
 import _ctypes
 import ctypes
+import platform
 import shutil
 import sys
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint, c_void_p
@@ -16,7 +17,6 @@ SYSTEM_RAM = 2
 BUTTON_IDS = (8, 0, 2, 3, 4, 5, 6, 7)
 ALL_BUTTONS_ID = 256
 VIDEO_ON, AUDIO_ON = 1, 2
-LOG_WARNING = 2
 _EXPERIMENTAL = 0x10000
 
 
@@ -65,8 +65,10 @@ class Setting(ctypes.Structure):
     _fields_ = (("key", c_char_p), ("value", c_char_p))
 
 
-# The log function is variadic. Only its level and format are read.
-LogCallback = CFUNCTYPE(None, c_int, c_char_p)
+# The log function takes a level, a format and variadic arguments, of which the first is declared here.
+# Apple's arm64 alone does not pass that one as it would a fixed argument.
+LogCallback = CFUNCTYPE(None, c_int, c_char_p, c_void_p)
+CAN_READ_LOG_ARGUMENT = (sys.platform, platform.machine()) != ("darwin", "arm64")
 
 # By the name of the `retro_set_` function that takes each.
 CALLBACK_TYPES = {

@@ -34,8 +34,8 @@ class NesOptions(EnvOptions):
     """How many controllers an action holds."""
     reward: ImportPath | None = None
     """`reward(previous, current)` over the game's variables on each frame, in place of the game's reward."""
-    max_frames: int | None = Field(18_000, ge=1)
-    """An episode is truncated after this many frames; 60 make a second."""
+    max_steps: int | None = Field(18_000, ge=1)
+    """An episode is truncated after this many frames, whatever `frame_skip` does; 60 make a second."""
 
     @field_validator("game", mode="before")
     @classmethod

@@ -1,5 +1,5 @@
 # Escape from Pong by Adam Gashlin: Debian's efp.nes, and efpbw.nes with the controls reversed.
-# Steer the ball off the screen. The game has no end, so episodes end at max_frames.
+# Steer the ball off the screen. The game has no end, so episodes end at max_steps.
 name: efp
 sha1: ["adb88b80354eb91c820205a2d62dbfaf56a4646e", "cb2f134b92554c2ce0794766cf435e35b669c481"]
 variables:

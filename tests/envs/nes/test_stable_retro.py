@@ -1,0 +1,164 @@
+"""stable-retro's definitions, with its own code as the judge."""
+
+import gzip
+import hashlib
+import json
+import shutil
+
+import numpy as np
+import pytest
+import stable_retro as peer
+
+from simdeck import ConfigError
+from simdeck.envs.nes import NesOptions, catalog, stable_retro
+from simdeck.envs.nes.controls import STANDARD_ACTIONS
+from simdeck.envs.nes.rules import Rules
+from tests.envs.nes.helpers import CATCH, LIVES, SCORE, random_actions, unknown_rom
+
+FOLDERS = list(stable_retro.definitions().values())
+
+
+@pytest.fixture
+def integration(nes, tmp_path):
+    """Our game in stable-retro's layout, under a hash that simdeck does not know."""
+    folder = tmp_path / "Catch-Nes-v0"
+    folder.mkdir()
+    env = nes()
+    env.reset(seed=0)
+    (folder / "Level1.state").write_bytes(gzip.compress(env.snapshot().machine))
+    (folder / "rom.nes").write_bytes(unknown_rom())
+    (folder / "rom.sha").write_text(hashlib.sha1(unknown_rom()[16:]).hexdigest() + "\n")
+    files = {
+        "data": {
+            "info": {"score": {"address": SCORE, "type": "|u1"}, "lives": {"address": LIVES, "type": "|i1"}}
+        },
+        "scenario": {
+            "reward": {
+                "variables": {"score": {"reward": 2}, "lives": {"penalty": 5}},
+                "time": {"reward": -0.25},
+            },
+            "done": {"variables": {"lives": {"op": "less-than", "reference": 1}}},
+        },
+        "metadata": {"default_state": "Level1"},
+    }
+    for name, content in files.items():
+        (folder / f"{name}.json").write_text(json.dumps(content))
+    return folder
+
+
+@pytest.fixture
+def installed(integration, monkeypatch):
+    monkeypatch.setattr(stable_retro, "definitions", lambda: {integration.name: integration})
+    catalog._stable_retro_by_hash.cache_clear()
+    yield integration
+    catalog._stable_retro_by_hash.cache_clear()
+
+
+def test_an_episode_equals_stable_retros_frame_for_frame(nes, integration):
+    ours = nes(game=integration)
+    peer.data.Integrations.add_custom_path(str(integration.parent))
+    custom, discrete = peer.data.Integrations.CUSTOM_ONLY, peer.Actions.DISCRETE
+    with peer.make(
+        integration.name, inttype=custom, use_restricted_actions=discrete, render_mode=None
+    ) as theirs:
+        assert ours.action_space == theirs.action_space
+        assert [set(theirs.get_action_meaning(action)) for action in range(36)] == [
+            {button.upper() for button in buttons} for buttons in STANDARD_ACTIONS
+        ]
+        # stable-retro drops 8 columns on each side.
+        assert np.array_equal(ours.reset()[0][:, 8:-8], theirs.reset()[0])
+        for action in random_actions(1600, choices=36):
+            (frame, *rest), (their_frame, *their_rest) = ours.step(action), theirs.step(action)
+            assert np.array_equal(frame[:, 8:-8], their_frame)
+            assert rest == their_rest
+            if rest[1]:
+                break
+    assert rest[:2] == [-5.25, True]
+
+
+def test_every_definition_without_lua_agrees_with_stable_retro_on_random_ram():
+    random = np.random.default_rng(0)
+    emulator = peer.RetroEmulator(str(CATCH))
+    try:
+        compared = [
+            compare(folder, emulator, random) for folder in FOLDERS if not stable_retro.uses_lua(folder)
+        ]
+    finally:
+        del emulator  # stable-retro allows one in a process.
+    assert len(compared) >= 276
+    assert sum(compared) > len(compared) * 0.9
+
+
+def compare(folder, emulator, random):
+    """Whether the end of the game was among the cases."""
+    game = stable_retro.convert(folder)
+    rules, data, ram = Rules(game), peer.data.GameData(), bytearray(0x800)
+    emulator.configure_data(data)
+    assert data.load(str(folder / "data.json"), str(folder / "scenario.json"))
+    addresses = sorted({address for variable in game.variables.values() for address in variable.addresses})
+    previous, ended = None, False
+    for turn in range(24):
+        for address in addresses:
+            ram[address] = int(random.choice([0, 0, 1, 255]) if turn % 4 else random.integers(256))
+            data.memory.assign(address, "|u1", ram[address])
+        data.update_ram()
+        current = rules.measure(ram)
+        assert current == data.lookup_all(), folder.name
+        if previous is not None:
+            assert rules.reward(previous, current) == pytest.approx(data.current_reward(), rel=1e-4), (
+                folder.name
+            )
+            assert rules.is_over(previous, current) == data.is_done(), folder.name
+            ended |= data.is_done()
+        previous = current
+    if game.actions:
+        counts = [len(group) for group in data.valid_actions()]
+        assert len(game.actions) == np.prod(counts)
+    return ended
+
+
+def test_a_lua_definition_is_refused_by_name_unless_the_user_brings_a_reward():
+    names = [folder.name for folder in FOLDERS if stable_retro.uses_lua(folder)]
+    assert len(names) >= 22
+    for name in names:
+        with pytest.raises(ConfigError, match=f"{name} with a Lua script"):
+            NesOptions.parse(game=name)
+        NesOptions.parse(game=name, reward="operator:sub")
+
+
+def test_a_state_from_stable_retros_wheel_loads(nes):
+    # The same kind of cartridge as ours, so its state fits. A game starts with two spare lives.
+    state = stable_retro.definitions()["SuperMarioBros-Nes-v0"] / "Level1-1.state"
+    env = nes(rom=CATCH, game={"variables": {"lives": 0x75A}}, state=state)
+    assert env.reset()[1]["lives"] == 2
+
+
+def test_a_rom_that_matches_by_hash_needs_no_set_up(nes, installed, tmp_path):
+    rom = shutil.move(installed / "rom.nes", tmp_path / "download.nes")
+    for env in nes(rom=rom), nes(rom=rom, game="Catch-Nes"):
+        assert env.reset()[1] == {"score": 0, "lives": 3, "choice": {"state": "Level1"}}
+        assert env.step(0)[1] == -0.25
+    with pytest.raises(ConfigError, match="not the ROM of Catch-Nes-v0"):
+        nes(rom=CATCH, game="Catch-Nes")
+
+
+def test_a_rom_that_matches_a_lua_definition_plays_and_says_why_it_has_no_reward(nes, installed):
+    (installed / "scenario.json").write_text('{"reward": {"script": "lua:score"}}')
+    with pytest.warns(UserWarning, match="no reward is known.*Lua script"):
+        env = nes(rom=installed / "rom.nes")
+    assert env.reset()[1]["lives"] == 3
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "{",
+        '{"rewards": []}',
+        '{"reward": {"variables": {"score": {"measurement": "absolute"}}}}',
+        '{"done": {"variables": {"lives": {"op": "negative-equal"}}}}',
+    ],
+)
+def test_what_cannot_be_converted_is_refused(integration, scenario):
+    (integration / "scenario.json").write_text(scenario)
+    with pytest.raises(ConfigError, match="Catch-Nes-v0"):
+        NesOptions.parse(game=integration)
