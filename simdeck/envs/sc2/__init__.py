@@ -23,9 +23,10 @@ _MODULES = {
     "SPATIAL_INFO": "features.schema",
     "VALUE_FEATURE": "features.schema",
     "ReplayDataset": "replays.dataset",
+    "ReplaySteps": "replays.steps",
     "write_dataset": "replays.convert",
 }
-__all__ = sorted(_MODULES)
+__all__ = sorted(set(_MODULES) - {"ReplayDataset"})  # `import *` should not need torch.
 
 
 def __getattr__(name: str) -> Any:
@@ -35,4 +36,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted(_MODULES)

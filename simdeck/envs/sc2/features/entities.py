@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from simdeck.envs.sc2.features import ids, schema
+from simdeck.envs.sc2.features.compiled import Number, inner, kernel
 from simdeck.envs.sc2.features.schema import MAX_CARGO, MAX_ENTITY_NUM, MAX_HALF, UPGRADE_LENGTH, Array, Field
-from simdeck.envs.sc2.features.wire import Decoded, kernel
+from simdeck.envs.sc2.features.wire import Decoded
 
 OWN, ENEMY = 1, 4
 FULL_MINERAL_FIELD, FULL_GEYSER = 1800, 2500
@@ -54,24 +55,24 @@ LOOKUP = np.dtype(
 )
 
 
-@kernel
-def _index(lookup: Any, kind: int, game_id: int, default: int) -> int:
-    """The model's index of an id. An unknown id is noted, and gives `default`."""
+@inner
+def _index(lookup: Any, kind: int, game_id: int) -> int:
+    """The model's index of an id. An unknown id is noted, and gives 0."""
     if game_id < lookup.index.shape[1] and lookup.index[kind, game_id] != ids.UNKNOWN:
         return int(lookup.index[kind, game_id])
     if lookup.misses < len(lookup.unknown):
         lookup.unknown[lookup.misses] = kind << 32 | game_id
         lookup.misses += 1
-    return default
+    return 0
 
 
-@kernel
-def _byte(value: float) -> int:
+@inner
+def _byte(value: Number) -> int:
     """Saturates; NaN gives 0."""
     return int(min(value, 255.0)) if value > 0 else 0
 
 
-@kernel
+@inner
 def _rounded(value: np.float32) -> np.float32:
     """The nearest half float that is finite and not negative."""
     if not value > 0:
@@ -83,7 +84,7 @@ def _rounded(value: np.float32) -> np.float32:
     return (value + larger) - larger
 
 
-@kernel
+@inner
 def _half(value: np.float32) -> int:
     """The bits of the nearest half float."""
     value = _rounded(value)
@@ -92,23 +93,23 @@ def _half(value: np.float32) -> int:
     return (int(np.float32(value).view(np.uint32)) >> 13) - ((127 - 15) << 10)
 
 
-@kernel
+@inner
 def _ratio(amount: np.float32, maximum: np.float32) -> int:
     if not (amount > 0 and maximum > 0):
         return 0
     return _half(_rounded(amount) / _rounded(_rounded(maximum) + np.float32(1e-6)))
 
 
-@kernel
+@inner
 def _share(amount: int, full: int) -> int:
     return _half(_rounded(np.float32(amount)) / np.float32(full))
 
 
-@kernel
+@inner
 def _put_body(out: Any, at: int, body: Any, carrier: Any, map_height: int, lookup: Any) -> None:
     """What a unit and a passenger both have. A unit is its own carrier."""
     out.tag[at] = body.tag
-    out.unit_type[at] = _index(lookup, np.int64(ids.UNIT), body.unit_type, np.int64(0))
+    out.unit_type[at] = _index(lookup, ids.UNIT, body.unit_type)
     out.health_ratio[at] = _ratio(body.health, body.health_max)
     out.shield_ratio[at] = _ratio(body.shield, body.shield_max)
     out.energy_ratio[at] = _ratio(body.energy, body.energy_max)
@@ -117,7 +118,7 @@ def _put_body(out: Any, at: int, body: Any, carrier: Any, map_height: int, looku
     out.y[at] = _byte(np.float32(map_height) - carrier.y)
 
 
-@kernel
+@inner
 def _put_state(out: Any, at: int, unit: Any) -> None:
     out.display_type[at] = unit.display_type
     out.cloak[at] = unit.cloak
@@ -126,8 +127,8 @@ def _put_state(out: Any, at: int, unit: Any) -> None:
     out.is_active[at] = unit.is_active
     out.is_hallucination[at] = unit.is_hallucination
     out.build_progress[at] = _half(unit.build_progress)
-    out.mineral_contents[at] = _share(unit.mineral_contents, np.int64(FULL_MINERAL_FIELD))
-    out.vespene_contents[at] = _share(unit.vespene_contents, np.int64(FULL_GEYSER))
+    out.mineral_contents[at] = _share(unit.mineral_contents, FULL_MINERAL_FIELD)
+    out.vespene_contents[at] = _share(unit.vespene_contents, FULL_GEYSER)
     out.cargo_space_taken[at] = min(_byte(np.float32(unit.cargo_space_taken)), MAX_CARGO)
     out.cargo_space_max[at] = min(_byte(np.float32(unit.cargo_space_max)), MAX_CARGO)
     out.assigned_harvesters[at] = _byte(np.float32(unit.assigned_harvesters))
@@ -137,22 +138,22 @@ def _put_state(out: Any, at: int, unit: Any) -> None:
     out.shield_upgrade_level[at] = _byte(np.float32(unit.shield_upgrade_level))
 
 
-@kernel
+@inner
 def _put_order(out: Any, at: int, order: Any, lookup: Any) -> None:
     place = out.order_length[at]
     out.order_length[at] = min(place + 1, 255)
     if place < 4:
-        index = _index(lookup, ids.LATER_ORDER if place else ids.ORDER, order.ability_id, np.int64(0))
+        index = _index(lookup, ids.LATER_ORDER if place else ids.ORDER, order.ability_id)
         (out.order_id_0, out.order_id_1, out.order_id_2, out.order_id_3)[place][at] = index
     if place < 2:
         (out.order_progress_0, out.order_progress_1)[place][at] = _half(order.progress)
 
 
-@kernel
+@inner
 def _addon(units: Array, tag: int, lookup: Any) -> int:
     for row in range(len(units) - 1, -1, -1):
         if units[row].tag == tag:
-            return _index(lookup, np.int64(ids.ADDON), units[row].unit_type, np.int64(0))
+            return _index(lookup, ids.ADDON, units[row].unit_type)
     return 0
 
 
@@ -168,7 +169,7 @@ def _fill_entities(
 ) -> int:
     """Each unit and then its passengers, until the arrays are full. Returns how many there are."""
     out, lookup = records[0], lookups[0]
-    at = order = buff = passenger = np.int64(0)
+    at = order = buff = passenger = 0
     for row in range(len(units)):
         if at == len(out.tag):
             break
@@ -183,7 +184,7 @@ def _fill_entities(
         first_buff = buff
         while buff < len(buffs) and buffs[buff].parent == row:
             if buff - first_buff < 2:
-                index = _index(lookup, np.int64(ids.BUFF), buffs[buff].id, np.int64(0))
+                index = _index(lookup, ids.BUFF, buffs[buff].id)
                 (out.buff_id_0, out.buff_id_1)[buff - first_buff][at] = index
             buff += 1
         at += 1
@@ -192,16 +193,16 @@ def _fill_entities(
             out.is_in_cargo[at] = 1
             passenger += 1
             at += 1
-    return int(at)
+    return at
 
 
-@kernel
+@inner
 def _put_economy(statistics: Array, researched: Array, frame: Any, upgrades: Array, lookup: Any) -> None:
     for at in range(len(statistics)):
-        statistics[at] = np.log(np.float32(frame.statistics[at]) + np.float32(1))
+        statistics[at] = np.log(frame.statistics[at] + 1.0)
     for row in range(min(len(upgrades), UPGRADE_LENGTH)):
-        index = _index(lookup, np.int64(ids.UPGRADE), upgrades[row].id, np.int64(ids.UNKNOWN))
-        if index != ids.UNKNOWN:
+        index = _index(lookup, ids.UPGRADE, upgrades[row].id)
+        if index or upgrades[row].id == 0:
             researched[index] = 1
 
 
@@ -238,7 +239,7 @@ def _fill_values(
     for row in range(len(units)):
         unit = units[row]
         if unit.alliance == OWN:
-            unit_type = _index(lookup, np.int64(ids.UNIT), unit.unit_type, np.int64(0))
+            unit_type = _index(lookup, ids.UNIT, unit.unit_type)
             out.enemy_unit_counts_bow[unit_type] = min(out.enemy_unit_counts_bow[unit_type] + 1, 255)
             out.enemy_unit_type_bool[unit_type] = 1
             if at < len(out.unit_type):

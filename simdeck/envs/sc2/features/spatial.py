@@ -26,7 +26,7 @@ def minimap(
     sent = {name: layer for name, *layer in zip(MINIMAP_LAYERS, *columns, strict=True) if any(layer[:2])}
     images = {name: _image(decoded.data, name, grid, *sent[name]) for name in names if name in sent}
     if not pad:
-        size = next((image.shape for image in images.values()), grid)
+        size = next((np.clip(layer[:2], 0, grid) for layer in sent.values()), grid)
         return {name: images[name].copy() if name in images else np.zeros(size, np.uint8) for name in names}
     layers = dict(zip(names, np.zeros((len(names), *grid), np.uint8), strict=True))
     for name, image in images.items():

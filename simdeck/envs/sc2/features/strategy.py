@@ -113,8 +113,8 @@ def matching(
         ("matchup", races, lambda each: each.races),
         ("start", born_location, lambda each: _regrid(each.born_location, each.spatial_size, size)),
     ):
-        offered = sorted({str(key(each)) for each in found})  # type: ignore[no-untyped-call]
-        found = [each for each in found if key(each) == wanted]  # type: ignore[no-untyped-call]
+        offered = sorted({str(key(each)) for each in found})
+        found = [each for each in found if key(each) == wanted]
         if not found:
             raise ConfigError(
                 f"no z is for the {what} {wanted} (this game: {map_name}, {races}); "

@@ -77,14 +77,14 @@ CUMULATIVE_STAT_ACTIONS = (0, *(index for index, row in enumerate(_ROWS) if row[
 
 # A variant, such as a hatchery's own rally, is a function and an ability that a general action covers.
 _VARIANTS = [
-    (action, *_numbers(variant, ":"))
+    (action, _numbers(variant, ":"))
     for action, row in zip(ACTIONS, _ROWS, strict=True)
     for variant in row["variants"].split()
 ]
-GENERAL_ABILITY: dict[int, int] = {ability: action.ability_id for action, _, ability in _VARIANTS}
+GENERAL_ABILITY: dict[int, int] = {ability: action.ability_id for action, (_, ability) in _VARIANTS}
 RAW_FUNCTIONS: dict[int, tuple[str, int]] = {
     **{action.function_id: (action.kind, action.ability_id) for action in ACTIONS},
-    **{function: (action.kind, ability) for action, function, ability in _VARIANTS},
+    **{function: (action.kind, ability) for action, (function, ability) in _VARIANTS},
 }
 """The kind and the ability of each of pysc2's raw functions."""
 

@@ -55,7 +55,7 @@ class Features:
         self._home, self._away = self._born_location(*home), self._born_location(*away)
 
         draws = np.random.default_rng(
-            zlib.crc32(first.data) if options.seed is None else options.seed
+            zlib.crc32(first.data.data) if options.seed is None else options.seed
         ).random(2)
         self._shows_order = draws[0] < options.beginning_order_prob
         self._shows_cumulative = draws[1] < options.cumulative_stat_prob
@@ -94,6 +94,11 @@ class Features:
     def player_id(self) -> int:
         """Whose the first observation was."""
         return self._player_id
+
+    @property
+    def races(self) -> tuple[int, int]:
+        """That player's requested race, and the opponent's."""
+        return self._races_of(self._player_id)
 
     def require_map_fits(self) -> None:
         """Raise `ConfigError` unless every cell of the map has a location on the grid."""
@@ -169,7 +174,7 @@ class Features:
 
     def choose_z(self, strategies: Sequence[Strategy], rng: np.random.Generator) -> Z:
         """The z of one of the strategies that are for this map, matchup and start."""
-        races = strategy.matchup(*self._races_of(self._player_id))
+        races = strategy.matchup(*self.races)
         found = strategy.matching(strategies, self._map_name, races, self._home, self.spatial_size)
         return self._as_shown(found[rng.integers(len(found))])
 
@@ -199,13 +204,13 @@ def _game_info(game_info: Any) -> Any:
         try:
             game_info = sc2api_pb2.ResponseGameInfo.FromString(bytes(game_info))
         except DecodeError as error:
-            raise ValueError(f"game_info is not a ResponseGameInfo: {error}") from None
+            raise ConfigError(f"game_info is not a ResponseGameInfo: {error}") from None
     if not isinstance(game_info, sc2api_pb2.ResponseGameInfo):
         raise TypeError(
             f"game_info should be a ResponseGameInfo or its bytes, not {type(game_info).__name__}"
         )
     if min(game_info.start_raw.map_size.x, game_info.start_raw.map_size.y) <= 0:
-        raise ValueError("game_info has no map size; start the game with the raw interface on")
+        raise ConfigError("game_info has no map size; start the game with the raw interface on")
     return game_info
 
 

@@ -5,17 +5,14 @@ It is the only code that follows the lengths in the bytes, so all the bounds che
 """
 
 import threading
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from s2clientprotocol import sc2api_pb2
 
+from simdeck.envs.sc2.features.compiled import Number, inner, kernel
 from simdeck.envs.sc2.features.layout import TABLES, blank_row, column_paths, descriptor
 from simdeck.envs.sc2.features.schema import Array
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 MAX_ROWS = 65_536
 """Of any one table. The game has a few thousand units at most."""
@@ -39,15 +36,10 @@ class MalformedObservationError(ValueError):
     """The bytes are not a `ResponseObservation` that the game could have sent."""
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that allocates nothing, so that passing it arrays counts no references."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)  # type: ignore[no-any-return]
-
-
-@kernel
+@inner
 def _varint(data: Array, at: int, end: int) -> tuple[int, int]:
     """The value and the offset after it, which is past `end` if the value is cut short or too long."""
-    value = 0
+    value: Number = 0
     shift = 0
     while at < end and shift < 70:
         byte = np.int64(data[np.uint64(at)])
@@ -59,11 +51,11 @@ def _varint(data: Array, at: int, end: int) -> tuple[int, int]:
     return 0, end + 1
 
 
-@kernel
+@inner
 def _payload(data: Array, wire_type: int, at: int, end: int) -> tuple[int, int]:
     """A field's number, or where its content starts, and the offset after it: past `end` if it is bad."""
     if wire_type == FIXED32 and at + 4 <= end:
-        value = 0
+        value: Number = 0
         for byte in range(4):
             value |= np.int64(data[np.uint64(at + byte)]) << 8 * byte
         return value, at + 4
@@ -77,10 +69,10 @@ def _payload(data: Array, wire_type: int, at: int, end: int) -> tuple[int, int]:
     return 0, (at if GROUP_START <= wire_type <= GROUP_END else end + 1)
 
 
-@kernel
-def _new_row(storage: Array, words: Array, index: int) -> int:
+@inner
+def _new_row(storage: Array, words: Array, index: Number) -> int:
     """The first word of a new row. A full table goes on counting, and writes over its last row."""
-    table = storage[index]
+    table: Any = storage[index]
     row: int = table.start + (1 + min(table.count, table.capacity - 1)) * table.width
     for word in range(table.width):
         words[np.uint64(row + word)] = words[np.uint64(table.start + word)]
@@ -159,8 +151,9 @@ class _Plan:
         self._steps: dict[tuple[int, int], tuple[int, int, int, int]] = {}
         self._enums: list[list[int]] = []
         for table, row in zip(TABLES.values(), self.blank_rows, strict=True):
+            fields: Any = row.dtype.fields
             for column in table.columns:
-                dtype, offset = row.dtype.fields[column]
+                dtype, offset = fields[column]
                 paths = column_paths(table, column)
                 for index, path in enumerate(paths):
                     self._add(path, (offset + index * dtype.itemsize // len(paths)) // WORD_BYTES)
