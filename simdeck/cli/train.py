@@ -1,0 +1,65 @@
+"""`train`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from simdeck.cli.common import (
+    ConfigArgument,
+    JsonOption,
+    OutOption,
+    OverridesArgument,
+    print_table,
+    progress_bar,
+    stdout_reserved,
+)
+from simdeck.config import load_config
+from simdeck.config.train import TrainOptions
+from simdeck.experiments.folders import json_text
+
+ResumeOption = Annotated[
+    bool,
+    typer.Option("--resume", help="Go on from the last checkpoint in the folder that CONFIG or --out names."),
+]
+
+
+def train(
+    config: ConfigArgument,
+    overrides: OverridesArgument = None,
+    out: OutOption = None,
+    resume: ResumeOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Train an agent and write a run folder."""
+    from simdeck.experiments import training
+
+    with stdout_reserved():
+        loaded = load_config(config, overrides)
+        total = (loaded.train or TrainOptions()).steps
+        with progress_bar(loaded.env.type, total) as show_progress:
+            finished = training.train(
+                loaded,
+                out=config if resume and out is None else out,
+                resume=resume,
+                on_progress=lambda steps, remark: show_progress(min(steps, total), remark),
+            )
+    if as_json:
+        typer.echo(json_text(finished.summary))
+    else:
+        print_table(("", ""), _rows(finished.summary, finished.folder), show_header=False)
+
+
+def _rows(summary: dict[str, Any], folder: Path) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = [
+        ("env", f"{summary['env']} on the {summary['engine']} engine"),
+        ("algorithm", f"{summary['library']} {summary['algorithm']}"),
+        ("steps", f"{summary['steps']:,} in {summary['seconds']:,.0f} s"),
+    ]
+    if (last := summary["eval"]) and (best := summary["best_eval"]):
+        rows += [
+            ("mean return", f"{last['mean_return']:.4g} over {len(last['returns'])} episodes"),
+            *((name, f"{mean:.4g}") for name, mean in last["measures"].items()),
+            ("best", f"{best['mean_return']:.4g} at step {best['steps']:,}"),
+        ]
+    return [*rows, ("folder", str(folder))]

@@ -1,0 +1,131 @@
+"""From any observation to what a network takes: images with their channels first, and one vector."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+from numpy.typing import NDArray
+
+from simdeck.errors import ConfigError
+from simdeck.wrappers.parts import PartPath, is_channels_first
+
+SMALLEST_IMAGE_SIDE = 36
+"""Both libraries' convolutions (8 by 4, 4 by 2, 3 by 1) leave nothing of a smaller image."""
+_VECTOR = "vector"
+
+
+@dataclass(frozen=True)
+class _Leaf:
+    path: PartPath
+    space: Any
+
+    def of(self, observations: Any) -> NDArray[Any]:
+        for part in self.path:
+            observations = observations[part]
+        return np.asarray(observations)
+
+    @property
+    def holds_bytes(self) -> bool:
+        space = self.space
+        if not isinstance(space, spaces.Box) or space.dtype != np.uint8:
+            return False
+        return bool((space.low == 0).all() and (space.high == 255).all())
+
+    @property
+    def image_axes(self) -> tuple[int, int, int] | None:
+        """Where channels, rows and columns are, if convolutions can take it."""
+        if not isinstance(self.space, spaces.Box) or len(shape := self.space.shape) != 3:
+            return None
+        if not is_channels_first(self.space) and min(shape[:2]) >= SMALLEST_IMAGE_SIDE:
+            return 2, 0, 1
+        return (0, 1, 2) if min(shape[1:]) >= SMALLEST_IMAGE_SIDE else None
+
+
+class NetworkInput:
+    """`space` is one Box if the observation is one image or has none, and a Dict otherwise.
+
+    Bytes are scaled to [0, 1], and discrete values become one-hot.
+    With `keep_bytes` images stay bytes if all of them are, for a library that scales those itself.
+    """
+
+    def __init__(self, space: Space[Any], *, keep_bytes: bool) -> None:
+        leaves = list(_leaves(space, ()))
+        images = [leaf for leaf in leaves if leaf.image_axes]
+        self.has_images = bool(images)
+        self.keeps_bytes = keep_bytes and all(leaf.holds_bytes for leaf in images)
+        self._images = {f"image_{number}": leaf for number, leaf in enumerate(images)}
+        self._others = [(leaf, leaf.holds_bytes) for leaf in leaves if not leaf.image_axes]
+        self._scaled = {
+            name: leaf.holds_bytes and not self.keeps_bytes for name, leaf in self._images.items()
+        }
+        parts: dict[str, Space[Any]] = {name: self._image_space(leaf) for name, leaf in self._images.items()}
+        if self._others:
+            length = sum(spaces.flatdim(leaf.space) for leaf, _ in self._others)
+            parts[_VECTOR] = spaces.Box(-np.inf, np.inf, (length,), np.float32)
+        self.space: Any = spaces.Dict(parts) if len(parts) > 1 else next(iter(parts.values()))
+        self.size_bytes = sum(
+            math.prod(part.shape or ()) * np.dtype(part.dtype).itemsize for part in parts.values()
+        )
+
+    def batch(self, observations: Any) -> Any:
+        return self._encode(lambda leaf: leaf.of(observations))
+
+    def one(self, observation: Any) -> Any:
+        batch = self._encode(lambda leaf: leaf.of(observation)[None])
+        return row_of(batch, 0)
+
+    def _encode(self, values_of: Any) -> Any:
+        parts = {}
+        for name, leaf in self._images.items():
+            images = values_of(leaf).transpose(0, *(axis + 1 for axis in leaf.image_axes or ()))
+            parts[name] = np.array(images, np.uint8 if self.keeps_bytes else np.float32, order="C")
+            if self._scaled[name]:
+                parts[name] /= 255
+        if self._others:
+            columns = [_columns(leaf.space, values_of(leaf), scaled) for leaf, scaled in self._others]
+            parts[_VECTOR] = np.concatenate(columns, axis=1, dtype=np.float32)
+        return parts if len(parts) > 1 else next(iter(parts.values()))
+
+    def _image_space(self, leaf: _Leaf) -> spaces.Box:
+        shape = tuple(leaf.space.shape[axis] for axis in leaf.image_axes or ())
+        if self.keeps_bytes:
+            return spaces.Box(0, 255, shape, np.uint8)
+        return spaces.Box(-np.inf, np.inf, shape, np.float32)
+
+
+def row_of(batch: Any, row: int) -> Any:
+    return {name: part[row] for name, part in batch.items()} if isinstance(batch, dict) else batch[row]
+
+
+def outline(space: Space[Any]) -> str:
+    """What a network depends on. Bounds are left out, since they may differ from map to map."""
+    parts = []
+    for leaf in _leaves(space, ()):
+        form = (
+            f"{leaf.space.dtype}{list(leaf.space.shape)}"
+            if isinstance(leaf.space, spaces.Box)
+            else leaf.space
+        )
+        parts.append(f"{'.'.join(map(str, leaf.path))}: {form}" if leaf.path else str(form))
+    return ", ".join(parts)
+
+
+def _leaves(space: Space[Any], path: PartPath) -> Iterator[_Leaf]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for name, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from _leaves(part, (*path, name))
+    elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        yield _Leaf(path, space)
+    else:
+        where = f" at {'.'.join(map(str, path))}; drop it with the wrapper select_keys" if path else ""
+        raise ConfigError(f"a network cannot take the {type(space).__name__} space{where}")
+
+
+def _columns(space: Space[Any], values: NDArray[Any], scaled: bool) -> NDArray[Any]:
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return np.array([spaces.flatten(space, value) for value in values])
+    columns = values.reshape(len(values), -1)
+    return columns / np.float32(255) if scaled else columns

@@ -1,0 +1,102 @@
+"""One run of `simdeck train`, from its folder to its summary."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from simdeck.config import Config, Overrides, Source, load_config, write_yaml
+from simdeck.config.sources import RUN_CONFIG
+from simdeck.errors import ConfigError
+from simdeck.experiments.folders import claim_folder
+from simdeck.experiments.run import Run
+from simdeck.experiments.training.checkpoints import CHECKPOINTS, list_checkpoints
+from simdeck.experiments.training.history import PROGRESS
+from simdeck.experiments.training.plan import make_plan, require_same_experiment, with_defaults
+
+_LOCK = ".lock"
+_OUTPUTS = (_LOCK, RUN_CONFIG, PROGRESS, CHECKPOINTS, "curve.png", "tensorboard", "log")
+
+
+def train(
+    config: Source,
+    overrides: Overrides = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    on_progress: Callable[[int, str], None] = lambda steps, remark: None,
+) -> Run:
+    """What `simdeck train` does. To resume, name the run's folder as `config` or as `out`.
+
+    >>> train("nes_demo", ["train.steps=2048", "train.eval.episodes=0"]).summary["steps"]
+    2048
+    """
+    loaded = with_defaults(load_config(config, overrides))
+    folder = _folder_to_resume(config, out, loaded) if resume else None
+    plan = make_plan(loaded)
+    from simdeck.experiments.training.trainer import Trainer  # It imports torch, which the plan has found.
+
+    existed = out is not None and Path(out).expanduser().exists()
+    folder = folder or _new_folder(out, loaded)
+    before = set(folder.iterdir()) - {folder / PROGRESS}
+    with _locked(folder):
+        try:
+            partial = folder / f"{RUN_CONFIG}.partial"
+            write_yaml(loaded.to_dict(), partial)
+            partial.replace(folder / RUN_CONFIG)
+            return Run(folder, Trainer(plan, folder, on_progress).run())
+        except BaseException as error:
+            kept = list_checkpoints(folder)
+            if kept and kept[-1].steps:
+                error.add_note(f"`simdeck train {folder} --resume` goes on from step {kept[-1].steps:,}")
+            elif not resume:
+                _release(folder, before, keep=existed)
+            raise
+
+
+def _new_folder(out: str | os.PathLike[str] | None, config: Config) -> Path:
+    try:
+        return claim_folder(out, config.env.type, PROGRESS)
+    except ConfigError as error:
+        if out is not None and Path(out, PROGRESS).expanduser().exists():
+            error.add_note("To go on with the training that is there, add --resume.")
+        raise
+
+
+def _folder_to_resume(source: Source, out: str | os.PathLike[str] | None, config: Config) -> Path:
+    named = source if out is None else out
+    folder = Path(named).expanduser() if isinstance(named, str | os.PathLike) else None
+    if folder is None or not all((folder / name).is_file() for name in (RUN_CONFIG, PROGRESS)):
+        raise ConfigError(
+            f"--resume: {folder or 'the config'} is not a training run's folder; "
+            "give one as CONFIG or with --out"
+        )
+    require_same_experiment(load_config(folder / RUN_CONFIG), config)
+    return folder
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system frees the lock when its process dies, however that happens."""
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise ConfigError(f"another process is training in {folder}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _release(folder: Path, before: set[Path], *, keep: bool) -> None:
+    """A run that learnt nothing leaves nothing behind, so the mended command can reuse `--out`."""
+    for each in map(folder.joinpath, _OUTPUTS):
+        if each not in before:
+            shutil.rmtree(each) if each.is_dir() else each.unlink(missing_ok=True)
+    if not keep:
+        with suppress(OSError):
+            folder.rmdir()

@@ -1,0 +1,153 @@
+"""simdeck's envs in DI-engine's registry, as its `BaseEnv`."""
+
+import warnings
+from collections.abc import Mapping
+from contextlib import closing
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from simdeck.api import make
+from simdeck.config.sources import presets
+from simdeck.errors import ConfigError
+from simdeck.integrations.keywords import load_with_keywords
+from simdeck.integrations.libraries import require_ding
+from simdeck.integrations.old_gym import old_info
+from simdeck.registry import ENV_REGISTRY
+from simdeck.wrappers.adapters import is_multi_agent
+from simdeck.wrappers.outcome import Outcome
+from simdeck.wrappers.tally import Tally
+
+require_ding("simdeck.integrations.ding")
+
+from ding.envs import BaseEnv, BaseEnvTimestep  # noqa: E402
+from ding.utils import ENV_REGISTRY as DING_REGISTRY  # noqa: E402
+
+from simdeck.integrations.gym_spaces import to_gym  # noqa: E402
+
+# DI-engine keeps its own settings in the dict that it gives the env.
+_DING_KEYS = frozenset(
+    {"type", "import_names", "cfg_type", "manager", "env_id", "stop_value", "n_evaluator_episode"}
+    | {"collector_env_num", "evaluator_env_num"}
+)
+
+
+def register_envs() -> list[str]:
+    """Add every env and preset by its own name, and any config as `simdeck`. Returns the names.
+
+    >>> "md_macro" in register_envs()
+    True
+    """
+    classes = {name: type(name, (DingEnv,), {"source": name}) for name in (*ENV_REGISTRY, *presets())}
+    names = []
+    for name, env_class in {**classes, "simdeck": DingEnv}.items():
+        if name not in DING_REGISTRY:
+            DING_REGISTRY.register(name, env_class)
+        if isinstance(owner := DING_REGISTRY.get(name), type) and issubclass(owner, DingEnv):
+            names.append(name)
+        else:
+            advice = f"reach simdeck's as type='simdeck' with config={name!r}"
+            warnings.warn(f"DI-engine already has an env named {name}; {advice}", stacklevel=2)
+    return names
+
+
+class DingEnv(BaseEnv):  # type: ignore[misc]
+    """In `cfg`, `config` and `overrides` are as for `simdeck.make`, and other keys are the env's options.
+
+    >>> env = DingEnv({"config": "nes_demo", "max_frames": 600})
+    >>> env.seed(0, dynamic_seed=False)
+    >>> observation = env.reset()
+    >>> env.step(env.random_action()).reward.shape
+    (1,)
+    >>> env.close()
+    """
+
+    source: str | None = None
+
+    def __init__(self, cfg: Mapping[str, Any] | None = None) -> None:
+        keywords = {name: value for name, value in (cfg or {}).items() if name not in _DING_KEYS}
+        source = keywords.pop("config", self.source)
+        if source is None:
+            raise ConfigError("the env type simdeck needs `config`: a YAML file, a preset or a mapping")
+        self._config = load_with_keywords(source, keywords)
+        # Built at the first reset, since a manager makes one more only to read its spaces, and then forks.
+        self._env: Any = None
+        self._seed: int | None = None
+        self._action_seed: int | None = None
+        self._dynamic_seed = True
+        self._tally = Tally()
+
+    @cached_property
+    def observation_space(self) -> Any:
+        return to_gym(self._spaces[0])
+
+    @cached_property
+    def action_space(self) -> Any:
+        return to_gym(self._spaces[1])
+
+    @cached_property
+    def reward_space(self) -> Any:
+        return to_gym(spaces.Box(-np.inf, np.inf, (1,), np.float32))
+
+    def seed(self, seed: int, dynamic_seed: bool = True) -> None:
+        """Without `dynamic_seed`, as evaluators ask, each episode is the same one, and a whole game."""
+        self._seed, self._dynamic_seed = int(seed), dynamic_seed
+        self._action_seed = self._seed
+
+    def reset(self, **options: Any) -> Any:
+        self._env = self._env or self._make()
+        observation, info = self._env.reset(seed=self._seed, options=options or None)
+        if self._dynamic_seed:
+            self._seed = None
+        self._tally.start(Outcome(observation, 0.0, False, False, info))
+        return observation
+
+    def step(self, action: Any) -> Any:
+        if self._env is None:
+            raise RuntimeError("reset the env before the first step")
+        if isinstance(self._spaces[1], spaces.Discrete) and np.shape(action) == (1,):
+            action = action[0]
+        outcome = Outcome(*self._env.step(action))
+        self._tally.add(outcome)
+        if outcome.info.get("life_lost") and not self._dynamic_seed:
+            outcome.observation, outcome.terminated = self._env.reset()[0], False
+        if outcome.done:
+            outcome.note(eval_episode_return=float(self._tally.raw_return))
+        reward = np.array([outcome.reward], np.float32)
+        return BaseEnvTimestep(outcome.observation, reward, bool(outcome.done), old_info(outcome))
+
+    def random_action(self) -> Any:
+        if self._action_seed is not None:
+            self._spaces[1].seed(self._action_seed)
+            self._action_seed = None
+        action = self._spaces[1].sample()
+        return np.array([action], np.int64) if isinstance(self._spaces[1], spaces.Discrete) else action
+
+    def close(self) -> None:
+        env, self._env = self._env, None
+        if env is not None:
+            env.close()
+
+    def __repr__(self) -> str:
+        return f"simdeck's {self._config.env.type} on the {self._config.engine.name} engine"
+
+    __str__ = __repr__
+
+    @cached_property
+    def _spaces(self) -> tuple[Space[Any], Space[Any]]:
+        if self._env is not None:
+            return self._env.observation_space, self._env.action_space
+        with closing(self._make()) as env:
+            return env.observation_space, env.action_space
+
+    def _make(self) -> Any:
+        env = make(self._config)
+        if is_multi_agent(env):
+            env.close()
+            raise ConfigError(
+                f"{self._config.env.type} is multi-agent, and this BaseEnv is not; "
+                "`simdeck train` with train.library=ding trains one policy for all its agents"
+            )
+        return env
