@@ -17,7 +17,7 @@ from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_
 
 Observation = NDArray[np.float32]
 
-_NOT_PASSED_ON = {"engine", "render_mode", "reward", "map", "lane_num", "lane_width"}
+_NOT_PASSED_ON = {"engine", "render_mode", "reward", "max_steps", "map", "lane_num", "lane_width"}
 _NOT_PASSED_ON |= {"start_seed", "num_scenarios", "random_traffic"}  # Each reset sees to the seeds.
 
 
@@ -103,4 +103,7 @@ def _metadrive_config(options: ContinuousOptions) -> dict[str, Any]:
         "lane_num": options.lane_num or DEFAULT_LANE_NUM,
         "lane_width": options.lane_width or DEFAULT_LANE_WIDTH_M,
     }
-    return options.model_dump(exclude=_NOT_PASSED_ON) | {"map_config": map_config}
+    return options.model_dump(exclude=_NOT_PASSED_ON) | {
+        "map_config": map_config,
+        "horizon": options.max_steps,
+    }

@@ -81,7 +81,7 @@ class MetaDriveMacroEnv(gymnasium.Env[NDArray[Any], Any]):
         step_reward = rewards.driving_reward(previous, episode.now, self.options)
         final_reward = rewards.final_reward(episode.now, self.options)
         terminated = final_reward is not None
-        truncated = not terminated and self._steps == self.options.horizon
+        truncated = not terminated and self._steps == self.options.max_steps
         self._over = terminated or truncated
         reward = step_reward if final_reward is None else final_reward
         if self._own_reward:

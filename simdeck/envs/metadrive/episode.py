@@ -58,12 +58,11 @@ class Episode:
         ego["target_lane"] = first_lane + place
 
         arrived = hit_vehicle = hit_object = False
-        top_m = FRAMES_PER_STEP * self._options.physics_world_step_size * (ego["speed_kmh"] / 3.6 + 15)
-        may_arrive = sensing.route_distance_m(ego, lanes, roads) + 2 * top_m > self._finish_m
         for _ in range(FRAMES_PER_STEP):
             fleet.advance(self._options.physics_world_step_size, ego_braked=False)
-            if may_arrive and not arrived:
-                arrived = sensing.route_distance_m(ego, lanes, roads) > self._finish_m and self._on_route()
+            arrived = arrived or (
+                sensing.has_passed(self._finish_m, fleet.cars, lanes, roads) and self._on_route()
+            )
             if not arrived:
                 hit_vehicle, hit_object = fleet.ego_contacts()
                 if hit_vehicle or hit_object:
@@ -88,7 +87,7 @@ class Episode:
         ego = cars[EGO]
         near = sensing.on_route_near_ego(cars, lanes, roads, self._route)
         near = near[np.argsort(near[:, 0], kind="stable")[: sensing.NEIGHBOUR_COUNT]]
-        traffic = np.zeros((sensing.NEIGHBOUR_COUNT, 3), np.float32)
+        traffic = np.zeros((sensing.NEIGHBOUR_COUNT, 4), np.float32)
         traffic[:, 0] = sensing.NOBODY_M
         traffic[: len(near)] = near
         return {

@@ -21,17 +21,18 @@ MAX_BLOCKS = 100
 MAX_SEED = 2**31 - 1
 
 _NO_WINDOW = "no window is opened; set render_mode: rgb_array and call render()"
-_NO_PROTECTOR = "the AI protector overrides steering and throttle, and macro actions have neither"
-# Keys of DI-drive's default config that have no meaning here.
+_NO_PROTECTOR = "the AI protector would override the policy's steering and throttle, and is left out"
+# Keys of DI-drive's and MetaDrive's configs that users will bring along.
 REFUSED_KEYS = {
     "use_render": _NO_WINDOW,
     "on_screen": _NO_WINDOW,
-    "map_config": "its entries are plain options here: map, lane_num, lane_width and exit_length",
+    "horizon": "it is called max_steps here",
+    "map_config": "its entries are plain options here, such as map, lane_num and lane_width",
     "traffic_vehicle_config": "it sets 3D markers and reversing, and traffic here has neither",
     "use_AI_protector": _NO_PROTECTOR,
     "save_level": _NO_PROTECTOR,
     "is_multi_agent": "there is one ego car; run several envs with vector.num_envs",
-    "target_vehicle_configs": "there is one ego car; choose its lane with vehicle_config.spawn_lane",
+    "target_vehicle_configs": "there is one ego car; md_macro takes its lane as vehicle_config.spawn_lane",
 }
 
 Amount = Annotated[float, Field(ge=0)]
@@ -68,6 +69,15 @@ class DrivingOptions(EnvOptions):
     """`info["cost"]` off the road."""
     reward: ImportPath | None = None
     """Your own `reward(previous, current)` over two `Measurements`. It replaces the whole reward."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _explain_refused_keys(cls, values: Any, validate: Any) -> Any:
+        try:
+            return validate(values)
+        except ValidationError as error:
+            problems = [_with_reason(problem) for problem in error.errors()]
+        raise ValidationError.from_exception_data(cls.__name__, problems)
 
     @field_validator("map", mode="before", check_fields=False)
     @classmethod
@@ -139,17 +149,8 @@ class MacroOptions(DrivingOptions):
     """Leaving the route counts as off the road, even on another road's lanes."""
     physics_world_step_size: float = Field(0.03, ge=0.005, le=0.05)
     """Seconds in a physics frame. A step is 30 frames."""
-    horizon: int | None = Field(300, ge=1)
+    max_steps: int | None = Field(300, ge=1)
     """The episode is truncated after this many steps; null for no limit."""
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _explain_refused_keys(cls, values: Any, validate: Any) -> Any:
-        try:
-            return validate(values)
-        except ValidationError as error:
-            problems = [_with_reason(problem) for problem in error.errors()]
-        raise ValidationError.from_exception_data(cls.__name__, problems)
 
     @model_validator(mode="after")
     def _engine_can_serve(self) -> Self:
@@ -166,7 +167,7 @@ class MacroOptions(DrivingOptions):
 def _with_reason(problem: Mapping[str, Any]) -> InitErrorDetails:
     key = problem["loc"]
     if problem["type"] == "extra_forbidden" and len(key) == 1 and key[0] in REFUSED_KEYS:
-        reason = ValueError(f"DI-drive's option is refused: {REFUSED_KEYS[key[0]]}")
+        reason = ValueError(f"not an option in simdeck: {REFUSED_KEYS[key[0]]}")
         problem = {**problem, "type": "value_error", "ctx": {"error": reason}}
     return InitErrorDetails(type=problem["type"], loc=key, input=problem["input"], ctx=problem.get("ctx", {}))
 
@@ -206,5 +207,5 @@ class ContinuousOptions(DrivingOptions):
     """Physics frames in a step."""
     physics_world_step_size: float = Field(0.02, ge=0.005, le=0.05)
     """Seconds in a physics frame."""
-    horizon: int | None = Field(1000, ge=1)
+    max_steps: int | None = Field(1000, ge=1)
     """The episode is truncated after this many steps; null for no limit."""

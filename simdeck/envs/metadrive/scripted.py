@@ -22,12 +22,13 @@ Column = NDArray[Any]
 
 _DEPTH, _BEAM, _TICKS = 7, 100, 3
 _TICK_S, _TICK_FRAMES = 0.9 / _TICKS, FRAMES_PER_STEP / _TICKS
-_FASTEST_KMH, _GAIN_KMH_PER_TICK = 75.0, 2.8
+_GAIN_KMH_PER_TICK = 2.8
 _TURN_IN_M = 4.0  # The heading follows the controller with this lag.
-_CLEAR_AHEAD_M, _CLEAR_BESIDE_M, _CLEAR_OF_EDGE_M = 6.5, 2.5, 0.3
+_CLEAR_AHEAD_M, _CLEAR_BESIDE_M, _CLEAR_OF_EDGE_M = 7.0, 2.5, 0.3
+_SWERVE_S = 2.0  # A car that moves sideways is taken to go on for this long, or to stop at any time.
 _GRIP_M_S2 = 3.0
 _BEND_SWING_M2 = 25.0  # Over the radius, how far the car strays in a bend.
-_DANGER, _LANE_CHANGE = 300.0, 5.0  # Each in metres of progress.
+_DANGER, _LANE_CHANGE = 2000.0, 5.0  # Each in metres of progress.
 
 
 class _Plans(NamedTuple):
@@ -86,7 +87,7 @@ def _branch(plans: _Plans, info: Mapping[str, Any], first: bool) -> _Plans:
     )
     target_kmh = np.where(action == Action.IDLE, CRUISE_KMH, target_kmh)
 
-    penalty = _LANE_CHANGE * (target_lane != plans.target_lane) + _DANGER * (target_kmh > _FASTEST_KMH)
+    penalty = _LANE_CHANGE * (target_lane != plans.target_lane) + _DANGER * (target_kmh > CRUISE_KMH)
     return plans._replace(
         first_action=action if first else plans.first_action,
         score=plans.score - penalty,
@@ -115,12 +116,16 @@ def _roll(plans: _Plans, lane_width_m: float) -> _Plans:
 
 
 def _danger(plans: _Plans, info: Mapping[str, Any], time_s: float) -> Column:
-    """From traffic that keeps its lanes and speeds, from bends, and from the road's edges."""
-    other_ahead_m, other_lateral_m, other_kmh = info["traffic"].T
+    """From traffic that keeps its speed, from bends, and from the road's edges."""
+    other_ahead_m, other_lateral_m, other_kmh, other_swerve_kmh = info["traffic"].T
+    swerve_m = np.clip(
+        other_swerve_kmh / 3.6 * min(time_s, _SWERVE_S), -info["lane_width_m"], info["lane_width_m"]
+    )
     lengthwise = np.abs(other_ahead_m + other_kmh / 3.6 * time_s - plans.ahead_m[:, None]) / _CLEAR_AHEAD_M
-    sideways = np.abs(other_lateral_m - plans.lateral_m[:, None]) / _CLEAR_BESIDE_M
+    beside_m = np.abs(other_lateral_m + swerve_m / 2 - plans.lateral_m[:, None]) - np.abs(swerve_m) / 2
+    sideways = beside_m / _CLEAR_BESIDE_M
     closeness = np.clip(1.15 - np.maximum(lengthwise, sideways).min(axis=1), 0, 0.4) / 0.4
-    curvature, lane_count = _road_at(plans.ahead_m, info).T
+    curvature, _, lane_count = _road_at(plans.ahead_m, info).T
     skid = np.maximum((plans.speed_kmh / 3.6) ** 2 * np.abs(curvature) / _GRIP_M_S2 - 1, 0)
     half_road_m = lane_count * info["lane_width_m"] / 2
     to_edge_m = half_road_m - np.abs(plans.lateral_m + info["lane_width_m"] / 2 - half_road_m)

@@ -52,11 +52,16 @@ def route_distance_m(car: Row, lanes: Table, roads: Table) -> float:
 
 
 @njit(cache=True)
+def has_passed(distance_m: float, cars: Table, lanes: Table, roads: Table) -> bool:
+    return route_distance_m(cars[EGO], lanes, roads) > distance_m
+
+
+@njit(cache=True)
 def on_route_near_ego(cars: Table, lanes: Table, roads: Table, route: Table) -> Table:
-    """Rows of distance ahead, offset from the leftmost lane and speed along the route."""
+    """Rows of distance ahead, offset from the leftmost lane, and speeds along the route and rightwards."""
     ego = cars[EGO]
     ego_m = route_distance_m(ego, lanes, roads)
-    found, count = np.empty((len(cars), 3), np.float32), 0
+    found, count = np.empty((len(cars), 4), np.float32), 0
     for car in cars[EGO + 1 :]:
         if math.hypot(car.x - ego.x, car.y - ego.y) > _AHEAD_M:
             continue
@@ -69,9 +74,9 @@ def on_route_near_ego(cars: Table, lanes: Table, roads: Table, route: Table) -> 
             on_road = 0 <= along_m <= lane.length_m and -1 < lateral_m / lane.width_m < road.lane_count
             if on_road and -_BEHIND_M < ahead_m < _AHEAD_M:
                 found[count, 0], found[count, 1] = ahead_m, lateral_m
-                found[count, 2] = car.speed_kmh * math.cos(
-                    car.heading - lane.heading - lane.curvature * along_m
-                )
+                askew = car.heading - lane.heading - lane.curvature * along_m
+                found[count, 2] = car.speed_kmh * math.cos(askew)
+                found[count, 3] = -car.speed_kmh * math.sin(askew)
                 count += 1
                 break
     return found[:count]
@@ -79,8 +84,8 @@ def on_route_near_ego(cars: Table, lanes: Table, roads: Table, route: Table) -> 
 
 @njit(cache=True)
 def road_ahead(ego: Row, lanes: Table, roads: Table) -> Table:
-    """For each 5 m from the ego on: the sharpest curvature, and the count of lanes that go through."""
-    samples = np.zeros((ROAD_SAMPLE_COUNT, 2), np.float32)
+    """For each 5 m from the ego on: the sharpest curvature, the lanes, and those of them that go through."""
+    samples = np.zeros((ROAD_SAMPLE_COUNT, 3), np.float32)
     ego_m, road = route_distance_m(ego, lanes, roads), roads[lanes[ego.lane].road]
     for number in range(ROAD_SAMPLE_COUNT):
         while True:
@@ -91,7 +96,7 @@ def road_ahead(ego: Row, lanes: Table, roads: Table) -> Table:
             if onward == NONE or roads[onward].route_start_m > ego_m + (number + 1) * ROAD_SAMPLE_M:
                 break
             road = roads[onward]
-        samples[number, 1] = (
-            road.lane_count if onward == NONE else min(road.lane_count, roads[onward].lane_count)
-        )
+        samples[number, 1:] = road.lane_count
+        if onward != NONE:
+            samples[number, 2] = min(road.lane_count, roads[onward].lane_count)
     return samples
