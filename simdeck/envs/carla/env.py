@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 ByAgent = dict[str, Any]
 
 
-class CarlaMultiEnv(ParallelEnv):  # type: ignore[misc]
+class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
     """Cars, bikes, pedestrians and traffic lights as agents. The server starts at the first `reset`.
 
     >>> env = CarlaMultiEnv(engine="standin", scenarios="DEMO_JUNCTION")
@@ -59,7 +59,7 @@ class CarlaMultiEnv(ParallelEnv):  # type: ignore[misc]
         self.action_spaces = {name: self._play.actions[name].space for name in agents}
 
     @classmethod
-    def from_macad(cls, config: Mapping[str, Any], **options: Any) -> ParallelEnv:
+    def from_macad(cls, config: Mapping[str, Any], **options: Any) -> ParallelEnv[str, Any, Any]:
         """The env of a macad-gym config, in wrappers that scale and stack its images as macad-gym did.
 
         `options` are added to those of the config, as in `engine="attach"`.

@@ -38,7 +38,7 @@ class Episode:
         session.clear(scenario.map)
         session.world.set_weather(getattr(carla.WeatherParameters, weather))
         self._traffic = Traffic()
-        staging = Staging(session, scenario, self._traffic, options.autopilot_speed_kmh / 3.6, rng)
+        staging = Staging(session, scenario, self._traffic, options, rng)
         self.actors = staging.actors(roles)
         self.active = list(self.actors.values())
         self._movers = [actor for actor in self.active if isinstance(actor, Mover)]

@@ -20,8 +20,14 @@ class Keyboard:
         self._clock = pygame.time.Clock()
         self._held: set[str] = set()
         self._keys = {
-            pygame.K_UP: "up", pygame.K_DOWN: "down", pygame.K_LEFT: "left", pygame.K_RIGHT: "right",
-            pygame.K_w: "up", pygame.K_s: "down", pygame.K_a: "left", pygame.K_d: "right",
+            pygame.K_UP: "up",
+            pygame.K_DOWN: "down",
+            pygame.K_LEFT: "left",
+            pygame.K_RIGHT: "right",
+            pygame.K_w: "up",
+            pygame.K_s: "down",
+            pygame.K_a: "left",
+            pygame.K_d: "right",
         }
         self._window: Any = None
 

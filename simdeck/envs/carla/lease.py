@@ -1,6 +1,6 @@
 """Gives an attached server back as it was found, even if this process is killed.
 
-Run as a program, this is the janitor: it reads what is owed from a pipe, and pays it if the pipe breaks.
+A janitor process reads what is owed from a pipe, and pays it if the pipe breaks.
 """
 
 import json
@@ -20,6 +20,8 @@ from filelock import FileLock, Timeout
 from simdeck.errors import ConfigError
 
 _SETTINGS = ("synchronous_mode", "fixed_delta_seconds", "no_rendering_mode")
+# It imports nothing until it is needed.
+_JANITOR = f"import sys; debts = sys.stdin.readlines(); import {__name__} as lease; lease.settle(debts[-1])"
 _JANITOR_EXIT_TIMEOUT_S = 10.0
 
 
@@ -40,7 +42,7 @@ class Lease:
         self._debt: dict[str, Any] = {"address": (host, port, timeout_s), "role_name": self.role_name}
         # Not a `Child`: it has to outlive this process, by as long as the cleaning takes.
         self._janitor = subprocess.Popen(
-            [sys.executable, "-m", __name__],
+            [sys.executable, "-c", _JANITOR],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -113,8 +115,10 @@ def _pay(client: Any, debt: dict[str, Any]) -> None:
     world.apply_settings(settings)
 
 
-if __name__ == "__main__":
-    if lines := sys.stdin.readlines():
-        last = json.loads(lines[-1])
-        _pay(_connect(last), last)
-    os._exit(0)  # The client's threads can hold up a normal exit.
+def settle(debt_json: str) -> None:
+    """The janitor's last act."""
+    try:
+        debt = json.loads(debt_json)
+        _pay(_connect(debt), debt)
+    finally:
+        os._exit(0)  # The client's threads can hold up a normal exit.

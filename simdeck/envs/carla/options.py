@@ -157,6 +157,8 @@ class CarlaOptions(EnvOptions):
     """What drives autopilot and background vehicles. The Traffic Manager listens on all interfaces."""
     autopilot_speed_kmh: float = Field(30.0, gt=0, le=120)
     """The cruising speed of the follower and the scripted policy. Background cars go 30% slower."""
+    autopilot_obeys_lights: bool = True
+    """Whether the autopilot and the scripted policy stop at red lights, which CoRL 2017 does not require."""
     sync_server: bool = True
     """Advance the world only in `step`. Otherwise it runs in real time, and no seed repeats an episode."""
     fixed_delta_seconds: float = Field(0.05, ge=0.001, le=0.1)

@@ -57,9 +57,10 @@ class LaunchedServer:
         self._command = launch_command(options)
         self._timeout_s = options.server.start_timeout_s
         self.child: Child | None = None
+        self.port = 0
 
     def connect(self) -> Any:
-        port = free_ports(_SERVER_PORTS)[0]
+        self.port = port = free_ports(_SERVER_PORTS)[0]
         command = [*self._command, f"-carla-rpc-port={port}", "-RenderOffScreen", "-nosound"]
         self.child = Child(command, name="the CARLA server")
         return self.child.wait_until(lambda: self._answering(port), self._timeout_s, "answer")

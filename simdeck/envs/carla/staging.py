@@ -10,6 +10,7 @@ from simdeck.envs.carla.actors import Actor, Light, Mover, Pedestrian, Vehicle
 from simdeck.envs.carla.cast import Role
 from simdeck.envs.carla.crowd import VEHICLE_LIFT_M, WALKER_LIFT_M, transform
 from simdeck.envs.carla.follower import Follower
+from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.route import Route
 from simdeck.envs.carla.scenario import Scenario
 from simdeck.envs.carla.sensors import CAMERAS, Camera, mount
@@ -35,11 +36,11 @@ class Staging:
         session: Session,
         scenario: Scenario,
         traffic: Traffic,
-        cruise_m_s: float,
+        options: CarlaOptions,
         rng: np.random.Generator,
     ) -> None:
         self._session, self._town, self._scenario = session, session.town, scenario
-        self._traffic, self._cruise_m_s, self._rng = traffic, cruise_m_s, rng
+        self._traffic, self._options, self._rng = traffic, options, rng
         self.longest_trip_m = 0.0
 
     def actors(self, roles: Mapping[str, Role]) -> dict[str, Actor]:
@@ -55,7 +56,11 @@ class Staging:
         return actors
 
     def follower(self, body: Body, route: Route, pace: float = 1.0) -> Follower:
-        return Follower(body, route, self._traffic, self._session.lights.gates, pace * self._cruise_m_s)
+        cruise_m_s, obeys = (
+            pace * self._options.autopilot_speed_kmh / 3.6,
+            self._options.autopilot_obeys_lights,
+        )
+        return Follower(body, route, self._traffic, self._session.lights.gates, cruise_m_s, obeys)
 
     def add_sensors(self, actor: Actor, filming: bool) -> None:
         role = actor.role

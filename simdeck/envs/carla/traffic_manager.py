@@ -13,7 +13,8 @@ _PATH_SPACING = 8
 
 
 class TrafficManager:
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: Any, obeys_lights: bool) -> None:
+        self._obeys_lights = obeys_lights
         self.port = free_ports()[0]
         self._manager = client.get_trafficmanager(self.port)
         self._manager.set_synchronous_mode(True)
@@ -27,6 +28,8 @@ class TrafficManager:
     def drive(self, vehicle: Any, route: Route | None = None, heights: Any = None) -> None:
         vehicle.set_autopilot(True, self.port)
         self._vehicles[vehicle.id] = vehicle
+        if not self._obeys_lights:
+            self._manager.ignore_lights_percentage(vehicle, 100.0)
         if route is not None:
             marks = [*range(_PATH_SPACING, len(route.points) - 1, _PATH_SPACING), -1]
             places = [(route.points[mark], float(heights[route.nodes[mark]])) for mark in marks]

@@ -1,7 +1,6 @@
 """`python -m simdeck.standins.carla -carla-rpc-port=2000 [--maps-dir DIR]`."""
 
 import argparse
-import asyncio
 import logging
 import sys
 from contextlib import suppress
@@ -49,11 +48,8 @@ def main() -> None:
     sys.modules["scipy"] = None  # type: ignore[assignment]
     from simdeck.standins.carla.server import serve
 
-    try:
-        with suppress(KeyboardInterrupt):
-            asyncio.run(serve(options.port, options.streaming_port, options.maps_dir))
-    except OSError as error:
-        sys.exit(f"the CARLA stand-in cannot listen: {error}")
+    with suppress(KeyboardInterrupt):
+        serve(options.port, options.streaming_port, options.maps_dir)
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ def _plane(corners: Floats, index: int, x: float, y: float) -> Vector:
     cx, cy, cz = corners[index, 2, 0] - ax, corners[index, 2, 1] - ay, corners[index, 2, 2] - az
     area = bx * cy - by * cx
     b, c = ((x - ax) * cy - (y - ay) * cx) / area, (bx * (y - ay) - by * (x - ax)) / area
-    seam = 0.02  # Roads meet only to within a few centimetres.
+    seam = 1e-4  # A point on the border of two triangles must be in at least one.
     if not (abs(area) > 1e-3 and b >= -seam and c >= -seam and b + c <= 1 + seam):
         return np.nan, 0.0, 0.0
     return az + b * bz + c * cz, (bz * cy - cz * by) / area, (cz * bx - bz * cx) / area

@@ -19,6 +19,7 @@ _LONGEST_RUN = 8  # Samples that one quadrilateral may span.
 _BEND_M = 0.01
 _END_M = 1e-4  # CARLA has no waypoint at the very end of a section.
 _NARROWEST_M = 0.02
+_OVERLAP_M = 0.05
 
 
 class Paving(NamedTuple):
@@ -117,8 +118,16 @@ def _corners(bends: list[float]) -> list[int]:
 
 def _surface(edges: Edges, paving: Paving) -> Triangles:
     wide = np.abs(edges.outer - edges.inner).max(axis=1) > _NARROWEST_M
-    corners = strip(edges.inner, edges.outer)[wide[:-1] | wide[1:]]
+    corners = strip(_lengthened(edges.inner), _lengthened(edges.outer))[wide[:-1] | wide[1:]]
     return quads(corners - (0, 0, paving.sunk_m), paving.tag, paving.colour)
+
+
+def _lengthened(border: Floats) -> Floats:
+    """Lanes overlap a little where they meet, or the grass would show through the cracks."""
+    steps = border[[0, -1]] - border[[1, -2]]
+    longer = border.copy()
+    longer[[0, -1]] += steps * _OVERLAP_M / np.linalg.norm(steps, axis=1, keepdims=True).clip(_OVERLAP_M)
+    return longer
 
 
 def _markings(lane: Element, s: Floats, border: Floats, outward: Floats) -> Iterator[Triangles]:

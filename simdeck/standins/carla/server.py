@@ -1,10 +1,10 @@
 """The RPC port, which speaks msgpack-RPC, and the start of the server. All runs in one thread."""
 
-import asyncio
 import gc
 import logging
+import sys
 from pathlib import Path
-from typing import cast
+from typing import NoReturn
 
 import msgpack
 import numpy as np
@@ -16,6 +16,7 @@ from simdeck.standins.carla.calls import Calls, answer
 from simdeck.standins.carla.camera import Camera
 from simdeck.standins.carla.geometry import Pose
 from simdeck.standins.carla.ground import surface
+from simdeck.standins.carla.network import Connection, Network
 from simdeck.standins.carla.simulator import Simulator
 from simdeck.standins.carla.streams import Streams, Subscription
 from simdeck.standins.carla.town import Atlas, Town
@@ -25,24 +26,23 @@ _REPLY = 1
 _log = logging.getLogger(__name__)
 
 
-class Conversation(asyncio.Protocol):
-    """One client's requests. Anything but a request raises, upon which asyncio logs it and hangs up."""
+class Conversation:
+    """One client's requests."""
 
-    def __init__(self, simulator: Simulator) -> None:
-        self._simulator, self._calls = simulator, Calls(simulator)
+    def __init__(self, simulator: Simulator, connection: Connection) -> None:
+        self._simulator, self._calls, self._connection = simulator, Calls(simulator), connection
         self._requests, self._packer = msgpack.Unpacker(), msgpack.Packer()
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-
-    def data_received(self, data: bytes) -> None:
+    def received(self, data: bytes) -> None:
         self._requests.feed(data)
         for _, request_id, name, (_, *arguments) in self._requests:
-            reply = self._packer.pack([_REPLY, request_id, None, answer(self._calls, name, arguments)])
-            if not self._transport.is_closing():
-                self._transport.write(reply)
+            result = answer(self._calls, name, arguments)
+            self._connection.write(self._packer.pack([_REPLY, request_id, None, result]))
             # After the reply, so that the client reads the snapshot while the cameras draw.
             self._simulator.world.send_images()
+
+    def closed(self) -> None:
+        """As in CARLA, a client's actors outlive it."""
 
 
 def _load_kernels(town: Town) -> None:
@@ -54,14 +54,18 @@ def _load_kernels(town: Town) -> None:
         Camera(0, description, Pose()).capture(Pose(), [town.scenery], 0.0, Weather().lighting())
 
 
-async def serve(port: int, streaming_port: int, maps_dir: Path | None) -> None:
+def serve(port: int, streaming_port: int, maps_dir: Path | None) -> NoReturn:
     streams = Streams(streaming_port)
     simulator = Simulator(Atlas(maps_dir), streams)
     _load_kernels(simulator.world.town)
     gc.freeze()  # Or each full collection walks through all of numba.
-    loop = asyncio.get_running_loop()
-    # The RPC port opens last: a launcher takes it as the sign that the server is ready.
-    await loop.create_server(lambda: Subscription(streams), LOOPBACK, streaming_port)
-    await loop.create_server(lambda: Conversation(simulator), LOOPBACK, port)
+    network = Network()
+    try:
+        # The RPC port opens last: a launcher takes it as the sign that the server is ready.
+        network.listen(streaming_port, lambda connection: Subscription(streams, connection))
+        network.listen(port, lambda connection: Conversation(simulator, connection))
+    except OSError as error:
+        sys.exit(f"the CARLA stand-in cannot listen: {error}")
     _log.info("The CARLA stand-in listens on %s:%d, and streams on port %d.", LOOPBACK, port, streaming_port)
-    await simulator.run_freely()
+    while True:
+        network.serve(simulator.run_freely())

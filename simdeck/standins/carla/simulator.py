@@ -1,9 +1,8 @@
 """What outlasts an episode: the settings, the counters and the clock of an asynchronous world."""
 
-import asyncio
 import time
 from itertools import count
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from simdeck.standins.carla import RefusedError, demo_town
 from simdeck.standins.carla.streams import Streams
@@ -46,7 +45,7 @@ class Simulator:
         self._ids = count(WORLD_STREAM_ID + 1)
         # A client tells episodes apart by id, also those of an earlier server on the same port.
         self.world = World(atlas.load(demo_town.NAME), time.time_ns(), 1, self._ids, streams)
-        self._loaded_at = self._ticked_at = time.monotonic()
+        self._rejoin_by = self._ticked_at = time.monotonic()
 
     def load(self, name: str, reset_settings: bool) -> None:
         town = self.atlas.load(name)
@@ -56,7 +55,7 @@ class Simulator:
         # The client drops its world stream on our reply, and crashes if a message is arriving then.
         # So the last one gets time to arrive, and no other is sent until the client is back.
         time.sleep(_DRAIN_S)
-        self._loaded_at = time.monotonic()
+        self._rejoin_by = time.monotonic() + _REJOIN_S
 
     def configure(self, settings: Settings) -> int:
         step_s, (shortest, longest) = settings.fixed_step_s, _STEPS_S
@@ -72,14 +71,14 @@ class Simulator:
         self.world.tick(self.settings.fixed_step_s or passed_s, not self.settings.no_rendering)
         return self.world.frame
 
-    async def run_freely(self) -> NoReturn:
-        """Tick an asynchronous world in real time, while any client watches it."""
-        while True:
-            began = time.monotonic()
-            rejoined = self.streams.joined or began > self._loaded_at + _REJOIN_S
-            if not self.settings.synchronous and rejoined and self.streams.wanted(WORLD_STREAM_ID):
-                self.tick()
-                self.world.send_images()
-            period_s = self.settings.fixed_step_s or _FREE_STEP_S
-            idle = self.settings.synchronous
-            await asyncio.sleep(_FREE_STEP_S if idle else max(began + period_s - time.monotonic(), 1e-3))
+    def run_freely(self) -> float | None:
+        """Tick an asynchronous world in real time, while a client watches. Gives the seconds to the next."""
+        if self.settings.synchronous or not self.streams.wanted(WORLD_STREAM_ID):
+            return None
+        period_s = self.settings.fixed_step_s or _FREE_STEP_S
+        due = max(self._ticked_at + period_s, 0.0 if self.streams.joined else self._rejoin_by)
+        if time.monotonic() >= due:
+            self.tick()
+            self.world.send_images()
+            due = self._ticked_at + period_s
+        return max(due - time.monotonic(), 0.0)

@@ -1,11 +1,10 @@
 """The streaming port: a client connects once for each stream, sends its id, and then only reads."""
 
-import asyncio
 import logging
 from collections import deque
-from typing import cast
 
 from simdeck.standins.carla import wire
+from simdeck.standins.carla.network import Connection
 
 _BACKLOG_BYTES = 1 << 28
 _HELD_MESSAGES = 32
@@ -15,7 +14,7 @@ _log = logging.getLogger(__name__)
 class Streams:
     def __init__(self, port: int) -> None:
         self._port = port
-        self._readers: dict[int, list[asyncio.Transport]] = {}
+        self._readers: dict[int, list[Connection]] = {}
         self._held: dict[int, deque[bytes]] = {}
         self._snapshot = b""
         self.joined = False
@@ -47,12 +46,12 @@ class Streams:
         if stream_id in self._held:
             self._held[stream_id].append(message)
         for reader in self._readers.get(stream_id, ()):
-            if reader.get_write_buffer_size() > _BACKLOG_BYTES:
+            if len(reader.unsent) > _BACKLOG_BYTES:
                 _log.warning("a client does not read stream %d; dropped a message", stream_id)
-            elif not reader.is_closing():
+            else:
                 reader.write(message)
 
-    def subscribe(self, stream_id: int, reader: asyncio.Transport) -> None:
+    def subscribe(self, stream_id: int, reader: Connection) -> None:
         self._readers.setdefault(stream_id, []).append(reader)
         if stream_id == wire.WORLD_STREAM_ID:
             self.joined = True
@@ -60,28 +59,25 @@ class Streams:
         for message in self._held.pop(stream_id, ()):
             reader.write(message)
 
-    def unsubscribe(self, stream_id: int, reader: asyncio.Transport) -> None:
+    def unsubscribe(self, stream_id: int, reader: Connection) -> None:
         self._readers[stream_id].remove(reader)
         if not self._readers[stream_id]:
             del self._readers[stream_id]
 
 
-class Subscription(asyncio.Protocol):
-    def __init__(self, streams: Streams) -> None:
-        self._streams = streams
+class Subscription:
+    def __init__(self, streams: Streams, connection: Connection) -> None:
+        self._streams, self._connection = streams, connection
         self._request = b""
         self._stream_id: int | None = None
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-
-    def data_received(self, data: bytes) -> None:
+    def received(self, data: bytes) -> None:
         if self._stream_id is None:
             self._request += data
             if len(self._request) >= wire.STREAM_ID.size:
                 self._stream_id = stream_id = wire.STREAM_ID.unpack_from(self._request)[0]
-                self._streams.subscribe(stream_id, self._transport)
+                self._streams.subscribe(stream_id, self._connection)
 
-    def connection_lost(self, exc: Exception | None) -> None:
+    def closed(self) -> None:
         if self._stream_id is not None:
-            self._streams.unsubscribe(self._stream_id, self._transport)
+            self._streams.unsubscribe(self._stream_id, self._connection)
