@@ -30,10 +30,10 @@ def make_vec(config: Source, overrides: Overrides = None) -> "SupervisedVectorEn
     (2, 4)
     """
     from simdeck.vector.env import SupervisedVectorEnv
-    from simdeck.vector.opening import env_configs, open_pool
+    from simdeck.vector.opening import open_pool
 
     loaded = load_config(config, overrides)
-    pool = open_pool(env_configs(loaded))
+    pool = open_pool(loaded)
     try:
         return SupervisedVectorEnv(pool, loaded.vector.autoreset)
     except BaseException:

@@ -45,6 +45,9 @@ def _absolute_override(value: Any) -> Any:
     return value
 
 
+Override = Annotated[str, BeforeValidator(_absolute_override)]
+
+
 class RuntimeOptions(Options):
     python: Annotated[str, BeforeValidator(_absolute_python)] = "current"
     """`current`; `managed`, for one that simdeck builds and caches; or the path of a Python."""
@@ -78,7 +81,7 @@ class VectorOptions(Options):
     """How many workers share the envs, unless the engine needs more. By default, as many as cores."""
     autoreset: Literal["next_step", "same_step", "disabled"] = "next_step"
     """When `make_vec` resets an env whose episode has ended, as in Gymnasium."""
-    overrides: tuple[tuple[Annotated[str, BeforeValidator(_absolute_override)], ...], ...] = ()
+    overrides: tuple[tuple[Override, ...], ...] = ()
     """Lists of overrides that the envs take in turn: with n lists, env i takes list i mod n."""
     threads: int = Field(1, ge=1, le=1024)
     """How many threads BLAS, OpenMP, numba and OpenCV may each use in a worker."""

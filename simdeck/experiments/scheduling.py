@@ -36,7 +36,7 @@ def play_episodes(
     played = [replace(each, seed=config.seed) for each in configs]
     on_ray = config.vector.executor == "ray"
     factories = [] if on_ray else [policy_factory(each) for each in played[: len(queues)]]
-    with open_pool(configs) as pool:
+    with open_pool(config, len(configs)) as pool:
         players = [
             _ship(env, each, video_folder)
             if on_ray

@@ -3,7 +3,8 @@
 import contextlib
 import os
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -20,8 +21,27 @@ from simdeck.vector.placement import place_for_pool
 from simdeck.vector.recipes import Recipe
 
 _CLOSE_TIMEOUT_S = 10.0
-_users: set["RayExecutor"] = set()
-"""The executors on a connection that simdeck made. The last to close ends it."""
+_PACKAGE = Path(__file__).parents[1]
+_users: set[object] = set()
+"""Who is using the connection, if simdeck made it."""
+
+
+@contextlib.contextmanager
+def connected(options: RayOptions) -> Iterator[None]:
+    """A connection that the program made is used as it is. One made here ends with its last user."""
+    user = object()
+    if not ray.is_initialized():
+        _connect(options.address)
+        _users.clear()
+        _users.add(user)
+    elif _users:
+        _users.add(user)
+    try:
+        yield
+    finally:
+        if _users == {user}:
+            ray.shutdown()
+        _users.discard(user)
 
 
 class RayExecutor:
@@ -30,20 +50,16 @@ class RayExecutor:
     def __init__(self, options: VectorOptions) -> None:
         self._options = options
         self._links: list[RayLink] = []
-        if not ray.is_initialized():
-            _connect(options.ray.address)
-            _users.clear()
-            _users.add(self)
-        elif _users:
-            _users.add(self)
+        self._connection = contextlib.ExitStack()
+        self._connection.enter_context(connected(options.ray))
 
     def place(self, configs: Sequence[Config]) -> list[list[int]]:
         asked = self._options.ray
         resources = ray.cluster_resources()
-        fitting = int(resources.get("CPU", 0) / asked.num_cpus) if asked.num_cpus else 0
+        fitting = min((int(resources.get(name, 0) / need) for name, need in _needs(asked).items()), default=0)
         shares = spread(configs, self._options.workers or fitting or len(configs))
         if asked.address == "local":  # Any other cluster may grow to meet the demand.
-            _require_room(asked, len(shares), resources)
+            require_room(asked, len(shares), resources)
         return shares
 
     def pack(self, config: Config) -> Recipe:
@@ -67,9 +83,7 @@ class RayExecutor:
         return [awaited[call] for call in _finished(list(awaited))]
 
     def close(self) -> None:
-        if _users == {self}:
-            ray.shutdown()
-        _users.discard(self)
+        self._connection.close()
 
 
 class RayLink:
@@ -148,15 +162,21 @@ def _connect(address: str) -> None:
             "RAY_ADDRESS=local would start a cluster; if that is meant, set vector.ray.address=local"
         )
     try:
-        ray.init(address=address, log_to_driver=False)
+        # Every node then runs this simdeck's code. Its dependencies are the node's own.
+        ray.init(address=address, log_to_driver=False, runtime_env={"py_modules": [str(_PACKAGE)]})
     except (ConnectionError, ValueError) as error:
         raise ConfigError(
             f"vector.ray.address: found no cluster at {address}; `local` starts one here ({error})"
         ) from None
 
 
-def _require_room(asked: RayOptions, workers: int, resources: dict[str, float]) -> None:
-    for name, amount in {"CPU": asked.num_cpus, "GPU": asked.num_gpus, **asked.resources}.items():
+def _needs(asked: RayOptions) -> dict[str, float]:
+    needs = {"CPU": asked.num_cpus, "GPU": asked.num_gpus, **asked.resources}
+    return {name: amount for name, amount in needs.items() if amount}
+
+
+def require_room(asked: RayOptions, workers: int, resources: dict[str, float]) -> None:
+    for name, amount in _needs(asked).items():
         if workers * amount > resources.get(name, 0):
             raise ConfigError(
                 f"vector.ray: {workers} workers need {workers * amount:g} {name}, "

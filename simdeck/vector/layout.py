@@ -31,7 +31,8 @@ def common_layout(descriptions: Sequence[Description]) -> Layout:
             for kind, wanted, found in zip(("observation", "action"), spaces, own_spaces, strict=True):
                 if found != wanted:
                     raise ConfigError(
-                        f"the rows of a batch need one {kind} space; {_row_name(first, 0, agents[0])} has {wanted}, "
+                        f"the rows of a batch need one {kind} space; "
+                        f"{_row_name(first, 0, agents[0])} has {wanted}, "
                         f"but {_row_name(first, env, agent)} has {found}"
                     )
     return Layout(*spaces, agents, first.multi_agent, len(descriptions))

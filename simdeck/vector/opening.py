@@ -15,8 +15,10 @@ from simdeck.vector.serial import SerialExecutor
 _RAY = Requirements(modules=("ray",), extra="ray")
 
 
-def open_pool(configs: list[Config]) -> Pool:
-    return Pool(configs, _executor(configs[0]), configs[0].vector)
+def open_pool(config: Config, count: int | None = None) -> Pool:
+    """The config's envs, or only the first `count` of them."""
+    configs = env_configs(config)[:count]
+    return Pool(configs, _executor(configs[0]), config.vector)
 
 
 def env_configs(config: Config) -> list[Config]:

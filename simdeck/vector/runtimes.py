@@ -53,7 +53,10 @@ class Interpreter:
         folder = scratch / "path"
         folder.mkdir()
         (folder / "simdeck.py").write_text(_SHIM.format(init=str(_PACKAGE / "__init__.py")))
-        path = ascii([str(entry) for entry in sys.path]) if self.current else "[p for p in sys.path if p]"
+        entries = [str(Path(entry).absolute()) for entry in sys.path]
+        # Another Python gets the user's own modules in the current folder, and no other entry.
+        own = [entry for entry in entries if entry == str(Path.cwd())]
+        path = ascii(entries) if self.current else f"sys.path + {own!a}"
         script = scratch / "simdeck-worker.py"
         script.write_text(_START.format(folder=str(folder), path=path, module=module))
         return [self.python, "-u", str(script)]

@@ -46,9 +46,15 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
     return np.random.Generator(bits)
 
 
-def _box(low: np.ndarray, high: np.ndarray, shape: tuple[int, ...]) -> spaces.Box:
-    low, high = (np.broadcast_to(bound, shape).copy() for bound in (low, high))
-    return spaces.Box(low, high, shape, low.dtype.type)
+def _box(shape: tuple[int, ...], *bounds: np.ndarray) -> spaces.Box:
+    low, high, bounded_below, bounded_above = (np.broadcast_to(bound, shape).copy() for bound in bounds)
+    box = spaces.Box(low, high, shape, low.dtype.type)
+    box.bounded_below, box.bounded_above = bounded_below, bounded_above  # Whole numbers have no infinity.
+    return box
+
+
+def _reduce_box(box: spaces.Box) -> Any:
+    return _box, (box.shape, *map(_compact, (box.low, box.high, box.bounded_below, box.bounded_above)))
 
 
 def _compact(bound: np.ndarray) -> np.ndarray:
@@ -68,7 +74,7 @@ _REDUCERS: dict[type, Callable[[Any], Any]] = {
     np.ndarray: _reduce_array,
     **{np.dtype(code).type: _reduce_scalar for code in "?bBhHiIlLqQefdFD"},
     np.random.Generator: lambda generator: (_generator, (generator.bit_generator.state,)),
-    spaces.Box: lambda box: (_box, (_compact(box.low), _compact(box.high), box.shape)),
+    spaces.Box: _reduce_box,
     spaces.Discrete: lambda space: (_discrete, (int(space.n), int(space.start), space.dtype.char)),
     spaces.MultiDiscrete: lambda space: (_multi_discrete, (space.nvec, space.start)),
     spaces.MultiBinary: lambda space: (spaces.MultiBinary, (space.n,)),

@@ -4,10 +4,20 @@ import numpy as np
 import psutil
 
 from simdeck.api import make_vec
+from simdeck.experiments.run import run
 
 
 def vec(config, num_envs, executor="process", **options):
     return make_vec({**config, "vector": {"num_envs": num_envs, "executor": executor, **options}})
+
+
+def short(preset, steps):
+    return {"extends": preset, "wrappers": ["inherit", {"time_limit": {"max_steps": steps}}]}
+
+
+def outcome(config, folder, **vector):
+    summary = run({**config, "vector": vector}, out=folder).summary
+    return {key: summary[key] for key in ("returns", "digest", "steps", "episodes")}
 
 
 def assert_same(found, expected, where="result"):

@@ -1,0 +1,130 @@
+"""Wall throughput of `make_vec`. It needs two idle cores, and keeps to two.
+
+Against peers: 8 envs in 2 workers, beside Gymnasium's `AsyncVectorEnv` and SB3's `SubprocVecEnv` with
+their defaults, under which the caller owns what `step` returns, as here. Each contender takes a burst
+of steps in turn, holding the latest observations as a training loop does; the figure is a ratio of
+median bursts. Workers: 8 envs of a preset under random actions, resets included, in two workers and
+in one. Growth: `nes_demo` in 2 workers; memory is the proportional set size of the parent and workers.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+
+import numpy as np
+import psutil
+from gymnasium.vector import AsyncVectorEnv
+
+from benchmarks.timing import Figure, interleave
+from benchmarks.vector_envs import Busy
+from simdeck import make_vec
+
+ENVS = 8
+CASES = [
+    # Name, the env's options, steps in a burst, target.
+    ("a trivial env", {"shape": [4], "dtype": "float32", "step_s": 0.0}, 200, 3.0),
+    ("1 ms steps, 84x84x4 uint8", {"shape": [84, 84, 4], "dtype": "uint8", "step_s": 0.001}, 25, 1.25),
+    (
+        "1 ms steps, 200x200x5 float32",
+        {"shape": [200, 200, 5], "dtype": "float32", "step_s": 0.001},
+        25,
+        1.25,
+    ),
+]
+
+
+def measure() -> Iterator[Figure]:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    for case in CASES:
+        yield from against_peers(*case)
+    yield from two_workers("nes_demo", "step", lock_step, 25, at_least=1.7)
+    yield from two_workers("md_macro_fast", "send/receive", first_ready, 100, at_least=1.7)
+    yield from two_workers("md_macro_fast", "step", lock_step, 50, at_least=None)
+    yield from growth("nes_demo")
+
+
+def against_peers(name: str, options: dict, steps: int, target: float) -> Iterator[Figure]:
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+
+    factories = [partial(Busy, **options)] * ENVS
+    with ExitStack() as stack:
+        contenders = {
+            "AsyncVectorEnv": AsyncVectorEnv(factories),
+            "SubprocVecEnv": SubprocVecEnv(factories, start_method="fork"),  # It only starts sooner so.
+            "simdeck": in_workers({"env": {"type": "benchmarks.vector_envs:Busy", **options}}, ENVS, 2),
+        }
+        bursts = {
+            key: lock_step(stack.enter_context(closing(each)), steps) for key, each in contenders.items()
+        }
+        seconds = interleave(bursts, rounds=21)
+    for contender, each in seconds.items():
+        yield Figure(f"{name}: {contender}", ENVS * steps / each, "steps/s")
+    ours = seconds.pop("simdeck")
+    yield Figure(f"{name}: over the better peer", min(seconds.values()) / ours, at_least=target)
+
+
+def two_workers(
+    preset: str, how: str, burst: Callable, steps: int, at_least: float | None
+) -> Iterator[Figure]:
+    with in_workers(preset, ENVS, 1) as one, in_workers(preset, ENVS, 2) as two:
+        seconds = interleave({"one": burst(one, steps), "two": burst(two, steps)}, rounds=15)
+    yield Figure(f"{preset} through {how}: two workers", ENVS * steps / seconds["two"], "steps/s")
+    yield Figure(
+        f"{preset} through {how}: over one worker", seconds["one"] / seconds["two"], at_least=at_least
+    )
+
+
+def growth(preset: str) -> Iterator[Figure]:
+    bursts, megabytes = {}, {}
+    with ExitStack() as stack:
+        for count in (8, 44, 80):
+            before = memory_megabytes()
+            bursts[count] = lock_step(stack.enter_context(in_workers(preset, count, 2)), 880 // count)
+            bursts[count]()
+            megabytes[count] = memory_megabytes() - before
+        seconds = interleave(bursts, rounds=5)
+    yield Figure(f"{preset}: time per env step, 80 envs over 8", seconds[80] / seconds[8], at_most=1.25)
+    earlier, later = megabytes[44] - megabytes[8], megabytes[80] - megabytes[44]
+    yield Figure(f"{preset}: memory per env", (earlier + later) / 72, "MB")
+    yield Figure(f"{preset}: memory of envs 45-80 over envs 9-44", later / earlier, at_most=1.25)
+
+
+def in_workers(config, count: int, workers: int):
+    return make_vec(config, {"seed": 0, "vector.num_envs": count, "vector.workers": workers})
+
+
+def lock_step(envs, steps: int) -> Callable[[], object]:
+    actions = random_actions(envs, steps)
+    envs.reset()
+
+    def burst() -> object:
+        for batch in actions:
+            result = envs.step(batch)
+        return result
+
+    return burst
+
+
+def first_ready(envs, steps: int) -> Callable[[], None]:
+    """As many env steps as `lock_step`, ending with none under way."""
+    actions = random_actions(envs, steps).ravel()
+    envs.reset()
+
+    def burst() -> None:
+        envs.send(actions[:ENVS])
+        for first in range(ENVS, len(actions), 2):
+            envs.send(actions[first : first + 2], envs.receive(2)[0])
+        envs.receive()
+
+    return burst
+
+
+def random_actions(envs, steps: int) -> np.ndarray:
+    space = getattr(envs, "single_action_space", envs.action_space)
+    return np.random.default_rng(0).integers(space.n, size=(steps, envs.num_envs))
+
+
+def memory_megabytes() -> float:
+    parent = psutil.Process()
+    return sum(each.memory_full_info().pss for each in [parent, *parent.children(recursive=True)]) / 1e6
