@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simdeck.envs.sc2.actions import Action, checked
-from simdeck.envs.sc2.army import soldier_types
 from simdeck.envs.sc2.features.schema import Array, action_schema
 from simdeck.envs.sc2.features.strategy import Strategy, load_strategies
 from simdeck.envs.sc2.lobby import Lobby
 from simdeck.envs.sc2.options import BotOptions, Choice, GameOptions, Race
 from simdeck.envs.sc2.player import Player
 from simdeck.envs.sc2.rewards import Measurements, measure, standard_reward
+from simdeck.envs.sc2.rules import Rules
 from simdeck.errors import ConfigError
 from simdeck.registry import import_object
 
@@ -40,25 +40,27 @@ class Game:
         self._reward = import_object(options.reward) if options.reward else standard
         self._z_from_file = load_strategies(options.z_file) if options.z_file else None
         self.lobby = Lobby(options, races, bot)
+        if options.replay_dir:
+            _make_folder(options.replay_dir)
         self._players: list[Player] = []
         self._standings: list[Measurements] = []
-        self._soldier_types: Array | None = None
-        self._seed = 0
+        self._rules_by_map: dict[str, Rules] = {}
+        self._seed = self._steps = 0
         self._running = False
 
     def reset(self, chance: np.random.Generator, options: Mapping[str, Any] | None) -> list[Turn]:
         choice = self._choose(chance, options)
-        self._running, self._players, self._seed = False, [], choice["game_seed"]
+        self._running, self._players, self._seed, self._steps = False, [], choice["game_seed"], 0
         strategies = self._strategies
-        game_infos = self.lobby.start(choice.get("map", ""), self._seed)
-        if self._soldier_types is None:
-            self._soldier_types = soldier_types(self.lobby.clients[0].call(data={"unit_type_id": True}))
+        map_name = choice.get("map", "")
+        game_infos = self.lobby.start(map_name, self._seed)
+        rules = self._rules(map_name)
         draws = np.random.default_rng([self._seed, self._options.feature.seed or 0])
         self._players = [
-            Player(client, game_info, self._options, self._soldier_types, strategies, draws)
+            Player(client, game_info, self._options, rules, strategies, draws)
             for client, game_info in zip(self.lobby.clients, game_infos, strict=True)
         ]
-        turns = self._observe(first=True)
+        turns = self._observe()
         for turn in turns:
             turn.info["choice"] = dict(choice)
         self._running = True
@@ -68,6 +70,9 @@ class Game:
         """An agent that is not due may give None. The game advances until one of them is due again."""
         if not self._running:
             raise RuntimeError("no episode is running; call reset() first")
+        for seat, (player, action) in enumerate(zip(self._players, actions, strict=True), start=1):
+            if action is None and player.due and len(actions) > 1:
+                raise ValueError(f"player_{seat} is due, and has no action")
         plain: list[Action | None] = [
             None if action is None and not player.due else checked(action, self._schema)
             for player, action in zip(self._players, actions, strict=True)
@@ -79,7 +84,8 @@ class Game:
             client.begin_turn(command, max(until - self._players[0].frame.game_loop, 1))
         for player in self._players:
             player.finish_turn()
-        turns = self._observe(first=False)
+        self._steps += 1
+        turns = self._observe()
         self._running = not (turns[0].terminated or turns[0].truncated)
         if not self._running and self._options.replay_dir:
             saved = self.save_replay(self._options.replay_dir)
@@ -96,9 +102,11 @@ class Game:
 
     def save_replay(self, folder: Path) -> Path:
         map_name = re.sub(r"\W", "", self._started()[0].game_info.map_name)
+        if not all(client.idle for client in self.lobby.clients):
+            raise RuntimeError("the last step did not finish, so there is no game to save")
         data = self.lobby.clients[0].call(save_replay={}).data
         suffix = ".json" if self._options.engine == "standin" else ".SC2Replay"
-        folder.mkdir(parents=True, exist_ok=True)
+        _make_folder(folder)
         names = (f"{map_name}_{self._seed}{f'_{copy}' if copy > 1 else ''}{suffix}" for copy in count(1))
         while True:
             path = folder / next(names)
@@ -125,6 +133,12 @@ class Game:
         with ReplayViewer(options, options.z_replay) as viewer:
             return [read_strategy(viewer, options.z_player, options.feature)]
 
+    def _rules(self, map_name: str) -> Rules:
+        if map_name not in self._rules_by_map:
+            data = self.lobby.clients[0].call(data={"unit_type_id": True, "ability_id": True})
+            self._rules_by_map[map_name] = Rules(data)
+        return self._rules_by_map[map_name]
+
     def _started(self) -> list[Player]:
         if not self._players:
             raise RuntimeError("no game has been started; call reset() first")
@@ -138,7 +152,8 @@ class Game:
         choice: dict[str, Any] = {"game_seed": drawn if asked.game_seed is None else asked.game_seed}
         return choice if self._options.recording else {**choice, "map": asked.map or self._options.map_name}
 
-    def _observe(self, first: bool) -> list[Turn]:
+    def _observe(self) -> list[Turn]:
+        first = self._steps == 0
         frames = [player.frame for player in self._players]
         results = {player: result for frame in frames for player, result in frame.results.items()}
         terminated = any(frame.ended for frame in frames)
@@ -146,7 +161,8 @@ class Game:
             raise ConfigError(
                 "the game ended as it began; the map may be meant for another number of players"
             )
-        truncated = not terminated and frames[0].game_loop >= self._options.max_game_loops
+        late = frames[0].game_loop >= self._options.max_game_loops or self._steps == self._options.max_steps
+        truncated = late and not terminated
         turns, standings = [], []
         for seat, player in enumerate(self._players):
             observation, info = player.observe(frames[1 - seat] if self._value_feature else None)
@@ -160,3 +176,10 @@ class Game:
             standings.append(now)
         self._standings = standings
         return turns
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ConfigError(f"cannot keep replays in {folder}: {error.strerror}") from None

@@ -112,15 +112,18 @@ class Install:
         libraries = [os.environ.get("LD_LIBRARY_PATH"), str(self.folder / "Libs")]
         return {**os.environ, "LD_LIBRARY_PATH": os.pathsep.join(filter(None, libraries))}
 
-    def find_map(self, name: str) -> tuple[str, Path]:
-        """A map's path inside the Maps folder, which is what a replay stores, and its file."""
-        files = {
+    def maps(self) -> dict[str, Path]:
+        """Each map's file, by its path inside the Maps folder, which is what a replay stores."""
+        return {
             (Path(parent) / file).relative_to(root).as_posix(): Path(parent) / file
             for root in (self.folder / "maps", self.folder / "Maps")  # Linux builds have used both.
             for parent, _, names in os.walk(root, followlinks=True)
             for file in names
             if file.lower().endswith(MAP_SUFFIX)
         }
+
+    def find_map(self, name: str) -> tuple[str, Path]:
+        files = self.maps()
         path = match_map(name, files, f"in {self.folder / 'Maps'} (map packs: {_DOWNLOADS})")
         return path, files[path]
 

@@ -99,7 +99,8 @@ class Lobby:
         clients, timeout_s = self.clients, self._options.launch_timeout_s
         shared = len(clients) > 1
         if shared:
-            _together([each for each in clients if each.status != sc_pb.launched], timeout_s, leave_game={})
+            playing = [each for each in clients if each.status in (sc_pb.in_game, sc_pb.ended)]
+            _together(playing, timeout_s, leave_game={})
         # One at a time: on Windows all games share one temporary folder.
         for client in clients if shared and chosen.data else ():
             client.call(timeout_s, save_map={"map_path": chosen.path, "map_data": chosen.data})

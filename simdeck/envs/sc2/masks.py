@@ -6,7 +6,7 @@ import numpy as np
 from s2clientprotocol import raw_pb2
 
 from simdeck.envs.sc2.features.schema import Array
-from simdeck.envs.sc2.features.tables import ACTIONS, GENERAL_ABILITY
+from simdeck.envs.sc2.features.tables import ACTIONS
 from simdeck.envs.sc2.interface import Size
 
 _ABILITIES = np.array([action.ability_id for action in ACTIONS])
@@ -28,8 +28,8 @@ def action_types(abilities: Iterable[int] | None) -> Array:
     """From the abilities that the game says some unit can use now; None if it was not asked."""
     if abilities is None:
         return np.ones(len(ACTIONS), np.int8)
-    general = np.array([GENERAL_ABILITY.get(ability, ability) for ability in abilities], np.int64)
-    return np.asarray((general[:, None] == _ABILITIES).any(axis=0) | _NEEDS_NO_UNIT, np.int8)
+    usable = np.fromiter(abilities, np.int64)
+    return np.asarray((usable[:, None] == _ABILITIES).any(axis=0) | _NEEDS_NO_UNIT, np.int8)
 
 
 def locations(map_size: Size, spatial_size: tuple[int, int]) -> Array:

@@ -95,6 +95,8 @@ class GameOptions(ServerOptions, EnvOptions):
     """Whether there is fog of war."""
     max_game_loops: int = Field(100_000, ge=1, le=_LAST_SAFE_LOOP)
     """The episode is truncated at this game loop. A second has 22.4."""
+    max_steps: int | None = Field(None, ge=1)
+    """It is also truncated after this many steps."""
     battle_reward: float = Field(0.0, ge=0)
     """Added to the reward for each point of battle score: a mineral killed and not lost; gas counts 1.5."""
     reward: ImportPath | None = None

@@ -18,10 +18,10 @@ _SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel.
 
 _BACKGROUND = (18, 18, 22)
 _TEXT = (235, 235, 235)
-_GROUND = np.array((150, 142, 120), np.float32)
-_CREEP = np.array((125, 85, 140), np.float32)
+_GROUND = np.array((200, 190, 160), np.float32)
+_CREEP = np.array((165, 115, 185), np.float32)
 _LIGHT = np.array((0.35, 0.6, 1.0, 1.0), np.float32)  # unexplored, explored, in sight
-_OWN, _ENEMY, _NEUTRAL = (60, 140, 255), (245, 80, 50), (120, 225, 215)
+_OWN, _ENEMY, _NEUTRAL = (20, 90, 255), (235, 40, 20), (120, 225, 215)
 _HEALTH, _SHOT = (110, 235, 90), (255, 240, 150)
 
 

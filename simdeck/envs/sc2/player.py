@@ -19,6 +19,7 @@ from simdeck.envs.sc2.features.tables import ACTIONS
 from simdeck.envs.sc2.features.transformer import Features
 from simdeck.envs.sc2.interface import map_size
 from simdeck.envs.sc2.options import GameOptions
+from simdeck.envs.sc2.rules import Rules
 
 
 class Player:
@@ -29,7 +30,7 @@ class Player:
         client: Client,
         game_info: sc_pb.ResponseGameInfo,
         options: GameOptions,
-        soldier_types: Array,
+        rules: Rules,
         strategies: Sequence[Strategy] | None,
         chance: np.random.Generator,
     ) -> None:
@@ -41,7 +42,7 @@ class Player:
         self.action_result = ""
         self._client = client
         self._ask_abilities = options.ask_abilities
-        self._soldier_types = soldier_types
+        self._rules = rules
         feature = options.feature.model_copy(update={"seed": int(chance.integers(2**32))})
         self._features = Features(game_info, self.frame.data, {"feature": feature})
         self._features.require_map_fits()
@@ -119,10 +120,11 @@ class Player:
             return set()
         if not self._ask_abilities:
             return None
-        return self._client.abilities(self._tags[self._selectable[: len(self._tags)]].tolist())
+        own = self._tags[self._selectable[: len(self._tags)]]
+        return self._rules.with_general(self._client.abilities(own.tolist()))
 
     def _tactics(self, entities: dict[str, Array]) -> dict[str, Any]:
-        is_soldier = self._soldier_types[entities["unit_type"]]
+        is_soldier = self._rules.soldier_types[entities["unit_type"]]
         rows = np.flatnonzero(self._selectable & is_soldier)[:MAX_SELECTED_UNITS_NUM]
         army = np.full(MAX_SELECTED_UNITS_NUM, END_OF_SELECTION, np.int64)
         army[: len(rows)] = rows

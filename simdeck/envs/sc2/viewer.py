@@ -1,12 +1,12 @@
 """Step through a replay, in the version of the game that recorded it."""
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from simdeck.envs.sc2.client import Frame
-from simdeck.envs.sc2.install import Build
+from simdeck.envs.sc2.install import Build, Install
 from simdeck.envs.sc2.interface import SMALLEST, Size, interface, map_size
 from simdeck.envs.sc2.options import ServerOptions
 from simdeck.envs.sc2.server import Server
@@ -25,6 +25,7 @@ class ReplayViewer:
         try:
             self.info: sc_pb.ResponseReplayInfo = self._call(replay_info=self._source)
             self._match_version(options)
+            self._source |= _local_map(self.info, options)
         except BaseException:
             self.close()
             raise
@@ -90,3 +91,11 @@ def _source(path: Path, options: ServerOptions) -> dict[str, Any]:
         return {"replay_data": path.read_bytes()}
     except OSError as error:
         raise ConfigError(f"cannot read the replay {path}: {error.strerror}") from None
+
+
+def _local_map(info: sc_pb.ResponseReplayInfo, options: ServerOptions) -> dict[str, bytes]:
+    """An offline game's replay only names its map, and the game may look in `maps` for one in `Maps`."""
+    if options.engine != "launch" or not info.local_map_path:
+        return {}
+    file = Install.find(options.game_dir).maps().get(PureWindowsPath(info.local_map_path).as_posix())
+    return {"map_data": file.read_bytes()} if file else {}

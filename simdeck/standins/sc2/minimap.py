@@ -15,6 +15,7 @@ Grid = NDArray[np.uint8]
 _EXPLORED, _VISIBLE = 1, 2
 _GROUND_HEIGHT, _ROCK_HEIGHT = 191, 223
 _CREEP_RADIUS = 12.0
+_ROUNDING = 0.25  # Without it a disc has a lone cell at each of its four ends.
 _MARGIN = 16
 """Wider than any disc, so that one is stamped on a padded grid with no clipping."""
 _INSIDE = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
@@ -23,7 +24,7 @@ _INSIDE = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
 @cache
 def _disc(radius: float) -> Grid:
     cells = np.arange(-int(radius), int(radius) + 1)
-    return np.asarray(np.hypot(cells[:, None], cells) <= radius, np.uint8)
+    return np.asarray(np.hypot(cells[:, None], cells) <= radius + _ROUNDING, np.uint8)
 
 
 def discs(circles: Iterable[tuple[complex, float]]) -> Grid:
