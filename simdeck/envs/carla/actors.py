@@ -7,13 +7,14 @@ import carla
 
 from simdeck.envs.carla.actions import FULL_BRAKE, Control
 from simdeck.envs.carla.cast import Role
-from simdeck.envs.carla.follower import WALKER_SPEED_M_S, WALKER_TURN_DEG, Follower, walk_towards
+from simdeck.envs.carla.follower import Follower
 from simdeck.envs.carla.lights import STATES, state_of
 from simdeck.envs.carla.measurements import LANE_FOLLOW, REACH_GOAL, Measurements
 from simdeck.envs.carla.sensors import Camera, Collisions
 from simdeck.envs.carla.town import Town, heading_of, yaw_of
 from simdeck.envs.carla.traffic import Body, Traffic
 from simdeck.envs.carla.trip import ARRIVAL_M, LANE_REACH_M, LaneWatch, Trip
+from simdeck.envs.carla.walking import WALKER_SPEED_M_S, WALKER_TURN_DEG, walk_towards
 
 
 def drive(vehicle_id: int, control: Control) -> Any:

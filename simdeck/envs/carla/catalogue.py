@@ -15,6 +15,7 @@ ACTOR_TYPES = {"pedestrian1": "pedestrian", "bike1": "vehicle_2W"}
 
 # macad-gym's split: the test weathers in Town01 and the training weathers in Town02.
 _CORL_WEATHERS = {"1": (0, 2, 5, 7, 9, 10, 11, 12, 13), "2": (1, 3, 4, 6, 8)}
+_CORL_TRAFFIC = {"1": (20, 50), "2": (15, 50)}
 _STOP_SIGN_CARS = {"car1": ((170.5, 80, 0.4), (144, 59, 0)), "car2": ((188, 59, 0.4), (167, 75.7, 0.13))}
 _STOP_SIGN_THROUGH = ((147.6, 62.6, 0.4), (191.2, 62.7, 0))
 _TOWN1_PAIR = {"vehicle1": ((217.51, 198.76, 0.5, -0.16), (299.4, 199.06, 0.5)), "vehicle2": (133, 65)}
@@ -105,7 +106,7 @@ def _catalogue() -> dict[str, dict[str, Any]]:
 def _corl_routes() -> Iterator[tuple[str, dict[str, Any]]]:
     for row in read_table("corl2017.csv"):
         town = row["town"]
-        for suffix, npcs in (("", (0, 0)), ("_DYNAMIC", (20, 50))):
+        for suffix, npcs in (("", (0, 0)), ("_DYNAMIC", _CORL_TRAFFIC[town])):
             for number, pair in enumerate(row["routes"].split()):
                 route = _scenario(f"Town0{town}", None, npcs, vehicle1=tuple(map(int, pair.split(">"))))
                 yield f"TOWN{town}_{row['task']}{suffix}/{number}", route | {"weathers": _CORL_WEATHERS[town]}

@@ -1,6 +1,5 @@
 """The route follower: it keeps its lane and its distance, stops at red lights and gives way in junctions."""
 
-import cmath
 import math
 from collections.abc import Mapping
 
@@ -12,8 +11,6 @@ from simdeck.envs.carla.traffic import Body, Traffic
 
 GAP_M = 2.5
 BACKGROUND_PACE = 0.7
-WALKER_TURN_DEG = 10.0
-WALKER_SPEED_M_S = 3.0
 
 _FULL_LOCK_RAD = math.radians(70)  # Of CARLA's cars.
 _WHEELBASE_PER_HALF_LENGTH = 1.2
@@ -26,7 +23,6 @@ _RUN_OUT_M = 4.0
 _ANNOUNCE_M = 15.0
 _QUEUE_M = 40.0
 _LONGEST_HALF_LENGTH_M = 4.0
-_DETOURS = [cmath.rect(1.0, math.radians(degrees)) for degrees in (0, 40, -40, 80, -80, 120, -120)]
 
 
 class Follower:
@@ -148,14 +144,3 @@ class Follower:
         if passage not in self.claims:
             self.claims.append(passage)
             self._traffic.claim(self._body, passage)
-
-
-def walk_towards(body: Body, heading: complex, goal: complex, traffic: Traffic) -> Control:
-    """A pedestrian's next control: straight for the goal, round whatever stands in the way."""
-    direct = cmath.rect(1.0, cmath.phase(goal - body.point))
-    others = [other for other in traffic.near(body.point, 2 + _LONGEST_HALF_LENGTH_M) if other is not body]
-    for detour in _DETOURS:
-        if not any(other.covers(body.point + direct * detour, 0.7) for other in others):
-            turn_deg = math.degrees(cmath.phase(direct * detour / heading))
-            return 0.6 if abs(turn_deg) < 30 else 0.0, max(-1.0, min(1.0, turn_deg / (2 * WALKER_TURN_DEG)))
-    return 0.0, 0.0

@@ -42,7 +42,7 @@ class Lease:
         self._debt: dict[str, Any] = {"address": (host, port, timeout_s), "role_name": self.role_name}
         # Not a `Child`: it has to outlive this process, by as long as the cleaning takes.
         self._janitor = subprocess.Popen(
-            [sys.executable, "-c", _JANITOR],
+            [sys.executable, "-P", "-c", _JANITOR],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -9,8 +9,8 @@ from gymnasium import spaces
 from simdeck.envs.carla import actions
 
 # Where the wish for a turn or a stop is nearer to the discrete action than to doing nothing.
-_SHARP_STEER = 0.15
-_SLIGHT_STEER = 0.015
+_SHARP_STEER = 0.275
+_SLIGHT_STEER = 0.025
 _THROTTLE = 0.1
 _BRAKE = -0.15
 _ROLLING_M_S = 1.0
@@ -26,9 +26,10 @@ class ScriptedDriver:
 
     def __init__(self, observation_space: Any, action_space: spaces.Space[Any]) -> None:
         self._space = action_space
+        self._steer_owed = 0.0
 
     def reset(self, seed: int | None = None) -> None:
-        """It keeps no state."""
+        self._steer_owed = 0.0
 
     def act(self, observation: Any, info: Mapping[str, Any]) -> Any:
         throttle, steer = info["autopilot_throttle"], info["autopilot_steer"]
@@ -38,7 +39,12 @@ class ScriptedDriver:
             return 2 * np.arctanh(0.999 * control) if squashed else control
         if self._space == spaces.Discrete(len(actions.LIGHT_STATES)):
             return actions.LIGHT_STATES.index("green")
-        return _nearest_discrete(throttle, steer, info["forward_speed"])
+        # No discrete action steers as much as a bend needs, so the shortfall is carried to the next step.
+        steer += self._steer_owed
+        action = _nearest_discrete(throttle, steer, info["forward_speed"])
+        shortfall = steer - actions.DISCRETE_CONTROLS[action][1]
+        self._steer_owed = max(-_SHARP_STEER, min(_SHARP_STEER, shortfall))
+        return action
 
 
 def _nearest_discrete(throttle: float, steer: float, speed_m_s: float) -> int:

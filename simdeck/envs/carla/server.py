@@ -10,7 +10,8 @@ import carla
 from simdeck.envs.carla.lease import Lease
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.errors import ConfigError, SimulatorError
-from simdeck.processes import LOOPBACK, Child, accepts_connections, free_ports
+from simdeck.processes import LOOPBACK, Child, accepts_connections
+from simdeck.processes.launch import launch_server
 
 _SERVER_PORTS = 3  # RPC, streaming, and the one for secondary servers.
 _PROBE_TIMEOUT_S = 2.0
@@ -20,7 +21,8 @@ def launch_command(options: CarlaOptions) -> list[str]:
     """The command of the real binary or the stand-in, without its port."""
     if options.engine == "standin":
         maps = ["--maps-dir", str(options.maps_dir)] if options.maps_dir else []
-        return [sys.executable, "-m", "simdeck.standins.carla", *maps]
+        # -P keeps a user's files in the working folder from shadowing modules.
+        return [sys.executable, "-P", "-m", "simdeck.standins.carla", *maps]
     binary = options.server.binary or os.environ.get("CARLA_SERVER")
     if not binary:
         raise ConfigError(
@@ -60,10 +62,10 @@ class LaunchedServer:
         self.port = 0
 
     def connect(self) -> Any:
-        self.port = port = free_ports(_SERVER_PORTS)[0]
-        command = [*self._command, f"-carla-rpc-port={port}", "-RenderOffScreen", "-nosound"]
-        self.child = Child(command, name="the CARLA server")
-        return self.child.wait_until(lambda: self._answering(port), self._timeout_s, "answer")
+        self.child, self.port, client = launch_server(
+            self._start, self._answering, self._timeout_s, _SERVER_PORTS
+        )
+        return client
 
     def failure(self, what: str) -> SimulatorError:
         assert self.child is not None
@@ -72,6 +74,10 @@ class LaunchedServer:
     def close(self) -> None:
         if self.child is not None:
             self.child.stop()
+
+    def _start(self, port: int) -> Child:
+        command = [*self._command, f"-carla-rpc-port={port}", "-RenderOffScreen", "-nosound"]
+        return Child(command, name="the CARLA server")
 
     def _answering(self, port: int) -> Any:
         if not accepts_connections(LOOPBACK, port):

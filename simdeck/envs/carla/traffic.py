@@ -52,12 +52,6 @@ class Body:
         self.speed_m_s = speed = velocity.x * cos + velocity.y * sin
         self.stalled_s = self.stalled_s + elapsed_s if speed < 0.1 else 0.0
 
-    def covers(self, point: complex, margin_m: float) -> bool:
-        local = (point - self.point) / self.heading
-        return (
-            abs(local.real) < self.half_length_m + margin_m and abs(local.imag) < self.half_width_m + margin_m
-        )
-
 
 class Traffic:
     def __init__(self) -> None:
