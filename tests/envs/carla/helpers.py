@@ -1,0 +1,66 @@
+"""Scenes in DemoTown, whose streets run along x and y = -80, 0 and 80, with lanes 1.75 m to each side."""
+
+import os
+
+import pytest
+
+from simdeck.envs.carla.policy import ScriptedDriver
+
+REAL = bool(os.environ.get("CARLA_SERVER"))
+standin_only = pytest.mark.skipif(REAL, reason="needs the stand-in's determinism or its buildings")
+
+EASTWARDS = {"start": [-60, 1.75, 0], "end": [60, 1.75, 0]}
+WESTWARDS = {"start": [60, -1.75, 0], "end": [-60, -1.75, 0]}
+SOUTHWARDS = {"start": [-1.75, -35, 0], "end": [-1.75, 40, 0]}
+SHORT = {"start": [-60, 1.75, 0], "end": [-50, 1.75, 0]}
+PARKED = {"start": [30, 81.75, 0], "end": [50, 81.75, 0]}
+
+
+def scene(max_steps=1000, **actors):
+    return {"map": "DemoTown", "max_steps": max_steps, "actors": actors}
+
+
+def repeat(env, actions, steps):
+    """The last step's result, after that many steps or when the episode ends."""
+    for _ in range(steps):
+        result = env.step({name: action for name, action in actions.items() if name in env.agents})
+        if not env.agents:
+            break
+    return result
+
+
+def drive_scripted(env, seed=0, steps=None, **reset_options):
+    """Each agent's infos over an episode, the reset's first."""
+    drivers = {name: ScriptedDriver(None, env.action_space(name)) for name in env.possible_agents}
+    history = {name: [info] for name, info in env.reset(seed=seed, options=reset_options)[1].items()}
+    played = 0
+    while env.agents and played != steps:
+        infos = env.step({name: drivers[name].act(None, history[name][-1]) for name in env.agents})[4]
+        for name, info in infos.items():
+            history[name].append(info)
+        played += 1
+    return history
+
+
+def session_of(env):
+    return env.unwrapped._play.simulator.session
+
+
+def server_of(env):
+    return env.unwrapped._play.simulator.server
+
+
+def spawned(world):
+    """The type of each actor that is not part of the town."""
+    kinds = (actor.type_id for actor in world.get_actors())
+    return sorted(
+        kind for kind in kinds if kind.startswith(("vehicle.", "walker.", "sensor.", "controller."))
+    )
+
+
+def speed_reward(previous, current):
+    return 100 * current.step + previous.step
+
+
+def broken_reward(previous, current):
+    raise RuntimeError("a fault in the user's own code")

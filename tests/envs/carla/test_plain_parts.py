@@ -1,0 +1,114 @@
+"""Rewards, actions, routes and collision counting, with no server."""
+
+import math
+from types import SimpleNamespace
+
+import carla
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from simdeck.envs.carla import Measurements
+from simdeck.envs.carla.actions import ContinuousActions, DiscreteActions
+from simdeck.envs.carla.rewards import REWARDS
+from simdeck.envs.carla.sensors import Collisions
+from simdeck.envs.carla.town import Town
+from simdeck.standins.carla.demo_town import opendrive
+
+BEFORE = Measurements(distance_to_goal=30.0, forward_speed=4.0, intersection_otherlane=1)
+CRASH = BEFORE._replace(
+    distance_to_goal=28.0,
+    forward_speed=6.0,
+    collision_other=1,
+    intersection_otherlane=2,
+    intersection_offroad=1,
+)
+LEAP = BEFORE._replace(distance_to_goal=0.0, forward_speed=40.0, reached_goal=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "current", "expected"),
+    [
+        ("corl2017", CRASH, 2 + 0.1 - 0.00002 - 2 - 2),
+        ("corl2017", LEAP, 10 + 1.8),
+        ("lane_keep", CRASH, 0.6 - 100 - 1 - 2),
+        ("lane_keep", LEAP, 3 - 1),
+        ("custom", CRASH, 2 + 0.6 - 100 - 0.05 - 0.1),
+        ("custom", LEAP, 10 + 3 - 0.05 + 100),
+    ],
+)
+def test_rewards_follow_macad_gyms_formulas(name, current, expected):
+    assert REWARDS[name](BEFORE, current) == pytest.approx(expected, abs=1e-9)
+
+
+def test_the_throttle_is_capped_and_the_brake_is_not():
+    assert DiscreteActions(0.6).decode(np.array(3)) == (0.6, 0.0)
+    assert DiscreteActions(0.6).decode(np.uint8(7)) == (-0.5, -0.5)
+    assert ContinuousActions(0.6, squash=False).decode([1, -1]) == (0.6, -1.0)
+    assert ContinuousActions(0.6, squash=False).decode([-1, 0.25]) == (-1.0, 0.25)
+
+
+@given(st.floats(-10, 10), st.floats(-10, 10))
+def test_squashing_is_twice_the_sigmoid_less_one(throttle, steer):
+    expected = [2 * (1 / (1 + math.exp(-logit)) - 0.5) for logit in (throttle, steer)]
+    assert ContinuousActions(0.6, squash=True).decode([throttle, steer]) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    "action", [9, -1, 3.0, "3", None, [3], [0.5, 1.5], [math.nan, 0], ["a", "b"], [[0], []]]
+)
+def test_what_is_in_neither_space_is_refused_by_both(action):
+    for actions in (DiscreteActions(0.6), ContinuousActions(0.6, squash=False)):
+        with pytest.raises(ValueError, match=r"should be|inhomogeneous"):
+            actions.decode(action)
+
+
+@pytest.fixture(scope="module")
+def town():
+    return Town(carla.Map("DemoTown", opendrive()))
+
+
+@pytest.mark.parametrize(
+    ("end", "command", "length_m"),
+    [
+        ((40, 1.75, 0), "GO_STRAIGHT", 80),
+        # 28 m to the junction, a quarter circle, and 28 m more.
+        ((-1.75, 40, 0), "TURN_RIGHT", 56 + math.pi / 2 * 10.25),
+        ((1.75, -40, 0), "TURN_LEFT", 56 + math.pi / 2 * 13.75),
+    ],
+)
+def test_the_planner_names_the_turn_and_measures_the_way(town, end, command, length_m):
+    route = town.plan((-40, 1.75, 0), end)
+    assert [passage.command for passage in route.passages] == [command]
+    assert route.length_m == pytest.approx(length_m, abs=1)
+
+
+def test_a_goal_behind_the_start_is_reached_round_the_block(town):
+    assert 250 < town.plan((-40, 1.75, 0), (-50, 1.75, 0)).length_m < 320
+
+
+def test_a_point_is_located_along_and_beside_a_route(town):
+    route = town.plan((-60, 1.75, 0), (60, 1.75, 0))
+    _, along_m, right_m = route.locate(-30.3 + 2.75j, 0)
+    assert (along_m, right_m) == pytest.approx((29.7, 1.0), abs=0.01)
+
+
+def test_collision_counts_do_not_depend_on_how_late_a_frames_later_events_come():
+    def event(frame, actor_id, type_id):
+        return SimpleNamespace(frame=frame, other_actor=SimpleNamespace(id=actor_id, type_id=type_id))
+
+    events = [event(5, 7, "vehicle.audi.tt"), event(5, 0, "static.wall"), event(5, 0, "static.pole")]
+    events += [event(6, 7, "vehicle.audi.tt"), event(6, 9, "walker.pedestrian.0001")]
+    for in_time in (1, 2, 3):
+        collisions = Collisions()
+        for each in events[:in_time]:
+            collisions.receive(each)
+        collisions.update(5)
+        assert collisions.counts == (1, 0, 0)
+        for each in events[in_time:]:
+            collisions.receive(each)
+        collisions.update(6)
+        assert collisions.counts == (1, 0, 2)
+        collisions.update(7)
+        assert collisions.counts == (1, 1, 2)
