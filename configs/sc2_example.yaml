@@ -3,8 +3,8 @@
 extends: sc2_demo
 seed: 0
 env:
-  race: protoss
-  bot: {race: zerg, difficulty: hard}
+  race: terran
+  bot: {race: zerg, difficulty: medium_hard}
   battle_reward: 0.001
 run:
   episodes: 5

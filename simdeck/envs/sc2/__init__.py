@@ -8,6 +8,7 @@ _MODULES = {
     "SC2Env": "env",
     "SC2MultiEnv": "multi",
     "make_action": "actions",
+    "Measurements": "rewards",
     "DiscreteArmy": "discrete",
     "Features": "features.transformer",
     "FeatureOptions": "features.options",

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,10 +12,9 @@ from simdeck.envs.sc2.connection import Connection
 from simdeck.envs.sc2.install import Build, Install
 from simdeck.envs.sc2.options import ServerOptions
 from simdeck.errors import SimulatorError
-from simdeck.processes import LOOPBACK, Child, free_ports
+from simdeck.processes import LOOPBACK, Child
+from simdeck.processes.launch import launch_server
 
-# The game sometimes crashes as it starts, and another program may take the port first.
-_LAUNCH_ATTEMPTS = 3
 _HANDSHAKE_TIMEOUT_S = 5.0
 _PING_TIMEOUT_S = 5.0
 
@@ -77,17 +75,7 @@ class Server:
             ) from None
 
     def _launch(self, build: Build | None) -> Connection:
-        deadline = time.monotonic() + self._options.launch_timeout_s
-        for _ in range(_LAUNCH_ATTEMPTS - 1):
-            try:
-                return self._launch_once(build)
-            except SimulatorError:
-                if time.monotonic() > deadline:  # It hung, and would only hang again.
-                    raise
-        return self._launch_once(build)
-
-    def _launch_once(self, build: Build | None) -> Connection:
-        port = free_ports()[0]
+        timeout_s = self._options.launch_timeout_s
         if self._options.engine == "standin":
             # -P keeps a user's files in the working folder from shadowing modules.
             program, environment, cwd = [sys.executable, "-P", "-m", "simdeck.standins.sc2"], None, None
@@ -96,17 +84,16 @@ class Server:
             program = install.command(build or install.build(self._options.version))
             environment, cwd = install.environment, install.working_folder
 
-        def command(scratch: Path) -> list[str]:
-            return [*program, "-listen", LOOPBACK, "-port", str(port), "-tempDir", f"{scratch}{os.sep}"]
+        def start(port: int) -> Child:
+            def command(scratch: Path) -> list[str]:
+                return [*program, "-listen", LOOPBACK, "-port", str(port), "-tempDir", f"{scratch}{os.sep}"]
 
-        def connect() -> Connection | None:
+            return Child(command, name=self._name, env=environment, cwd=cwd)
+
+        def connect(port: int) -> Connection | None:
             with suppress(OSError):  # For a while the game listens but answers 404.
-                return Connection(LOOPBACK, port, min(_HANDSHAKE_TIMEOUT_S, self._options.launch_timeout_s))
+                return Connection(LOOPBACK, port, min(_HANDSHAKE_TIMEOUT_S, timeout_s))
             return None
 
-        self._child = Child(command, name=self._name, env=environment, cwd=cwd)
-        try:
-            return self._child.wait_until(connect, self._options.launch_timeout_s, "open its port")
-        except BaseException:
-            self._child.stop()
-            raise
+        self._child, _, connection = launch_server(start, connect, timeout_s)
+        return connection

@@ -38,7 +38,7 @@ def test_a_game_that_cannot_start_shows_its_exit_code_and_log(tmp_path, closer):
 def test_a_game_that_never_listens_is_given_up_and_ended(tmp_path, closer):
     before = psutil.Process().children()
     env = closer(SC2Env(game_dir=make_install(tmp_path, "exec sleep 600"), map="Arena", launch_timeout_s=0.2))
-    with pytest.raises(SimulatorError, match=r"did not open its port within 0\.2 s"):
+    with pytest.raises(SimulatorError, match=r"did not answer within 0\.2 s"):
         env.reset()
     assert set(psutil.Process().children()) <= set(before)
 
