@@ -25,7 +25,7 @@ RECORDS = {
     "md_macro": EnvRecord(
         target="simdeck.envs.metadrive.env:MetaDriveMacroEnv",
         options=MacroOptions,
-        summary="Driving in MetaDrive with five macro actions and a top-down view",
+        summary="Driving in MetaDrive with five macro actions and a top-down view.",
         engines=(_METADRIVE, Engine(name="bullet")),
         policies={"scripted": "simdeck.envs.metadrive.scripted:OvertakingPolicy"},
         measures=_MEASURES,
@@ -33,7 +33,7 @@ RECORDS = {
     "metadrive": EnvRecord(
         target="simdeck.envs.metadrive.continuous:MetaDriveContinuousEnv",
         options=ContinuousOptions,
-        summary="MetaDrive's own env: steering and throttle, from lidar and state",
+        summary="MetaDrive's own env: steering and throttle, from lidar and state.",
         engines=(_METADRIVE,),
         measures=_MEASURES,
     ),

@@ -73,7 +73,13 @@ class StockEnv:
         engine = self._env.engine
         if self._choice.map_seed not in engine.map_manager.maps:
             engine.map_manager.clear_stored_maps()  # One takes 9 MB, so only the last is kept.
+        # The lidar keeps its search volumes in the static world from one episode to the next.
+        detectors = [each.node() for each in engine.get_sensor("lidar").broad_detectors.values()]
+        for detector in detectors:
+            engine.physics_world.static_world.remove(detector)
         renew_physics(engine)
+        for detector in detectors:
+            engine.physics_world.static_world.attach(detector)
         engine.physics_world.dynamic_world.set_contact_added_callback(
             PythonCallbackObject(collision_callback)
         )
