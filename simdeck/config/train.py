@@ -1,17 +1,21 @@
 """The `train` section."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
-from simdeck.config.vector import _absolute_override
+from simdeck.config.vector import Override
 from simdeck.registry import Options
 from simdeck.registry.options import absolute_import_path
 
 
-def _absolute_import_paths(value: Any) -> Any:
+def _storable(value: Any) -> Any:
+    """As a run folder's config can hold it, and mean the same."""
     if isinstance(value, dict):
-        return {name: _absolute_import_paths(each) for name, each in value.items()}
+        return {name: _storable(each) for name, each in value.items()}
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"numbers should be finite, not {value}")
     return absolute_import_path(value) if isinstance(value, str) and ".py:" in value else value
 
 
@@ -20,7 +24,7 @@ class EvalOptions(Options):
     """How many episodes an evaluation plays, the same ones each time. With 0 there are no evaluations."""
     every: PositiveInt | None = None
     """The steps between evaluations. By default, a fifth of `train.steps`."""
-    overrides: tuple[Annotated[str, BeforeValidator(_absolute_override)], ...] = ()
+    overrides: tuple[Override, ...] = ()
     """What differs from training, such as `env.start_seed=1000` for maps that it has not seen."""
     deterministic: bool = True
     """Take the best action. If false, PPO samples its actions."""
@@ -33,7 +37,7 @@ class TrainOptions(Options):
     """DQN needs discrete actions."""
     steps: PositiveInt = 100_000
     """The steps to train for, summed over envs and agents. The last batch is always finished."""
-    hyperparameters: Annotated[dict[str, Any], BeforeValidator(_absolute_import_paths)] = {}
+    hyperparameters: Annotated[dict[str, Any], BeforeValidator(_storable)] = {}
     """The arguments of Stable-Baselines3's algorithm, or DI-engine's `policy` config."""
     device: str = "auto"
     """A torch device, such as `cpu` or `cuda:1`. `auto` is CUDA if there is any."""

@@ -66,7 +66,7 @@ def trained_policy(
     def build(observation_space: Space[Any], action_space: Space[Any]) -> TrainedPolicy:
         import torch
 
-        task = Task(train, observation_space, action_space, multi_agent=False)
+        task = Task(train, observation_space, action_space)
         require_same_spaces(facts["spaces"], task, f"run.policy: {folder}")
         if not actors:
             with reading(checkpoint), torch.random.fork_rng(devices=[]):

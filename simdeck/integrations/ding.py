@@ -56,7 +56,7 @@ def register_envs() -> list[str]:
 class DingEnv(BaseEnv):  # type: ignore[misc]
     """In `cfg`, `config` and `overrides` are as for `simdeck.make`, and other keys are the env's options.
 
-    >>> env = DingEnv({"config": "nes_demo", "max_frames": 600})
+    >>> env = DingEnv({"config": "nes_demo", "max_steps": 600})
     >>> env.seed(0, dynamic_seed=False)
     >>> observation = env.reset()
     >>> env.step(env.random_action()).reward.shape

@@ -1,44 +1,20 @@
-"""A Gymnasium id for each preset, such as `simdeck/nes_demo-v0`."""
+"""A Gymnasium id for each preset, such as `simdeck/nes_demo-v0`. Every `import simdeck` runs this."""
 
-from typing import Any
+from pathlib import Path
 
 import gymnasium
 
-from simdeck.api import make, make_vec
-from simdeck.config import load_config
-from simdeck.config.sources import PRESETS
-from simdeck.errors import ConfigError
-from simdeck.integrations.keywords import load_with_keywords
-from simdeck.wrappers.adapters import is_multi_agent
+_PRESETS = Path(__file__).parents[1] / "presets"
+_MAKERS = f"{__package__}.id_makers"
 
 
 def register_ids() -> None:
-    """It opens no file, so it cannot tell which presets are multi-agent. `make_preset` refuses those."""
-    for file in sorted(PRESETS.glob("*.yaml")):
+    """It opens no preset, so it cannot tell which are multi-agent. `make_preset` refuses those."""
+    for file in sorted(_PRESETS.glob("*.yaml")):
         if (name := f"simdeck/{file.stem}-v0") not in gymnasium.registry:
             gymnasium.register(
                 name,
-                entry_point=f"{__name__}:make_preset",
-                vector_entry_point=f"{__name__}:make_preset_vec",
+                entry_point=f"{_MAKERS}:make_preset",
+                vector_entry_point=f"{_MAKERS}:make_preset_vec",
                 kwargs={"preset": file.stem},
             )
-
-
-def make_preset(preset: str, **keywords: Any) -> Any:
-    env = make(load_with_keywords(preset, keywords))
-    if is_multi_agent(env):
-        env.close()
-        raise ConfigError(f"{preset} is multi-agent, which Gymnasium is not; use simdeck.make({preset!r})")
-    return env
-
-
-# With this Gymnasium offers `human` and `rgb_array_list` too, through wrappers of its own.
-vars(make_preset)["metadata"] = {"render_modes": ["rgb_array"]}
-
-
-def make_preset_vec(preset: str, num_envs: int, max_episode_steps: int | None = None, **keywords: Any) -> Any:
-    config = load_with_keywords(preset, keywords)
-    changes: dict[str, Any] = {"vector.num_envs": num_envs}
-    if max_episode_steps is not None:
-        changes["wrappers"] = ["inherit", {"time_limit": {"max_steps": max_episode_steps}}]
-    return make_vec(load_config(config, changes))

@@ -38,7 +38,9 @@ def usable_device(name: Any) -> Any:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        return torch.empty(0, device=name).device
+        probe = torch.zeros(1, device=name)
+        probe.item()  # The device `meta` makes tensors, but they hold nothing.
+        return probe.device
     except (RuntimeError, AssertionError, ImportError) as error:  # It depends on the kind of device.
         reason = str(error).partition("\n")[0]
         raise ConfigError(f"torch cannot use the device {name}: {reason}") from None

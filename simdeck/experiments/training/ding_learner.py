@@ -123,8 +123,7 @@ class Learner:
 
     def _replay(self, buffer: Any) -> None:
         learner, config = self._learner, self._config
-        eps = config.other.eps
-        epsilon = get_epsilon_greedy_fn(eps.start, eps.end, eps.decay, eps.type)(self._experience.steps)
+        epsilon = _exploration(config)(self._experience.steps)
         samples = self._collector.collect(train_iter=learner.train_iter, policy_kwargs={"eps": epsilon})
         buffer.push(samples, cur_collector_envstep=self._experience.steps)
         for _ in range(config.learn.update_per_collect):
@@ -186,9 +185,24 @@ class _KeptOpen:
 def _policy(task: Task, modes: list[str], *, cuda: bool) -> Any:
     config = ding_config.policy_config(task, cuda=cuda)
     try:
+        if task.options.algorithm == "dqn":
+            _exploration(config)(0)
         return ding_config.POLICIES[task.options.algorithm](config, enable_field=modes)
-    except (AssertionError, KeyError, IndexError, RuntimeError, TypeError, ValueError) as error:
+    except (
+        AssertionError,
+        KeyError,
+        IndexError,
+        ArithmeticError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise ConfigError(f"train.hyperparameters: DI-engine refused them: {error!r}") from error
+
+
+def _exploration(config: Any) -> Any:
+    eps = config.other.eps
+    return get_epsilon_greedy_fn(eps.start, eps.end, eps.decay, eps.type)
 
 
 def _state(folder: Path) -> Any:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,17 +28,23 @@ class _Leaf:
             observations = observations[part]
         return np.asarray(observations)
 
-    @property
+    @cached_property
     def holds_bytes(self) -> bool:
         space = self.space
         if not isinstance(space, spaces.Box) or space.dtype != np.uint8:
             return False
         return bool((space.low == 0).all() and (space.high == 255).all())
 
-    @property
+    @cached_property
+    def solid_shape(self) -> tuple[int, ...]:
+        """With an axis for the one channel of an image that has none."""
+        shape: tuple[int, ...] = self.space.shape
+        return (*shape, 1) if len(shape) == 2 else shape
+
+    @cached_property
     def image_axes(self) -> tuple[int, int, int] | None:
-        """Where channels, rows and columns are, if convolutions can take it."""
-        if not isinstance(self.space, spaces.Box) or len(shape := self.space.shape) != 3:
+        """Where channels, rows and columns are in `solid_shape`, if convolutions can take it."""
+        if not isinstance(self.space, spaces.Box) or len(shape := self.solid_shape) != 3:
             return None
         if not is_channels_first(self.space) and min(shape[:2]) >= SMALLEST_IMAGE_SIDE:
             return 2, 0, 1
@@ -75,12 +82,13 @@ class NetworkInput:
 
     def one(self, observation: Any) -> Any:
         batch = self._encode(lambda leaf: leaf.of(observation)[None])
-        return row_of(batch, 0)
+        return {name: part[0] for name, part in batch.items()} if isinstance(batch, dict) else batch[0]
 
     def _encode(self, values_of: Any) -> Any:
         parts = {}
         for name, leaf in self._images.items():
-            images = values_of(leaf).transpose(0, *(axis + 1 for axis in leaf.image_axes or ()))
+            images = values_of(leaf).reshape(-1, *leaf.solid_shape)
+            images = images.transpose(0, *(axis + 1 for axis in leaf.image_axes or ()))
             parts[name] = np.array(images, np.uint8 if self.keeps_bytes else np.float32, order="C")
             if self._scaled[name]:
                 parts[name] /= 255
@@ -90,14 +98,10 @@ class NetworkInput:
         return parts if len(parts) > 1 else next(iter(parts.values()))
 
     def _image_space(self, leaf: _Leaf) -> spaces.Box:
-        shape = tuple(leaf.space.shape[axis] for axis in leaf.image_axes or ())
+        shape = tuple(leaf.solid_shape[axis] for axis in leaf.image_axes or ())
         if self.keeps_bytes:
             return spaces.Box(0, 255, shape, np.uint8)
         return spaces.Box(-np.inf, np.inf, shape, np.float32)
-
-
-def row_of(batch: Any, row: int) -> Any:
-    return {name: part[row] for name, part in batch.items()} if isinstance(batch, dict) else batch[row]
 
 
 def outline(space: Space[Any]) -> str:

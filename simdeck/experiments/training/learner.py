@@ -27,7 +27,9 @@ class Task:
     options: TrainOptions
     observation_space: Space[Any]
     action_space: Space[Any]
-    multi_agent: bool
+    rows: int = 1
+    """How many agents act at once, over all the envs."""
+    multi_agent: bool = False
 
     def network_input(self) -> NetworkInput:
         return NetworkInput(self.observation_space, keep_bytes=self.options.library == "sb3")
@@ -80,7 +82,7 @@ def check_actions(task: Task, also_for_ppo: tuple[type, ...]) -> None:
         remedy = (
             "set train.algorithm=ppo"
             if isinstance(space, ppo_kinds)
-            else "add a wrapper that makes them simpler; `simdeck list` names the wrappers and presets"
+            else "add a wrapper that makes them simpler"
         )
         wanted = " or ".join(kind.__name__ for kind in kinds)
         raise ConfigError(

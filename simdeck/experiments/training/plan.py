@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gymnasium import spaces
+
 from simdeck.config import Config, load_config
 from simdeck.config.train import TrainOptions
 from simdeck.errors import ConfigError
+from simdeck.experiments.training.checkpoints import observation_normalisers
 from simdeck.experiments.training.inputs import outline
 from simdeck.experiments.training.learner import Learner, Task, learner_type
 from simdeck.vector.layout import common_layout
-from simdeck.vector.opening import env_configs, open_pool
+from simdeck.vector.opening import open_pool
+from simdeck.wrappers.builtin import records
 
 # None of these changes what is learnt, or how its evaluations compare.
 _FREE_ON_RESUME = (
@@ -42,8 +46,15 @@ def make_plan(config: Config) -> Plan:
     usable_device(options.device)
     learner.check_names(options)
     task = _task(config, options)
-    learner.check(task)
+    try:
+        learner.check(task)
+    except ConfigError as error:
+        if isinstance(task.action_space, spaces.Dict) and (names := _own_wrappers(config)):
+            error.add_note(f"This backend has the wrapper {' and '.join(names)}.")
+        raise
     if evaluation and options.eval.overrides:
+        if observation_normalisers(evaluation) != observation_normalisers(config):
+            raise ConfigError("train.eval.overrides: they may not add or drop normalize_observation")
         require_same_spaces(spaces_outline(task), _task(evaluation, options), "train.eval.overrides")
     return Plan(config, evaluation, task, learner)
 
@@ -85,11 +96,21 @@ def _evaluation_config(config: Config, options: TrainOptions) -> Config:
         changed = load_config(config, options.eval.overrides)
     except ConfigError as error:
         raise ConfigError(f"train.eval.overrides: {error}") from None
-    run = {"episodes": options.eval.episodes, "videos": 0}
-    return replace(changed, run=changed.run.model_copy(update=run))
+    run = changed.run.model_copy(update={"episodes": options.eval.episodes, "videos": 0})
+    # Last in each env's own list too, or that list could bring the training maps back.
+    lists = tuple((*own, *options.eval.overrides) for own in changed.vector.overrides)
+    return replace(changed, run=run, vector=changed.vector.model_copy(update={"overrides": lists}))
+
+
+def _own_wrappers(config: Config) -> list[str]:
+    """Those that lie in the same package as the env."""
+    package = str(config.record.target).rpartition(".")[0]
+    built_in = {name: str(record.target) for name, record in records().items()}
+    return [name for name, target in built_in.items() if package and target.startswith(f"{package}.")]
 
 
 def _task(config: Config, options: TrainOptions) -> Task:
-    with open_pool(env_configs(config)[: len(config.vector.overrides) or 1]) as pool:
+    with open_pool(config, len(config.vector.overrides) or 1) as pool:
         layout = common_layout(pool.descriptions)
-        return Task(options, layout.observation_space, layout.action_space, pool.descriptions[0].multi_agent)
+        rows, multi_agent = config.vector.num_envs * len(layout.agents), pool.descriptions[0].multi_agent
+    return Task(options, layout.observation_space, layout.action_space, rows, multi_agent)

@@ -11,7 +11,7 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from simdeck.config.train import TrainOptions
 from simdeck.errors import ConfigError, did_you_mean
-from simdeck.experiments.training.learner import Task
+from simdeck.experiments.training.learner import Task, check_memory
 from simdeck.experiments.training.sb3_buffers import shared_policy_buffer
 from simdeck.registry import import_object
 
@@ -55,15 +55,33 @@ def arguments_for(task: Task) -> dict[str, Any]:
     if isinstance(network_input.space, spaces.Dict):
         arguments["policy"] = "MultiInputPolicy"
     if options.algorithm == "dqn":
-        arguments["buffer_size"] = min(
-            options.steps, inspect.signature(DQN).parameters["buffer_size"].default
-        )
+        arguments["buffer_size"] = min(options.steps, _default(DQN, "buffer_size"))
     if task.multi_agent:
         arguments |= shared_policy_buffer(options.algorithm, network_input.space, given)
     arguments |= given
     scaling = {} if network_input.keeps_bytes else {"normalize_images": False}
     arguments["policy_kwargs"] = scaling | (given.get("policy_kwargs") or {})
     return arguments
+
+
+def check_buffer(task: Task) -> None:
+    """Refuse a buffer that would not fit, or never be learnt from."""
+    arguments, steps = arguments_for(task), task.options.steps
+    if task.options.algorithm == "ppo":
+        check_memory(task, arguments.get("n_steps", _default(PPO, "n_steps")) * task.rows, "n_steps")
+        return
+    copies = 1 if arguments.get("optimize_memory_usage") else 2
+    check_memory(task, copies * min(arguments["buffer_size"], steps), "buffer_size")
+    if arguments.get("learning_starts", _default(DQN, "learning_starts")) >= steps:
+        raise ConfigError(
+            "train.hyperparameters.learning_starts: not less than train.steps, so nothing is learnt"
+        )
+    if task.rows > 1 and isinstance(often := arguments.get("train_freq"), tuple) and often[1] == "episode":
+        raise ConfigError("train.hyperparameters.train_freq: counting episodes needs one env and one agent")
+
+
+def _default(algorithm: type, name: str) -> Any:
+    return inspect.signature(algorithm).parameters[name].default
 
 
 def _with_objects(name: str, value: Any) -> Any:
@@ -82,6 +100,8 @@ def _with_objects(name: str, value: Any) -> Any:
 
 def _checked(parameter: inspect.Parameter, value: Any) -> Any:
     """By the library's own annotation. It also makes 1e5 an int, and a list a tuple."""
+    if isinstance(value, bool) and "bool" not in str(parameter.annotation):  # pydantic would read it as 1.
+        raise ConfigError(f"should be a number, not {str(value).lower()}")
     adapter = TypeAdapter[Any](parameter.annotation, config=ConfigDict(arbitrary_types_allowed=True))
     try:
         value = adapter.validate_python(value)

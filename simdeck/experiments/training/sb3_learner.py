@@ -14,8 +14,13 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from simdeck.config.train import TrainOptions
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.experiments.training.experience import Experience
-from simdeck.experiments.training.learner import Actor, Task, check_actions, check_memory
-from simdeck.experiments.training.sb3_arguments import ALGORITHMS, arguments_for, given_arguments
+from simdeck.experiments.training.learner import Actor, Task, check_actions
+from simdeck.experiments.training.sb3_arguments import (
+    ALGORITHMS,
+    arguments_for,
+    check_buffer,
+    given_arguments,
+)
 from simdeck.integrations.sb3 import SB3VecEnv
 from simdeck.integrations.tensors import usable_device
 
@@ -43,10 +48,7 @@ class Learner:
     def check(task: Task) -> None:
         check_actions(task, (spaces.MultiDiscrete, spaces.MultiBinary))
         _network(task)
-        if task.options.algorithm == "dqn":
-            arguments = arguments_for(task)
-            copies = 1 if arguments.get("optimize_memory_usage") else 2
-            check_memory(task, copies * min(arguments["buffer_size"], task.options.steps), "buffer_size")
+        check_buffer(task)
 
     def learn(self, between_updates: Callable[[], None]) -> None:
         remaining = self._options.steps - self._model.num_timesteps

@@ -46,10 +46,10 @@ class Trainer:
 
     def run(self) -> dict[str, Any]:
         """Returns the summary."""
-        self._history.rewind(self._seen)
-        (self._folder / SUMMARY).unlink(missing_ok=True)
         with ExitStack() as cleanup:
             self._open(cleanup)
+            self._history.rewind(self._seen)
+            (self._folder / SUMMARY).unlink(missing_ok=True)
             self._keep(evaluate=self._seen == 0 or self._was_due_an_evaluation())
             if self._seen < self._options.steps:
                 self._learner.learn(self._between_updates)

@@ -1,0 +1,97 @@
+"""Small envs whose best policy and returns are known by arithmetic."""
+
+import os
+import signal
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from tests.toys import Counter, Team
+
+OBSERVATIONS = {
+    "vector": spaces.Box(-1000, 1000, (2,), np.float32),
+    "image": spaces.Box(0, 255, (36, 40, 1), np.uint8),
+    "float_image": spaces.Box(0, 1, (36, 40, 5), np.float32),
+}
+OBSERVATIONS["both"] = spaces.Dict(OBSERVATIONS | {"which": spaces.Discrete(2)})
+ACTIONS = {
+    "discrete": spaces.Discrete(2),
+    "box": spaces.Box(-1, 1, (2,), np.float32),
+    "multi": spaces.MultiDiscrete([2, 3]),
+    "binary": spaces.MultiBinary(2),
+    "dict": spaces.Dict(side=spaces.Discrete(2)),
+    "from_one": spaces.Discrete(2, start=1),
+    "unbounded": spaces.Box(-np.inf, np.inf, (2,), np.float32),
+}
+
+
+class Cue(gymnasium.Env):
+    """Each step shows 0 or 1, and pays `prize` for answering the same: `length * prize` at best.
+
+    The first env to reach its step `kill_at` removes the file `fuse` and kills its own process.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
+
+    def __init__(
+        self,
+        sees="vector",
+        does="discrete",
+        length=8,
+        prize=1,
+        offset=0,
+        fuse=None,
+        kill_at=0,
+        render_mode=None,
+    ):
+        self.observation_space, self.action_space = OBSERVATIONS[sees], ACTIONS[does]
+        self.length, self.prize, self.offset = length, prize, offset
+        self.fuse, self.kill_at, self.render_mode = fuse, kill_at, render_mode
+        self.lived = 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.t = 0
+        return self._show(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        self.t, self.lived = self.t + 1, self.lived + 1
+        if self.lived == self.kill_at and Path(self.fuse).exists():
+            Path(self.fuse).unlink(missing_ok=True)
+            os.kill(os.getpid(), signal.SIGKILL)
+        reward = float(self.prize * ((np.ravel(action)[0] > 0) == self.cue))
+        return self._show(), reward, self.t == self.length, False, {}
+
+    def render(self):
+        return np.full((32, 32, 3), 255 * self.cue, np.uint8)
+
+    def _show(self):
+        self.cue = int(self.np_random.integers(2))
+        return self._shown(self.observation_space)
+
+    def _shown(self, space):
+        if isinstance(space, spaces.Dict):
+            return {name: self._shown(part) for name, part in space.items()}
+        value = self.cue * (255 if space.dtype == np.uint8 else 1) + self.offset
+        return np.full(space.shape, value, space.dtype)[()]
+
+
+def cue_team(sees="vector", other_does="discrete"):
+    """The first agent waits for six of every eight steps."""
+    return Team({"short": Cue(sees, length=2), "long": Cue(sees, other_does, length=8)})
+
+
+def counter_team(render_mode=None):
+    """One agent terminates after 2 steps, and the other is truncated after 4."""
+    return Team({"short": Counter(length=2), "long": Counter(max_steps=4)}, render_mode)
+
+
+def config_of(name="Cue", wrappers=(), **options):
+    return {
+        "env": {"type": f"{__name__}:{name}", **options},
+        "wrappers": list(wrappers),
+        "vector": {"num_envs": 2, "executor": "serial"},
+    }
