@@ -16,6 +16,7 @@ from pydantic_core import to_json
 
 from simdeck.config import Config
 from simdeck.errors import ConfigError
+from simdeck.stored import write_atomically as write_atomically
 from simdeck.vector.runtimes import runtime_versions
 
 DEFAULT_ROOT = Path("runs")
@@ -62,12 +63,6 @@ def json_text(data: Any, indent: int | None = None) -> str:
 
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else repr(value)
-
-
-def write_atomically(path: Path, text: str) -> None:
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
 
 
 def package_versions(config: Config, others: Iterable[str] = ()) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simdeck.errors import ConfigError
+from simdeck.stored import read_json, write_atomically
 
 FORMAT = 1
 
@@ -54,22 +54,14 @@ def write_statistics(path: Path, statistics: Mapping[str, Moments]) -> None:
         for agent, moments in statistics.items()
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_text(json.dumps({"format": FORMAT, "agents": agents}), encoding="utf-8")
-    partial.replace(path)
+    write_atomically(path, json.dumps({"format": FORMAT, "agents": agents}))
 
 
 def read_statistics(path: Path) -> Statistics:
-    try:
-        stored = json.loads(path.read_bytes())
-        number = stored["format"]
-        if number == FORMAT:
-            return {
-                agent: Moments(float(each["count"]), np.array(each["mean"]), np.array(each["variance"]))
-                for agent, each in stored["agents"].items()
-            }
-    except OSError as error:
-        raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise ConfigError(f"{path} is not a file of statistics that a normalising wrapper saved") from None
-    raise ConfigError(f"{path} has format {number}, and this simdeck reads {FORMAT}; upgrade simdeck")
+    def parse(stored: Any) -> Statistics:
+        return {
+            agent: Moments(float(each["count"]), np.array(each["mean"]), np.array(each["variance"]))
+            for agent, each in stored["agents"].items()
+        }
+
+    return read_json(path, FORMAT, "a file of statistics that a normalising wrapper saved", parse)

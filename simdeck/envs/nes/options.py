@@ -71,4 +71,4 @@ class NesOptions(EnvOptions):
 
 def _is_path(value: str | Path) -> bool:
     path = Path(value)
-    return path.name != value or path.suffix.lower() in (".yaml", ".yml", ".json", ".state")
+    return path.name != value or path.suffix.lower() in (".yaml", ".yml", ".json")

@@ -37,11 +37,6 @@ class Rom:
         return self.data[12] & 3 == 1 if self._is_nes2 else bool(self.data[9] & 1)
 
     @property
-    def is_plain(self) -> bool:
-        """A cartridge of the first kind, with no extra hardware, which every emulator runs."""
-        return self.data[4] in (1, 2) and self.data[5] <= 1 and self.data[6] <= 1 and not any(self.data[7:16])
-
-    @property
     def declared_bytes(self) -> int:
         high = self.data[9] if self._is_nes2 else 0
         program = _area_bytes(self.data[4], high & 0x0F, PROGRAM_BANK_BYTES)

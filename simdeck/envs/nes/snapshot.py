@@ -10,6 +10,7 @@ from typing import Self
 
 from simdeck.envs.nes.emulator import HEIGHT, WIDTH
 from simdeck.errors import ConfigError
+from simdeck.stored import replacing, require_format
 
 FORMAT = 1
 MAX_PART_BYTES = 64 << 20
@@ -36,7 +37,7 @@ class Snapshot:
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that the option `state` accepts."""
         about = {"format": self.format, "emulator": self.emulator, "rom_sha1": self.rom_sha1}
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        with replacing(Path(path)) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("snapshot.json", json.dumps(about))
             archive.writestr("machine", self.machine)
             archive.writestr("screen", self.screen)
@@ -47,15 +48,13 @@ class Snapshot:
         try:
             with zipfile.ZipFile(path) as archive:
                 about = json.loads(_part(archive, "snapshot.json"))
-                if about["format"] <= FORMAT:
-                    return cls(**about, machine=_part(archive, "machine"), screen=_part(archive, "screen"))
+                require_format("it", about["format"], FORMAT)
+                return cls(**about, machine=_part(archive, "machine"), screen=_part(archive, "screen"))
         except (OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
             raise ConfigError(f"cannot read the snapshot {Path(path)}: {error}") from None
-        raise _too_new(about["format"])
 
     def check_fits(self, emulator: str, rom_sha1: str) -> None:
-        if self.format > FORMAT:
-            raise _too_new(self.format)
+        require_format("the snapshot", self.format, FORMAT)
         if self.rom_sha1 != rom_sha1:
             raise ConfigError(f"the snapshot is of another ROM, whose SHA-1 is {self.rom_sha1}")
         if self.emulator != emulator:
@@ -68,7 +67,3 @@ def _part(archive: zipfile.ZipFile, name: str) -> bytes:
     if archive.getinfo(name).file_size > MAX_PART_BYTES:
         raise ValueError(f"its {name} is larger than {MAX_PART_BYTES >> 20} MiB")
     return archive.read(name)
-
-
-def _too_new(found: int) -> ConfigError:
-    return ConfigError(f"the snapshot has format {found} and this simdeck reads up to {FORMAT}; upgrade it")

@@ -92,8 +92,8 @@ class Starts:
         if state in self._named:
             return self._named[state]
         states = self._game.states
-        if state in states:
-            self._named[state] = self._read(states[state])
+        if file := states.get(state) or states.get(state.removesuffix(".state")):  # stable-retro takes both.
+            self._named[state] = self._read(file)
             return self._named[state]
         if not Path(state).expanduser().is_file():
             hint = did_you_mean(state, states) or f"; choose from {', '.join([POWER_ON, *states])}"

@@ -138,6 +138,7 @@ def test_a_rom_that_matches_by_hash_needs_no_set_up(nes, installed, tmp_path):
     for env in nes(rom=rom), nes(rom=rom, game="Catch-Nes"):
         assert env.reset()[1] == {"score": 0, "lives": 3, "choice": {"state": "Level1"}}
         assert env.step(0)[1] == -0.25
+    assert nes(rom=rom, state="Level1.state").reset()[1]["lives"] == 3
     with pytest.raises(ConfigError, match="not the ROM of Catch-Nes-v0"):
         nes(rom=CATCH, game="Catch-Nes")
 

@@ -1,0 +1,46 @@
+"""Files that outlive a release: written whole or not at all, and read by their format number."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from simdeck.errors import ConfigError
+
+T = TypeVar("T")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write, which takes the place of `path` once it is complete."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def require_format(what: object, found: object, known: int) -> None:
+    if found != known:
+        raise ConfigError(f"{what} has format {found}, and this simdeck reads {known}; upgrade simdeck")
+
+
+def read_json(path: Path, known: int, kind: str, parse: Callable[[Any], T]) -> T:
+    """`parse` gets the file's data if its format is `known`. `kind` says what the file should be."""
+    try:
+        stored = json.loads(path.read_bytes())
+        require_format(path, stored["format"], known)
+        return parse(stored)
+    except ConfigError:
+        raise
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise ConfigError(f"{path} is not {kind}") from None
