@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from simdeck.cli import configs, doctor, run
+from simdeck.cli import bench, configs, doctor, run, train
 from simdeck.errors import ConfigError, SimulatorError, UnavailableError
 from simdeck.registry import import_object
 from simdeck.registry.backends import declared_by_backends
@@ -25,6 +25,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "schema": configs.schema,
     "doctor": doctor.doctor,
     "run": run.run,
+    "train": train.train,
+    "bench": bench.bench,
 }
 
 

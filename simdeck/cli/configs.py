@@ -1,6 +1,5 @@
 """`list`, `show`, `check` and `schema`."""
 
-import io
 import json
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -8,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from simdeck.cli.common import ConfigArgument, OverridesArgument, print_table, stdout_reserved
-from simdeck.config import resolve, write_yaml
-from simdeck.config.sources import presets
+from simdeck.config import resolve
+from simdeck.config.files import inline_yaml
+from simdeck.config.sources import SUITES, presets
 from simdeck.config.tree import Node
 from simdeck.experiments.policies import policy_factory
 from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY, Registry
@@ -18,13 +18,14 @@ _COMMENT_COLUMN = 44
 
 
 def list_names() -> None:
-    """List the presets, envs, wrappers and policies."""
+    """List the presets, suites, envs, wrappers and policies."""
     own: dict[str, list[str]] = {}
     for env, record in _records(ENV_REGISTRY):
         for policy in getattr(record, "policies", ()):
             own.setdefault(policy, []).append(env)
     tables = {
         "preset": list(presets().items()),
+        "suite": list(presets(SUITES).items()),
         "env": _summaries(ENV_REGISTRY),
         "wrapper": _summaries(WRAPPER_REGISTRY),
         "policy": _summaries(POLICY_REGISTRY)
@@ -61,7 +62,7 @@ def show(config: ConfigArgument, overrides: OverridesArgument = None) -> None:
 def _lines(values: dict[Any, Any], written: Node | None, indent: str) -> Iterator[tuple[str, str]]:
     for name, value in values.items():
         node = written.child(name) if written else None
-        key = f"{indent}{_inline(name)}:"
+        key = f"{indent}{inline_yaml(name)}:"
         if isinstance(value, dict) and value:
             yield key, ""
             yield from _lines(value, node, f"{indent}  ")
@@ -73,13 +74,7 @@ def _lines(values: dict[Any, Any], written: Node | None, indent: str) -> Iterato
                 yield f"  - {first.lstrip()}", str(entry.origin)
                 yield from options
         else:
-            yield f"{key} {_inline(value)}", str(node.origin) if node else "default"
-
-
-def _inline(value: Any) -> str:
-    text = io.StringIO()
-    write_yaml([value], text, inline=True)
-    return text.getvalue().strip()[1:-1]
+            yield f"{key} {inline_yaml(value)}", str(node.origin) if node else "default"
 
 
 def check(

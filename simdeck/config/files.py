@@ -1,5 +1,6 @@
 """YAML files other than configs, read and written by the same rules."""
 
+import io
 from pathlib import Path
 from typing import IO, Any
 
@@ -50,3 +51,12 @@ def write_yaml(data: Any, target: Path | IO[str], *, inline: bool = False) -> No
         yaml.dump(plain(data), target)
     except RepresenterError as error:
         raise ConfigError(f"the config holds an object that YAML cannot store: {error}") from None
+
+
+def inline_yaml(value: Any) -> str:
+    """A value on one line, as an override would give it."""
+    text = io.StringIO()
+    # Alone, a scalar would end with a document marker; in a list, a mapping of one key loses its braces.
+    in_list = not isinstance(value, dict)
+    write_yaml([value] if in_list else value, text, inline=True)
+    return text.getvalue().strip()[1:-1] if in_list else text.getvalue().strip()

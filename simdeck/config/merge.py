@@ -4,6 +4,13 @@ from simdeck.config.tree import DELETE, REPLACE, Node
 from simdeck.registry.problems import Key
 
 INHERIT = "inherit"
+OWNERS: dict[Key, Key] = {
+    ("env", "type"): ("env",),
+    ("run", "policy"): ("run", "policy_options"),
+    ("train", "library"): ("train", "hyperparameters"),
+    ("train", "algorithm"): ("train", "hyperparameters"),
+}
+"""When one of these keys changes, what was inherited under the other is dropped."""
 
 
 def merge(base: Node | None, layer: Node) -> Node:
@@ -37,13 +44,16 @@ def is_inherit(item: Node) -> bool:
 
 
 def merge_config(base: Node, layer: Node) -> Node:
-    """As `merge`, but options do not outlive the env or policy that they were written for."""
-    if _changes(base, layer, ("env", "type")):
-        base = base.holding({name: node for name, node in base.value.items() if name != "env"})
-    if _changes(base, layer, ("run", "policy")):
-        drop = Node({"policy_options": Node(None, base.origin, DELETE)}, base.origin)
-        base = merge(base, base.holding({"run": drop}))
+    """As `merge`, but options do not outlive the env, policy or algorithm that they were written for."""
+    for owner, owned in OWNERS.items():
+        if _changes(base, layer, owner):
+            base = _without(base, owned)
     return merge(base, layer)
+
+
+def _without(node: Node, key: Key) -> Node:
+    kept = {name: child for name, child in node.value.items() if name != key[0]}
+    return node.holding(kept | ({key[0]: _without(node.value[key[0]], key[1:])} if key[1:] else {}))
 
 
 def _changes(base: Node, layer: Node, key: Key) -> bool:

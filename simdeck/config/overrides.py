@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from simdeck.config.merge import merge, merge_config
+from simdeck.config.merge import OWNERS, merge, merge_config
 from simdeck.config.reader import MAX_BYTES, Reader
 from simdeck.config.shorthand import expand
 from simdeck.config.tree import DELETE, MAX_DEPTH, REPLACE, Node, Origin, from_data
@@ -14,17 +14,22 @@ from simdeck.registry.options import FileText
 Overrides = Iterable[str] | Mapping[str, Any] | None
 
 _YAML_STARTS = ("[", "{", '"', "'", DELETE, REPLACE)
-# These drop the options inherited for them, which must not include other overrides.
-_FIRST = (["env", "type"], ["run", "policy"])
 
 
 def apply_overrides(config: Node, overrides: Overrides) -> Node:
+    return apply_parsed(config, parse_overrides(overrides))
+
+
+def parse_overrides(overrides: Overrides) -> list[tuple[str, Node]]:
     if isinstance(overrides, Mapping):
-        parsed = [(key, from_data(value, Origin(f"override {key}"))) for key, value in overrides.items()]
-    else:
-        parsed = [_parse(text) for text in ([overrides] if isinstance(overrides, str) else overrides or ())]
+        return [(key, from_data(value, Origin(f"override {key}"))) for key, value in overrides.items()]
+    return [_parse(text) for text in ([overrides] if isinstance(overrides, str) else overrides or ())]
+
+
+def apply_parsed(config: Node, parsed: Iterable[tuple[str, Node]]) -> Node:
     paths = [(_split(key, value), value) for key, value in parsed]
-    for path, value in sorted(paths, key=lambda override: override[0] not in _FIRST):
+    # Owners go first: what they drop must not include other overrides.
+    for path, value in sorted(paths, key=lambda override: tuple(override[0]) not in OWNERS):
         config = merge_config(config, expand(_as_layer(config, path, value, [])))
     return config
 

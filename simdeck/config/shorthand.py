@@ -10,8 +10,13 @@ _MAIN_KEYS = {"env": "type", "runtime": "python"}
 _ASIDE_PREFIXES = ("x-", "_", ".", "$")
 
 
+def without_asides(root: Node) -> Node:
+    kept = {name: node for name, node in root.value.items() if not str(name).startswith(_ASIDE_PREFIXES)}
+    return replace(root, value=kept)
+
+
 def expand(layer: Node) -> Node:
-    sections = {name: node for name, node in layer.value.items() if not str(name).startswith(_ASIDE_PREFIXES)}
+    sections = without_asides(layer).value
     for name, node in sections.items():
         value = (
             from_data(list(node.value), node.origin).value if isinstance(node.value, tuple) else node.value

@@ -15,16 +15,17 @@ from simdeck.registry.options import FileText
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 PRESETS = Path(__file__).parents[1] / "presets"
+SUITES = PRESETS / "suites"
 RUN_CONFIG = "config.yaml"
 MAX_LAYERS = 100
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
-def presets() -> dict[str, str]:
+def presets(folder: Path = PRESETS) -> dict[str, str]:
     """Each preset's name and the summary on its first line."""
     return {
         file.stem: file.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
-        for file in sorted(PRESETS.glob("*.yaml"))
+        for file in sorted(folder.glob("*.yaml"))
     }
 
 

@@ -2,11 +2,13 @@
 
 import hashlib
 import struct
+from array import array
 from collections.abc import Callable, Generator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +41,14 @@ Request = Reset | Step | Render
 
 
 @dataclass(frozen=True)
+class Timing:
+    """From each request to its answer, so with the transport and without the policy."""
+
+    reset_s: float
+    steps_s: "array[float]"
+
+
+@dataclass(frozen=True)
 class EpisodeResult:
     episode: int
     seed: int
@@ -51,6 +61,7 @@ class EpisodeResult:
     choice: dict[str, Any]
     measures: dict[str, float]
     digest: str
+    timing: Timing | None = field(default=None, compare=False)
 
 
 class Player:
@@ -99,14 +110,20 @@ class Player:
             if episode < self._config.run.videos:
                 path = self._video_folder / f"episode-{episode:04}.mp4"
                 video = cleanup.enter_context(closing(Video(path, self._fps)))
-            live = log.start(self._after_reset((yield Reset(env_seed, options))))
+            asked = perf_counter()
+            answer = yield Reset(env_seed, options)
+            timing = Timing(perf_counter() - asked, array("f"))
+            live = log.start(self._after_reset(answer))
             choice = next((each.info["choice"] for each in live.values() if "choice" in each.info), options)
             while True:
                 if video:
                     video.add((yield Render()))
                 if not live:
                     break
-                outcomes = step_outcomes((yield Step(self._act(live))), multi_agent=self._multi_agent)
+                request, asked = Step(self._act(live)), perf_counter()
+                answer = yield request
+                timing.steps_s.append(perf_counter() - asked)
+                outcomes = step_outcomes(answer, multi_agent=self._multi_agent)
                 live = log.add(outcomes)
                 if not live and game_goes_on(outcomes):
                     live = log.start(self._after_reset((yield Reset(None, None))))
@@ -121,6 +138,7 @@ class Player:
             choice=dict(choice or {}),
             measures=_measures(self._config.record.measures, log.last),
             digest=log.digest.hexdigest(),
+            timing=timing,
         )
 
     def _reset_options(self, episode: int) -> dict[str, Any] | None:

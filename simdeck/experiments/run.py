@@ -13,8 +13,10 @@ from typing import Any
 from simdeck.config import Config, Overrides, Source, load_config, write_yaml
 from simdeck.config.sources import RUN_CONFIG
 from simdeck.experiments.episode import EpisodeResult
-from simdeck.experiments.folders import claim_folder, json_text, package_versions, write_atomically
+from simdeck.experiments.folders import claim_folder, json_text, package_versions
 from simdeck.experiments.scheduling import play_episodes
+from simdeck.experiments.trained import with_trained_statistics
+from simdeck.stored import write_atomically
 
 FORMAT = 1
 EPISODES = "episodes.jsonl"
@@ -45,7 +47,7 @@ def run(
     existed = out is not None and Path(out).expanduser().exists()
     folder = claim_folder(out, loaded.env.type, EPISODES)
     results: list[EpisodeResult] = []
-    clock = _Clock()
+    clock = Clock()
     try:
         write_yaml(loaded.to_dict(), folder / RUN_CONFIG)
         videos = folder.resolve() / "videos"
@@ -53,8 +55,8 @@ def run(
         with closing(played), (folder / EPISODES).open("a", encoding="utf-8") as lines:
             for result in played:
                 clock.lap()
-                results.append(result)
-                lines.write(_line(result))
+                results.append(replace(result, timing=None))
+                lines.write(_line(results[-1]))
                 lines.flush()
                 if on_episode:
                     on_episode(result)
@@ -69,13 +71,13 @@ def run(
 
 
 def with_outputs(config: Config, folder: Path) -> Config:
-    """The config, with its env set to render if it is filmed and to keep its logs in `folder`."""
+    """The config as it is played: rendering if filmed, logging to `folder`, normalising as its policy did."""
     changes: dict[str, Any] = {}
     if config.run.videos:
         changes["env.render_mode"] = "rgb_array"
     if config.env.options.get("log_dir", "") is None:
         changes["env.log_dir"] = str(folder.resolve() / "logs")
-    return load_config(config, changes)
+    return with_trained_statistics(load_config(config, changes))
 
 
 def summarize(config: Config, results: Sequence[EpisodeResult], seconds: float) -> dict[str, Any]:
@@ -103,7 +105,7 @@ def summarize(config: Config, results: Sequence[EpisodeResult], seconds: float) 
     return summary
 
 
-class _Clock:
+class Clock:
     """From when the envs are ready to the end of the last episode."""
 
     def __init__(self) -> None:

@@ -1,0 +1,1 @@
+"""Suites of configs, measured cell by cell, and their reports."""

@@ -1,0 +1,65 @@
+"""What changed between two sets of results, beyond noise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from simdeck.experiments.bench.results import CellResult, Measurement, Results
+from simdeck.experiments.bench.statistics import differ
+from simdeck.experiments.bench.tables import number
+
+DEFAULT_TOLERANCE = 0.25
+
+Verdict = Literal["better", "worse", "changed"]
+
+
+@dataclass(frozen=True)
+class Change:
+    cell: str
+    figure: str
+    old: str
+    new: str
+    verdict: Verdict
+
+
+def compare(old: Results, new: Results, tolerance: float = DEFAULT_TOLERANCE) -> list[Change]:
+    """Speed and memory must move by more than the share `tolerance`, since machines drift between runs."""
+    before, after = ({cell.name: cell for cell in each.cells} for each in (old, new))
+    return [
+        change
+        for name in after | before
+        for change in _cell(name, before.get(name), after.get(name), tolerance)
+    ]
+
+
+def _cell(name: str, old: CellResult | None, new: CellResult | None, tolerance: float) -> Iterator[Change]:
+    before, after = (cell.status if cell else "absent" for cell in (old, new))
+    if before != after:
+        verdict: Verdict = "worse" if before == "ok" else "better" if after == "ok" and old else "changed"
+        yield Change(name, "status", before, after, verdict)
+    elif old and new and old.measurement and new.measurement:
+        for figure, was, now, sign in _moved(old.measurement, new.measurement, tolerance):
+            verdict = "changed" if not sign else "better" if sign * (now - was) > 0 else "worse"
+            yield Change(name, figure, number(was), number(now), verdict)
+
+
+def _moved(old: Measurement, new: Measurement, tolerance: float) -> Iterator[tuple[str, float, float, int]]:
+    """Each figure with its two values, and 1 if more is better, -1 if less is, or 0 if that is not known."""
+
+    def drifted(was: float, now: float) -> bool:
+        return max(was, now) > (1 + tolerance) * min(was, now)
+
+    before, after = old.episodes, new.episodes
+    if differ(before.returns, after.returns):
+        yield "mean return", old.mean_return.value, new.mean_return.value, 1
+    if differ(before.lengths, after.lengths):
+        yield "length", old.mean_length, new.mean_length, 0
+    for name, values in after.measures.items():
+        if differ(before.measures.get(name, []), values):
+            yield name, old.measures[name], new.measures[name], 0
+    if drifted(old.steps_per_second, new.steps_per_second) and differ(
+        before.steps_per_second, after.steps_per_second
+    ):
+        yield "steps/s", old.steps_per_second, new.steps_per_second, 1
+    if drifted(old.peak_memory_mb, new.peak_memory_mb):
+        yield "peak MB", old.peak_memory_mb, new.peak_memory_mb, -1
