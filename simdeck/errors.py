@@ -24,5 +24,6 @@ class SimulatorError(RuntimeError):
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """The end of a message about a misspelt name; empty if nothing is close."""
-    matches = get_close_matches(name, list(known), n=1)
-    return f"; did you mean {matches[0]}?" if matches else ""
+    folded = {each.casefold(): each for each in known}
+    matches = get_close_matches(name.casefold(), folded, n=1)
+    return f"; did you mean {folded[matches[0]]}?" if matches else ""

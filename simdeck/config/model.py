@@ -116,4 +116,4 @@ def record_of(registry: Registry[R], record_type: type[R], name: str) -> R:
 
 
 def is_import_path(name: str) -> bool:
-    return "." in name or ":" in name
+    return "." in name.strip(".") or ":" in name

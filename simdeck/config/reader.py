@@ -73,7 +73,11 @@ class Reader:
                 self._check_limits(_parser().parse(content))
                 documents = [self._convert(root) for root in self._yaml.compose_all(content)]
         except MarkedYAMLError as error:
-            raise ConfigError(self._syntax_message(error)) from None
+            pasted = "\N{NO-BREAK SPACE}".encode() in (
+                content.encode() if isinstance(content, str) else content
+            )
+            hint = "; the text has non-breaking spaces, which YAML does not count as spaces" if pasted else ""
+            raise ConfigError(self._syntax_message(error) + hint) from None
         except YAMLError as error:
             reason = str(error).partition("\n")[0]
             raise ConfigError(f"{self._source}: is not UTF-8 text: {reason}") from None

@@ -73,6 +73,9 @@ DEEP_BY_ALIAS = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in 
 REFUSED = {
     "duplicate": ("seed: 1\nenv: nes\nseed: 2\n", r"a.yaml:3: duplicate key seed.*a.yaml:1"),
     "tab": ("env:\n\ttype: nes\n", r"a.yaml:2: .*spaces"),
+    "pasted from a page": ("env: nes\nseed:\xa01\nrun: {}\n", r"a.yaml:\d: .*non-breaking spaces"),
+    "capitals": ("env: nes\nrun: {policy: SCRIPTED}\n", r"a.yaml:2: .*did you mean scripted"),
+    "full stop": ("env: nes\nrun: {policy: scripted.}\n", r"a.yaml:2: .*did you mean scripted"),
     "unclosed": ("env: nes\nwrappers: [flatten\n", r"a.yaml:3: .*line 2"),
     "list": ("- env\n", r"a.yaml:1: .*should be a mapping"),
     "two documents": ("env: nes\n---\nseed: 1\n", r"a.yaml:3: a second document"),
