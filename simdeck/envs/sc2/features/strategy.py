@@ -20,6 +20,7 @@ from simdeck.envs.sc2.features.schema import (
 )
 from simdeck.envs.sc2.features.tables import ACTION_TYPES, BEGINNING_ORDER_ACTIONS, CUMULATIVE_STAT_ACTIONS
 from simdeck.errors import ConfigError
+from simdeck.stored import require_format
 
 FORMAT = 1
 RACE_NAMES = {0: "", 1: "terran", 2: "zerg", 3: "protoss", 4: "random"}
@@ -181,8 +182,7 @@ def load_strategies(path: Path) -> list[Strategy]:
     try:
         if not isinstance(content, dict) or "format" not in content:
             return _from_di_star(content)
-        if content["format"] != FORMAT:
-            raise ConfigError(f"{path} has format {content['format']}, but this simdeck reads {FORMAT}")
+        require_format(path, content["format"], FORMAT)
         return [
             each.strategy() for each in TypeAdapter(list[_Saved]).validate_python(content.get("strategies"))
         ]

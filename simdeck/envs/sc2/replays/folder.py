@@ -22,6 +22,7 @@ from simdeck.envs.sc2.features.blanks import step_schema
 from simdeck.envs.sc2.features.options import FeatureOptions
 from simdeck.envs.sc2.features.schema import Field
 from simdeck.errors import ConfigError
+from simdeck.stored import require_format
 
 FORMAT = 1
 OFFSET = np.dtype("<u8")
@@ -37,8 +38,7 @@ class DatasetFolder:
         if not (path / _MANIFEST).is_file():
             raise ConfigError(f"{path} is not a dataset: it has no {_MANIFEST}")
         manifest = _read_json(path / _MANIFEST, "format")
-        if manifest["format"] != FORMAT:
-            raise ConfigError(f"{path} has format {manifest['format']}, but this simdeck reads {FORMAT}")
+        require_format(path, manifest["format"], FORMAT)
         self.options = FeatureOptions.parse(manifest.get("feature"))
         self.record = _record(step_schema(self.options.spatial_size))
 
@@ -141,7 +141,7 @@ def _pack(record: np.ndarray, values: Any) -> None:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that appears whole, or not at all."""
+    """A file that appears whole or not at all, even if two conversions write it at once."""
     partial = path.with_name(f".{path.name}.{uuid4().hex}")
     try:
         with partial.open("wb") as file:

@@ -102,7 +102,7 @@ def test_a_file_with_no_z_for_the_game_says_what_it_has(di_star_file):
         ("[]", "not a z file"),
         ('{"Map": {"zerg": {"5": [[[999], [], [], 1]]}}}', "at Map/zerg/5/0"),
         ('{"format": 1}', "not a z file"),
-        ('{"format": 2, "strategies": []}', "has format 2, but this simdeck reads 1"),
+        ('{"format": 2, "strategies": []}', "has format 2, and this simdeck reads 1"),
     ],
 )
 def test_a_bad_z_file_is_refused(tmp_path, content, message):

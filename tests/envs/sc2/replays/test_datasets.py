@@ -194,7 +194,7 @@ def test_bad_input_is_refused_before_anything_is_written(recording, copy, tmp_pa
 
 def test_a_newer_format_is_refused(copy):
     (copy / "dataset.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(ConfigError, match="has format 2, but this simdeck reads 1"):
+    with pytest.raises(ConfigError, match="has format 2, and this simdeck reads 1"):
         ReplaySteps(copy)
 
 
