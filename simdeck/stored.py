@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from simdeck.errors import ConfigError
 
@@ -14,7 +15,7 @@ T = TypeVar("T")
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a path to write, which takes the place of `path` once it is complete."""
-    partial = path.with_name(f"{path.name}.partial")
+    partial = path.with_name(f".{path.name}.{uuid4().hex}.partial")  # Two writers must not share it.
     try:
         yield partial
         partial.replace(path)

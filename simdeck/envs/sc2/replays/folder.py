@@ -8,11 +8,9 @@ A steps file is zlib blocks, one for each step's record, and then the offsets at
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import IO, Any
-from uuid import uuid4
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -22,7 +20,7 @@ from simdeck.envs.sc2.features.blanks import step_schema
 from simdeck.envs.sc2.features.options import FeatureOptions
 from simdeck.envs.sc2.features.schema import Field
 from simdeck.errors import ConfigError
-from simdeck.stored import require_format
+from simdeck.stored import replacing, require_format, write_atomically
 
 FORMAT = 1
 OFFSET = np.dtype("<u8")
@@ -81,7 +79,7 @@ class DatasetFolder:
     def add(self, name: str, description: Mapping[str, Any], steps: Iterable[Mapping[str, Any]]) -> int:
         """Store a game as its steps arrive. If they stop with an error, nothing of it is left."""
         offsets = [0]
-        with _replacing(self._file(name, "steps")) as file:
+        with replacing(self._file(name, "steps")) as partial, partial.open("wb") as file:
             for step in steps:
                 record = np.zeros((), self.record)
                 _pack(record, step)
@@ -139,21 +137,8 @@ def _pack(record: np.ndarray, values: Any) -> None:
         _pack(record[name], values[name])
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that appears whole or not at all, even if two conversions write it at once."""
-    partial = path.with_name(f".{path.name}.{uuid4().hex}")
-    try:
-        with partial.open("wb") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def _write_json(path: Path, content: Mapping[str, Any]) -> None:
-    with _replacing(path) as file:
-        file.write(json.dumps(content).encode() + b"\n")
+    write_atomically(path, json.dumps(content) + "\n")
 
 
 def _read_json(path: Path, *keys: str) -> dict[str, Any]:
