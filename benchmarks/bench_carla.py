@@ -1,8 +1,8 @@
 """What `carla_multi` adds to the client and server underneath it.
 
-The peer is a bare client loop on the same stand-in, the same client and the same actors: one batch of controls,
-a tick, and a wait for each camera's image. It reads no pixel and measures nothing. The two take turns, a few
-steps at a time, with cars that creep forward and steer from side to side.
+The peer is a bare client loop on the same stand-in, the same client and the same actors: one batch of
+controls, a tick, and a wait for each camera's image. It reads no pixel and measures nothing. The two take
+turns, a few steps at a time, with cars that creep forward and steer from side to side.
 
 Growth is the env's time per actor with 30 cars, each with an 84-pixel camera, over that with 3.
 """

@@ -1,6 +1,6 @@
 """How many CoRL 2017 routes the scripted driver finishes on the stand-in, and why it misses the others.
 
-    python -m benchmarks.carla_routes [--continuous] [--ignore-lights] [SUITE ...]
+    python -m benchmarks.carla_routes [--continuous] [--obey-lights] [SUITE ...]
 
 The towns come from SIMDECK_TEST_DATA. The time limit is the benchmark's own: the route at 10 km/h, and 10 s.
 The last column counts the routes that also end within macad-gym's fixed limits.
@@ -54,11 +54,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=SUITES)
     parser.add_argument("--continuous", action="store_true")
-    parser.add_argument("--ignore-lights", action="store_true")
+    parser.add_argument("--obey-lights", action="store_true")
     arguments = parser.parse_args()
     towns = Path(os.environ.get("SIMDECK_TEST_DATA", "../shared/data"), "carla", "towns")
     options = {"engine": "standin", "maps_dir": towns, "camera": "none", "scenarios": arguments.suites}
-    options["autopilot_obeys_lights"] = not arguments.ignore_lights
+    options["autopilot_obeys_lights"] = arguments.obey_lights or None
     outcomes = []
     with closing(CarlaMultiEnv(options, discrete_actions=not arguments.continuous)) as env:
         for suite in arguments.suites:
@@ -67,9 +67,8 @@ def main() -> int:
             limit = next(steps for task, steps in MACAD_STEPS.items() if task in suite)
             crossings = sum(drive.last["intersection_otherlane"] for drive in played)
             in_time = sum(drive.last["step"] <= limit for drive in finished)
-            print(
-                f"{suite}: {len(finished)}/{len(played)}, {crossings} lane crossings, {in_time} in {limit} steps"
-            )
+            score = f"{len(finished)}/{len(played)}"
+            print(f"{suite}: {score}, {crossings} lane crossings, {in_time} in {limit} steps")
             print(*(f"  {drive}\n" for drive in played if drive not in finished), sep="", end="", flush=True)
             outcomes += [drive.last["reached_goal"] for drive in played]
     print(f"all: {sum(outcomes)}/{len(outcomes)}")

@@ -11,6 +11,7 @@ from simdeck.errors import did_you_mean
 if TYPE_CHECKING:
     from simdeck.envs.carla.options import CarlaOptions
 
+_REPLACEABLE = ("max_steps", "weathers", "autopilot_obeys_lights")
 _FIXED_TYPES = ("traffic_light", "camera")
 _FOR_MOVERS = (
     "blueprint",
@@ -57,7 +58,7 @@ def playlist(options: "CarlaOptions") -> list[Scenario]:
     scenarios: list[Scenario] = []
     for entry in _entries(options):
         scenarios += named_scenarios(entry) if isinstance(entry, str) else [entry]
-    replaced = {key: value for key in ("max_steps", "weathers") if (value := getattr(options, key))}
+    replaced = {key: value for key in _REPLACEABLE if (value := getattr(options, key)) is not None}
     scenarios = [
         scenario.model_copy(update={"name": scenario.name or str(position), **replaced})
         for position, scenario in enumerate(scenarios)

@@ -106,7 +106,9 @@ def _catalogue() -> dict[str, dict[str, Any]]:
 def _corl_routes() -> Iterator[tuple[str, dict[str, Any]]]:
     for row in read_table("corl2017.csv"):
         town = row["town"]
+        # The benchmark asks nobody to stop at lights, and its time limit leaves no room for it.
+        rules = {"weathers": _CORL_WEATHERS[town], "autopilot_obeys_lights": False}
         for suffix, npcs in (("", (0, 0)), ("_DYNAMIC", _CORL_TRAFFIC[town])):
             for number, pair in enumerate(row["routes"].split()):
                 route = _scenario(f"Town0{town}", None, npcs, vehicle1=tuple(map(int, pair.split(">"))))
-                yield f"TOWN{town}_{row['task']}{suffix}/{number}", route | {"weathers": _CORL_WEATHERS[town]}
+                yield f"TOWN{town}_{row['task']}{suffix}/{number}", route | rules

@@ -98,7 +98,7 @@ class Crowd:
                 self.motorists.append(Motorist(body, follower_for(body, route), self._town, self._rng))
 
     def commands(self) -> list[Any]:
-        return [member.command() for member in (*self.motorists, *self._strollers)]
+        return [each.command() for each in self.motorists] + [each.command() for each in self._strollers]
 
     def _spawn(
         self, count: int, places: Iterator[tuple[Any, Any, Any]], option: str

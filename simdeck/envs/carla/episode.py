@@ -12,7 +12,6 @@ from simdeck.envs.carla.actions import FULL_BRAKE
 from simdeck.envs.carla.actors import Actor, Mover, Vehicle, drive
 from simdeck.envs.carla.cast import Role
 from simdeck.envs.carla.crowd import Crowd
-from simdeck.envs.carla.follower import BACKGROUND_PACE
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenario import Scenario
 from simdeck.envs.carla.session import Session
@@ -101,9 +100,10 @@ class Episode:
             manager.seed(int(rng.integers(2**31)))
             for actor in self._movers:
                 if isinstance(actor, Vehicle) and actor.role.driver == "autopilot":
-                    manager.drive(actor.body.actor, actor.follower.route, self._session.town.heights)
+                    manager.drive(actor.body.actor)
+                    manager.direct(actor.body.actor, actor.follower, self._session.town.heights)
                     actor.managed = True
-        self._crowd.set_off(partial(staging.follower, pace=BACKGROUND_PACE))
+        self._crowd.set_off(partial(staging.follower, background=True))
 
     def _perceive(self, frame: int) -> None:
         for actor in self.active:

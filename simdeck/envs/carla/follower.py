@@ -38,7 +38,7 @@ class Follower:
         obeys_lights: bool,
     ) -> None:
         self._body, self._traffic, self._gates, self._cruise_m_s = body, traffic, gates, cruise_m_s
-        self._stops_at = ("red", "yellow") if obeys_lights else ()
+        self.obeys_lights = obeys_lights
         self.claims: list[Passage] = []
         self.command, self.light = LANE_FOLLOW, "none"
         self.follow(route)
@@ -131,7 +131,8 @@ class Follower:
         line_m = entry_m - max(gate.setback_m if gate else 0.0, _STOP_LINE_M)
         if line_m > sight_m:
             return room_m
-        if self.light in self._stops_at and speed * speed < 2 * _HARD_BRAKING_M_S2 * entry_m:
+        must_stop = self.obeys_lights and self.light in ("red", "yellow")
+        if must_stop and speed * speed < 2 * _HARD_BRAKING_M_S2 * entry_m:
             if passage in self.claims:
                 self.claims.remove(passage)
                 self._traffic.release(self._body, passage)

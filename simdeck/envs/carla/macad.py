@@ -119,7 +119,7 @@ def convert(config: MacadConfig | Mapping[str, Any]) -> tuple[dict[str, Any], li
         "fixed_delta_seconds": macad.env.fixed_delta_seconds or 0.05,
         **_hoist(actors),
     }
-    env = {"scenarios": scenarios[0] if len(scenarios) == 1 else scenarios}
+    env: dict[str, Any] = {"scenarios": scenarios[0] if len(scenarios) == 1 else scenarios}
     env |= {key: value for key, value in settings.items() if value != CarlaOptions.model_fields[key].default}
     for name, actor in actors.items():
         if actor["type"] == "vehicle_4W" and name not in ACTOR_TYPES:

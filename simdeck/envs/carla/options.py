@@ -106,7 +106,7 @@ class CarlaOptions(EnvOptions):
     engine: Literal["launch", "attach", "standin"] = "launch"
     """`launch` starts CARLA, `attach` joins a running server, and `standin` starts simdeck's CPU stand-in."""
     server: ServerOptions = ServerOptions()
-    """How to start or reach the server."""
+    """The binary or the address of the server, and its deadlines."""
     maps_dir: FilePath | None = None
     """A folder of OpenDRIVE files, `NAME.xodr` or `NAME.xodr.gz`, for towns that the server lacks."""
     scenarios: OneScenario | Annotated[tuple[OneScenario, ...], Field(min_length=1)] = (
@@ -157,8 +157,8 @@ class CarlaOptions(EnvOptions):
     """What drives autopilot and background vehicles. The Traffic Manager listens on all interfaces."""
     autopilot_speed_kmh: float = Field(30.0, gt=0, le=120)
     """The cruising speed of the follower and the scripted policy. Background cars go 30% slower."""
-    autopilot_obeys_lights: bool = True
-    """Whether the autopilot and the scripted policy stop at red lights, which CoRL 2017 does not require."""
+    autopilot_obeys_lights: bool | None = None
+    """Replaces every scenario's choice of whether the autopilot and the scripted policy stop at lights."""
     sync_server: bool = True
     """Advance the world only in `step`. Otherwise it runs in real time, and no seed repeats an episode."""
     fixed_delta_seconds: float = Field(0.05, ge=0.001, le=0.1)

@@ -48,7 +48,8 @@ class Route:
     ) -> None:
         steps = np.diff(points)
         along = np.concatenate([[0.0], np.cumsum(np.abs(steps))])
-        headings = np.append(steps, steps[-1]) / np.abs(np.append(steps, steps[-1]))
+        headings = np.append(steps, steps[-1])
+        headings /= np.abs(headings)
         self.nodes, self.half_widths_m, self.junctions = nodes, half_widths_m, junctions
         self.array = points
         # Lists, because each step reads single entries.

@@ -91,6 +91,8 @@ class Scenario(Options):
     """Background cars."""
     num_pedestrians: int = Field(0, ge=0, le=500)
     """Background walkers."""
+    autopilot_obeys_lights: bool = True
+    """Whether the autopilot and the scripted policy stop at lights. Background cars always do."""
 
     @model_validator(mode="after")
     def _check_nodes(self) -> Self:

@@ -162,7 +162,7 @@ class Session:
         self.lights = Lights(self.world, self.town, self._lease)
         self.blueprints = self.world.get_blueprint_library()
         if self._options.autopilot == "traffic_manager":
-            self.manager = TrafficManager(self.client, self._options.autopilot_obeys_lights)
+            self.manager = TrafficManager(self.client)
         self._town_name = name
 
     def _new_world(self, name: str) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from simdeck.envs.carla.actors import Actor, Light, Mover, Pedestrian, Vehicle
 from simdeck.envs.carla.cast import Role
 from simdeck.envs.carla.crowd import VEHICLE_LIFT_M, WALKER_LIFT_M, transform
-from simdeck.envs.carla.follower import Follower
+from simdeck.envs.carla.follower import BACKGROUND_PACE, Follower
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.route import Route
 from simdeck.envs.carla.scenario import Scenario
@@ -55,12 +55,10 @@ class Staging:
                 actors[name] = Actor(role)
         return actors
 
-    def follower(self, body: Body, route: Route, pace: float = 1.0) -> Follower:
-        cruise_m_s, obeys = (
-            pace * self._options.autopilot_speed_kmh / 3.6,
-            self._options.autopilot_obeys_lights,
-        )
-        return Follower(body, route, self._traffic, self._session.lights.gates, cruise_m_s, obeys)
+    def follower(self, body: Body, route: Route, background: bool = False) -> Follower:
+        cruise_m_s = (BACKGROUND_PACE if background else 1.0) * self._options.autopilot_speed_kmh / 3.6
+        obeys_lights = background or self._scenario.autopilot_obeys_lights
+        return Follower(body, route, self._traffic, self._session.lights.gates, cruise_m_s, obeys_lights)
 
     def add_sensors(self, actor: Actor, filming: bool) -> None:
         role = actor.role

@@ -64,7 +64,8 @@ class Traffic:
 
     def update(self, snapshot: Any, elapsed_s: float) -> None:
         self.queues = {}
-        self._cells = cells = {}
+        cells = self._cells
+        cells.clear()
         for body in self.bodies:
             body.update(snapshot, elapsed_s)
             if body.present:

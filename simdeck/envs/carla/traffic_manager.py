@@ -5,16 +5,14 @@ from typing import Any
 
 import carla
 
-from simdeck.envs.carla.follower import BACKGROUND_PACE, GAP_M
-from simdeck.envs.carla.route import Route
+from simdeck.envs.carla.follower import BACKGROUND_PACE, GAP_M, Follower
 from simdeck.processes import free_ports
 
 _PATH_SPACING = 8
 
 
 class TrafficManager:
-    def __init__(self, client: Any, obeys_lights: bool) -> None:
-        self._obeys_lights = obeys_lights
+    def __init__(self, client: Any) -> None:
         self.port = free_ports()[0]
         self._manager = client.get_trafficmanager(self.port)
         self._manager.set_synchronous_mode(True)
@@ -25,17 +23,18 @@ class TrafficManager:
     def seed(self, seed: int) -> None:
         self._manager.set_random_device_seed(seed)
 
-    def drive(self, vehicle: Any, route: Route | None = None, heights: Any = None) -> None:
+    def drive(self, vehicle: Any) -> None:
         vehicle.set_autopilot(True, self.port)
         self._vehicles[vehicle.id] = vehicle
-        if not self._obeys_lights:
+
+    def direct(self, vehicle: Any, follower: Follower, heights: Any) -> None:
+        """Send a vehicle that it drives along the follower's route."""
+        if not follower.obeys_lights:
             self._manager.ignore_lights_percentage(vehicle, 100.0)
-        if route is not None:
-            marks = [*range(_PATH_SPACING, len(route.points) - 1, _PATH_SPACING), -1]
-            places = [(route.points[mark], float(heights[route.nodes[mark]])) for mark in marks]
-            self._manager.set_path(
-                vehicle, [carla.Location(point.real, point.imag, z) for point, z in places]
-            )
+        route = follower.route
+        marks = [*range(_PATH_SPACING, len(route.points) - 1, _PATH_SPACING), -1]
+        places = [(route.points[mark], float(heights[route.nodes[mark]])) for mark in marks]
+        self._manager.set_path(vehicle, [carla.Location(point.real, point.imag, z) for point, z in places])
 
     def release(self, actor_ids: Iterable[int]) -> None:
         for actor_id in actor_ids:

@@ -6,6 +6,7 @@ from simdeck import ENV_REGISTRY, ConfigError, load_config
 from simdeck.envs.carla import CarlaMultiEnv, CarlaOptions
 from simdeck.envs.carla.cast import cast, playlist
 from simdeck.envs.carla.catalogue import named_scenarios
+from simdeck.experiments.bench.suite import load_suite
 from tests.envs.carla.helpers import EASTWARDS, scene
 
 DEMO = {"engine": "standin", "scenarios": "DEMO_JUNCTION"}
@@ -84,6 +85,25 @@ def test_an_actor_takes_the_envs_options_where_it_has_none():
         "pedestrian1": ("pedestrian", 64),
         "bike1": ("vehicle_2W", 64),
     }
+
+
+@pytest.mark.parametrize(
+    ("option", "obeyed"), [(None, [False, True]), (True, [True] * 2), (False, [False] * 2)]
+)
+def test_the_autopilot_ignores_lights_only_on_corl_routes_unless_told_otherwise(option, obeyed):
+    options = CarlaOptions(scenarios=("TOWN1_STRAIGHT/0", "SUI3C_TOWN3"), autopilot_obeys_lights=option)
+    assert [scenario.autopilot_obeys_lights for scenario in playlist(options)] == obeyed
+
+
+def test_the_corl_suite_drives_every_route_under_both_sets_of_weathers():
+    drives = set()
+    for cell in load_suite("carla_corl2017").cells:
+        config = load_config(cell.tree.data())
+        options = CarlaOptions.parse(config.env.options)
+        scenarios = playlist(options)
+        assert (len(scenarios), options.scenario_order) == (config.run.episodes, "sequential")
+        drives |= {(scenario.name, scenario.weathers) for scenario in scenarios}
+    assert len(drives) == 2 * 4 * 25 * 2
 
 
 def test_a_sequential_run_takes_episode_k_from_route_k():

@@ -1,5 +1,6 @@
 """Rewards, actions, routes and collision counting, with no server."""
 
+import cmath
 import math
 from types import SimpleNamespace
 
@@ -14,6 +15,8 @@ from simdeck.envs.carla.actions import ContinuousActions, DiscreteActions
 from simdeck.envs.carla.rewards import REWARDS
 from simdeck.envs.carla.sensors import Collisions
 from simdeck.envs.carla.town import Town
+from simdeck.envs.carla.traffic import Body
+from simdeck.envs.carla.walking import walk_towards
 from simdeck.standins.carla.demo_town import opendrive
 
 BEFORE = Measurements(distance_to_goal=30.0, forward_speed=4.0, intersection_otherlane=1)
@@ -92,6 +95,26 @@ def test_a_point_is_located_along_and_beside_a_route(town):
     route = town.plan((-60, 1.75, 0), (60, 1.75, 0))
     _, along_m, right_m = route.locate(-30.3 + 2.75j, 0)
     assert (along_m, right_m) == pytest.approx((29.7, 1.0), abs=0.01)
+
+
+@given(st.floats(-math.pi, math.pi), st.floats(-math.pi, math.pi), st.floats(3.0, 7.0))
+def test_a_pedestrian_gets_past_a_car_however_it_stands(car_yaw, bearing, distance_m):
+    def body(half_length_m, half_width_m):
+        extent = SimpleNamespace(x=half_length_m, y=half_width_m)
+        return Body(SimpleNamespace(id=0, bounding_box=SimpleNamespace(extent=extent)))
+
+    car, walker, heading = body(2.4, 1.05), body(0.19, 0.19), 1 + 0j
+    car.heading, walker.point, goal = cmath.rect(1, car_yaw), cmath.rect(distance_m, bearing), 4 + 0j
+    traffic = SimpleNamespace(near=lambda point, radius_m: [walker, car])
+    for _ in range(300):
+        throttle, steer = walk_towards(walker, heading, goal, traffic)
+        heading *= cmath.rect(1, math.radians(10 * steer))
+        walker.point += heading * 3 * throttle * 0.05
+        local = walker.point / car.heading
+        assert abs(local.real) > 2.4 + 0.19 or abs(local.imag) > 1.05 + 0.19
+        if abs(walker.point - goal) < 0.5:
+            return
+    pytest.fail(f"it is still at {walker.point}")
 
 
 def test_collision_counts_do_not_depend_on_how_late_a_frames_later_events_come():
