@@ -55,6 +55,7 @@ def _opencv_clash() -> Iterator[str]:
     builds = sorted(set(metadata.packages_distributions().get("cv2", ())))
     if len(builds) > 1:
         yield (
-            f"{' and '.join(builds)} share the module cv2, and the GUI build needs libGL. If `import cv2` fails, "
-            f"run `pip uninstall -y {' '.join(builds)} && pip install opencv-python-headless`."
+            f"{' and '.join(builds)} share the module cv2, and the GUI build needs libGL. "
+            "If `import cv2` fails, run "
+            f"`pip uninstall -y {' '.join(builds)} && pip install opencv-python-headless`."
         )

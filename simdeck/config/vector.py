@@ -98,6 +98,6 @@ class VectorOptions(Options):
     def _refuse_what_would_be_ignored(self) -> Self:
         if len(self.overrides) > self.num_envs:
             raise ValueError(f"overrides has {len(self.overrides)} lists, but num_envs is {self.num_envs}")
-        if self.executor != "ray" and self.ray != RayOptions():
+        if self.executor is None and self.ray != RayOptions():
             raise ValueError("the options under ray need executor: ray")
         return self

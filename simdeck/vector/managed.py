@@ -20,12 +20,13 @@ from uv import find_uv_bin
 from simdeck.errors import UnavailableError
 from simdeck.processes import Child
 from simdeck.registry import Requirements
+from simdeck.stored import write_atomically
 
 _FORMAT = 1
 _RECEIPT = "runtime.json"
 _BUILD_TIMEOUT_S = 1800.0
 _PROGRESS_INTERVAL_S = 0.2
-_PARENT_ONLY = frozenset({"filelock", "jinja2", "matplotlib", "uv"})
+_PARENT_ONLY = frozenset({"jinja2", "matplotlib", "uv"})
 # MetaDrive asks for the GUI build of OpenCV, which shares `cv2` with the headless one; DI-engine pins
 # a setuptools that torch refuses.
 _OVERRIDES = "opencv-python; sys_platform == 'never'\nsetuptools>=77\n"
@@ -113,9 +114,8 @@ def _build(folder: Path, versions: str, packages: list[str]) -> None:
         ]
         _uv(folder, "pip", "install", *options, *_own_dependencies(), *map(_as_argument, packages))
         settings = dict(line.split(" = ", 1) for line in (folder / "pyvenv.cfg").read_text().splitlines())
-        draft = folder / f"{_RECEIPT}.draft"
-        draft.write_text(json.dumps({"python": settings["version_info"], "packages": packages}))
-        draft.replace(folder / _RECEIPT)
+        receipt = {"python": settings["version_info"], "packages": packages}
+        write_atomically(folder / _RECEIPT, json.dumps(receipt))
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
@@ -127,7 +127,7 @@ def _as_argument(package: str) -> str:
 
 
 def _uv(folder: Path, *arguments: str | Path) -> None:
-    """It runs in the cache folder, where it finds the user's own settings but no project's."""
+    """It runs in the cache folder, to find the user's own settings and not the current project's."""
     deadline = time.monotonic() + _BUILD_TIMEOUT_S
     with Child([find_uv_bin(), *arguments], name="uv", env=_uv_environment(), cwd=folder.parent) as uv:
         code = None

@@ -2,7 +2,6 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -28,16 +27,22 @@ def cluster():
     assert not ray.is_initialized()
 
 
-def test_no_cluster_is_started_unless_the_address_is_local(monkeypatch, tmp_path):
+def test_no_cluster_is_started_unless_the_address_is_local(monkeypatch):
     import ray
 
-    monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
+    addresses = []
+
+    def find_no_cluster(address, **_):  # The real one would join any cluster on this machine.
+        addresses.append(address)
+        raise ConnectionError
+
+    monkeypatch.setattr(ray, "init", find_no_cluster)
     with pytest.raises(ConfigError, match="found no cluster at auto"):
         vec(config_of(), 1, "ray")
     monkeypatch.setenv("RAY_ADDRESS", "local")
     with pytest.raises(ConfigError, match="would start a cluster"):
         vec(config_of(), 1, "ray")
-    assert not ray.is_initialized()
+    assert addresses == ["auto"]
 
 
 @pytest.mark.usefixtures("cluster")
@@ -83,10 +88,10 @@ class TestOnALocalCluster:
         with pytest.raises(ConfigError, match="1 workers need 64 GPU"):
             vec(config_of(), 1, "ray", ray={**SHARE, "num_gpus": 64})
 
-    def test_another_program_joins_by_address_and_its_actors_end_when_it_is_killed(self, cluster):
+    def test_another_program_joins_by_address_and_its_actors_end_when_it_is_killed(self, cluster, tmp_path):
         command = [sys.executable, "-c", JOINER, cluster.get_runtime_context().gcs_address]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen(command, cwd=Path(__file__).parents[2], text=True, **pipes) as program:
+        with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes) as program:
             actor, package = program.stdout.readline().split()
             os.kill(program.pid, signal.SIGKILL)
         assert "py_modules" in package
@@ -94,10 +99,16 @@ class TestOnALocalCluster:
 
 
 JOINER = """
-import sys
-from tests.vector.envs import config_of
-from tests.vector.support import vec
-envs = vec(config_of(), 1, "ray", ray={"address": sys.argv[1], "num_cpus": 0})
-print(*envs.call("pid"), *envs.call("evaluate", "sys.modules['simdeck'].__file__"), flush=True)
+import os, sys, simdeck
+from gymnasium.envs.classic_control import CartPoleEnv
+
+@simdeck.ENV_REGISTRY.register("mine")
+class Mine(CartPoleEnv):
+    def where(self):
+        return os.getpid(), simdeck.__file__
+
+vector = {"executor": "ray", "ray": {"address": sys.argv[1], "num_cpus": 0}}
+envs = simdeck.make_vec({"env": "mine", "vector": vector})
+print(*envs.call("where")[0], flush=True)
 sys.stdin.read()
 """

@@ -1,14 +1,17 @@
+import re
 import subprocess
 import sys
 import venv
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from gymnasium.vector import SyncVectorEnv
 
+import simdeck
 from simdeck import ConfigError, SimulatorError, UnavailableError, load_config, make
 from simdeck.cli.doctor import doctor
 from simdeck.experiments.run import run
@@ -25,6 +28,7 @@ OLD_NUMPY = {"python": "managed", "packages": ["numpy<2", "gymnasium==1.2.2"]}
 def wheel(tmp_path, monkeypatch):
     """The only package of a runtime that builds at once, with no network."""
     monkeypatch.setenv("SIMDECK_CACHE_DIR", str(tmp_path / "my cache"))
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
     monkeypatch.setattr(managed, "_own_dependencies", list)
     path = tmp_path / "tiny-1.0-py3-none-any.whl"
     with zipfile.ZipFile(path, "w") as archive:
@@ -53,7 +57,7 @@ def test_two_builds_at_once_make_one_runtime_and_show_its_progress(wheel, capsys
 def test_a_build_that_was_cut_short_is_not_used(wheel):
     folder = managed.managed_python(THIS_PYTHON, [wheel]).parents[1]
     (folder / "runtime.json").unlink()
-    next(folder.rglob("tiny.py")).write_text("half a fi")
+    next(folder.rglob("tiny.py")).unlink()
     assert managed.cached_runtimes() == []
     subprocess.run(
         [managed.managed_python(THIS_PYTHON, [wheel]), "-c", "import tiny"], check=True, timeout=60
@@ -64,6 +68,13 @@ def test_a_failed_build_gives_uvs_reason_and_leaves_no_runtime(wheel):
     with pytest.raises(UnavailableError, match=r"(?s)could not build the managed runtime.*absent-1\.0"):
         managed.managed_python(THIS_PYTHON, [wheel.replace("tiny", "absent")])
     assert list(managed.cache_folder().glob("*/")) == []
+
+
+def test_only_the_parents_code_imports_what_a_managed_runtime_leaves_out():
+    package = Path(simdeck.__file__).parent
+    left_out = re.compile(rf"^ *(from|import) ({'|'.join(managed._PARENT_ONLY)})\b", re.MULTILINE)
+    users = {file.relative_to(package) for file in package.rglob("*.py") if left_out.search(file.read_text())}
+    assert {file for file in users if file.parts[0] != "experiments"} == {Path("vector/managed.py")}
 
 
 def test_paths_in_a_runtime_start_from_the_config_and_links_are_kept(tmp_path):
