@@ -62,6 +62,8 @@ def against_peers(name: str, options: dict, steps: int, target: float) -> Iterat
         yield Figure(f"{name}: {contender}", ENVS * steps / each, "steps/s")
     ours = seconds.pop("simdeck")
     yield Figure(f"{name}: over the better peer", min(seconds.values()) / ours, at_least=target)
+    if ideal_s := steps * ENVS * options["step_s"] / 2:
+        yield Figure(f"{name}: the same with no overhead at all", min(seconds.values()) / ideal_s)
 
 
 def two_workers(

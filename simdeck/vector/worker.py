@@ -4,6 +4,7 @@ import contextlib
 import faulthandler
 import json
 import os
+import select
 import signal
 import socket
 import sys
@@ -18,6 +19,7 @@ from simdeck.vector.messages import Failure, dump_results
 
 # Answers go out at least this often, so that the parent's deadline is for one request, not for a batch.
 _HOLD_S = 0.05
+_STAY_AWAKE_S = 0.0005
 
 
 def main() -> None:
@@ -33,8 +35,22 @@ def main() -> None:
             faulthandler.register(signal.SIGUSR1, stack, all_threads=False)
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
+                _stay_awake(channel.socket)
                 for frame in channel.receive():
                     _answer(host, channel, frame)
+
+
+def _stay_awake(connection: socket.socket) -> None:
+    """Watch for the next request for a moment, giving way to any process that wants the core.
+
+    A sleeping worker takes longer to wake than a quick env takes to step, and often wakes on a busy core.
+    """
+    if sys.platform != "win32":
+        requests = select.poll()
+        requests.register(connection, select.POLLIN)
+        until = time.monotonic() + _STAY_AWAKE_S
+        while not requests.poll(0) and time.monotonic() < until:
+            os.sched_yield()
 
 
 def _answer(host: Host, channel: Channel, frame: Frame) -> None:
