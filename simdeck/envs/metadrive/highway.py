@@ -25,7 +25,8 @@ def straight_highway(spec: MapSpec) -> Network:
         Block(lanes_of(road), lanes_of(road + 1), approach_road=road - 2, distance_m=joints_m[road // 2])
         for road in range(4, len(roads), 2)
     ]
-    return build_network(roads, (roads[-2].end, roads[1].end), blocks, entrance_lanes=lanes_of(2))
+    goals = roads[-2].end, roads[3].end  # Oncoming cars leave before the entrance, as in MetaDrive.
+    return build_network(roads, goals, blocks, entrance_lanes=lanes_of(2))
 
 
 def _lanes(spec: MapSpec, from_x: float, to_x: float) -> list[Lane]:

@@ -26,8 +26,10 @@ _NO_PROTECTOR = "the AI protector would override the policy's steering and throt
 REFUSED_KEYS = {
     "use_render": _NO_WINDOW,
     "on_screen": _NO_WINDOW,
-    "horizon": "it is called max_steps here",
-    "map_config": "its entries are plain options here, such as map, lane_num and lane_width",
+    "horizon": "it is called max_steps",
+    "num_scenarios": "md_macro calls it environment_num, as DI-drive does",
+    "environment_num": "the metadrive env calls it num_scenarios, as MetaDrive does",
+    "map_config": "its entries are plain options, such as map, lane_num and lane_width",
     "traffic_vehicle_config": "it sets 3D markers and reversing, and traffic here has neither",
     "use_AI_protector": _NO_PROTECTOR,
     "save_level": _NO_PROTECTOR,
@@ -138,7 +140,7 @@ class MacroOptions(DrivingOptions):
     random_traffic: bool = True
     """Each reset draws new traffic. If false, a map always has the same."""
     vehicle_config: EgoOptions = EgoOptions()
-    """The ego car."""
+    """The ego's starting lane and its forces."""
     rgb_clip: bool = True
     """Observations are float32 in [0, 1]. If false, uint8."""
     crash_vehicle_penalty: Amount = 1.0
@@ -167,7 +169,7 @@ class MacroOptions(DrivingOptions):
 def _with_reason(problem: Mapping[str, Any]) -> InitErrorDetails:
     key = problem["loc"]
     if problem["type"] == "extra_forbidden" and len(key) == 1 and key[0] in REFUSED_KEYS:
-        reason = ValueError(f"not an option in simdeck: {REFUSED_KEYS[key[0]]}")
+        reason = ValueError(f"not an option here: {REFUSED_KEYS[key[0]]}")
         problem = {**problem, "type": "value_error", "ctx": {"error": reason}}
     return InitErrorDetails(type=problem["type"], loc=key, input=problem["input"], ctx=problem.get("ctx", {}))
 

@@ -12,8 +12,10 @@ from simdeck.envs.metadrive.options import EgoOptions, MacroOptions
 from simdeck.envs.metadrive.seeding import ego_power
 from simdeck.envs.metadrive.tracking import AWAKE, PARKED, coordinates
 from simdeck.envs.metadrive.vehicles import EGO_MODEL, TRAFFIC_MODELS, TRAFFIC_SHARES, Model
+from simdeck.errors import ConfigError
 
 SLOT_M = 10.0
+_MAX_OBJECTS = 4000  # MetaDrive gives each a colour of its own, and has 4096.
 _EGO_START_M = 5.0
 _FIRST_HEAD_START_FRAMES = 50
 _CUMULATIVE_SHARES = np.cumsum(TRAFFIC_SHARES[:-1])
@@ -49,7 +51,13 @@ class Traffic:
 
     def first_cars(self) -> list[Newcomer]:
         cars = self._at_entrances() if self._options.traffic_mode == "respawn" else self._in_blocks()
-        return [*cars, *self._broken_down()]
+        newcomers = [*cars, *self._broken_down()]
+        if (count := len(newcomers) + len(self._network.obstacles)) > _MAX_OBJECTS:
+            raise ConfigError(
+                f"this map would hold {count} cars and obstacles, and the limit is {_MAX_OBJECTS}; "
+                "lower traffic_density, or use fewer blocks or lanes"
+            )
+        return newcomers
 
     def reentry(self, cars: Table) -> Newcomer | None:
         """A car in place of one that has left, or None if the spot that it draws is taken."""

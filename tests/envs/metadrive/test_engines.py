@@ -1,0 +1,56 @@
+"""The private Bullet world against MetaDrive's own."""
+
+import numpy as np
+import pytest
+
+from simdeck.envs.metadrive.vehicles import EGO_MODEL, TRAFFIC_MODELS
+from tests.envs.metadrive.helpers import cars
+
+
+@pytest.mark.parametrize(("mode", "maps"), [("synch", 2), ("respawn", 5)])
+def test_the_same_vehicles_under_the_same_random_actions_take_the_same_paths(fast, real, mode, maps):
+    envs = [make(traffic_mode=mode, need_inverse_traffic=True, traffic_density=0.15) for make in (fast, real)]
+    rng, compared = np.random.default_rng(0), 0
+    for seed in range(maps):
+        for env in envs:
+            env.reset(seed=seed, options={"map_seed": seed})
+        for action in rng.integers(5, size=12):
+            ours, theirs = (env.step(action) for env in envs)
+            assert ours[1:4] == pytest.approx(theirs[1:4], abs=1e-3)
+            assert np.abs(ours[0] - theirs[0]).mean() < 1e-3
+            for field, tolerance in {"x": 0.05, "y": 0.05, "speed_kmh": 0.2, "lane": 0}.items():
+                np.testing.assert_allclose(*(cars(env)[field] for env in envs), atol=tolerance, rtol=0)
+            compared += len(cars(envs[0]))
+            if ours[2]:
+                break
+    assert compared > 100
+
+
+def test_a_straight_map_is_laid_out_as_metadrive_lays_it(fast, real):
+    envs = [make(map="SSS", exit_length=55, traffic_density=0) for make in (fast, real)]
+    for seed in (3, 2**31 - 1):
+        for env in envs:
+            env.reset(options={"map_seed": seed})
+        ours, theirs = (env._episode.network for env in envs)
+        for field in ("x", "y", "length_m", "width_m", "left_line", "right_line", "onward"):
+            np.testing.assert_allclose(ours.lanes[field], theirs.lanes[field], atol=1e-4)
+        assert list(ours.entrance_lanes) == list(theirs.entrance_lanes)
+
+
+def test_the_vehicles_figures_are_metadrives(real):
+    real()
+    from metadrive.component.vehicle.vehicle_type import vehicle_type
+
+    for model in (EGO_MODEL, *TRAFFIC_MODELS):
+        theirs = vehicle_type[model.name]
+        drawn = theirs.PARAMETER_SPACE.spaces
+        assert (model.tyre_radius_m, model.half_track_m) == (
+            theirs.TIRE_RADIUS,
+            theirs.LATERAL_TIRE_TO_CENTER,
+        )
+        for name, ours in {
+            "max_engine_force": model.engine_force,
+            "max_brake_force": model.brake_force,
+            "max_steering": (model.max_steering_deg,) * 2,
+        }.items():
+            assert sorted([drawn[name].low.item(), drawn[name].high.item()]) == list(ours)
