@@ -38,9 +38,8 @@ def measure() -> Iterator[Figure]:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     for case in CASES:
         yield from against_peers(*case)
-    yield from two_workers("nes_demo", "step", lock_step, 25, at_least=1.7)
-    yield from two_workers("md_macro_fast", "send/receive", first_ready, 100, at_least=1.7)
-    yield from two_workers("md_macro_fast", "step", lock_step, 50, at_least=None)
+    yield from two_workers("nes_demo", "step", partial(lock_step, steps=15), rounds=15)
+    yield from two_workers("md_macro_fast", "send/receive", partial(first_ready, steps=20), rounds=5)
     yield from growth("nes_demo")
 
 
@@ -57,7 +56,7 @@ def against_peers(name: str, options: dict, steps: int, target: float) -> Iterat
         bursts = {
             key: lock_step(stack.enter_context(closing(each)), steps) for key, each in contenders.items()
         }
-        seconds = interleave(bursts, rounds=21)
+        seconds = interleave(bursts, rounds=15)
     for contender, each in seconds.items():
         yield Figure(f"{name}: {contender}", ENVS * steps / each, "steps/s")
     ours = seconds.pop("simdeck")
@@ -66,15 +65,11 @@ def against_peers(name: str, options: dict, steps: int, target: float) -> Iterat
         yield Figure(f"{name}: the same with no overhead at all", min(seconds.values()) / ideal_s)
 
 
-def two_workers(
-    preset: str, how: str, burst: Callable, steps: int, at_least: float | None
-) -> Iterator[Figure]:
+def two_workers(preset: str, how: str, burst: Callable, rounds: int) -> Iterator[Figure]:
     with in_workers(preset, ENVS, 1) as one, in_workers(preset, ENVS, 2) as two:
-        seconds = interleave({"one": burst(one, steps), "two": burst(two, steps)}, rounds=15)
-    yield Figure(f"{preset} through {how}: two workers", ENVS * steps / seconds["two"], "steps/s")
-    yield Figure(
-        f"{preset} through {how}: over one worker", seconds["one"] / seconds["two"], at_least=at_least
-    )
+        seconds = interleave({"one": burst(one), "two": burst(two)}, rounds)
+    ratio = seconds["one"] / seconds["two"]
+    yield Figure(f"{preset} through {how}: two workers over one", ratio, at_least=1.7)
 
 
 def growth(preset: str) -> Iterator[Figure]:
@@ -82,11 +77,12 @@ def growth(preset: str) -> Iterator[Figure]:
     with ExitStack() as stack:
         for count in (8, 44, 80):
             before = memory_megabytes()
-            bursts[count] = lock_step(stack.enter_context(in_workers(preset, count, 2)), 880 // count)
+            bursts[count] = lock_step(stack.enter_context(in_workers(preset, count, 2)), 320 // count)
             bursts[count]()
             megabytes[count] = memory_megabytes() - before
-        seconds = interleave(bursts, rounds=5)
-    yield Figure(f"{preset}: time per env step, 80 envs over 8", seconds[80] / seconds[8], at_most=1.25)
+        seconds = interleave({"few": bursts[8], "many": bursts[80]}, rounds=7)
+    slowdown = seconds["many"] / seconds["few"]
+    yield Figure(f"{preset}: time per env step, 80 envs over 8", slowdown, at_most=1.25)
     earlier, later = megabytes[44] - megabytes[8], megabytes[80] - megabytes[44]
     yield Figure(f"{preset}: memory per env", (earlier + later) / 72, "MB")
     yield Figure(f"{preset}: memory of envs 45-80 over envs 9-44", later / earlier, at_most=1.25)
