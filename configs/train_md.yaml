@@ -5,28 +5,28 @@ env:
   environment_num: 1000
   rgb_clip: false
 wrappers:
-  - crop: {top: 10, bottom: 90, left: 82, right: 82}  # 45 m ahead, 5 m behind and 9 m to each side
-  - resize: {width: 12, height: 20}
-vector: {num_envs: 4, executor: serial}
+  - crop: {top: 10, bottom: 94, left: 80, right: 80}  # 45 m ahead, 3 m behind and 10 m to each side
+  - resize: {width: 10, height: 12}
+vector: {num_envs: 8, workers: 2}
 train:
   library: sb3
   algorithm: dqn  # it replays each step many times, and steps cost more here than updates
-  steps: 12_000
+  steps: 30_000
   threads: 1
   hyperparameters:
-    learning_rate: {start: 1e-3, end: 1e-4}
+    learning_rate: {start: 7e-4, end: 5e-5}
     learning_starts: 400
-    batch_size: 64
+    batch_size: 128
     train_freq: 1
-    gradient_steps: 3
-    n_steps: 2
+    gradient_steps: 4
+    n_steps: 3
     gamma: 0.9
     target_update_interval: 200
     exploration_fraction: 0.3
-    exploration_initial_eps: 0.7
-    exploration_final_eps: 0.03
+    exploration_initial_eps: 0.5
+    exploration_final_eps: 0.02
     policy_kwargs: {net_arch: [128, 64]}
   eval:
-    episodes: 10
-    every: 4000
+    episodes: 20
+    every: 7500
     overrides: [env.start_seed=1000]

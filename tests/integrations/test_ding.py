@@ -7,6 +7,7 @@ import pytest
 from simdeck import ConfigError
 from tests.experiments.training.envs import config_of
 from tests.toys import toy
+from tests.vector.support import eventually
 
 pytestmark = pytest.mark.ding
 
@@ -14,13 +15,13 @@ pytestmark = pytest.mark.ding
 @pytest.fixture
 def create():
     """Through DI-engine's own registry."""
-    from ding.envs import create_env
+    from ding.envs import get_env_cls
     from easydict import EasyDict
 
     from simdeck.integrations.ding import register_envs
 
     register_envs()
-    return lambda **cfg: closing(create_env(EasyDict(cfg)))
+    return lambda **cfg: closing(get_env_cls(EasyDict(cfg))(EasyDict(cfg)))
 
 
 def test_one_call_registers_envs_and_presets_and_a_second_does_no_harm():
@@ -37,7 +38,8 @@ def test_one_call_registers_envs_and_presets_and_a_second_does_no_harm():
 def test_di_engines_own_checks_pass(create, name):
     from ding.envs.env.env_implementation_check import check_all
 
-    with create(type=name, max_steps=12) as env:
+    as_floats = ["wrappers=[inherit, scale]"] * (name == "nes_demo")  # DI-engine's check allows no bytes.
+    with create(type=name, max_steps=8, overrides=as_floats) as env:
         check_all(env)
 
 
@@ -64,6 +66,7 @@ def test_it_works_under_di_engines_managers(create, manager, name):
                     assert step.info["eval_episode_return"] == pytest.approx(sums[number], abs=1e-5)
                     finished.add(number)
                     sums[number] = 0.0
+        eventually(lambda: len(envs.ready_obs) == 2)  # The manager fails if it is closed during a reset.
 
 
 def test_di_engines_own_pipeline_trains_on_it(create, tmp_path, monkeypatch):

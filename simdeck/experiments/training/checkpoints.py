@@ -1,6 +1,5 @@
 """A run's checkpoints. Each is a folder that appears whole or not at all."""
 
-import json
 import os
 import shutil
 from collections import Counter
@@ -16,6 +15,7 @@ from simdeck.config import Config, Spec, load_config
 from simdeck.errors import ConfigError
 from simdeck.experiments.folders import json_text
 from simdeck.registry import WRAPPER_REGISTRY
+from simdeck.stored import read_json
 from simdeck.wrappers.moments import pooled, write_statistics
 from simdeck.wrappers.normalize import NormalizeObservationOptions, NormalizeOptions
 
@@ -34,16 +34,7 @@ class Checkpoint:
         return int(self.folder.name)
 
     def facts(self) -> dict[str, Any]:
-        try:
-            facts: dict[str, Any] = json.loads((self.folder / _FACTS).read_bytes())
-            number = facts["format"]
-        except (OSError, ValueError, KeyError, TypeError):
-            raise ConfigError(f"{self.folder / _FACTS} is missing or damaged") from None
-        if number != FORMAT:
-            raise ConfigError(
-                f"{self.folder} has format {number}, and this simdeck reads {FORMAT}; upgrade simdeck"
-            )
-        return facts
+        return read_json(self.folder / _FACTS, FORMAT, "a checkpoint's description", dict)
 
     def with_statistics(self, config: Config, *, frozen: bool) -> Config:
         """The config, with each of its normalisers starting from this checkpoint's statistics."""

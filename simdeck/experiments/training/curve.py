@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from simdeck.experiments.training.history import History
+from simdeck.stored import replacing
 
 CURVE = "curve.png"
 
@@ -33,6 +34,5 @@ def draw_curve(history: History, title: str, folder: Path) -> None:
     axes.grid(alpha=0.25)
     if axes.has_data():
         axes.legend(frameon=False)
-    partial = folder / f"{CURVE}.partial"
-    figure.savefig(partial, format="png", dpi=100)
-    partial.replace(folder / CURVE)
+    with replacing(folder / CURVE) as partial:
+        figure.savefig(partial, format="png", dpi=100)

@@ -35,7 +35,7 @@ class Learner:
         cuda = usable_device(task.options.device).type == "cuda"
         set_pkg_seed(seed, use_cuda=cuda)
         self._policy = _policy(task, ["learn", "collect"], cuda=cuda)
-        config = self._config = self._policy.get_attribute("cfg")
+        config = self._config = self._policy.cfg
         for name in _TEXT_LOGS:  # Their tables go to files, and not over the progress bar.
             logging.getLogger(name).propagate = False
         del config.learn.learner.hook["save_ckpt_after_iter"]
@@ -61,7 +61,7 @@ class Learner:
         device = usable_device(task.options.device)
         if device.type not in ("cpu", "cuda") or device.index:
             raise ConfigError("train.device: ding uses the CPU or the first GPU; set CUDA_VISIBLE_DEVICES")
-        config = _policy(task, ["learn"], cuda=False).get_attribute("cfg")
+        config = _policy(task, ["learn"], cuda=False).cfg
         option, held = "collect.n_sample", config.collect.n_sample
         if not config.on_policy:
             option, held = (

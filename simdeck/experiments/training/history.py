@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from simdeck.errors import ConfigError
-from simdeck.experiments.folders import json_text, write_atomically
+from simdeck.experiments.folders import json_text
+from simdeck.stored import require_format, write_atomically
 
 FORMAT = 1
 PROGRESS = "progress.jsonl"
@@ -22,10 +23,7 @@ class History:
             newest = max((point["format"] for point in self._points), default=FORMAT)
         except (ValueError, KeyError, TypeError):
             raise ConfigError(f"{self._path} is damaged") from None
-        if newest > FORMAT:
-            raise ConfigError(
-                f"{self._path} has format {newest}, and this simdeck reads {FORMAT}; upgrade simdeck"
-            )
+        require_format(self._path, newest, FORMAT)
 
     def of(self, kind: str) -> list[Point]:
         return [point for point in self._points if point["kind"] == kind]

@@ -16,6 +16,7 @@ from simdeck.experiments.run import Run
 from simdeck.experiments.training.checkpoints import CHECKPOINTS, list_checkpoints
 from simdeck.experiments.training.history import PROGRESS
 from simdeck.experiments.training.plan import make_plan, require_same_experiment, with_defaults
+from simdeck.stored import replacing
 
 _LOCK = ".lock"
 _OUTPUTS = (_LOCK, RUN_CONFIG, PROGRESS, CHECKPOINTS, "curve.png", "tensorboard", "log")
@@ -44,9 +45,8 @@ def train(
     before = set(folder.iterdir()) - {folder / PROGRESS}
     with _locked(folder):
         try:
-            partial = folder / f"{RUN_CONFIG}.partial"
-            write_yaml(loaded.to_dict(), partial)
-            partial.replace(folder / RUN_CONFIG)
+            with replacing(folder / RUN_CONFIG) as partial:
+                write_yaml(loaded.to_dict(), partial)
             return Run(folder, Trainer(plan, folder, on_progress).run())
         except BaseException as error:
             kept = list_checkpoints(folder)

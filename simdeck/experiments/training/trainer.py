@@ -13,7 +13,7 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from simdeck.config import load_config
-from simdeck.experiments.folders import json_text, package_versions, write_atomically
+from simdeck.experiments.folders import json_text, package_versions
 from simdeck.experiments.run import SUMMARY, summarize
 from simdeck.experiments.scheduling import play_episodes
 from simdeck.experiments.trained import with_trained_statistics
@@ -23,6 +23,7 @@ from simdeck.experiments.training.experience import Experience
 from simdeck.experiments.training.history import History
 from simdeck.experiments.training.plan import Plan, spaces_outline
 from simdeck.integrations.rows import RowStep
+from simdeck.stored import write_atomically
 
 FORMAT = 1
 _CURVE_POINTS, _CHECKPOINTS, _EVALUATIONS = 50, 20, 5

@@ -3,11 +3,15 @@
 import json
 import subprocess
 import sys
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from simdeck import load_config
 from simdeck.config import write_yaml
+from simdeck.experiments.training import train
 from simdeck.experiments.training.checkpoints import list_checkpoints
+from simdeck.experiments.training.experience import Experience
+from simdeck.experiments.training.plan import make_plan
 
 ROOT = Path(__file__).parents[3]
 QUICK = {
@@ -36,24 +40,43 @@ def points(folder, kind):
     return [point for point in lines if point["kind"] == kind]
 
 
-def weights(folder):
-    """Of the last checkpoint, as one vector, read by the library's own means."""
+def state_in(folder):
+    """A checkpoint's tensors and numbers, read by the library's own means."""
     import torch
 
-    checkpoint = list_checkpoints(folder)[-1].folder
-    if (checkpoint / "model.zip").exists():
+    if (folder / "model.zip").exists():
         from stable_baselines3.common.save_util import load_from_zip_file
 
-        state = load_from_zip_file(checkpoint / "model.zip")[1]["policy"]
+        state = load_from_zip_file(folder / "model.zip")[1]
     else:
-        state = torch.load(checkpoint / "model.pth.tar")["model"]
-    return torch.cat([each.flatten() for each in state.values()])
+        state = torch.load(folder / "model.pth.tar")
+    return {key: part["state"] if "optimizer" in key else part for key, part in state.items()}
+
+
+def weights(run_folder):
+    """Of the last checkpoint, as one vector."""
+    import torch
+
+    state = state_in(list_checkpoints(run_folder)[-1].folder)
+    return torch.cat([each.flatten() for each in (state.get("policy") or state["model"]).values()])
+
+
+@contextmanager
+def opened_learner(config, folder):
+    from torch.utils.tensorboard import SummaryWriter
+
+    plan = make_plan(load_config(config))
+    experience = Experience(plan.config, plan.task.network_input(), lambda step: None)
+    with (
+        closing(experience),
+        SummaryWriter(folder) as writer,
+        closing(plan.learner(plan.task, experience, writer, folder, 0)) as learner,
+    ):
+        yield learner
 
 
 def train_watching_weights(config, folder, overrides=()):
     """The summary, and whether the weights at the end differ from those before any update."""
-    from simdeck.experiments.training import train
-
     first = []
 
     def note_first(steps, remark):

@@ -3,6 +3,7 @@
 import json
 import signal
 
+import psutil
 import pytest
 
 from simdeck import ConfigError
@@ -11,7 +12,15 @@ from simdeck.experiments.training import train
 from simdeck.experiments.training.checkpoints import list_checkpoints, write_checkpoint
 from simdeck.experiments.training.history import History
 from tests.experiments.training.envs import config_of
-from tests.experiments.training.support import command, experiment, points, saved, weights
+from tests.experiments.training.support import (
+    command,
+    experiment,
+    opened_learner,
+    points,
+    saved,
+    state_in,
+    weights,
+)
 
 SB3, DING = pytest.param("sb3", marks=pytest.mark.train), pytest.param("ding", marks=pytest.mark.ding)
 each_library = pytest.mark.parametrize("library", [SB3, DING])
@@ -56,17 +65,14 @@ def test_a_killed_run_resumes_from_its_last_checkpoint(tmp_path, fuse, library):
 
 @each_library
 @pytest.mark.parametrize("name", ["Cue", "cue_team"])
-def test_training_goes_on_when_a_worker_is_killed(tmp_path, fuse, library, name):
-    import psutil
-
-    killed = []
+def test_training_goes_on_when_a_worker_is_killed(tmp_path, library, name):
+    others, killed = set(psutil.Process().children()), []
 
     def kill_a_worker(steps, remark):
-        if steps >= 256 and not killed:  # The next thing is a checkpoint, which asks for the statistics.
-            killed.append(
-                next(each for each in psutil.Process().children() if "worker" in str(each.cmdline()))
-            )
-            killed[0].kill()
+        if steps >= 256 and not killed:  # A checkpoint is due next, which asks the envs for statistics.
+            killed.extend(set(psutil.Process().children()) - others)
+            for worker in killed:
+                worker.kill()
 
     config = experiment(config_of(name, ["normalize_reward"]), "ppo", library, 1024, episodes=0)
     folder = tmp_path / "run"
@@ -81,7 +87,7 @@ def test_training_goes_on_when_a_worker_is_killed(tmp_path, fuse, library, name)
 
 @each_library
 @pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
-def test_resuming_restores_the_weights_and_can_go_further(tmp_path, library, algorithm):
+def test_a_finished_run_can_go_further(tmp_path, library, algorithm):
     config = experiment(config_of(wrappers=["normalize_observation"]), algorithm, library, 256)
     train(config, out=tmp_path)
     before = weights(tmp_path)
@@ -90,15 +96,27 @@ def test_resuming_restores_the_weights_and_can_go_further(tmp_path, library, alg
     def watch(steps, remark):
         seen.append(steps)
 
-    with pytest.raises(KeyboardInterrupt):  # A checkpoint before any update holds what was loaded.
-        train(tmp_path, ["train.steps=512"], resume=True, on_progress=interrupt_at(257))
-    assert weights(tmp_path).equal(before)
-    summary = train(tmp_path, resume=True, on_progress=watch).summary
+    summary = train(tmp_path, ["train.steps=512"], resume=True, on_progress=watch).summary
     assert (min(seen), summary["steps"]) == (258, 512)
     assert not weights(tmp_path).equal(before)
     assert summary["eval"]["mean_return"] == 8
     stored = json.loads((list_checkpoints(tmp_path)[-1].folder / "normalize_observation-0.json").read_text())
     assert next(iter(stored["agents"].values()))["count"] > 256  # Each env's steps, of both halves.
+
+
+@each_library
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
+def test_a_resumed_learner_has_the_weights_and_optimiser_that_were_saved(tmp_path, library, algorithm):
+    import torch
+
+    config = experiment(config_of(), algorithm, library, 128, episodes=0)
+    (saved_one,) = list_checkpoints(train(config, out=tmp_path / "run").folder)
+    with opened_learner(config, tmp_path) as learner:
+        learner.load(saved_one.folder, saved_one.steps)
+        learner.save(tmp_path)
+    before, after = state_in(saved_one.folder), state_in(tmp_path)
+    assert any("optimizer" in key for key in before)
+    torch.testing.assert_close(after, before, rtol=0, atol=0)
 
 
 @pytest.mark.train

@@ -1,10 +1,9 @@
 """An agent that waits for the others gives steps that must not be learnt from."""
 
-from contextlib import closing
-
 import pytest
 
 from tests.experiments.training.envs import config_of
+from tests.experiments.training.support import opened_learner
 
 pytestmark = pytest.mark.train
 
@@ -12,18 +11,10 @@ pytestmark = pytest.mark.train
 @pytest.fixture
 def learnt(tmp_path):
     """The model after two games of `counter_team`, in which one agent acts twice and one four times."""
-    from torch.utils.tensorboard import SummaryWriter
-
-    from simdeck import load_config
-    from simdeck.experiments.training.experience import Experience
-    from simdeck.experiments.training.plan import make_plan
 
     def learn(algorithm, **hyperparameters):
         train = {"algorithm": algorithm, "steps": 16, "hyperparameters": hyperparameters}
-        plan = make_plan(load_config({**config_of("counter_team"), "train": train}, ["vector.num_envs=1"]))
-        experience = Experience(plan.config, plan.task.network_input(), lambda step: None)
-        with closing(experience), SummaryWriter(tmp_path) as writer:
-            learner = plan.learner(plan.task, experience, writer, tmp_path, 0)
+        with opened_learner({**config_of("counter_team"), "vector": {}, "train": train}, tmp_path) as learner:
             learner.learn(lambda: None)
         return learner._model
 
