@@ -4,6 +4,7 @@ A step is a bare loop of the official client: one batch of controls, one tick, a
 image. Cars start at spawn points and drive slowly; each round puts them back. Both servers run at once,
 take turns, and get the same OpenDRIVE file, cars and RGB cameras. The CPU figures count the server's
 process alone, and so hold on a busy machine too. Town01 and the hilly Town03 need the test data.
+With three cars and no camera a step is nearly all the client and the sockets, so any two servers come close.
 
 SIMDECK_CARLA_PEER is the path of the other server: a Python script that takes `-carla-rpc-port=N` and
 `-maps=FOLDER`, and starts in that folder's Town01.xodr. Without it, only the stand-in is measured.

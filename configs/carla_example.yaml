@@ -21,7 +21,6 @@ env:
     above: {type: camera, width: 336, height: 336}  # It films only for videos.
   discrete_actions: false
   send_measurements: true
-  log_measurements: true
 wrappers:
   - frame_stack: {size: 2, key: image}
 run: {episodes: 2, policy: scripted}

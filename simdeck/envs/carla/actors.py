@@ -1,6 +1,7 @@
 """The named actors of an episode. Each turns a control into a command, and a frame into measurements."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import carla
@@ -17,6 +18,7 @@ from simdeck.envs.carla.trip import ARRIVAL_M, LANE_REACH_M, LaneWatch, Trip
 from simdeck.envs.carla.walking import WALKER_SPEED_M_S, WALKER_TURN_DEG, walk_towards
 
 
+@lru_cache(maxsize=1024)  # Discrete actions repeat, and the client is slow to build a command.
 def drive(vehicle_id: int, control: Control) -> Any:
     throttle, steer = control
     pedals = (

@@ -42,7 +42,7 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
         roles, scenarios = cast(self.options), playlist(self.options)
         agents = {name: role for name, role in roles.items() if role.driver == "agent"}
         if self.options.log_dir is None and any(r.log_images or r.log_measurements for r in roles.values()):
-            raise ConfigError("log_images and log_measurements need log_dir")
+            raise ConfigError("log_images and log_measurements need log_dir, which only `simdeck run` sets")
         self._rewards = {name: load_reward(role.reward) for name, role in agents.items()}
         self._chooser = Chooser(scenarios, self.options.scenario_order == "sequential")
         self._play = Play(self.options, roles, {scenario.map for scenario in scenarios})

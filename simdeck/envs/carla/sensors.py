@@ -42,7 +42,7 @@ class Camera:
         _, self._converter, self._channels = CAMERAS[kind]
         self._newest: Any = None
         self._arrival = threading.Lock()  # Used as a signal: it is several times quicker than an Event.
-        self._frame = -1
+        self._converted: Any = None
         self.image: Image = np.zeros((1, 1, self._channels), np.uint8)
 
     def receive(self, image: Any) -> None:
@@ -62,9 +62,9 @@ class Camera:
         if not self.has(frame, timeout_s):
             raise RuntimeError(f"no camera image came within {timeout_s:g} s")
         raw = self._newest
-        if self._converter is not None and raw.frame != self._frame:  # The client converts in place.
+        if self._converter is not None and raw is not self._converted:  # The client converts in place.
             raw.convert(self._converter)
-        self._frame = raw.frame
+            self._converted = raw
         bgra = np.ndarray((raw.height, raw.width, 4), np.uint8, raw.raw_data)
         if self._channels == 1:
             self.image = bgra[:, :, _RED : _RED + 1].copy()
