@@ -54,6 +54,13 @@ class RuntimeOptions(Options):
     packages: tuple[Annotated[str, BeforeValidator(_absolute_package)], ...] = ()
     """More for a managed runtime to install, for `imports` and plugins: requirements, wheels or folders."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_version_is_no_runtime(cls, value: Any) -> Any:
+        if isinstance(value, int | float):
+            raise ValueError(f"should be `current`, `managed` or the path of a Python, not {value}")
+        return value
+
     @model_validator(mode="after")
     def _packages_need_a_managed_runtime(self) -> Self:
         if self.packages and self.python != "managed":

@@ -7,17 +7,18 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from simdeck.config import Config
-from simdeck.experiments.episode import EpisodeResult, Player, PolicyFactory, Reset, Step, serve
+from simdeck.experiments.episode import EpisodeResult, Player, PolicyFactory, Render, Reset, Step, serve
 from simdeck.experiments.policies import policy_factory
 from simdeck.vector.messages import Description, Failure, Request
 from simdeck.vector.opening import env_configs, open_pool
 from simdeck.vector.pool import Pool
 from simdeck.vector.recipes import Recipe
 
+T = TypeVar("T")
 _HEARTBEAT_S = 0.25
 
 Play = Generator[Request, Any, EpisodeResult]
@@ -106,22 +107,26 @@ def _drive(
         fps=description.metadata.get("render_fps"),
     )
 
-    def play(episode: int) -> Play:
-        with closing(player.play(episode)) as requests:
-            answer = None
-            while True:
-                try:
-                    request = requests.send(answer)
-                except StopIteration as end:
-                    result: EpisodeResult = end.value
-                    return result
-                if isinstance(request, Step | Reset):
-                    answer = yield env, "step" if isinstance(request, Step) else "reset", tuple(request)
-                    answer = answer[0] if multi_agent else answer
-                else:
-                    answer = yield env, "render", ()
+    def ask_pool(request: Reset | Step | Render) -> Generator[Request, Any, Any]:
+        if isinstance(request, Render):
+            return (yield env, "render", ())
+        answer = yield env, "step" if isinstance(request, Step) else "reset", tuple(request)
+        return answer[0] if multi_agent else answer
 
-    return play
+    return lambda episode: _relay(player, episode, ask_pool)
+
+
+def _relay(
+    player: Player, episode: int, answer: Callable[[Reset | Step | Render], Generator[T, Any, Any]]
+) -> Generator[T, Any, EpisodeResult]:
+    """Play an episode, passing on what `answer` yields while it works on each request."""
+    with closing(player.play(episode)) as requests:
+        try:
+            request = next(requests)
+            while True:
+                request = requests.send((yield from answer(request)))
+        except StopIteration as end:
+            return cast(EpisodeResult, end.value)
 
 
 def _ship(env: int, config: Config, video_folder: Path) -> Callable[[int], Play]:
@@ -150,19 +155,18 @@ def _play_on_node(
     if env not in _on_this_node:
         config = recipe()
         _on_this_node[env] = config, policy_factory(config)
+    due = time.monotonic() + _HEARTBEAT_S
+
+    def ask_env(request: Reset | Step | Render) -> Generator[None, Any, Any]:
+        nonlocal due
+        answer = serve(env, request)
+        if time.monotonic() > due:
+            yield None
+            due = time.monotonic() + _HEARTBEAT_S
+        return answer
+
     with tempfile.TemporaryDirectory(prefix="simdeck-") as folder:
         player = Player.for_env(env, *_on_this_node[env], Path(folder))
-        with closing(player.play(episode)) as requests:
-            answer, due = None, time.monotonic() + _HEARTBEAT_S
-            while True:
-                try:
-                    request = requests.send(answer)
-                except StopIteration as end:
-                    result = end.value
-                    break
-                answer = serve(env, request)
-                if time.monotonic() > due:
-                    yield None
-                    due = time.monotonic() + _HEARTBEAT_S
+        result = yield from _relay(player, episode, ask_env)
         videos = {file.name: file.read_bytes() for file in Path(folder).iterdir()}
     yield result, videos

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import ray
 
@@ -24,6 +25,8 @@ _CLOSE_TIMEOUT_S = 10.0
 _PACKAGE = Path(__file__).parents[1]
 _users: set[object] = set()
 """Who is using the connection, if simdeck made it."""
+_reserved: WeakKeyDictionary["RayExecutor", dict[str, float]] = WeakKeyDictionary()
+"""What this program's open envs hold. Ray's own count of what is free lags by seconds."""
 
 
 @contextlib.contextmanager
@@ -55,11 +58,16 @@ class RayExecutor:
 
     def place(self, configs: Sequence[Config]) -> list[list[int]]:
         asked = self._options.ray
-        resources = ray.cluster_resources()
-        fitting = min((int(resources.get(name, 0) / need) for name, need in _needs(asked).items()), default=0)
+        needs = _needs(asked)
+        resources = {
+            name: max(0, total - sum(held.get(name, 0) for held in _reserved.values()))
+            for name, total in ray.cluster_resources().items()
+        }
+        fitting = min((int(resources.get(name, 0) / need) for name, need in needs.items()), default=0)
         shares = spread(configs, self._options.workers or fitting or len(configs))
         if asked.address == "local":  # Any other cluster may grow to meet the demand.
             require_room(asked, len(shares), resources)
+        _reserved[self] = {name: len(shares) * need for name, need in needs.items()}
         return shares
 
     def pack(self, config: Config) -> Recipe:
@@ -83,6 +91,7 @@ class RayExecutor:
         return [awaited[call] for call in _finished(list(awaited))]
 
     def close(self) -> None:
+        _reserved.pop(self, None)
         self._connection.close()
 
 
@@ -180,5 +189,6 @@ def require_room(asked: RayOptions, workers: int, resources: dict[str, float]) -
         if workers * amount > resources.get(name, 0):
             raise ConfigError(
                 f"vector.ray: {workers} workers need {workers * amount:g} {name}, "
-                f"and the cluster has {resources.get(name, 0):g}; ask for less for each, or for fewer workers"
+                f"and the cluster has {resources.get(name, 0):g} to spare; "
+                "ask for less for each, or for fewer workers"
             )

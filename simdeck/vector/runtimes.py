@@ -77,7 +77,8 @@ def interpreter_for(config: Config) -> Interpreter:
         return Interpreter(str(managed_python(config.engine.requires, config.runtime.packages)))
     if (found := shutil.which(python)) is None:
         raise ConfigError(f"runtime: {python} is not a program; give `managed`, or the path of a Python")
-    return Interpreter(found, hint=f"\nInstall simdeck's dependencies for {python}, or use runtime=managed.")
+    install = f"`{python} -m pip install .` in a clone of simdeck"
+    return Interpreter(found, hint=f"\nIf it lacks a module, run {install}, or use runtime=managed.")
 
 
 def runtime_versions(config: Config, packages: Iterable[str]) -> dict[str, str]:

@@ -85,6 +85,9 @@ class TestOnALocalCluster:
         with vec(config_of(), 1, "ray", ray=SHARE) as envs:
             source = "__import__('ray').get_runtime_context().get_assigned_resources()"
             assert envs.call("evaluate", source) == ({"CPU": 0.25},)
+            cores = cluster.cluster_resources()["CPU"]
+            with pytest.raises(ConfigError, match=f"has {cores - 0.25:g} to spare"):
+                vec(config_of(), 1, "ray", ray={**SHARE, "num_cpus": cores})
         with pytest.raises(ConfigError, match="1 workers need 64 GPU"):
             vec(config_of(), 1, "ray", ray={**SHARE, "num_gpus": 64})
 

@@ -97,6 +97,7 @@ def test_paths_in_a_runtime_start_from_the_config_and_links_are_kept(tmp_path):
     ("runtime", "message"),
     [
         ("manged", "manged is not a program; give `managed`"),
+        (3.13, "or the path of a Python, not 3.13"),
         ({"packages": ["torch"]}, "only in a managed runtime"),
         ({"python": "managed", "packages": ["--no-deps"]}, "not the flag --no-deps"),
     ],
