@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ class StockHighway:
     """Ten straights of five lanes. The traffic of the first 250 m drives from the start, as in md_macro."""
 
     def __init__(self):
+        os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy")  # Its view is pygame's.
         import_metadrive()
         from metadrive.envs.top_down_env import TopDownMetaDrive
         from metadrive.policy.idm_policy import IDMPolicy

@@ -56,10 +56,10 @@ def _steer(car: Row, lane: Row, gains: tuple[float, ...]) -> float:
     error = wrapped(lane.heading + lane.curvature * (along_m + 1) - car.heading)
     car.heading_sum += error
     car.lateral_sum += lateral_m
-    steering: float = gains[0] * error + gains[1] * car.heading_sum + gains[2] * (error - car.heading_error)
+    steering = gains[0] * error + gains[1] * car.heading_sum + gains[2] * (error - car.heading_error)
     steering += gains[3] * lateral_m + gains[4] * car.lateral_sum + gains[5] * (lateral_m - car.lateral_error)
     car.heading_error, car.lateral_error = error, lateral_m
-    return steering
+    return float(steering)
 
 
 @njit(cache=True)

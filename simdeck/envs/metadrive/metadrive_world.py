@@ -1,7 +1,9 @@
 """The `metadrive` engine: the simulator's maps, vehicles and physics, without its managers' loops."""
 
-from functools import lru_cache, partial
+from functools import lru_cache, partial, partialmethod
+from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 
 from simdeck.envs.metadrive.host import release_engine, renew_physics, start_engine
 from simdeck.envs.metadrive.network import Network
@@ -39,9 +41,10 @@ class MetaDriveWorld:
         from metadrive.component.vehicle.vehicle_type import vehicle_type
 
         # Its own reset would set up navigation and a place, which the fleet sees to.
-        car = self._spawn(vehicle_type[model.name], vehicle_config={}, _calling_reset=False)
+        car_class = vehicle_type[model.name]
+        with patch.object(car_class, "_add_wheel", partialmethod(_add_undrawn_wheel, car_class._add_wheel)):
+            car = self._spawn(car_class, vehicle_config={}, _calling_reset=False)
         car.body.notify_collisions(False)  # Or each contact calls into Python.
-        car.origin.get_children().detach()  # The wheels' 3D nodes, which would be posed on each frame.
         body = Body(car.origin, car.body, car.system)
         self._object_ids[body] = car.id
         return body
@@ -61,3 +64,21 @@ class MetaDriveWorld:
         self._object_ids.clear()
         self.physics = None
         self._engine.clear_objects(list(self._engine.get_objects()))
+
+
+class _UndrawnWheel:
+    """Takes every setting but the 3D node. Posing those nodes would double the time of a physics frame."""
+
+    def __init__(self, wheel: Any) -> None:
+        self._wheel = wheel
+
+    def __getattr__(self, name: str) -> Any:
+        return (lambda node: None) if name == "setNode" else getattr(self._wheel, name)
+
+
+def _add_undrawn_wheel(car: Any, add_wheel: Any, *arguments: Any) -> Any:
+    vehicle = car.system
+    car.system = SimpleNamespace(createWheel=lambda: _UndrawnWheel(vehicle.createWheel()))
+    wheel = add_wheel(car, *arguments)
+    car.system = vehicle
+    return wheel

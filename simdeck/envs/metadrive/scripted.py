@@ -137,7 +137,8 @@ def _danger(plans: _Plans, info: Mapping[str, Any], time_s: float) -> Column:
 
 def _road_at(ahead_m: Column, info: Mapping[str, Any]) -> Column:
     samples: Column = info["road_ahead"]
-    return samples[np.minimum(ahead_m // ROAD_SAMPLE_M, len(samples) - 1).astype(int)]
+    rows: NDArray[np.intp] = np.minimum(ahead_m // ROAD_SAMPLE_M, len(samples) - 1).astype(np.intp)
+    return samples[rows]
 
 
 def _best_of_each_kind(plans: _Plans) -> _Plans:
