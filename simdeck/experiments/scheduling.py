@@ -1,6 +1,5 @@
 """Spreads a run's episodes over its envs, and plays again any that a crash cuts short."""
 
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -13,6 +12,7 @@ from weakref import WeakKeyDictionary
 from simdeck.config import Config
 from simdeck.experiments.episode import EpisodeResult, Player, PolicyFactory, Render, Reset, Step, serve
 from simdeck.experiments.policies import policy_factory
+from simdeck.processes import scratch_folder
 from simdeck.vector.messages import Description, Failure, Request
 from simdeck.vector.opening import env_configs, open_pool
 from simdeck.vector.pool import Pool
@@ -165,8 +165,8 @@ def _play_on_node(
             due = time.monotonic() + _HEARTBEAT_S
         return answer
 
-    with tempfile.TemporaryDirectory(prefix="simdeck-") as folder:
-        player = Player.for_env(env, *_on_this_node[env], Path(folder))
+    with scratch_folder() as folder:
+        player = Player.for_env(env, *_on_this_node[env], folder)
         result = yield from _relay(player, episode, ask_env)
-        videos = {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+        videos = {file.name: file.read_bytes() for file in folder.iterdir()}
     yield result, videos

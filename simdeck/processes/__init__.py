@@ -2,5 +2,6 @@
 
 from simdeck.processes.child import Child
 from simdeck.processes.ports import LOOPBACK, accepts_connections, free_ports
+from simdeck.processes.scratch import scratch_folder
 
-__all__ = ["LOOPBACK", "Child", "accepts_connections", "free_ports"]
+__all__ = ["LOOPBACK", "Child", "accepts_connections", "free_ports", "scratch_folder"]

@@ -1,11 +1,9 @@
 """One child process, with a log, a scratch folder and deadlines."""
 
 import os
-import secrets
 import shutil
 import signal
 import subprocess
-import tempfile
 import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +13,7 @@ from typing import Self, TypeVar
 
 from simdeck.errors import SimulatorError
 from simdeck.processes.group import Group, PosixGroup, TreeGroup
+from simdeck.processes.scratch import scratch_path
 
 T = TypeVar("T")
 Command = Sequence[str | Path]
@@ -45,7 +44,7 @@ class Child:
         grace_s: float = 2.0,
     ) -> None:
         self.name = name
-        self.scratch = Path(tempfile.gettempdir(), f"simdeck-{secrets.token_hex(8)}")
+        self.scratch = scratch_path()
         self._log = self.scratch / "log"
         self._log_read_bytes = 0
         group = Group(self.scratch)  # First, so that the folder never exists unguarded.
