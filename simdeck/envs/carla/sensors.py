@@ -38,12 +38,13 @@ def mount(position: str, extent: Any) -> tuple[Any, Any]:
 class Camera:
     """Keeps the newest image of a sensor, whose callback is `receive`."""
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, width: int, height: int) -> None:
         _, self._converter, self._channels = CAMERAS[kind]
+        self._bgra_shape = height, width, 4
         self._newest: Any = None
         self._arrival = threading.Lock()  # Used as a signal: it is several times quicker than an Event.
         self._converted: Any = None
-        self.image: Image = np.zeros((1, 1, self._channels), np.uint8)
+        self.image: Image = np.zeros((height, width, self._channels), np.uint8)
 
     def receive(self, image: Any) -> None:
         self._newest = image
@@ -65,7 +66,7 @@ class Camera:
         if self._converter is not None and raw is not self._converted:  # The client converts in place.
             raw.convert(self._converter)
             self._converted = raw
-        bgra = np.ndarray((raw.height, raw.width, 4), np.uint8, raw.raw_data)
+        bgra = np.ndarray(self._bgra_shape, np.uint8, raw.raw_data)
         if self._channels == 1:
             self.image = bgra[:, :, _RED : _RED + 1].copy()
         else:

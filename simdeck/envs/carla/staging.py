@@ -69,7 +69,7 @@ class Staging:
             )
         watched = filming or role.log_images or role.driver in ("agent", "keyboard")
         if watched and role.camera != "none":
-            actor.camera = Camera(role.camera)
+            actor.camera = Camera(role.camera, role.width, role.height)
             size = {"image_size_x": role.width, "image_size_y": role.height}
             blueprint = CAMERAS[role.camera][0]
             actor.owned_ids.append(

@@ -1,7 +1,7 @@
 """What road users know of each other: who is near, and who has the way through a junction."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from simdeck.envs.carla.route import Passage
 
 _CELL_M = 30.0
+_FEW_BODIES = 12  # Up to this many, looking at each is quicker than a grid.
 _RADIANS = math.pi / 180
 # Closer than this, two vehicles on different paths could touch. Opposite lanes are farther apart.
 _CONFLICT_M = 3.2
@@ -64,21 +65,23 @@ class Traffic:
 
     def update(self, snapshot: Any, elapsed_s: float) -> None:
         self.queues = {}
-        cells = self._cells
-        cells.clear()
         for body in self.bodies:
             body.update(snapshot, elapsed_s)
-            if body.present:
-                cells.setdefault((body.pose[0] // _CELL_M, body.pose[1] // _CELL_M), []).append(body)
+        if len(self.bodies) > _FEW_BODIES:
+            self._cells.clear()
+            for body in self.bodies:
+                self._cells.setdefault((body.pose[0] // _CELL_M, body.pose[1] // _CELL_M), []).append(body)
 
-    def near(self, point: complex, radius_m: float) -> Iterator[Body]:
+    def near(self, point: complex, radius_m: float) -> list[Body]:
+        bodies: Iterable[Body] = self._in_cells(point, radius_m) if self._cells else self.bodies
+        return [body for body in bodies if abs(body.point - point) < radius_m and body.present]
+
+    def _in_cells(self, point: complex, radius_m: float) -> Iterator[Body]:
         left, right = int((point.real - radius_m) // _CELL_M), int((point.real + radius_m) // _CELL_M)
         top, bottom = int((point.imag - radius_m) // _CELL_M), int((point.imag + radius_m) // _CELL_M)
         for column in range(left, right + 1):
             for row in range(top, bottom + 1):
-                for body in self._cells.get((column, row), ()):
-                    if abs(body.point - point) < radius_m:
-                        yield body
+                yield from self._cells.get((column, row), ())
 
     def is_free(self, passage: Passage) -> bool:
         """First come, first served; but nobody waits for a vehicle that has stalled."""

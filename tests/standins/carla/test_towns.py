@@ -148,6 +148,7 @@ def test_a_car_passes_under_another_on_a_bridge(server, stage_in):
     assert (below.get_location().z, above.get_location().z) == pytest.approx((0, 7), abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "lights"),
     [("Town01", 36), ("Town02", 24), ("Town03", 0), ("Town04", 43), ("Town05", 0), ("Town10HD", 17)],
