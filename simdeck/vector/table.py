@@ -49,8 +49,11 @@ class Table:
         return self.action_tree.unflatten(leaves)
 
     def observation(self, page: int, row: int) -> Any:
-        leaves = [column[row].copy() if column.ndim > 1 else column[row] for column in self.pages[page]]
-        return self.observation_tree.unflatten(leaves)
+        tree = self.observation_tree
+        columns = zip(self.pages[page], tree.holds_arrays, strict=True)
+        return tree.unflatten(
+            [column[row, ...].copy() if array else column[row] for column, array in columns]
+        )
 
     def observe(self, page: int, row: int, observation: Any) -> None:
         tree = self.observation_tree

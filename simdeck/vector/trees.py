@@ -22,6 +22,8 @@ class Tree:
         forms = [_form(leaf) for leaf in self._leaves]
         self.shapes = [shape for shape, _ in forms]
         self.dtypes = [dtype for _, dtype in forms]
+        # A Box of shape () holds arrays, where a Discrete holds numbers.
+        self.holds_arrays = [isinstance(leaf, spaces.Box) or bool(_form(leaf)[0]) for leaf in self._leaves]
         self.arrays_only = not any(dtype.hasobject for dtype in self.dtypes)
 
     def flatten(self, value: Any) -> list[Any]:

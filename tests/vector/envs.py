@@ -22,6 +22,7 @@ OBSERVATION_SPACES = {
         [
             ("view", spaces.Box(0, 255, (96, 96, 3), np.uint8)),
             ("parts", spaces.Tuple([spaces.Discrete(5, start=2), spaces.MultiBinary(3)])),
+            ("clock", spaces.Box(0, 1, (), np.float32)),
             ("counts", spaces.MultiDiscrete([3, 4])),
         ]
     ),
