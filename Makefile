@@ -12,7 +12,7 @@ demo: | $(UV)
 	$(RUN) simdeck run nes_demo run.episodes=3 run.policy=scripted run.videos=1
 	$(RUN) simdeck run md_macro run.episodes=2 run.policy=scripted run.videos=1
 	$(RUN) simdeck run carla_demo run.episodes=1 run.policy=scripted run.videos=1
-	$(RUN) simdeck run sc2_demo run.episodes=2 run.policy=scripted run.videos=1
+	$(RUN) simdeck run sc2_demo run.episodes=4 run.policy=scripted run.videos=1
 
 test: | $(UV)
 	$(RUN) pytest -n auto --maxprocesses 4 -m "not slow"

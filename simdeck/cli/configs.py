@@ -13,6 +13,7 @@ from simdeck.config.sources import SUITES, presets
 from simdeck.config.tree import Node
 from simdeck.experiments.policies import policy_factory
 from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY, Registry
+from simdeck.vector.opening import env_configs
 
 _COMMENT_COLUMN = 44
 
@@ -90,6 +91,7 @@ def check(
         typer.echo(f"note: {note}")
     loaded = resolution.config
     policy_factory(loaded)
+    env_configs(loaded)
     typer.echo(f"{config}: valid; {loaded.env.type} on the {loaded.engine.name} engine")
     if not env:
         return

@@ -82,6 +82,7 @@ print(sorted(set({heavy.split()}) & set(sys.modules)))
         (["run", *CART_POLE, "wrappers=[grayscale]"], "grayscale"),
         (["run", *CART_POLE, "run.policy=nowhere:act"], "nowhere"),
         (["check", *CART_POLE, "run.episodes=[bold]"], "run.episodes=[bold]"),
+        (["check", "nes_demo", "vector.overrides=[[env.foo=1]]"], "vector.overrides.0"),
         (["show"], "CONFIG"),
     ],
 )

@@ -4,7 +4,7 @@ import pickle
 import sys
 import time
 from collections.abc import Generator, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -12,7 +12,7 @@ from typing import Literal
 import psutil
 
 from simdeck.config.tree import Node
-from simdeck.config.vector import RayOptions, VectorOptions
+from simdeck.config.vector import RayOptions
 from simdeck.errors import ConfigError
 from simdeck.experiments.bench.results import Measurement
 from simdeck.processes import Child
@@ -87,12 +87,12 @@ def _on_ray(jobs: Mapping[int, Job], cluster: RayOptions) -> Generator[tuple[int
     _RAY.require("a suite on Ray")
     import ray
 
-    from simdeck.vector.cluster import RayExecutor, require_room
+    from simdeck.vector.cluster import connected, require_room
 
     task = ray.remote(run_isolated).options(
         num_cpus=cluster.num_cpus, num_gpus=cluster.num_gpus, resources=cluster.resources
     )
-    with closing(RayExecutor(VectorOptions(executor="ray", ray=cluster))):
+    with connected(cluster):
         if cluster.address == "local":  # Any other cluster may grow to meet the demand.
             require_room(cluster, 1, ray.cluster_resources())
         pending = {task.remote(job): index for index, job in jobs.items()}
