@@ -3,7 +3,6 @@
 import ctypes
 import os
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from ctypes import c_bool, c_char_p, c_int, c_void_p
@@ -21,6 +20,7 @@ from simdeck.envs.nes.libretro_api import PixelFormat, Request
 from simdeck.envs.nes.rom import Rom
 from simdeck.envs.nes.stable_retro import bundled_core
 from simdeck.errors import ConfigError, SimulatorError
+from simdeck.processes import scratch_folder
 
 # Bytes in a pixel, and the conversion to RGB.
 _FORMATS = {
@@ -128,11 +128,11 @@ class LibretroEmulator:
     def __init__(self, rom: Rom, core: Path | None) -> None:
         self._loaded = False
         core = core or bundled_core()
-        with tempfile.TemporaryDirectory(prefix="simdeck-", ignore_cleanup_errors=True) as folder:
-            self._library = api.load_private_copy(core, Path(folder))
-            self._front = _FrontEnd(Path(folder), rom.is_pal)
+        with scratch_folder() as folder:
+            self._library = api.load_private_copy(core, folder)
+            self._front = _FrontEnd(folder, rom.is_pal)
             try:
-                self._insert(rom, core, Path(folder))
+                self._insert(rom, core, folder)
             except BaseException:
                 self.close()
                 raise

@@ -1,8 +1,6 @@
 """The `nes-py` engine."""
 
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from struct import Struct
 from typing import Any
 
@@ -14,6 +12,7 @@ from simdeck.envs.nes.emulator import HEIGHT, HIDDEN_ROWS, WIDTH, Frame
 from simdeck.envs.nes.game import RAM_BYTES
 from simdeck.envs.nes.rom import Rom
 from simdeck.errors import ConfigError, UnavailableError
+from simdeck.processes import scratch_folder
 
 NTSC_FPS = 60.0988
 KEPT_STATES = 16
@@ -33,8 +32,8 @@ class NesPyEmulator:
     def __init__(self, rom: Rom) -> None:
         if not hasattr(NESEnv, "dump_state"):
             raise UnavailableError('the nes-py engine needs nes-py 9; run `pip install "nes-py>=9"`')
-        with tempfile.TemporaryDirectory(prefix="simdeck-") as folder:
-            file = Path(folder, "game.nes")
+        with scratch_folder() as folder:
+            file = folder / "game.nes"
             file.write_bytes(rom.data)
             try:
                 self._env = NESEnv(str(file))
