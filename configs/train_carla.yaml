@@ -13,7 +13,7 @@ vector: {num_envs: 2, executor: serial}
 train:
   library: sb3
   algorithm: ppo
-  steps: 30_000
+  steps: 15_000
   threads: 1
   hyperparameters:
     n_steps: 128
@@ -23,4 +23,4 @@ train:
     ent_coef: 0.01
     learning_rate: 1e-3
     policy_kwargs: {features_extractor_kwargs: {cnn_output_dim: 32}}
-  eval: {episodes: 5}
+  eval: {episodes: 3}

@@ -5,11 +5,11 @@ vector: {num_envs: 4, executor: serial}
 train:
   library: sb3
   algorithm: ppo
-  steps: 40_000
+  steps: 20_000
   threads: 1
   hyperparameters:
     n_steps: 256
     batch_size: 128
     ent_coef: 0.01
     learning_rate: 1e-3
-  eval: {episodes: 20}
+  eval: {episodes: 10}

@@ -8,8 +8,10 @@ from gymnasium import spaces
 class Corridor(gymnasium.Env):
     """Walk left or right to the goal, which is at one of the two ends."""
 
-    def __init__(self, length=9, max_steps=30):
-        self.length, self.max_steps = length, max_steps
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 4}
+
+    def __init__(self, length=9, max_steps=30, render_mode=None):
+        self.length, self.max_steps, self.render_mode = length, max_steps, render_mode
         self.observation_space = spaces.Dict(place=spaces.Discrete(length), goal=spaces.Discrete(length))
         self.action_space = spaces.Discrete(2)
 
@@ -26,6 +28,11 @@ class Corridor(gymnasium.Env):
         self.steps += 1
         arrived = bool(self.place == self.goal)
         return self.observe(), float(arrived), arrived, not arrived and self.steps >= self.max_steps, {}
+
+    def render(self):
+        cells = np.zeros((1, self.length, 3), np.uint8)
+        cells[0, self.goal], cells[0, self.place] = (0, 200, 0), (255, 255, 255)
+        return cells.repeat(32, axis=0).repeat(32, axis=1)
 
     def observe(self):
         return {"place": np.int64(self.place), "goal": np.int64(self.goal)}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pettingzoo import AECEnv
-from pettingzoo.utils import parallel_to_aec
+from pettingzoo.utils.conversions import parallel_to_aec
 
 from simdeck.api import make
 from simdeck.config import Overrides, Source

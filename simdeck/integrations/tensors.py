@@ -93,7 +93,7 @@ def _tensors(value: Any, device: str) -> Any:
         if array.dtype.kind not in "biuf":
             return leaf
         # torch takes neither negative strides nor read-only memory.
-        return torch.from_numpy(np.require(array, requirements="CW")).to(device)
+        return torch.from_numpy(np.require(array, requirements=("C", "W"))).to(device)
 
     return _map_leaves(convert, value)
 

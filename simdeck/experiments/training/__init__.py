@@ -1,14 +1,7 @@
 """Train with another library's algorithm, from a config into a run folder."""
 
-from typing import Any
+from simdeck.lazy import lazy_exports
 
 __all__ = ["train"]
-
-
-def __getattr__(name: str) -> Any:
-    # Lazy, since `run` reads checkpoints, and training evaluates through `run`.
-    if name == "train":
-        from simdeck.experiments.training.session import train
-
-        return train
-    raise AttributeError(name)
+# Lazy, since `run` reads checkpoints, and training evaluates through `run`.
+__getattr__, __dir__ = lazy_exports(__name__, {"train": "session"})

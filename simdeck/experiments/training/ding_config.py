@@ -106,4 +106,4 @@ def _kind(value: Any) -> str:
         Mapping: "a mapping",
         list: "a list",
     }
-    return next((text for kind, text in kinds.items() if isinstance(value, kind)), "an object made in Python")  # type: ignore[arg-type]
+    return next((text for kind, text in kinds.items() if isinstance(value, kind)), "an object made in Python")

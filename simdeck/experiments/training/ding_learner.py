@@ -58,6 +58,8 @@ class Learner:
                 "ding's networks take one image or one vector, and this env has an image with other parts; "
                 "keep one with the wrapper select_keys, or set train.library=sb3"
             )
+        if task.network_input().space.shape == (1,):
+            raise ConfigError("ding's batches lose an observation of one number; add the wrapper frame_stack")
         device = usable_device(task.options.device)
         if device.type not in ("cpu", "cuda") or device.index:
             raise ConfigError("train.device: ding uses the CPU or the first GPU; set CUDA_VISIBLE_DEVICES")
@@ -164,7 +166,8 @@ class _Manager:
             done = row in step.last_observations
             observation = step.last_observations[row] if done else step.observations[row]
             info = {"eval_episode_return": step.games[row][0] if row in step.games else before[row]}
-            timesteps[row] = BaseEnvTimestep(observation.copy(), np.float32([step.rewards[row]]), done, info)
+            reward = np.array([step.rewards[row]], np.float32)
+            timesteps[row] = BaseEnvTimestep(observation.copy(), reward, done, info)
         return timesteps
 
     def close(self) -> None:

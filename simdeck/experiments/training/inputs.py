@@ -85,7 +85,7 @@ class NetworkInput:
         return {name: part[0] for name, part in batch.items()} if isinstance(batch, dict) else batch[0]
 
     def _encode(self, values_of: Any) -> Any:
-        parts = {}
+        parts: dict[str, NDArray[Any]] = {}
         for name, leaf in self._images.items():
             images = values_of(leaf).reshape(-1, *leaf.solid_shape)
             images = images.transpose(0, *(axis + 1 for axis in leaf.image_axes or ()))

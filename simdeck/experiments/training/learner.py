@@ -91,7 +91,7 @@ def check_actions(task: Task, also_for_ppo: tuple[type, ...]) -> None:
         )
     if np.any(getattr(space, "start", 0)):
         raise ConfigError(f"{options.library} counts actions from 0, and this env's are {space}")
-    if isinstance(space, spaces.Box) and not (space.is_bounded() and np.issubdtype(space.dtype, np.floating)):  # type: ignore[arg-type]
+    if isinstance(space, spaces.Box) and not (space.is_bounded() and np.issubdtype(space.dtype, np.floating)):
         raise ConfigError(f"ppo needs continuous actions to be floats with finite bounds, not {space}")
     if len(space.shape or ()) > 1:
         raise ConfigError(f"ppo needs actions with one axis, not {space}")

@@ -99,7 +99,10 @@ def _evaluation_config(config: Config, options: TrainOptions) -> Config:
     run = changed.run.model_copy(update={"episodes": options.eval.episodes, "videos": 0})
     # Last in each env's own list too, or that list could bring the training maps back.
     lists = tuple((*own, *options.eval.overrides) for own in changed.vector.overrides)
-    return replace(changed, run=run, vector=changed.vector.model_copy(update={"overrides": lists}))
+    vector = changed.vector.model_copy(update={"overrides": lists})
+    if vector.executor == "ray":  # The training's workers, idle meanwhile, may have reserved every CPU.
+        vector = vector.model_copy(update={"ray": vector.ray.model_copy(update={"num_cpus": 0.0})})
+    return replace(changed, run=run, vector=vector)
 
 
 def _own_wrappers(config: Config) -> list[str]:

@@ -12,6 +12,7 @@ from tests.toys import Counter, Team
 
 OBSERVATIONS = {
     "vector": spaces.Box(-1000, 1000, (2,), np.float32),
+    "number": spaces.Box(0, 1, (1,), np.float32),
     "image": spaces.Box(0, 255, (36, 40, 1), np.uint8),
     "float_image": spaces.Box(0, 1, (36, 40, 5), np.float32),
 }
@@ -19,6 +20,7 @@ OBSERVATIONS["both"] = spaces.Dict(OBSERVATIONS | {"which": spaces.Discrete(2)})
 ACTIONS = {
     "discrete": spaces.Discrete(2),
     "box": spaces.Box(-1, 1, (2,), np.float32),
+    "lever": spaces.Box(-1, 1, (1,), np.float32),
     "multi": spaces.MultiDiscrete([2, 3]),
     "binary": spaces.MultiBinary(2),
     "dict": spaces.Dict(side=spaces.Discrete(2)),

@@ -19,7 +19,8 @@ QUICK = {
     ("sb3", "dqn"): {"learning_starts": 16, "train_freq": 2, "gamma": 0, "learning_rate": 0.01},
     ("ding", "ppo"): {
         "collect": {"n_sample": 64, "discount_factor": 0.1},
-        "learn": {"batch_size": 32, "epoch_per_collect": 4, "learning_rate": 0.003},
+        # Its own initialisation starts continuous actions at 1e-11, from where they take long to grow.
+        "learn": {"batch_size": 32, "epoch_per_collect": 4, "learning_rate": 0.003, "ppo_param_init": False},
     },
     ("ding", "dqn"): {
         "discount_factor": 0.1,

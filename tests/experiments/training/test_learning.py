@@ -18,8 +18,9 @@ from tests.experiments.training.support import (
     weights,
 )
 
-SB3, DING = pytest.param("sb3", marks=pytest.mark.train), pytest.param("ding", marks=pytest.mark.ding)
-each_library = pytest.mark.parametrize("library", [SB3, DING])
+each_library = pytest.mark.parametrize(
+    "library", [pytest.param("sb3", marks=pytest.mark.train), pytest.param("ding", marks=pytest.mark.ding)]
+)
 each_algorithm = pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
 
 
@@ -44,8 +45,9 @@ def test_agents_of_unequal_lives_share_one_policy(tmp_path, library, algorithm):
 
 
 @each_library
-def test_ppo_learns_continuous_actions_and_keeps_them_in_bounds(tmp_path, library):
-    summary = train(experiment(config_of(does="box"), "ppo", library, 1024), out=tmp_path).summary
+@pytest.mark.parametrize("does", ["box", "lever"])
+def test_ppo_learns_continuous_actions_and_keeps_them_in_bounds(tmp_path, library, does):
+    summary = train(experiment(config_of(does=does), "ppo", library, 1024), out=tmp_path).summary
     assert summary["eval"]["mean_return"] == 8
 
 
@@ -55,7 +57,7 @@ def test_ppo_learns_continuous_actions_and_keeps_them_in_bounds(tmp_path, librar
     [
         ("ppo", config_of(sees="image", does="multi"), "ActorCriticCnnPolicy"),
         ("dqn", config_of(sees="float_image"), "CnnPolicy"),
-        ("ppo", config_of(does="binary"), "ActorCriticPolicy"),
+        ("ppo", config_of(sees="number", does="binary"), "ActorCriticPolicy"),
         ("ppo", config_of("cue_team", sees="both"), "MultiInputActorCriticPolicy"),
         ("dqn", config_of("cue_team", sees="both"), "MultiInputPolicy"),
     ],
@@ -162,6 +164,7 @@ def test_hyperparameters_reach_di_engine(tmp_path):
     given = [
         "train.hyperparameters.model.encoder_hidden_size_list=[7, 9]",
         "train.hyperparameters.priority=true",
+        "train.hyperparameters.nstep=3",
     ]
     train(experiment(config_of(), "dqn", "ding", 64, episodes=0), given, out=tmp_path)
     state = torch.load(list_checkpoints(tmp_path)[-1].folder / "model.pth.tar")
@@ -186,3 +189,17 @@ def test_the_command_writes_a_run_folder_and_prints_only_its_summary(tmp_path, l
     assert logged == [(point["steps"], point["mean_return"]) for point in points(folder, "eval")]
     assert len(logged) == 3
     assert any("loss" in tag for tag in board.Tags()["scalars"])
+
+
+@pytest.mark.train
+@pytest.mark.ray
+def test_evaluation_finds_room_on_a_cluster_that_training_fills(tmp_path):
+    import ray
+
+    from simdeck.config.vector import RayOptions
+    from simdeck.vector.cluster import connected
+
+    with connected(RayOptions(address="local")):
+        vector = {"num_envs": 2, "executor": "ray", "ray": {"num_cpus": ray.cluster_resources()["CPU"]}}
+        summary = train(experiment({**config_of(), "vector": vector}, episodes=1), out=tmp_path).summary
+    assert summary["eval"]["returns"] == [8]

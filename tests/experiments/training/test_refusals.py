@@ -58,6 +58,7 @@ DING = [
     ("dqn", f"{H}.other.eps.type=cosine", "DI-engine refused them"),
     ("ppo", f"{H}.learn.batch_size=999", "less than learn.batch_size"),
     ("ppo", "env.sees=both", "keep one with the wrapper select_keys"),
+    ("dqn", "env.sees=number", "add the wrapper frame_stack"),
     ("ppo", "env.does=multi", "needs Discrete or Box actions"),
 ]
 

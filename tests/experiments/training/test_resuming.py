@@ -22,8 +22,9 @@ from tests.experiments.training.support import (
     weights,
 )
 
-SB3, DING = pytest.param("sb3", marks=pytest.mark.train), pytest.param("ding", marks=pytest.mark.ding)
-each_library = pytest.mark.parametrize("library", [SB3, DING])
+each_library = pytest.mark.parametrize(
+    "library", [pytest.param("sb3", marks=pytest.mark.train), pytest.param("ding", marks=pytest.mark.ding)]
+)
 
 
 @pytest.fixture
