@@ -1,10 +1,10 @@
 """One YAML builds, wraps, vectorises, runs, trains on and benchmarks an env from any of four simulators."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from simdeck.errors import ConfigError, SimulatorError, UnavailableError
 from simdeck.integrations.ids import register_ids as _register_ids
+from simdeck.lazy import lazy_exports as _lazy_exports
 
 if TYPE_CHECKING:
     from simdeck.api import make, make_vec
@@ -34,15 +34,6 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:  # A checker that saw it would accept any name.
-
-    def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
-
+    __getattr__, __dir__ = _lazy_exports(__name__, _HOMES)
 
 _register_ids()

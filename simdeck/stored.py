@@ -1,8 +1,8 @@
-"""Files that outlive a release: written whole or not at all, and read by their format number."""
+"""Files that users keep: never overwritten by chance, written whole, and read by their format number."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -26,6 +26,16 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+def claim(candidates: Iterable[Path], *, folder: bool = False) -> Path:
+    """Create the first of these that does not exist. That is atomic, so processes can share a parent."""
+    for path in candidates:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            (path.mkdir if folder else path.touch)(exist_ok=False)
+            return path
+    raise FileExistsError("every name is taken")
 
 
 def require_format(what: object, found: object, known: int) -> None:

@@ -271,7 +271,7 @@ def _passes_library_checker(subject: _Subject, env: Any) -> None:
     # Their warnings are advice, such as to normalise the action space.
     with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
         if is_multi_agent(env):
-            from pettingzoo.test import parallel_api_test
+            from pettingzoo.test.parallel_test import parallel_api_test
 
             parallel_api_test(env, num_cycles=subject.steps)
         else:

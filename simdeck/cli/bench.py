@@ -62,7 +62,8 @@ def bench(
     from simdeck.experiments.bench.suite import DEFAULT_SUITE, load_suite
 
     if suite and "=" in suite and not Path(suite).exists():
-        suite, overrides = None, [suite, *(overrides or ())]
+        overrides = [suite, *(overrides or ())]
+        suite = None
     if compare is None and (fail_if_worse or tolerance is not None):
         raise ConfigError("--fail-if-worse and --tolerance go with --compare")
     if profile:

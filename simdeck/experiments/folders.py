@@ -5,21 +5,23 @@ import os
 import platform
 import re
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from packaging.requirements import Requirement
 from pydantic_core import to_json
 
 from simdeck.config import Config
 from simdeck.errors import ConfigError
-from simdeck.stored import write_atomically as write_atomically
+from simdeck.stored import claim
 from simdeck.vector.runtimes import runtime_versions
 
 DEFAULT_ROOT = Path("runs")
+LOCK = ".lock"
 _CORE_PACKAGES = ("simdeck", "gymnasium", "pettingzoo", "numpy")
 _RESULT_NAMES = ("config.yaml", "episodes.jsonl", "summary.json", "results.json", "videos", "checkpoints")
 
@@ -46,14 +48,21 @@ def claim_folder(out: str | os.PathLike[str] | None, name: str, first_file: str)
 
 def _new_folder(name: str, first_file: str) -> Path:
     stem = f"{re.sub(r'[^A-Za-z0-9_-]+', '_', name)[-40:]}-{time.strftime('%Y%m%d-%H%M%S')}"
-    DEFAULT_ROOT.mkdir(exist_ok=True)
-    for attempt in itertools.count(1):
-        folder = DEFAULT_ROOT / (stem if attempt == 1 else f"{stem}-{attempt}")
-        with suppress(FileExistsError):
-            folder.mkdir()
-            break
+    names = (stem if attempt == 1 else f"{stem}-{attempt}" for attempt in itertools.count(1))
+    folder = claim(map(DEFAULT_ROOT.joinpath, names), folder=True)
     (folder / first_file).touch()
     return folder
+
+
+@contextmanager
+def held(folder: Path, activity: str) -> Iterator[None]:
+    """Keep other writers out. The system frees the lock when its process dies, however that happens."""
+    try:
+        lock = FileLock(folder / LOCK).acquire(blocking=False)
+    except Timeout:
+        raise ConfigError(f"another process is {activity} in {folder}") from None
+    with lock:
+        yield
 
 
 def json_text(data: Any, indent: int | None = None) -> str:

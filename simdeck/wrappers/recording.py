@@ -11,6 +11,7 @@ from pydantic import Field, PositiveInt
 
 from simdeck.errors import ConfigError
 from simdeck.registry import FilePath, Options
+from simdeck.stored import claim
 from simdeck.wrappers.adapters import ResetOptions
 from simdeck.wrappers.base import NoOptions, PerAgent, Transform, Wrapper
 from simdeck.wrappers.outcome import Agent, Outcome, Outcomes
@@ -80,7 +81,8 @@ class RecordVideo(Wrapper[RecordVideoOptions]):
         if not any(outcome.info.get("continued") for outcome in outcomes.values()):
             self._finish()
             if self._games % self.options.every == 0:
-                self._video = Video(self._claim_file(), self.options.fps or self.metadata.get("render_fps"))
+                file = claim(self.options.folder / f"video-{number:04}.mp4" for number in itertools.count())
+                self._video = Video(file, self.options.fps or self.metadata.get("render_fps"))
                 self._video.add(self.env.render())
             self._games += 1
         return outcomes
@@ -101,15 +103,3 @@ class RecordVideo(Wrapper[RecordVideoOptions]):
         if self._video:
             self._video.close()
         self._video = None
-
-    def _claim_file(self) -> Path:
-        """Creating it is atomic, so envs in other processes can share the folder."""
-        self.options.folder.mkdir(parents=True, exist_ok=True)
-        for number in itertools.count():
-            path = self.options.folder / f"video-{number:04}.mp4"
-            try:
-                path.touch(exist_ok=False)
-            except FileExistsError:
-                continue
-            break
-        return path

@@ -1,8 +1,8 @@
 """Cars, bikes, pedestrians and traffic lights as agents in CARLA."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from simdeck.registry import import_object
+from simdeck.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from simdeck.envs.carla.env import CarlaMultiEnv
@@ -11,9 +11,4 @@ if TYPE_CHECKING:
 
 __all__ = ["CarlaMultiEnv", "CarlaOptions", "Measurements"]
 _MODULES = {"CarlaMultiEnv": "env", "CarlaOptions": "options", "Measurements": "measurements"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_object(f"{__name__}.{_MODULES[name]}:{name}")
+__getattr__, __dir__ = lazy_exports(__name__, _MODULES)

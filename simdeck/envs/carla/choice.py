@@ -1,6 +1,5 @@
 """Which scenario and weather an episode gets."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from simdeck.envs.carla.scenario import Scenario, weather_name
 from simdeck.errors import ConfigError, did_you_mean
+from simdeck.registry.conventions import reset_options
 
 _KEYS = ("scenario", "weather")
 
@@ -23,9 +23,7 @@ class Chooser:
         self, seed: int | None, wishes: Mapping[str, Any]
     ) -> tuple[Scenario, str, np.random.Generator]:
         """A scenario, a weather, and the generator of all else in the episode."""
-        for key in wishes.keys() - _KEYS:
-            # Not an error, because PettingZoo's own checker passes one.
-            warnings.warn(f"unknown reset option {key!r}{did_you_mean(str(key), _KEYS)}", stacklevel=3)
+        wishes = reset_options(wishes, _KEYS, multi_agent=True)
         scenario = None if wishes.get("scenario") is None else self._find(wishes["scenario"])
         try:
             weather = None if wishes.get("weather") is None else weather_name(wishes["weather"])

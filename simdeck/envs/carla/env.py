@@ -13,9 +13,10 @@ from simdeck.envs.carla.choice import Chooser
 from simdeck.envs.carla.macad import convert
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.record import RECORDS
-from simdeck.envs.carla.rewards import load_reward
+from simdeck.envs.carla.rewards import REWARDS
 from simdeck.errors import ConfigError
 from simdeck.registry import WRAPPER_REGISTRY
+from simdeck.registry.conventions import load_reward
 
 if TYPE_CHECKING:
     from simdeck.envs.carla.sensors import Image
@@ -43,7 +44,9 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
         agents = {name: role for name, role in roles.items() if role.driver == "agent"}
         if self.options.log_dir is None and any(r.log_images or r.log_measurements for r in roles.values()):
             raise ConfigError("log_images and log_measurements need log_dir, which only `simdeck run` sets")
-        self._rewards = {name: load_reward(role.reward) for name, role in agents.items()}
+        self._rewards = {
+            name: REWARDS.get(role.reward) or load_reward(role.reward) for name, role in agents.items()
+        }
         self._chooser = Chooser(scenarios, self.options.scenario_order == "sequential")
         self._play = Play(self.options, roles, {scenario.map for scenario in scenarios})
         self._closer: weakref.finalize[..., Any] | None = None

@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 
 from simdeck.envs.carla.actors import Actor
+from simdeck.stored import claim
 
 FORMAT = 1
 
@@ -17,8 +18,9 @@ class EpisodeLog:
     """A new folder with `episode.json`, `ACTOR.jsonl` and `ACTOR/STEP.png`."""
 
     def __init__(self, log_dir: Path, seed: int | None, description: Mapping[str, Any]) -> None:
-        log_dir.mkdir(parents=True, exist_ok=True)
-        self.folder = _new_folder(log_dir, "episode" if seed is None else f"seed{seed}")
+        stem = "episode" if seed is None else f"seed{seed}"
+        numbers = count(len(list(log_dir.glob(f"{stem}-*"))))
+        self.folder = claim((log_dir / f"{stem}-{number:04d}" for number in numbers), folder=True)
         header = {"format": FORMAT, "seed": None if seed is None else int(seed), **description}
         (self.folder / "episode.json").write_text(json.dumps(header, indent=2) + "\n", encoding="utf-8")
 
@@ -32,15 +34,3 @@ class EpisodeLog:
                 (self.folder / name).mkdir(exist_ok=True)
                 _, png = cv2.imencode(".png", actor.camera.image[:, :, ::-1])
                 (self.folder / name / f"{step:06d}.png").write_bytes(png.tobytes())
-
-
-def _new_folder(parent: Path, stem: str) -> Path:
-    """Several envs may share `parent`, so a name is won by making it."""
-    for number in count(len(list(parent.glob(f"{stem}-*")))):
-        folder = parent / f"{stem}-{number:04d}"
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 
 from simdeck.envs.carla.measurements import Measurements
-from simdeck.errors import ConfigError
-from simdeck.registry import import_object
 
 RewardFunction = Callable[[Measurements, Measurements], float]
 
@@ -45,10 +43,3 @@ def _crossings(current: Measurements) -> int:
 
 
 REWARDS: dict[str, RewardFunction] = {"corl2017": corl2017, "lane_keep": lane_keep, "custom": custom}
-
-
-def load_reward(name: str) -> RewardFunction:
-    function: RewardFunction = REWARDS.get(name) or import_object(name)
-    if not callable(function):
-        raise ConfigError(f"reward: {name} is not a function")
-    return function

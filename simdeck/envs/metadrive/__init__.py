@@ -1,10 +1,10 @@
 """MetaDrive: macro actions with a top-down view, and the simulator's own continuous-control env."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from simdeck.envs.metadrive.actions import Action
 from simdeck.envs.metadrive.rewards import Measurements
-from simdeck.registry import import_object
+from simdeck.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from simdeck.envs.metadrive.continuous import MetaDriveContinuousEnv
@@ -13,9 +13,4 @@ if TYPE_CHECKING:
 __all__ = ["Action", "Measurements", "MetaDriveContinuousEnv", "MetaDriveMacroEnv"]
 
 _MODULES = {"MetaDriveContinuousEnv": "continuous", "MetaDriveMacroEnv": "env"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__} has no attribute {name}")
-    return import_object(f"{__name__}.{_MODULES[name]}:{name}")
+__getattr__, __dir__ = lazy_exports(__name__, _MODULES)

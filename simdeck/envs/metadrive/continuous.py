@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from simdeck.envs.metadrive.host import release_engine, start_engine
 from simdeck.envs.metadrive.options import ContinuousOptions
 from simdeck.envs.metadrive.record import RECORDS
-from simdeck.envs.metadrive.rewards import Measurements, own_reward
+from simdeck.envs.metadrive.rewards import Measurements
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, choose_episode
+from simdeck.registry.conventions import load_reward
 
 Observation = NDArray[np.float32]
 
@@ -40,7 +41,7 @@ class MetaDriveContinuousEnv(gymnasium.Env[Observation, Any]):
         self.render_mode = self.options.render_mode
         step_s = self.options.decision_repeat * self.options.physics_world_step_size
         self.metadata = {**self.metadata, "render_fps": 1 / step_s}
-        self._own_reward = own_reward(self.options)
+        self._own_reward = load_reward(self.options.reward) if self.options.reward else None
         started = start_engine(self, _metadrive_config(self.options))
         from simdeck.envs.metadrive.stock import StockEnv
 

@@ -18,6 +18,7 @@ from simdeck.envs.metadrive.record import RECORDS
 from simdeck.envs.metadrive.seeding import choose_episode
 from simdeck.envs.metadrive.view import CHANNELS, SIZE_PX
 from simdeck.envs.metadrive.world import World
+from simdeck.registry.conventions import load_reward
 
 
 class MetaDriveMacroEnv(gymnasium.Env[NDArray[Any], Any]):
@@ -46,7 +47,7 @@ class MetaDriveMacroEnv(gymnasium.Env[NDArray[Any], Any]):
             if self.options.rgb_clip
             else spaces.Box(0, 255, shape, np.uint8)
         )
-        self._own_reward = rewards.own_reward(self.options)
+        self._own_reward = load_reward(self.options.reward) if self.options.reward else None
         self._episode: Episode | None = None
         self._steps, self._over = 0, False
         self._world: World | None = _open_world(self.options.engine)

@@ -1,12 +1,9 @@
 """What is measured of the ego at each step, and DI-drive's reward and cost."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from simdeck.envs.metadrive.options import DrivingOptions, MacroOptions
+from simdeck.envs.metadrive.options import MacroOptions
 from simdeck.envs.metadrive.vehicles import TOP_SPEED_KMH
-from simdeck.errors import ConfigError
-from simdeck.registry import import_object
 
 _REWARD_PER_M = 0.02
 _SLOW_KMH, _SLOW_PENALTY = 60.0, 0.3
@@ -37,15 +34,6 @@ class Measurements:
     @property
     def crash(self) -> bool:
         return self.crash_vehicle or self.crash_object or self.crash_building
-
-
-def own_reward(options: DrivingOptions) -> Callable[[Measurements, Measurements], float] | None:
-    if options.reward is None:
-        return None
-    function = import_object(options.reward)
-    if not callable(function):
-        raise ConfigError(f"reward: {options.reward} is not a function")
-    return lambda previous, current: float(function(previous, current))
 
 
 def driving_reward(previous: Measurements, current: Measurements, options: MacroOptions) -> float:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simdeck.envs.metadrive.options import MAX_SEED, MacroOptions
-from simdeck.errors import ConfigError, did_you_mean
+from simdeck.errors import ConfigError
+from simdeck.registry.conventions import reset_options
 
 DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M = 3, 3.5
 
@@ -33,10 +34,7 @@ def choose_episode(
 ) -> Choice:
     """Draw the seeds that the options of `reset` leave open."""
     given = {}
-    for key, seed in (wanted or {}).items():
-        if key not in Choice._fields:
-            hint = did_you_mean(str(key), Choice._fields) or "; there are map_seed and traffic_seed"
-            raise ConfigError(f"unknown reset option {key}{hint}")
+    for key, seed in reset_options(wanted, Choice._fields).items():
         if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed <= MAX_SEED:
             raise ConfigError(f"{key} should be a whole number from 0 to {MAX_SEED}, not {seed!r}")
         given[key] = int(seed)

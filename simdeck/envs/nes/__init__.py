@@ -1,8 +1,8 @@
 """Any NES ROM as a Gymnasium env, on a libretro core or nes-py."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from simdeck.registry import import_object
+from simdeck.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from simdeck.envs.nes.env import NesEnv
@@ -13,9 +13,4 @@ if TYPE_CHECKING:
 __all__ = ["Game", "NesEnv", "NesOptions", "Snapshot"]
 
 _MODULES = {"Game": "game", "NesEnv": "env", "NesOptions": "options", "Snapshot": "snapshot"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_object(f"{__name__}.{_MODULES[name]}:{name}")
+__getattr__, __dir__ = lazy_exports(__name__, _MODULES)

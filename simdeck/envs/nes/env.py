@@ -18,7 +18,7 @@ from simdeck.envs.nes.rules import Rules
 from simdeck.envs.nes.snapshot import Snapshot
 from simdeck.envs.nes.starts import Starts
 from simdeck.errors import SimulatorError
-from simdeck.registry import import_object
+from simdeck.registry.conventions import load_reward
 
 StepResult = tuple[Frame, float, bool, bool, dict[str, Any]]
 
@@ -39,7 +39,7 @@ class NesEnv(gymnasium.Env[Frame, Any]):
         self.options = options = NesOptions.parse(options, **keywords)
         RECORDS["nes"].engine(options.model_dump()).require()
         self.game, self._rom = catalog.choose(options.game, options.rom, options.reward is not None)
-        self._rules = Rules(self.game, import_object(options.reward) if options.reward else None)
+        self._rules = Rules(self.game, load_reward(options.reward) if options.reward else None)
         self._controls = Controls(options.actions or self.game.actions or STANDARD_ACTIONS, options.players)
         self._emulator = open_emulator(options.engine, self._rom, options.core)
         try:

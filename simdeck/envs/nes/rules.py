@@ -34,7 +34,7 @@ class Rules:
 
     def reward(self, previous: Values, current: Values) -> float:
         if self._own_reward:
-            return float(self._own_reward(dict(previous), dict(current)))
+            return self._own_reward(dict(previous), dict(current))
         total = float(self._frame_reward)
         for name, term, wrap in self._terms:
             if change := current[name] - previous[name]:

@@ -17,6 +17,7 @@ from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Emulator, Frame
 from simdeck.envs.nes.game import POWER_ON, Game, StartStep
 from simdeck.envs.nes.snapshot import MAX_PART_BYTES, Snapshot
 from simdeck.errors import ConfigError, did_you_mean
+from simdeck.registry.conventions import reset_options
 
 RESET_OPTIONS = ("state", "start_seed")
 SEED_LIMIT = 2**31
@@ -57,10 +58,7 @@ class Starts:
         return Snapshot(emulator=name, rom_sha1=self._rom_sha1, machine=machine, screen=screen.tobytes())
 
     def _parse(self, options: Mapping[str, Any]) -> tuple[str | Snapshot, int | None]:
-        for name in options:
-            if name not in RESET_OPTIONS:
-                hint = did_you_mean(str(name), RESET_OPTIONS) or f"; choose from {', '.join(RESET_OPTIONS)}"
-                raise ConfigError(f"unknown reset option {name!r}{hint}")
+        options = reset_options(options, RESET_OPTIONS)
         state, seed = options.get("state"), options.get("start_seed")
         state = self._default if state is None else str(state) if isinstance(state, PathLike) else state
         if not isinstance(state, str | Snapshot):

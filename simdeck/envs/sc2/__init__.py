@@ -1,7 +1,6 @@
 """StarCraft II: DI-star's features, envs around them, and replays as datasets."""
 
-from importlib import import_module
-from typing import Any
+from simdeck.lazy import lazy_exports
 
 # Loaded on first use: looking up the registry must not import numba, protobuf or torch.
 _MODULES = {
@@ -28,13 +27,4 @@ _MODULES = {
     "write_dataset": "replays.convert",
 }
 __all__ = sorted(set(_MODULES) - {"ReplayDataset"})  # `import *` should not need torch.
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted(_MODULES)
+__getattr__, __dir__ = lazy_exports(__name__, _MODULES)

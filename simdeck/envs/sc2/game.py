@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 
 from simdeck.envs.sc2.actions import Action, checked
 from simdeck.envs.sc2.features.schema import Array, action_schema
@@ -18,7 +19,8 @@ from simdeck.envs.sc2.player import Player
 from simdeck.envs.sc2.rewards import Measurements, measure, standard_reward
 from simdeck.envs.sc2.rules import Rules
 from simdeck.errors import ConfigError
-from simdeck.registry import import_object
+from simdeck.registry.conventions import load_reward
+from simdeck.stored import claim
 
 
 class Turn(NamedTuple):
@@ -37,7 +39,7 @@ class Game:
         self._value_feature = value_feature
         self._schema = action_schema(options.feature.spatial_size)
         standard = partial(standard_reward, battle_reward=options.battle_reward)
-        self._reward = import_object(options.reward) if options.reward else standard
+        self._reward = load_reward(options.reward) if options.reward else standard
         self._z_from_file = load_strategies(options.z_file) if options.z_file else None
         self.lobby = Lobby(options, races, bot)
         if options.replay_dir:
@@ -69,7 +71,7 @@ class Game:
     def step(self, actions: Sequence[Any]) -> list[Turn]:
         """An agent that is not due may give None. The game advances until one of them is due again."""
         if not self._running:
-            raise RuntimeError("no episode is running; call reset() first")
+            raise ResetNeeded("no episode is running; call reset() first")
         for seat, (player, action) in enumerate(zip(self._players, actions, strict=True), start=1):
             if action is None and player.due and len(actions) > 1:
                 raise ValueError(f"player_{seat} is due, and has no action")
@@ -108,14 +110,9 @@ class Game:
         suffix = ".json" if self._options.engine == "standin" else ".SC2Replay"
         _make_folder(folder)
         names = (f"{map_name}_{self._seed}{f'_{copy}' if copy > 1 else ''}{suffix}" for copy in count(1))
-        while True:
-            path = folder / next(names)
-            try:
-                with path.open("xb") as file:
-                    file.write(data)
-            except FileExistsError:
-                continue
-            return path
+        path = claim(folder / name for name in names)
+        path.write_bytes(data)
+        return path
 
     def close(self) -> None:
         self._running, self._players = False, []
@@ -141,7 +138,7 @@ class Game:
 
     def _started(self) -> list[Player]:
         if not self._players:
-            raise RuntimeError("no game has been started; call reset() first")
+            raise ResetNeeded("no game has been started; call reset() first")
         return self._players
 
     def _choose(self, chance: np.random.Generator, options: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Two agents against each other."""
 
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from simdeck.envs.sc2.features.schema import Array
 from simdeck.envs.sc2.options import Choice, SC2MultiOptions
 from simdeck.envs.sc2.pace import METADATA
 from simdeck.envs.sc2.record import RECORDS
+from simdeck.registry.conventions import reset_options
 
 Observation = dict[str, Any]
 ByAgent = dict[str, Any]
@@ -62,10 +62,7 @@ class SC2MultiEnv(ParallelEnv[str, Observation, Action]):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
         """`options` may choose the `map` and the `game_seed`."""
-        known = {key: value for key, value in (options or {}).items() if key in Choice.model_fields}
-        if unknown := [key for key in options or () if key not in known]:
-            # PettingZoo's own checker passes one, so it cannot be an error.
-            warnings.warn(f"unknown reset options {unknown}; there are game_seed and map", stacklevel=2)
+        known = reset_options(options, Choice.model_fields, multi_agent=True)
         if seed is not None:
             self._chance = np.random.default_rng(seed)
         observations, _, _, _, infos = self._by_agent(self._game.reset(self._chance, known))

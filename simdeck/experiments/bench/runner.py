@@ -2,13 +2,12 @@
 
 import os
 import platform
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
 import psutil
-from filelock import FileLock, Timeout
 
 from simdeck.errors import ConfigError
 from simdeck.experiments.bench.isolation import Finding, Job, run_jobs
@@ -16,7 +15,7 @@ from simdeck.experiments.bench.report import html_report
 from simdeck.experiments.bench.results import RESULTS, CellResult, Results, read_results
 from simdeck.experiments.bench.suite import Suite
 from simdeck.experiments.bench.tables import csv_text
-from simdeck.experiments.folders import claim_folder
+from simdeck.experiments.folders import claim_folder, held
 from simdeck.stored import write_atomically
 
 
@@ -26,7 +25,7 @@ def run_suite(
     """Given a folder that it wrote for the same suite, it measures only the cells that are not `ok`."""
     resuming = out is not None and (Path(out).expanduser() / RESULTS).exists()
     folder = Path(out or "").expanduser() if resuming else claim_folder(out, f"bench-{suite.name}", RESULTS)
-    with _held(folder):
+    with held(folder, "measuring"):
         results = _resumed(suite, folder) if resuming else _pending(suite)
 
         def save() -> None:
@@ -49,16 +48,6 @@ def run_suite(
             write_atomically(folder / "results.csv", csv_text(results))
             write_atomically(folder / "report.html", html_report(results, folder / "frames"))
     return folder, results
-
-
-@contextmanager
-def _held(folder: Path) -> Iterator[None]:
-    try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise ConfigError(f"another simdeck bench is writing to {folder}") from None
-    with lock:
-        yield
 
 
 def _pending(suite: Suite) -> Results:

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import data_equivalence
 
 from simdeck import ConfigError, make
@@ -64,7 +65,7 @@ def test_a_step_lasts_its_delay_and_at_least_one_loop_and_stops_at_the_limit(env
         (8, False, False),
         (100, False, True),
     ]
-    with pytest.raises(RuntimeError, match="call reset"):
+    with pytest.raises(ResetNeeded, match="call reset"):
         env.step(make_action())
 
 

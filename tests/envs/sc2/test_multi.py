@@ -73,7 +73,7 @@ def test_each_sees_its_own_side_and_the_critic_sees_both(duel_with):
 
 def test_an_unknown_reset_option_warns_and_a_bad_value_raises(duel_with):
     env = duel_with()
-    with pytest.warns(UserWarning, match="unknown reset options"):
+    with pytest.warns(UserWarning, match="unknown reset option "):
         env.reset(options={"weather": 1})
     with pytest.raises(ConfigError, match="game_seed"):
         env.reset(options={"game_seed": -1})

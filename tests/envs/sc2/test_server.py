@@ -5,6 +5,7 @@ import sys
 
 import psutil
 import pytest
+from gymnasium.error import ResetNeeded
 
 from simdeck import SimulatorError
 from simdeck.envs.sc2 import SC2Env, SC2MultiEnv, make_action
@@ -55,7 +56,7 @@ def test_a_killed_game_is_an_error_and_the_next_reset_starts_another(closer):
     os.kill(pids(env)[0], signal.SIGKILL)
     with pytest.raises(SimulatorError, match="the StarCraft II stand-in did not"):
         env.step(make_action())
-    with pytest.raises(RuntimeError, match="call reset"):
+    with pytest.raises(ResetNeeded, match="call reset"):
         env.step(make_action())
     env.reset(seed=0)
     assert env.step(make_action(delay=5))[4]["game_loop"] == 5

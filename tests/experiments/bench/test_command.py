@@ -123,7 +123,7 @@ def test_an_interrupted_suite_resumes_without_measuring_again(tmp_path):
             deadline = time.monotonic() + 200
             while not (results.exists() and '"ok"' in results.read_text()) and time.monotonic() < deadline:
                 time.sleep(0.05)
-            assert "another simdeck bench" in bench(tmp_path, "suite.json", "--out", "out").stderr
+            assert "another process is measuring" in bench(tmp_path, "suite.json", "--out", "out").stderr
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 130
         finally:
