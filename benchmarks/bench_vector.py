@@ -38,8 +38,8 @@ def measure() -> Iterator[Figure]:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     for case in CASES:
         yield from against_peers(*case)
-    yield from two_workers("nes_demo", "step", partial(lock_step, steps=15), rounds=15)
-    yield from two_workers("md_macro_fast", "send/receive", partial(first_ready, steps=20), rounds=5)
+    yield from two_workers("nes_demo", "step", partial(lock_step, steps=15), rounds=25)
+    yield from two_workers("md_macro_fast", "send/receive", partial(first_ready, steps=20), rounds=7)
     yield from growth("nes_demo")
 
 
