@@ -28,6 +28,7 @@ docs: | $(UV)
 
 benchmarks: | $(UV)
 	.ci/environment train
+	.ci/environment pysc2
 	.venvs/train/bin/python -m benchmarks
 
 .tools/bin/uv:
