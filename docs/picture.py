@@ -12,7 +12,11 @@ from simdeck.experiments.run import run
 
 HEIGHT, CAPTION = 260, 30
 SCENES = {  # Each has a preset, its overrides, and the frame to show.
-    "CARLA client, stand-in server": ("carla_demo", ["env.camera_position=chase", "env.width=260", "env.height=260"], 95),
+    "CARLA client, stand-in server": (
+        "carla_demo",
+        ["env.camera_position=chase", "env.width=260", "env.height=260"],
+        95,
+    ),
     "MetaDrive": ("md_macro", ["env.map=OC", "env.traffic_density=0.2", "env.lane_num=3"], 14),
     "StarCraft II, stand-in arena": ("sc2_demo", [], 32),
     "NES": ("nes_demo", [], 95),

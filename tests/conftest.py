@@ -1,6 +1,7 @@
 """Markers for what a test needs, and the one fixture that reads outside data."""
 
 import os
+import signal
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "slow: left out of `make test`; `.ci/run` runs it")
     config.addinivalue_line("markers", "isolated: runs only where loopback is the only network interface")
     for marker, module in NEEDED_MODULES.items():
