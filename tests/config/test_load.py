@@ -58,9 +58,7 @@ def test_a_cycle_is_named(write):
 
 def test_a_missing_file_or_preset_is_named(write):
     write("base.yaml", "")
-    with pytest.raises(
-        ConfigError, match=r"a.yaml:3: there is no file bose.yaml; did you mean base"
-    ):
+    with pytest.raises(ConfigError, match=r"a.yaml:3: there is no file bose.yaml; did you mean base"):
         load_config(write("a.yaml", "extends:\n  - nes_demo\n  - bose.yaml"))
     with pytest.raises(ConfigError, match="did you mean nes_demo"):
         load_config("nes_dmeo")
