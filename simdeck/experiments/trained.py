@@ -1,6 +1,7 @@
 """A training run's folder as a policy."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ from simdeck.errors import ConfigError
 from simdeck.experiments.training.checkpoints import Checkpoint, list_checkpoints, reading
 from simdeck.experiments.training.experience import env_actions
 from simdeck.experiments.training.history import History
-from simdeck.experiments.training.learner import Actor, Task, learner_type
+from simdeck.experiments.training.learner import Actor, Task, learner_type, torch_threads
 from simdeck.experiments.training.plan import require_same_spaces
 from simdeck.registry import Options
 from simdeck.wrappers.outcome import Info
@@ -40,13 +41,14 @@ class TrainedPolicy:
     def act(self, observation: Any, info: Info) -> Any:
         import torch
 
-        if self._deterministic:
-            action = self._actor(self._input.one(observation), True)
-        else:
-            # The libraries sample from torch's global stream, which other episodes and training share.
-            with torch.random.fork_rng(devices=[]):
+        with ExitStack() as restore:
+            # One observation gains nothing from more threads, and on a busy machine they wait for each other.
+            restore.enter_context(torch_threads(1))
+            if not self._deterministic:
+                # The libraries sample from torch's global stream, which other episodes and training share.
+                restore.enter_context(torch.random.fork_rng(devices=[]))
                 torch.default_generator.manual_seed(int(self._random.integers(2**31)))
-                action = self._actor(self._input.one(observation), False)
+            action = self._actor(self._input.one(observation), self._deterministic)
         return env_actions(self._action_space, action)[()]
 
 
@@ -69,7 +71,7 @@ def trained_policy(
         task = Task(train, observation_space, action_space)
         require_same_spaces(facts["spaces"], task, f"run.policy: {folder}")
         if not actors:
-            with reading(checkpoint), torch.random.fork_rng(devices=[]):
+            with reading(checkpoint), torch_threads(1), torch.random.fork_rng(devices=[]):
                 actors.append(learner.load_actor(task, checkpoint.folder))
         return TrainedPolicy(task, actors[0], deterministic)
 

@@ -31,8 +31,9 @@ def test_the_plugin_installs_conforms_and_trains(tmp_path, monkeypatch):
     python("-c", "from simdeck.testing import check_env; check_env('corridor')")
     done = command("train", source / "corridor.yaml", "--json", "--out", tmp_path / "run")
     assert done.returncode == 0, done.stderr
-    # The goal is three steps away. The wrapper is the user's own, so its cost counts in the return.
-    assert json.loads(done.stdout)["eval"]["mean_return"] == pytest.approx(1 - 3 * 0.05)
+    assert json.loads(done.stdout)["eval"]["returns"] == [1] * 10  # Raw, so without the cost.
+    step = "import sys, simdeck; env = simdeck.make(sys.argv[1]); env.reset(); print(env.step(0)[1])"
+    assert python("-c", step, source / "corridor.yaml") == "-0.05\n"
 
 
 @pytest.mark.train

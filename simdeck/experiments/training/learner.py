@@ -1,6 +1,7 @@
 """What training asks of a library, and the pairings that no library can make work."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -70,6 +71,18 @@ def learner_type(library: str) -> type[Learner]:
         SB3.require("train.library sb3")
     learner: type[Learner] = import_module(f"{__package__}.{library}_learner").Learner
     return learner
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def check_actions(task: Task, also_for_ppo: tuple[type, ...]) -> None:

@@ -2,24 +2,21 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from simdeck.config import Config, Overrides, Source, load_config, write_yaml
 from simdeck.config.sources import RUN_CONFIG
 from simdeck.errors import ConfigError
-from simdeck.experiments.folders import claim_folder
+from simdeck.experiments.folders import LOCK, claim_folder, held
 from simdeck.experiments.run import Run
 from simdeck.experiments.training.checkpoints import CHECKPOINTS, list_checkpoints
 from simdeck.experiments.training.history import PROGRESS
 from simdeck.experiments.training.plan import make_plan, require_same_experiment, with_defaults
 from simdeck.stored import replacing
 
-_LOCK = ".lock"
-_OUTPUTS = (_LOCK, RUN_CONFIG, PROGRESS, CHECKPOINTS, "curve.png", "tensorboard", "log")
+_OUTPUTS = (LOCK, RUN_CONFIG, PROGRESS, CHECKPOINTS, "curve.png", "tensorboard", "log")
 
 
 def train(
@@ -43,7 +40,7 @@ def train(
     existed = out is not None and Path(out).expanduser().exists()
     folder = folder or _new_folder(out, loaded)
     before = set(folder.iterdir()) - {folder / PROGRESS}
-    with _locked(folder):
+    with held(folder, "training"):
         try:
             with replacing(folder / RUN_CONFIG) as partial:
                 write_yaml(loaded.to_dict(), partial)
@@ -76,20 +73,6 @@ def _folder_to_resume(source: Source, out: str | os.PathLike[str] | None, config
         )
     require_same_experiment(load_config(folder / RUN_CONFIG), config)
     return folder
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The system frees the lock when its process dies, however that happens."""
-    lock = FileLock(folder / _LOCK)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise ConfigError(f"another process is training in {folder}") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _release(folder: Path, before: set[Path], *, keep: bool) -> None:

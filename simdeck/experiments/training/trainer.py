@@ -9,7 +9,6 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from simdeck.config import load_config
@@ -21,13 +20,14 @@ from simdeck.experiments.training import checkpoints
 from simdeck.experiments.training.curve import draw_curve
 from simdeck.experiments.training.experience import Experience
 from simdeck.experiments.training.history import History
+from simdeck.experiments.training.learner import torch_threads
 from simdeck.experiments.training.plan import Plan, spaces_outline
 from simdeck.integrations.rows import RowStep
 from simdeck.stored import write_atomically
 
 FORMAT = 1
 _CURVE_POINTS, _CHECKPOINTS, _EVALUATIONS = 50, 20, 5
-_RECENT_GAMES = 100
+_RECENT_GAMES = 20
 
 
 class Trainer:
@@ -65,8 +65,7 @@ class Trainer:
     def _open(self, cleanup: ExitStack) -> None:
         plan, steps = self._plan, self._seen
         if self._options.threads:
-            cleanup.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(self._options.threads)
+            cleanup.enter_context(torch_threads(self._options.threads))
         config = plan.config
         if self._start:
             config = self._start.with_statistics(config, frozen=False)
