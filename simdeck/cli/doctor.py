@@ -8,14 +8,11 @@ from importlib import metadata
 import typer
 
 from simdeck.cli.common import print_table
-from simdeck.registry import Requirements, import_object
+from simdeck.registry import import_object
 from simdeck.registry.backends import declared_by_backends
+from simdeck.registry.libraries import DING, RAY, SB3
 
-_LIBRARIES = {
-    "sb3": Requirements(modules=("stable_baselines3",), extra="train"),
-    "ding": Requirements(modules=("ding",), extra="ding", python="<3.12"),
-    "ray": Requirements(modules=("ray",), extra="ray"),
-}
+_LIBRARIES = {"sb3": SB3, "ding": DING, "ray": RAY}
 
 
 def doctor() -> None:

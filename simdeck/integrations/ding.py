@@ -13,14 +13,14 @@ from simdeck.api import make
 from simdeck.config.sources import presets
 from simdeck.errors import ConfigError
 from simdeck.integrations.keywords import load_with_keywords
-from simdeck.integrations.libraries import require_ding
 from simdeck.integrations.old_gym import old_info
 from simdeck.registry import ENV_REGISTRY
+from simdeck.registry.libraries import DING
 from simdeck.wrappers.adapters import is_multi_agent
 from simdeck.wrappers.outcome import Outcome
 from simdeck.wrappers.tally import Tally
 
-require_ding("simdeck.integrations.ding")
+DING.require("simdeck.integrations.ding")
 
 from ding.envs import BaseEnv, BaseEnvTimestep  # noqa: E402
 from ding.utils import ENV_REGISTRY as DING_REGISTRY  # noqa: E402

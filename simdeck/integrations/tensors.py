@@ -8,8 +8,8 @@ from gymnasium import Space
 from gymnasium.vector import VectorEnv, VectorWrapper
 
 from simdeck.errors import ConfigError
-from simdeck.integrations.libraries import TORCH
 from simdeck.registry import Options
+from simdeck.registry.libraries import TORCH
 from simdeck.wrappers.base import PerAgent, Transform
 from simdeck.wrappers.outcome import Outcome
 

@@ -5,14 +5,12 @@ from pathlib import Path
 
 from simdeck.config import Config, Spec, load_config
 from simdeck.errors import ConfigError
-from simdeck.registry import Requirements
+from simdeck.registry.libraries import RAY
 from simdeck.vector.links import Executor
 from simdeck.vector.placement import place_for_pool
 from simdeck.vector.pool import Pool
 from simdeck.vector.process import ProcessExecutor
 from simdeck.vector.serial import SerialExecutor
-
-_RAY = Requirements(modules=("ray",), extra="ray")
 
 
 def open_pool(config: Config, count: int | None = None) -> Pool:
@@ -44,7 +42,7 @@ def _own(config: Config, env: int) -> Config:
 def _executor(config: Config) -> Executor:
     options = config.vector
     if options.executor == "ray":
-        _RAY.require("executor: ray")
+        RAY.require("executor: ray")
         from simdeck.vector.cluster import RayExecutor
 
         return RayExecutor(options)

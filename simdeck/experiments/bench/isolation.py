@@ -16,10 +16,9 @@ from simdeck.config.vector import RayOptions
 from simdeck.errors import ConfigError
 from simdeck.experiments.bench.results import Measurement
 from simdeck.processes import Child
-from simdeck.registry import Requirements
+from simdeck.registry.libraries import RAY
 
 _SAMPLE_S = 0.1
-_RAY = Requirements(modules=("ray",), extra="ray")
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def _resident_bytes(pid: int) -> int:
 
 
 def _on_ray(jobs: Mapping[int, Job], cluster: RayOptions) -> Generator[tuple[int, Finding], None, None]:
-    _RAY.require("a suite on Ray")
+    RAY.require("a suite on Ray")
     import ray
 
     from simdeck.vector.cluster import connected, require_room

@@ -15,7 +15,7 @@ from simdeck.config.train import TrainOptions
 from simdeck.errors import ConfigError
 from simdeck.experiments.training.experience import Experience
 from simdeck.experiments.training.inputs import NetworkInput
-from simdeck.integrations.libraries import SB3, require_ding
+from simdeck.registry.libraries import DING, SB3
 
 Actor = Callable[[Any, bool], Any]
 """From a network's input, and whether to take the best action, to an action."""
@@ -66,7 +66,7 @@ class Learner(Protocol):
 
 def learner_type(library: str) -> type[Learner]:
     if library == "ding":
-        require_ding("train.library ding")
+        DING.require("train.library ding")
     else:
         SB3.require("train.library sb3")
     learner: type[Learner] = import_module(f"{__package__}.{library}_learner").Learner

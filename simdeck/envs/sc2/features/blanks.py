@@ -9,9 +9,7 @@ import numpy as np
 
 from simdeck.envs.sc2.features import schema
 from simdeck.envs.sc2.features.schema import MAX_ENTITY_NUM, MAX_SELECTED_UNITS_NUM, SPATIAL_SIZE, Field
-from simdeck.registry import Requirements
-
-TORCH = Requirements(modules=("torch",), extra="train")
+from simdeck.registry.libraries import TORCH
 
 _UNITS_NUM = Field(np.dtype(np.int64), (), MAX_SELECTED_UNITS_NUM)
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from simdeck.envs.sc2.features.blanks import TORCH
 from simdeck.envs.sc2.features.schema import Array
 from simdeck.envs.sc2.replays.steps import ReplaySteps
+from simdeck.registry.libraries import TORCH
 
 TORCH.require("ReplayDataset")
 
