@@ -5,8 +5,9 @@ import sys
 import threading
 from contextlib import nullcontext
 
+from simdeck.processes import LOOPBACK
 from simdeck.standins.sc2.session import Session
-from simdeck.standins.sc2.transport import LOOPBACK, Endpoint
+from simdeck.standins.sc2.transport import Endpoint
 
 
 def main() -> None:

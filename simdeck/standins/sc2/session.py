@@ -10,9 +10,10 @@ from s2clientprotocol import query_pb2
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from simdeck.envs.sc2.connection import Connection
+from simdeck.processes import LOOPBACK
 from simdeck.standins.sc2 import catalog
 from simdeck.standins.sc2.match import Match
-from simdeck.standins.sc2.transport import LOOPBACK, Answer, Endpoint
+from simdeck.standins.sc2.transport import Answer, Endpoint
 from simdeck.standins.sc2.world import RefusedError
 
 GAME_VERSION = "simdeck stand-in"

@@ -10,7 +10,8 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 from websockets.sync.server import ServerConnection, serve
 
-LOOPBACK = "127.0.0.1"
+from simdeck.processes import LOOPBACK
+
 Answer = Callable[[bytes], bytes]
 _HANDOVER_S = 2.0
 
