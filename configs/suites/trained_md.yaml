@@ -3,11 +3,7 @@ name: MetaDrive on unseen maps
 configs:
   unseen maps:
     extends: ../train_md.yaml
-    env:
-      start_seed: 2000
-      environment_num: 1_000_000  # so many that no map is drawn twice
-      traffic_range_m: !delete
-      max_steps: !delete
+    env: {start_seed: 2000, environment_num: 1_000_000}  # so many that no map is drawn twice
     vector: !replace {num_envs: 1}
 policies:
   - random
