@@ -13,7 +13,7 @@ vector: {num_envs: 2, executor: serial}
 train:
   library: sb3
   algorithm: ppo
-  steps: 15_000
+  steps: 100_000
   threads: 1
   hyperparameters:
     n_steps: 128
