@@ -11,7 +11,10 @@ MODULES = [
     if ">>> " in file.read_text(encoding="utf-8")
 ]
 # The others run where Stable-Baselines3 is, beside all four simulators.
-OWN_ENVIRONMENT = {"simdeck.integrations.ding": pytest.mark.ding}
+OWN_ENVIRONMENT = {
+    "simdeck.integrations.ding": pytest.mark.ding,
+    "simdeck.integrations.rllib": pytest.mark.rllib,
+}
 
 
 @pytest.mark.slow
