@@ -3,7 +3,7 @@
 import gzip
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from simdeck.envs.carla.scenario import town_name
 from simdeck.envs.carla.sensors import Camera, Collisions
 from simdeck.envs.carla.server import Server
 from simdeck.envs.carla.town import Town
-from simdeck.envs.carla.traffic_manager import TrafficManager
+from simdeck.envs.carla.traffic_manager import TrafficManager, kept_awake
 from simdeck.errors import ConfigError, did_you_mean
 
 _DRAIN_TIMEOUT_S = 1.0
@@ -83,7 +83,8 @@ class Session:
             self.client.apply_batch_sync(commands)
         if self._running:
             return self.world.wait_for_tick(self.timeout_s)
-        self._frame = self.world.tick(self.timeout_s)
+        with self._ticking():
+            self._frame = self.world.tick(self.timeout_s)
         return self.world.get_snapshot()
 
     def blueprint(self, pattern: str, rng: np.random.Generator) -> Any:
@@ -190,10 +191,16 @@ class Session:
         settings.synchronous_mode = not running
         settings.fixed_delta_seconds = None if running else self._options.fixed_delta_seconds
         settings.no_rendering_mode = False
-        self._frame = self.world.apply_settings(settings, self.timeout_s)
+        with self._ticking():
+            self._frame = self.world.apply_settings(settings, self.timeout_s)
         self._running = running
         if self.manager is not None:
             self.manager.set_synchronous(not running)
+
+    def _ticking(self) -> AbstractContextManager[None]:
+        if self.manager is None or self._running:
+            return nullcontext()
+        return kept_awake(self.manager.port, self.world)
 
     def _set_timeout(self, timeout_s: float) -> None:
         self.timeout_s = timeout_s

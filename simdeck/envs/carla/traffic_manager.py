@@ -1,14 +1,58 @@
 """CARLA's own autopilot. It runs inside this process, and listens on all network interfaces."""
 
-from collections.abc import Iterable
+import logging
+import socket
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import carla
+import msgpack
 
 from simdeck.envs.carla.follower import BACKGROUND_PACE, GAP_M, Follower
-from simdeck.processes import free_ports
+from simdeck.processes import LOOPBACK, free_ports
 
 _PATH_SPACING = 8
+_STALL_S, _WAKE_TIMEOUT_S = 1.0, 10.0
+_REQUEST, _REPLY_BYTES = 0, 1024  # Of msgpack-RPC.
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def kept_awake(port: int, world: Any) -> Iterator[None]:
+    """Guard calls that tick the synchronous manager on this port.
+
+    The client signals between the two threads without holding their lock. Now and then a signal is lost,
+    and both wait for ever, whatever the timeout.
+    """
+    done = threading.Event()
+
+    def watch() -> None:
+        last_frame = None
+        while not done.wait(_STALL_S):
+            frame = world.get_snapshot().frame
+            if first_frame < frame == last_frame:  # Before the frame, it is the server that is slow.
+                _log.warning("CARLA's Traffic Manager stalled at frame %d, and was woken", frame)
+                _wake(port)
+            last_frame = frame
+
+    first_frame = world.get_snapshot().frame
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join(_WAKE_TIMEOUT_S)
+
+
+def _wake(port: int) -> None:
+    """Leaving synchronous mode signals again. The stalled tick holds the lock of the Python methods."""
+    with socket.create_connection((LOOPBACK, port), _WAKE_TIMEOUT_S) as link:
+        for synchronous in (False, True):
+            link.sendall(msgpack.packb([_REQUEST, 0, "set_synchronous_mode", [synchronous]]))
+            link.recv(_REPLY_BYTES)
 
 
 class TrafficManager:

@@ -8,6 +8,7 @@ from pathlib import Path
 import carla
 import pytest
 
+from simdeck.envs.carla.traffic_manager import kept_awake
 from simdeck.processes import free_ports
 from tests.standins.carla.driving import CAR, TIMEOUT_S, Stage, at, connect
 
@@ -28,7 +29,8 @@ def drive(port):
         manager.update_vehicle_lights(car, True)
     driven_m, off_lane_m, waits = [0.0] * CARS, 0.0, 0
     for _ in range(STEPS):
-        stage.tick()
+        with kept_awake(manager.get_port(), stage.world):
+            stage.tick()
         for index, car in enumerate(cars):
             place, speed_ms = car.get_location(), car.get_velocity().length()
             driven_m[index] += 0.05 * speed_ms
@@ -36,8 +38,9 @@ def drive(port):
             waits += speed_ms == 0 and car.get_traffic_light_state() == carla.TrafficLightState.Red
     result = {"driven_m": driven_m, "off_lane_m": off_lane_m, "waits": waits}
     result["crashes"] = sum(each.qsize() for each in crashes)
-    stage.clear()  # Under the manager, which must survive the loss of its vehicles.
-    stage.tick(3)
+    with kept_awake(manager.get_port(), stage.world):
+        stage.clear()  # Under the manager, which must survive the loss of its vehicles.
+        stage.tick(3)
     manager.shut_down()
     return result
 
@@ -47,7 +50,13 @@ def test_the_traffic_manager_drives_in_lane_stops_at_red_and_repeats_itself(serv
     def run():
         command = [sys.executable, "-m", "tests.standins.carla.test_traffic_manager", str(server.port)]
         root = Path(__file__).parents[3]
-        return json.loads(subprocess.check_output(command, cwd=root, timeout=2 * TIMEOUT_S))
+        # Waking a stalled manager can give it an extra turn, after which no run repeats another.
+        for _ in range(5):
+            child = subprocess.run(command, cwd=root, timeout=TIMEOUT_S, capture_output=True, text=True)
+            assert child.returncode == 0, child.stderr
+            if "was woken" not in child.stderr:
+                return json.loads(child.stdout)
+        pytest.fail("the Traffic Manager stalled in every run")
 
     first = run()
     assert min(first["driven_m"]) > 50
