@@ -27,7 +27,7 @@ import psutil
 from benchmarks.timing import Figure, interleave
 from simdeck.processes import LOOPBACK, Child, accepts_connections, free_ports
 
-STEPS, ROUNDS, TIMEOUT_S = 40, 11, 120.0
+STEPS, ROUNDS, TIMEOUT_S = 40, 31, 120.0
 # Cars, how many of them have a camera, and the side of its images.
 SCENES = ((3, 0, 0), (3, 3, 84), (3, 3, 168), (30, 0, 0), (30, 10, 84))
 
@@ -96,7 +96,7 @@ def compare(servers: dict[str, Server], town: str) -> Iterator[Figure]:
         scenes = {name: Scene(each.client, starts, cameras, size) for name, each in servers.items()}
         for scene in scenes.values():
             scene.drive()
-        rounds = ROUNDS if cameras else 5 * ROUNDS  # The system counts CPU time in hundredths of a second.
+        rounds = ROUNDS if cameras else 3 * ROUNDS  # The system counts CPU time in hundredths of a second.
         before = {name: each.cpu_s() for name, each in servers.items()}
         seconds = interleave({name: scene.drive for name, scene in scenes.items()}, rounds)
         cpu_s = {name: each.cpu_s() - before[name] for name, each in servers.items()}

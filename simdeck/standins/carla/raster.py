@@ -75,11 +75,17 @@ def _rows(a: Vector, b: Vector, c: Vector, height: int, width: int) -> tuple[int
 
 
 @kernel
-def _fill(inks: Inks, nearness: Nearness, a: Vector, b: Vector, c: Vector, ink: int, solid: bool) -> None:
-    height, width = inks.shape
-    top, bottom = _rows(a, b, c, height, width)
-    if top >= bottom:
-        return
+def _fill(
+    inks: Inks,
+    nearness: Nearness,
+    rows: tuple[int, int],
+    a: Vector,
+    b: Vector,
+    c: Vector,
+    ink: int,
+    solid: bool,
+) -> None:
+    width = inks.shape[1]
     volume = _dot(a, _cross(b, c))
     if volume == 0 or (solid and volume < 0):
         return
@@ -88,7 +94,7 @@ def _fill(inks: Inks, nearness: Nearness, a: Vector, b: Vector, c: Vector, ink: 
     p, q, r = _cross(b, c), _cross(c, a), _cross(a, b)
     per_column = (p[0] + q[0] + r[0]) / volume
     per_row, at_origin = (p[1] + q[1] + r[1]) / volume, (p[2] + q[2] + r[2]) / volume
-    for row in range(top, bottom):
+    for row in range(rows[0], rows[1]):
         first, last = _narrowed(0.0, width - 1.0, p, row)
         first, last = _narrowed(first, last, q, row)
         first, last = _narrowed(first, last, r, row)
@@ -146,8 +152,10 @@ def draw(
             a = _project(turned, origin, triangle.corners[0])
             b = _project(turned, origin, triangle.corners[1])
             c = _project(turned, origin, triangle.corners[2])
-            ink = _painted(triangle.ink, piece.paint) if triangle.painted else triangle.ink
-            _fill(inks, nearness, a, b, c, ink, triangle.solid)
+            rows = _rows(a, b, c, height, width)
+            if rows[0] < rows[1]:  # Most triangles of a town fall between two rows.
+                ink = _painted(triangle.ink, piece.paint) if triangle.painted else triangle.ink
+                _fill(inks, nearness, rows, a, b, c, ink, triangle.solid)
 
 
 @kernel
