@@ -27,7 +27,8 @@ def doctor() -> None:
         for engine in record.engines
     ]
     print_table(("env", "engine", "state"), engines)
-    typer.echo("\nAn engine that is not ready here also runs with runtime=managed.\n")
+    typer.echo("\nReady means that the Python packages are here; launch and attach need the simulator too.")
+    typer.echo("An engine that is not ready here also runs with runtime=managed.\n")
     print_table(
         ("library", "state"), [(name, each.problem() or "ready") for name, each in _LIBRARIES.items()]
     )
