@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from simdeck.config import load_config
     from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY
 
+__version__ = "0.2.0"
+
 __all__ = [
     "ENV_REGISTRY",
     "POLICY_REGISTRY",
