@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simdeck.envs.carla import CarlaMultiEnv
-from simdeck.envs.carla.catalogue import named_scenarios
-from simdeck.envs.carla.policy import ScriptedDriver
+from simdeck.envs.carla.scenarios.builtin import named_scenarios
+from simdeck.envs.carla.scripted import ScriptedDriver
 
 MACAD_STEPS = {"STRAIGHT": 300, "ONE_CURVE": 600, "NAVIGATION": 900}
 SUITES = [f"TOWN{town}_{task}" for town in (1, 2) for task in MACAD_STEPS]

@@ -12,7 +12,7 @@ import numpy as np
 
 import simdeck
 from simdeck.envs.metadrive import Action
-from simdeck.envs.metadrive.scripted import OvertakingPolicy
+from simdeck.envs.metadrive.macro.scripted import OvertakingPolicy
 
 SEEDS = range(50)
 ENDINGS = ("arrive_dest", "out_of_road", "crash")

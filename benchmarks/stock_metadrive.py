@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from simdeck.envs.metadrive.actions import FRAMES_PER_STEP
-from simdeck.envs.metadrive.host import import_metadrive
+from simdeck.envs.metadrive.engines.guard import import_metadrive
+from simdeck.envs.metadrive.macro.actions import FRAMES_PER_STEP
 
 TRAFFIC_RANGE_M = 250
 WAIT_S = 600

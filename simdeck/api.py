@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from simdeck.config import Overrides, Source, load_config
-from simdeck.vector.placement import place
+from simdeck.workers.placement import place
 
 if TYPE_CHECKING:
     from simdeck.vector.env import SupervisedVectorEnv
@@ -30,7 +30,7 @@ def make_vec(config: Source, overrides: Overrides = None) -> "SupervisedVectorEn
     (2, 4)
     """
     from simdeck.vector.env import SupervisedVectorEnv
-    from simdeck.vector.opening import open_pool
+    from simdeck.workers.opening import open_pool
 
     loaded = load_config(config, overrides)
     pool = open_pool(loaded)

@@ -7,10 +7,10 @@ import gymnasium
 
 from simdeck.config import Config, Spec
 from simdeck.config.model import record_of
+from simdeck.core.step import is_multi_agent
 from simdeck.errors import ConfigError
 from simdeck.registry import WRAPPER_REGISTRY, Record
 from simdeck.wrappers import RecordVideo
-from simdeck.wrappers.adapters import is_multi_agent
 from simdeck.wrappers.base import Wrapper
 from simdeck.wrappers.episodes import DefaultSeed
 from simdeck.wrappers.rewards import KeepRawReturn

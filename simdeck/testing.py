@@ -16,9 +16,16 @@ from gymnasium.utils import env_checker
 
 from simdeck.api import make
 from simdeck.config import Config, Overrides, Source, load_config
+from simdeck.core.step import (
+    SOLE_AGENT,
+    Agent,
+    Outcomes,
+    agent_spaces,
+    is_multi_agent,
+    reset_outcomes,
+    step_outcomes,
+)
 from simdeck.errors import ConfigError, UnavailableError
-from simdeck.wrappers.adapters import agent_spaces, is_multi_agent
-from simdeck.wrappers.outcome import SOLE_AGENT, Agent, Outcomes, reset_outcomes, step_outcomes
 
 __all__ = ["ConformanceError", "check_env"]
 

@@ -13,7 +13,7 @@ from simdeck.config.sources import SUITES, presets
 from simdeck.config.tree import Node
 from simdeck.experiments.policies import policy_factory
 from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY, Registry
-from simdeck.vector.opening import env_configs
+from simdeck.workers.opening import env_configs
 
 _COMMENT_COLUMN = 44
 

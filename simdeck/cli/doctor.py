@@ -8,9 +8,9 @@ from importlib import metadata
 import typer
 
 from simdeck.cli.common import print_table
+from simdeck.libraries import DING, RAY, SB3
 from simdeck.registry import import_object
 from simdeck.registry.backends import declared_by_backends
-from simdeck.registry.libraries import DING, RAY, SB3
 
 _LIBRARIES = {"sb3": SB3, "ding": DING, "ray": RAY}
 
@@ -41,7 +41,7 @@ def doctor() -> None:
 
 
 def _print_runtimes() -> None:
-    from simdeck.vector.managed import cache_folder, cached_runtimes
+    from simdeck.workers.runtimes.managed import cache_folder, cached_runtimes
 
     rows = [(each.folder.name, each.python, " ".join(each.packages)) for each in cached_runtimes()]
     typer.echo(f"\nManaged runtimes in {cache_folder()}:{'' if rows else ' none yet'}")

@@ -1,7 +1,7 @@
 """One layer of a config over the layers before it."""
 
 from simdeck.config.tree import DELETE, REPLACE, Node
-from simdeck.registry.problems import Key
+from simdeck.registry.option_errors import Key
 
 INHERIT = "inherit"
 OWNERS: dict[Key, Key] = {

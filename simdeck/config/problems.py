@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from simdeck.config.tree import Node
 from simdeck.errors import ConfigError, did_you_mean
-from simdeck.registry.problems import Key, describe, dotted, wanting_text
+from simdeck.registry.option_errors import Key, describe, dotted, wanting_text
 
 Model = TypeVar("Model", bound=BaseModel)
 

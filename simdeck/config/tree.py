@@ -7,8 +7,8 @@ from pathlib import PurePath
 from typing import Any
 
 from simdeck.errors import ConfigError
+from simdeck.registry.option_errors import Key
 from simdeck.registry.options import FileText
-from simdeck.registry.problems import Key
 
 MAX_DEPTH = 50
 MAX_NODES = 100_000

@@ -11,8 +11,8 @@ from simdeck.config.tree import Node, plain
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY, Record, Registry
 from simdeck.registry.imports import import_source
+from simdeck.registry.option_errors import Key
 from simdeck.registry.options import absolute_import_path
-from simdeck.registry.problems import Key
 
 _SECTION_NAMES = ("env", "wrappers", *Sections.model_fields)
 

@@ -15,11 +15,20 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from simdeck.config import Config
-from simdeck.experiments.policies import Policy
-from simdeck.wrappers.adapters import Spaces, agent_spaces, is_multi_agent
-from simdeck.wrappers.outcome import SOLE_AGENT, Agent, Outcome, Outcomes, reset_outcomes, step_outcomes
-from simdeck.wrappers.tally import Tally, game_goes_on
-from simdeck.wrappers.video import Video
+from simdeck.core.returns import Tally, game_goes_on
+from simdeck.core.step import (
+    SOLE_AGENT,
+    Agent,
+    Outcome,
+    Outcomes,
+    Spaces,
+    agent_spaces,
+    is_multi_agent,
+    reset_outcomes,
+    step_outcomes,
+)
+from simdeck.core.video import Video
+from simdeck.policies import Policy
 
 PolicyFactory = Callable[[Space[Any], Space[Any]], Policy]
 
@@ -162,19 +171,6 @@ def serve(env: Any, request: Request) -> Any:
     return (
         env.reset(seed=request.seed, options=request.options) if isinstance(request, Reset) else env.render()
     )
-
-
-def play_on(env: Any, player: Player, episode: int) -> EpisodeResult:
-    """Play a whole episode on an env that is at hand."""
-    with closing(player.play(episode)) as requests:
-        answer = None
-        while True:
-            try:
-                request = requests.send(answer)
-            except StopIteration as end:
-                result: EpisodeResult = end.value
-                return result
-            answer = serve(env, request)
 
 
 def episode_seeds(seed: int, episode: int, count: int) -> list[int]:

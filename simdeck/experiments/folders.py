@@ -18,7 +18,7 @@ from pydantic_core import to_json
 from simdeck.config import Config
 from simdeck.errors import ConfigError
 from simdeck.stored import claim
-from simdeck.vector.runtimes import runtime_versions
+from simdeck.workers.runtimes.interpreter import runtime_versions
 
 DEFAULT_ROOT = Path("runs")
 LOCK = ".lock"

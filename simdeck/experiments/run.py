@@ -15,7 +15,7 @@ from simdeck.config.sources import RUN_CONFIG
 from simdeck.experiments.episode import EpisodeResult
 from simdeck.experiments.folders import claim_folder, json_text, package_versions
 from simdeck.experiments.scheduling import play_episodes
-from simdeck.experiments.trained import with_trained_statistics
+from simdeck.experiments.trained.policy import with_trained_statistics
 from simdeck.stored import write_atomically
 
 FORMAT = 1

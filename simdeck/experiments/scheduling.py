@@ -13,10 +13,10 @@ from simdeck.config import Config
 from simdeck.experiments.episode import EpisodeResult, Player, PolicyFactory, Render, Reset, Step, serve
 from simdeck.experiments.policies import policy_factory
 from simdeck.processes import scratch_folder
-from simdeck.vector.messages import Description, Failure, Request
-from simdeck.vector.opening import env_configs, open_pool
-from simdeck.vector.pool import Pool
-from simdeck.vector.recipes import Recipe
+from simdeck.workers.opening import env_configs, open_pool
+from simdeck.workers.pool import Pool
+from simdeck.workers.protocol import Description, Failure, Request
+from simdeck.workers.recipes import Recipe
 
 T = TypeVar("T")
 _HEARTBEAT_S = 0.25

@@ -7,8 +7,8 @@ from pettingzoo.utils.conversions import parallel_to_aec
 
 from simdeck.api import make
 from simdeck.config import Overrides, Source
+from simdeck.core.step import is_multi_agent
 from simdeck.errors import ConfigError
-from simdeck.wrappers.adapters import is_multi_agent
 
 
 def make_aec(config: Source, overrides: Overrides = None) -> AECEnv[Any, Any, Any]:

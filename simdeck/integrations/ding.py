@@ -11,14 +11,13 @@ from gymnasium import Space, spaces
 
 from simdeck.api import make
 from simdeck.config.sources import presets
+from simdeck.core.returns import Tally
+from simdeck.core.step import Outcome, is_multi_agent
 from simdeck.errors import ConfigError
 from simdeck.integrations.keywords import load_with_keywords
 from simdeck.integrations.old_gym import old_info
+from simdeck.libraries import DING
 from simdeck.registry import ENV_REGISTRY
-from simdeck.registry.libraries import DING
-from simdeck.wrappers.adapters import is_multi_agent
-from simdeck.wrappers.outcome import Outcome
-from simdeck.wrappers.tally import Tally
 
 DING.require("simdeck.integrations.ding")
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from simdeck.api import make, make_vec
 from simdeck.config import load_config
+from simdeck.core.step import is_multi_agent
 from simdeck.errors import ConfigError
 from simdeck.integrations.keywords import load_with_keywords
-from simdeck.wrappers.adapters import is_multi_agent
 
 
 def make_preset(preset: str, **keywords: Any) -> Any:

@@ -7,8 +7,7 @@ from gymnasium import Space, spaces
 
 from simdeck.api import make
 from simdeck.config import Overrides, Source
-from simdeck.wrappers.adapters import agent_spaces, is_multi_agent
-from simdeck.wrappers.outcome import SOLE_AGENT, Info, Outcome, column, step_outcomes
+from simdeck.core.step import SOLE_AGENT, Info, Outcome, agent_spaces, column, is_multi_agent, step_outcomes
 
 ALL_AGENTS = "__all__"
 

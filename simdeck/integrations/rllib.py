@@ -8,11 +8,10 @@ import numpy as np
 
 from simdeck.api import make
 from simdeck.config import Overrides, Source, load_config
+from simdeck.core.step import agent_spaces, column, is_multi_agent, reset_outcomes, step_outcomes
 from simdeck.integrations.keywords import load_with_keywords
 from simdeck.integrations.old_gym import ALL_AGENTS
-from simdeck.registry.libraries import RLLIB
-from simdeck.wrappers.adapters import agent_spaces, is_multi_agent
-from simdeck.wrappers.outcome import column, reset_outcomes, step_outcomes
+from simdeck.libraries import RLLIB
 
 RLLIB.require("simdeck.integrations.rllib")
 

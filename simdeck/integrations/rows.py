@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from simdeck.api import make_vec
 from simdeck.config import Config, load_config
-from simdeck.wrappers.outcome import Info, Outcome
-from simdeck.wrappers.tally import Tally
+from simdeck.core.returns import Tally
+from simdeck.core.step import Info, Outcome
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from simdeck.config import Overrides, Source, load_config
 from simdeck.integrations.rows import Rows
-from simdeck.registry.libraries import SB3
+from simdeck.libraries import SB3
 
 SB3.require("simdeck.integrations.sb3")
 

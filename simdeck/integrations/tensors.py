@@ -7,11 +7,11 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.vector import VectorEnv, VectorWrapper
 
+from simdeck.core.step import Outcome
 from simdeck.errors import ConfigError
+from simdeck.libraries import TORCH
 from simdeck.registry import Options
-from simdeck.registry.libraries import TORCH
 from simdeck.wrappers.base import PerAgent, Transform
-from simdeck.wrappers.outcome import Outcome
 
 TORCH.require("simdeck.integrations.tensors")
 

@@ -11,9 +11,7 @@ ENV_REGISTRY = Registry(
 WRAPPER_REGISTRY = Registry(
     "wrapper", Record, builtin="simdeck.wrappers.builtin:records", plugins="simdeck.wrappers"
 )
-POLICY_REGISTRY = Registry(
-    "policy", Record, builtin="simdeck.experiments.policies:records", plugins="simdeck.policies"
-)
+POLICY_REGISTRY = Registry("policy", Record, builtin="simdeck.policies:records", plugins="simdeck.policies")
 
 __all__ = [
     "ENV_REGISTRY",

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, Va
 
 from simdeck.errors import ConfigError
 from simdeck.registry.imports import split_import_path
-from simdeck.registry.problems import describe, dotted
+from simdeck.registry.option_errors import describe, dotted
 
 
 class FileText(str):

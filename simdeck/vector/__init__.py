@@ -1,1 +1,1 @@
-"""Many envs: in this process, in worker processes, in other Pythons, and on Ray."""
+"""The Gymnasium vector env that `make_vec` returns, over a pool of workers."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simdeck.vector.table import Table
+from simdeck.workers.buffers.table import Table
 
 
 def deal_actions(

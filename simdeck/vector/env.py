@@ -13,10 +13,10 @@ from gymnasium.vector.utils import batch_space
 
 from simdeck.vector.actions import deal_actions
 from simdeck.vector.infos import batch_infos
-from simdeck.vector.layout import common_layout
 from simdeck.vector.lending import Lender
-from simdeck.vector.pool import Pool
 from simdeck.vector.stepper import Stepper
+from simdeck.workers.buffers.layout import common_layout
+from simdeck.workers.pool import Pool
 
 Infos = dict[str, Any]
 _EVERY_ROW = slice(None)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simdeck.vector.table import PAGES, Table
+from simdeck.workers.buffers.table import PAGES, Table
 
 _SMALLEST_LOAN_BYTES = 1 << 16  # Below this a copy is quicker than the bookkeeping.
 

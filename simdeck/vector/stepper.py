@@ -5,12 +5,12 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from simdeck.vector.layout import Layout
-from simdeck.vector.messages import Failure, Interrupted, Request
-from simdeck.vector.pool import Pool
-from simdeck.vector.rows import Info, rows_for
-from simdeck.vector.table import Table
-from simdeck.vector.trees import Tree
+from simdeck.core.spaces import Tree
+from simdeck.workers.buffers.layout import Layout
+from simdeck.workers.buffers.rows import Info, rows_for
+from simdeck.workers.buffers.table import Table
+from simdeck.workers.pool import Pool
+from simdeck.workers.protocol import Failure, Interrupted, Request
 
 
 class Stepper:

@@ -7,10 +7,10 @@ import numpy as np
 from gymnasium import Space, spaces
 from pydantic import Field, model_validator
 
+from simdeck.core.actions import holds_action
+from simdeck.core.step import Outcome
 from simdeck.registry import Options
-from simdeck.wrappers.action_values import holds_action
 from simdeck.wrappers.base import Misfit, NoOptions, PerAgent, Transform
-from simdeck.wrappers.outcome import Outcome
 
 
 class _ActionTransform(Transform):

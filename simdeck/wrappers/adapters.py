@@ -7,32 +7,18 @@ import gymnasium
 from gymnasium import Space
 from pettingzoo import ParallelEnv
 
-from simdeck.wrappers.outcome import (
+from simdeck.core.step import (
     SOLE_AGENT,
     Agent,
     Info,
     Outcome,
     Outcomes,
+    ResetOptions,
+    Spaces,
     column,
     reset_outcomes,
     step_outcomes,
 )
-
-AnyEnv = gymnasium.Env[Any, Any] | ParallelEnv[Any, Any, Any]
-Spaces = dict[Agent, Space[Any]]
-ResetOptions = dict[str, Any] | None
-
-
-def is_multi_agent(env: object) -> bool:
-    return isinstance(env, ParallelEnv)
-
-
-def agent_spaces(env: Any) -> tuple[Spaces, Spaces]:
-    """The observation and action space of each agent."""
-    if not is_multi_agent(env):
-        return {SOLE_AGENT: env.observation_space}, {SOLE_AGENT: env.action_space}
-    agents = env.possible_agents
-    return {a: env.observation_space(a) for a in agents}, {a: env.action_space(a) for a in agents}
 
 
 class Adapter:

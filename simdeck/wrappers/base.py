@@ -10,17 +10,10 @@ import gymnasium
 import numpy as np
 from gymnasium import Space
 
+from simdeck.core.step import Agent, Outcome, Outcomes, ResetOptions, agent_spaces, is_multi_agent
 from simdeck.errors import ConfigError
 from simdeck.registry import Options
-from simdeck.wrappers.adapters import (
-    Adapter,
-    GymnasiumAdapter,
-    ParallelAdapter,
-    ResetOptions,
-    agent_spaces,
-    is_multi_agent,
-)
-from simdeck.wrappers.outcome import Agent, Outcome, Outcomes
+from simdeck.wrappers.adapters import Adapter, GymnasiumAdapter, ParallelAdapter
 
 O = TypeVar("O", bound=Options)  # noqa: E741
 

@@ -7,12 +7,11 @@ from typing import Any
 from gymnasium import Space
 from pydantic import PositiveInt
 
+from simdeck.core.actions import as_action, holds_action, zero_action
+from simdeck.core.step import Agent, Outcome, Outcomes, ResetOptions
 from simdeck.errors import ConfigError
 from simdeck.registry import Options
-from simdeck.wrappers.action_values import as_action, holds_action, zero_action
-from simdeck.wrappers.adapters import ResetOptions
 from simdeck.wrappers.base import Misfit, Wrapper
-from simdeck.wrappers.outcome import Agent, Outcome, Outcomes
 
 
 class TimeLimitOptions(Options):

@@ -6,9 +6,8 @@ from typing import Any, Self
 import numpy as np
 from pydantic import PositiveInt, model_validator
 
-from simdeck.wrappers.adapters import is_multi_agent
+from simdeck.core.step import SOLE_AGENT, Agent, Outcome, Outcomes, is_multi_agent
 from simdeck.wrappers.base import Wrapper
-from simdeck.wrappers.outcome import SOLE_AGENT, Agent, Outcome, Outcomes
 from simdeck.wrappers.parts import PartOptions, PartPath, changed, find_part, need_box
 
 

@@ -10,12 +10,11 @@ from gymnasium import Space
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, model_validator
 
+from simdeck.core.step import Agent, Outcome, Outcomes, ResetOptions
 from simdeck.errors import ConfigError
 from simdeck.registry import FilePath, Options
-from simdeck.wrappers.adapters import ResetOptions
 from simdeck.wrappers.base import Transform, Wrapper, stack_of
 from simdeck.wrappers.moments import Moments, Statistics, read_statistics, write_statistics
-from simdeck.wrappers.outcome import Agent, Outcome, Outcomes
 from simdeck.wrappers.parts import Change, ObservationWrapper, PartOptions, box_like, need_box
 from simdeck.wrappers.rewards import RewardTransform, RewardWrapper
 

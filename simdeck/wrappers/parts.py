@@ -7,10 +7,10 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from gymnasium import Space, spaces
 
+from simdeck.core.step import Outcome
 from simdeck.errors import did_you_mean
 from simdeck.registry import Options
 from simdeck.wrappers.base import Misfit, PerAgent, Transform
-from simdeck.wrappers.outcome import Outcome
 
 PartPath = tuple[str | int, ...]
 

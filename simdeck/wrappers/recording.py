@@ -9,14 +9,13 @@ from typing import Any
 from gymnasium import Space
 from pydantic import Field, PositiveInt
 
+from simdeck.core.returns import Tally, game_goes_on
+from simdeck.core.step import Agent, Outcome, Outcomes, ResetOptions
+from simdeck.core.video import Video
 from simdeck.errors import ConfigError
 from simdeck.registry import FilePath, Options
 from simdeck.stored import claim
-from simdeck.wrappers.adapters import ResetOptions
 from simdeck.wrappers.base import NoOptions, PerAgent, Transform, Wrapper
-from simdeck.wrappers.outcome import Agent, Outcome, Outcomes
-from simdeck.wrappers.tally import Tally, game_goes_on
-from simdeck.wrappers.video import Video
 
 
 class EpisodeStats(PerAgent[NoOptions]):

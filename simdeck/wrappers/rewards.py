@@ -5,10 +5,10 @@ from typing import Any, Self
 from gymnasium import Space
 from pydantic import model_validator
 
+from simdeck.core.returns import Tally
+from simdeck.core.step import Outcome
 from simdeck.registry import Options
 from simdeck.wrappers.base import NoOptions, O, PerAgent, Transform
-from simdeck.wrappers.outcome import Outcome
-from simdeck.wrappers.tally import Tally
 
 
 class RewardTransform(Transform):

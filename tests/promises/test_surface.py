@@ -33,7 +33,9 @@ def breaks(released, now):
         elif each.endswith("=") and not by_name[name].endswith("="):
             yield f"{name} has lost its default"
     known = {each.strip("*=") for each in released}
-    yield from (f"{each} is new and required" for each in now if each[-1] != "=" and each.strip("*") not in known)
+    yield from (
+        f"{each} is new and required" for each in now if each[-1] != "=" and each.strip("*") not in known
+    )
 
 
 def test_the_comparison_sees_each_kind_of_break():

@@ -20,7 +20,7 @@ SHARE = {"address": "local", "num_cpus": 0.25}
 def cluster():
     import ray
 
-    from simdeck.vector.cluster import connected
+    from simdeck.workers.executors.ray import connected
 
     with connected(RayOptions(address="local")):
         yield ray

@@ -16,7 +16,7 @@ from simdeck import ConfigError, SimulatorError, UnavailableError, load_config, 
 from simdeck.cli.doctor import doctor
 from simdeck.experiments.run import run
 from simdeck.registry import Requirements
-from simdeck.vector import managed
+from simdeck.workers.runtimes import managed
 from tests.vector.envs import Walk, config_of
 from tests.vector.support import assert_same, vec
 

@@ -10,7 +10,7 @@ import pytest
 from gymnasium.vector import SyncVectorEnv
 
 from simdeck import SimulatorError
-from simdeck.vector import host
+from simdeck.workers import env_host
 from tests.vector.envs import Walk, config_of
 from tests.vector.support import assert_same, eventually, is_gone, vec
 
@@ -107,7 +107,7 @@ def test_a_replacement_is_seeded_but_does_not_repeat_the_first_episode(tmp_path)
 
 def test_restarts_back_off_and_are_bounded(monkeypatch):
     pauses = []
-    monkeypatch.setattr(host.Host, "pause", lambda self, seconds: pauses.append(seconds))
+    monkeypatch.setattr(env_host.Host, "pause", lambda self, seconds: pauses.append(seconds))
     envs = vec(config_of(fault="server"), 1, "serial", max_restarts=4, autoreset="same_step")
     envs.reset()
     for _ in range(4):

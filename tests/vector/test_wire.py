@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from simdeck.vector import wire
-from simdeck.vector.channel import Channel
 from simdeck.vector.infos import batch_infos
-from simdeck.vector.messages import Failure
+from simdeck.workers import pickling
+from simdeck.workers.executors.channel import Channel
+from simdeck.workers.protocol import Failure
 from tests.vector.envs import OBSERVATION_SPACES
 from tests.vector.support import assert_same
 
@@ -22,7 +22,7 @@ NUMBERS = st.one_of(arrays.boolean_dtypes(), arrays.integer_dtypes(), arrays.flo
 @given(arrays.arrays(NUMBERS, arrays.array_shapes(min_dims=0, min_side=0, max_side=3)), st.booleans())
 def test_an_array_arrives_equal_and_writable(array, transposed):
     array = array.T if transposed else array
-    arrived = wire.loads(wire.dumps(array))
+    arrived = pickling.loads(pickling.dumps(array))
     assert arrived.dtype.newbyteorder("=") == array.dtype.newbyteorder("=")
     np.testing.assert_array_equal(arrived, array)
     assert arrived.shape == array.shape
@@ -32,10 +32,12 @@ def test_an_array_arrives_equal_and_writable(array, transposed):
 def test_nothing_names_numpys_private_modules():
     message = [np.arange(3.0), np.float32(0.1), np.bool_(True), np.uint64(2**63), np.random.default_rng(1)]
     names = [
-        argument for _, argument, _ in pickletools.genops(wire.dumps(message)) if isinstance(argument, str)
+        argument
+        for _, argument, _ in pickletools.genops(pickling.dumps(message))
+        if isinstance(argument, str)
     ]
     assert [name for name in names if name.startswith("numpy.")] == []
-    arrived = wire.loads(wire.dumps(message))
+    arrived = pickling.loads(pickling.dumps(message))
     assert_same(arrived[:4], message[:4])
     assert arrived[4].random() == message[4].random()
 
@@ -54,7 +56,7 @@ def test_nothing_names_numpys_private_modules():
     ids=lambda space: type(space).__name__,
 )
 def test_a_space_arrives_equal_and_samples_alike(space):
-    arrived = wire.loads(wire.dumps(space))
+    arrived = pickling.loads(pickling.dumps(space))
     assert repr(arrived) == repr(space)
     assert arrived == space
     arrived.seed(0), space.seed(0)
@@ -65,7 +67,7 @@ def test_an_error_that_does_not_unpickle_keeps_its_words():
     class PickyError(Exception):
         pass
 
-    error = wire.loads(wire.dumps(Failure(PickyError("out of fuel")))).error
+    error = pickling.loads(pickling.dumps(Failure(PickyError("out of fuel")))).error
     assert repr(error) == "RuntimeError('PickyError: out of fuel')"
 
 

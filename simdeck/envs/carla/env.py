@@ -8,18 +8,18 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import ParallelEnv
 
-from simdeck.envs.carla.cast import cast, playlist
-from simdeck.envs.carla.choice import Chooser
+from simdeck.backend import load_reward
 from simdeck.envs.carla.macad import convert
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.record import RECORDS
 from simdeck.envs.carla.rewards import REWARDS
+from simdeck.envs.carla.scenarios.actor_specs import cast, playlist
+from simdeck.envs.carla.scenarios.sampling import Chooser
 from simdeck.errors import ConfigError
 from simdeck.registry import WRAPPER_REGISTRY
-from simdeck.registry.conventions import load_reward
 
 if TYPE_CHECKING:
-    from simdeck.envs.carla.sensors import Image
+    from simdeck.envs.carla.world.sensors import Image
 
 ByAgent = dict[str, Any]
 

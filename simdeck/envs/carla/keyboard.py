@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from simdeck.envs.carla.actors import Actor
+from simdeck.envs.carla.world.actors import Actor
 
 _WINDOW_PIXELS = 640
 _STEER = 0.5

@@ -8,7 +8,7 @@ from typing import Any
 
 import cv2
 
-from simdeck.envs.carla.actors import Actor
+from simdeck.envs.carla.world.actors import Actor
 from simdeck.stored import claim
 
 FORMAT = 1

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from simdeck.envs.carla.cast import playlist
-from simdeck.envs.carla.catalogue import ACTOR_TYPES
 from simdeck.envs.carla.options import ActorType, CameraPosition, CarlaOptions, ScenarioName
-from simdeck.envs.carla.scenario import Place, Weather, town_name
+from simdeck.envs.carla.scenarios.actor_specs import playlist
+from simdeck.envs.carla.scenarios.builtin import ACTOR_TYPES
+from simdeck.envs.carla.scenarios.model import Place, Weather, town_name
 from simdeck.errors import ConfigError
 from simdeck.registry import Options
 

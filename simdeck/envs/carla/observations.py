@@ -6,11 +6,11 @@ import numpy as np
 from gymnasium import spaces
 
 from simdeck.envs.carla.actions import Actions, ContinuousActions, DiscreteActions, LightActions
-from simdeck.envs.carla.actors import Actor
-from simdeck.envs.carla.cast import Role
 from simdeck.envs.carla.measurements import COMMANDS
 from simdeck.envs.carla.options import CarlaOptions
-from simdeck.envs.carla.sensors import CAMERAS
+from simdeck.envs.carla.scenarios.actor_specs import Role
+from simdeck.envs.carla.world.actors import Actor
+from simdeck.envs.carla.world.sensors import CAMERAS
 
 _MAX_SPEED_M_S = 150.0
 _MAX_DISTANCE_M = 100_000.0

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from simdeck.envs.carla.cast import cast, playlist
-from simdeck.envs.carla.catalogue import DEMO_TOWN, named_scenarios
 from simdeck.envs.carla.rewards import REWARDS
-from simdeck.envs.carla.scenario import ActorName, Scenario, Weather
+from simdeck.envs.carla.scenarios.actor_specs import cast, playlist
+from simdeck.envs.carla.scenarios.builtin import DEMO_TOWN, named_scenarios
+from simdeck.envs.carla.scenarios.model import ActorName, Scenario, Weather
 from simdeck.errors import did_you_mean
 from simdeck.registry import EnvOptions, FilePath, Options
 from simdeck.registry.options import absolute_import_path

@@ -8,16 +8,16 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from simdeck.envs.carla import observations
-from simdeck.envs.carla.actors import Actor
-from simdeck.envs.carla.cast import Role
-from simdeck.envs.carla.episode import Episode
 from simdeck.envs.carla.keyboard import Keyboard
 from simdeck.envs.carla.logs import EpisodeLog
 from simdeck.envs.carla.options import CarlaOptions
-from simdeck.envs.carla.scenario import Scenario
-from simdeck.envs.carla.sensors import Image
-from simdeck.envs.carla.simulator import Simulator
-from simdeck.envs.carla.view import Mosaic
+from simdeck.envs.carla.render import Mosaic
+from simdeck.envs.carla.scenarios.actor_specs import Role
+from simdeck.envs.carla.scenarios.model import Scenario
+from simdeck.envs.carla.server.supervisor import Simulator
+from simdeck.envs.carla.world.actors import Actor
+from simdeck.envs.carla.world.episode import Episode
+from simdeck.envs.carla.world.sensors import Image
 
 
 class Play:

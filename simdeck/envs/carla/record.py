@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from simdeck.envs.carla.cast import playlist
 from simdeck.envs.carla.options import CarlaOptions
+from simdeck.envs.carla.scenarios.actor_specs import playlist
 from simdeck.registry import Engine, EnvRecord, Requirements
 
 _CLIENT = Requirements(modules=("carla",), packages=("carla==0.9.16",), python=">=3.11,<3.13", extra="carla")
@@ -40,8 +40,8 @@ RECORDS = {
         ),
         refine_engine=_refine,
         episode_options=_episode_options,
-        policies={"scripted": "simdeck.envs.carla.policy:ScriptedDriver"},
-        commands={"convert": "simdeck.envs.carla.commands:convert"},
+        policies={"scripted": "simdeck.envs.carla.scripted:ScriptedDriver"},
+        commands={"convert": "simdeck.envs.carla.cli:convert"},
         measures={"success": "reached_goal", "crash": "collided"},
     )
 }

@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from simdeck.envs.metadrive.actions import Action
+from simdeck.envs.metadrive.macro.actions import Action
 from simdeck.envs.metadrive.rewards import Measurements
 from simdeck.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from simdeck.envs.metadrive.continuous import MetaDriveContinuousEnv
-    from simdeck.envs.metadrive.env import MetaDriveMacroEnv
+    from simdeck.envs.metadrive.continuous.env import MetaDriveContinuousEnv
+    from simdeck.envs.metadrive.macro.env import MetaDriveMacroEnv
 
 __all__ = ["Action", "Measurements", "MetaDriveContinuousEnv", "MetaDriveMacroEnv"]
 
-_MODULES = {"MetaDriveContinuousEnv": "continuous", "MetaDriveMacroEnv": "env"}
+_MODULES = {"MetaDriveContinuousEnv": "continuous.env", "MetaDriveMacroEnv": "macro.env"}
 __getattr__, __dir__ = lazy_exports(__name__, _MODULES)

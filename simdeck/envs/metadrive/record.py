@@ -23,15 +23,15 @@ _MEASURES = {
 
 RECORDS = {
     "md_macro": EnvRecord(
-        target="simdeck.envs.metadrive.env:MetaDriveMacroEnv",
+        target="simdeck.envs.metadrive.macro.env:MetaDriveMacroEnv",
         options=MacroOptions,
         summary="Driving in MetaDrive with five macro actions and a top-down view.",
         engines=(_METADRIVE, Engine(name="bullet")),
-        policies={"scripted": "simdeck.envs.metadrive.scripted:OvertakingPolicy"},
+        policies={"scripted": "simdeck.envs.metadrive.macro.scripted:OvertakingPolicy"},
         measures=_MEASURES,
     ),
     "metadrive": EnvRecord(
-        target="simdeck.envs.metadrive.continuous:MetaDriveContinuousEnv",
+        target="simdeck.envs.metadrive.continuous.env:MetaDriveContinuousEnv",
         options=ContinuousOptions,
         summary="MetaDrive's own env: steering and throttle, from lidar and state.",
         engines=(_METADRIVE,),

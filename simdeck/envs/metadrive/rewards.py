@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from simdeck.envs.metadrive.options import MacroOptions
-from simdeck.envs.metadrive.vehicles import TOP_SPEED_KMH
+from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
 
 _REWARD_PER_M = 0.02
 _SLOW_KMH, _SLOW_PENALTY = 60.0, 0.3

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simdeck.backend import reset_options
 from simdeck.envs.metadrive.options import MAX_SEED, MacroOptions
 from simdeck.errors import ConfigError
-from simdeck.registry.conventions import reset_options
 
 DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M = 3, 3.5
 

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
+from simdeck.backend import load_reward
 from simdeck.envs.nes import catalog
 from simdeck.envs.nes.controls import STANDARD_ACTIONS, Controls, Pads
 from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Frame, open_emulator
@@ -18,7 +19,6 @@ from simdeck.envs.nes.rules import Rules
 from simdeck.envs.nes.snapshot import Snapshot
 from simdeck.envs.nes.starts import Starts
 from simdeck.errors import SimulatorError
-from simdeck.registry.conventions import load_reward
 
 StepResult = tuple[Frame, float, bool, bool, dict[str, Any]]
 

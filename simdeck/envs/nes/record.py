@@ -20,6 +20,6 @@ RECORDS = {
         summary="Any NES ROM, or simdeck's own game.",
         engines=(Engine(name="libretro", requires=STABLE_RETRO), Engine(name="nes-py", requires=NES_PY)),
         refine_engine=_refine_engine,
-        policies={"scripted": "simdeck.envs.nes.policies:CatchPolicy"},
+        policies={"scripted": "simdeck.envs.nes.scripted:CatchPolicy"},
     )
 }

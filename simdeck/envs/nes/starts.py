@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from simdeck.backend import reset_options
 from simdeck.envs.nes.controls import pad_of
 from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Emulator, Frame
 from simdeck.envs.nes.game import POWER_ON, Game, StartStep
 from simdeck.envs.nes.snapshot import MAX_PART_BYTES, Snapshot
 from simdeck.errors import ConfigError, did_you_mean
-from simdeck.registry.conventions import reset_options
 
 RESET_OPTIONS = ("state", "start_seed")
 SEED_LIMIT = 2**31

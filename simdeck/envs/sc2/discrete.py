@@ -10,8 +10,8 @@ from gymnasium import spaces
 
 from simdeck.envs.sc2.actions import END_OF_SELECTION, Action, make_action
 from simdeck.envs.sc2.features.schema import Array
+from simdeck.envs.sc2.match.clock import LOOPS_PER_SECOND
 from simdeck.envs.sc2.options import DiscreteOptions
-from simdeck.envs.sc2.pace import LOOPS_PER_SECOND
 from simdeck.errors import ConfigError
 
 _ENEMY, _VISIBLE = 4, 1  # The protocol's `Alliance` and `DisplayType`.

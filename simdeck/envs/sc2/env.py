@@ -8,8 +8,8 @@ import gymnasium
 
 from simdeck.envs.sc2 import spaces
 from simdeck.envs.sc2.actions import Action
+from simdeck.envs.sc2.match.clock import METADATA
 from simdeck.envs.sc2.options import SC2Options
-from simdeck.envs.sc2.pace import METADATA
 from simdeck.envs.sc2.record import RECORDS
 
 Observation = dict[str, Any]
@@ -30,7 +30,7 @@ class SC2Env(gymnasium.Env[Observation, Action]):
     def __init__(self, options: SC2Options | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
         self.options = SC2Options.parse(options, **keywords)
         RECORDS["sc2"].engine(self.options.model_dump()).require()
-        from simdeck.envs.sc2.game import Game
+        from simdeck.envs.sc2.match.game import Game
 
         self.render_mode = self.options.render_mode
         self.observation_space = spaces.observation_space(

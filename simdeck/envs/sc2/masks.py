@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from s2clientprotocol import raw_pb2
 
+from simdeck.envs.sc2.client.interface import Size
 from simdeck.envs.sc2.features.schema import Array
 from simdeck.envs.sc2.features.tables import ACTIONS
-from simdeck.envs.sc2.interface import Size
 
 _ABILITIES = np.array([action.ability_id for action in ACTIONS])
 _NEEDS_NO_UNIT = np.array([not action.selected_units for action in ACTIONS])

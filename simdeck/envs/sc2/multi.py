@@ -8,13 +8,13 @@ import numpy as np
 from gymnasium import Space
 from pettingzoo import ParallelEnv
 
+from simdeck.backend import reset_options
 from simdeck.envs.sc2 import spaces
 from simdeck.envs.sc2.actions import Action
 from simdeck.envs.sc2.features.schema import Array
+from simdeck.envs.sc2.match.clock import METADATA
 from simdeck.envs.sc2.options import Choice, SC2MultiOptions
-from simdeck.envs.sc2.pace import METADATA
 from simdeck.envs.sc2.record import RECORDS
-from simdeck.registry.conventions import reset_options
 
 Observation = dict[str, Any]
 ByAgent = dict[str, Any]
@@ -39,7 +39,7 @@ class SC2MultiEnv(ParallelEnv[str, Observation, Action]):
     ) -> None:
         self.options = SC2MultiOptions.parse(options, **keywords)
         RECORDS["sc2_multi"].engine(self.options.model_dump()).require()
-        from simdeck.envs.sc2.game import Game
+        from simdeck.envs.sc2.match.game import Game
 
         size, value_feature = self.options.feature.spatial_size, self.options.value_feature
         self.render_mode = self.options.render_mode

@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from simdeck.envs.sc2.client.install import MAP_SUFFIX, known_builds, map_key
 from simdeck.envs.sc2.features.options import FeatureOptions
-from simdeck.envs.sc2.install import MAP_SUFFIX, known_builds, map_key
 from simdeck.errors import did_you_mean
 from simdeck.registry import EnvOptions, FilePath, ImportPath, Options
 from simdeck.registry.options import absolute_path

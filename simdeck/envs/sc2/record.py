@@ -19,13 +19,15 @@ _SINGLE = EnvRecord(
         Engine(name="attach", requires=_REQUIRES, envs_per_process=1),
         Engine(name="standin", requires=_REQUIRES),
     ),
-    policies={"scripted": "simdeck.envs.sc2.policy:FocusFire"},
+    policies={"scripted": "simdeck.envs.sc2.scripted:FocusFire"},
     measures={"win": "win", "battle_score": "battle_score"},
 )
 
 RECORDS = {
     "sc2": replace(
-        _SINGLE, commands={"sc2": "simdeck.envs.sc2.replays.cli:app"}, doctor="simdeck.envs.sc2.doctor:faults"
+        _SINGLE,
+        commands={"sc2": "simdeck.envs.sc2.replays.cli:app"},
+        doctor="simdeck.envs.sc2.client.doctor:faults",
     ),
     "sc2_multi": replace(
         _SINGLE,

@@ -5,7 +5,7 @@ from typing import Any
 
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
-from simdeck.envs.sc2.client import Frame
+from simdeck.envs.sc2.client.api import Frame
 
 _OUTCOMES: dict[int, int] = {sc_pb.Victory: 1, sc_pb.Defeat: -1}
 _GAS_WEIGHT = 1.5

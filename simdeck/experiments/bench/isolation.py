@@ -15,8 +15,8 @@ from simdeck.config.tree import Node
 from simdeck.config.vector import RayOptions
 from simdeck.errors import ConfigError
 from simdeck.experiments.bench.results import Measurement
+from simdeck.libraries import RAY
 from simdeck.processes import Child
-from simdeck.registry.libraries import RAY
 
 _SAMPLE_S = 0.1
 
@@ -86,7 +86,7 @@ def _on_ray(jobs: Mapping[int, Job], cluster: RayOptions) -> Generator[tuple[int
     RAY.require("a suite on Ray")
     import ray
 
-    from simdeck.vector.cluster import connected, require_room
+    from simdeck.workers.executors.ray import connected, require_room
 
     task = ray.remote(run_isolated).options(
         num_cpus=cluster.num_cpus, num_gpus=cluster.num_gpus, resources=cluster.resources

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from simdeck.experiments.training.history import History
+from simdeck.experiments.trained.history import History
 from simdeck.stored import replacing
 
 CURVE = "curve.png"

@@ -11,9 +11,9 @@ from simdeck.config.sources import RUN_CONFIG
 from simdeck.errors import ConfigError
 from simdeck.experiments.folders import LOCK, claim_folder, held
 from simdeck.experiments.run import Run
-from simdeck.experiments.training.checkpoints import CHECKPOINTS, list_checkpoints
-from simdeck.experiments.training.history import PROGRESS
-from simdeck.experiments.training.plan import make_plan, require_same_experiment, with_defaults
+from simdeck.experiments.trained.checkpoints import CHECKPOINTS, list_checkpoints
+from simdeck.experiments.trained.history import PROGRESS
+from simdeck.experiments.trained.plan import make_plan, require_same_experiment, with_defaults
 from simdeck.stored import replacing
 
 _OUTPUTS = (LOCK, RUN_CONFIG, PROGRESS, CHECKPOINTS, "curve.png", "tensorboard", "log")

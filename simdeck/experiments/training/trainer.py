@@ -15,14 +15,14 @@ from simdeck.config import load_config
 from simdeck.experiments.folders import json_text, package_versions
 from simdeck.experiments.run import SUMMARY, summarize
 from simdeck.experiments.scheduling import play_episodes
-from simdeck.experiments.trained import with_trained_statistics
-from simdeck.experiments.training import checkpoints
+from simdeck.experiments.trained import checkpoints
+from simdeck.experiments.trained.history import History
+from simdeck.experiments.trained.plan import Plan, spaces_outline
+from simdeck.experiments.trained.policy import with_trained_statistics
 from simdeck.experiments.training.curve import draw_curve
-from simdeck.experiments.training.experience import Experience
-from simdeck.experiments.training.history import History
-from simdeck.experiments.training.learner import torch_threads
-from simdeck.experiments.training.plan import Plan, spaces_outline
 from simdeck.integrations.rows import RowStep
+from simdeck.learners.base import torch_threads
+from simdeck.learners.experience import Experience
 from simdeck.stored import write_atomically
 
 FORMAT = 1

@@ -46,7 +46,7 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     # numba imports SciPy where it is installed, for routines that go unused here, which slows the start.
     sys.modules["scipy"] = None  # type: ignore[assignment]
-    from simdeck.standins.carla.server import serve
+    from simdeck.standins.carla.protocol.server import serve
 
     with suppress(KeyboardInterrupt):
         serve(options.port, options.streaming_port, options.maps_dir)

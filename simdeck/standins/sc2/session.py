@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from s2clientprotocol import query_pb2
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
-from simdeck.envs.sc2.connection import Connection
+from simdeck.envs.sc2.client.connection import Connection
 from simdeck.processes import LOOPBACK
 from simdeck.standins.sc2 import catalog
 from simdeck.standins.sc2.match import Match

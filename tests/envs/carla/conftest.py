@@ -17,7 +17,7 @@ def own_server(tmp_path_factory):
     """The options of an env that starts a server for itself. CARLA builds DemoTown from its OpenDRIVE."""
     if not REAL:
         return {"engine": "standin", "scenarios": "DEMO_JUNCTION"}
-    from simdeck.standins.carla.demo_town import opendrive
+    from simdeck.standins.carla.towns.demo_town import opendrive
 
     folder = tmp_path_factory.mktemp("towns")
     (folder / "DemoTown.xodr").write_text(opendrive())
@@ -27,7 +27,7 @@ def own_server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared_server(own_server):
     """The options of an env that attaches to the shared server."""
-    from simdeck.envs.carla.server import LaunchedServer
+    from simdeck.envs.carla.server.launch import LaunchedServer
 
     with closing(LaunchedServer(CarlaOptions.parse(own_server))) as server:
         server.connect()

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from simdeck.envs.carla.policy import ScriptedDriver
+from simdeck.envs.carla.scripted import ScriptedDriver
 
 REAL = bool(os.environ.get("CARLA_SERVER"))
 standin_only = pytest.mark.skipif(REAL, reason="needs the stand-in's determinism or its buildings")

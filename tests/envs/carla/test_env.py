@@ -11,8 +11,8 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from simdeck import ConfigError
 from simdeck.envs.carla import CarlaMultiEnv
 from simdeck.envs.carla.actions import BRAKE, FORWARD, FORWARD_LEFT, LEFT, RIGHT
-from simdeck.envs.carla.scenario import WEATHERS
-from simdeck.envs.carla.sensors import Collisions
+from simdeck.envs.carla.scenarios.model import WEATHERS
+from simdeck.envs.carla.world.sensors import Collisions
 from simdeck.testing import check_env
 from tests.envs.carla.helpers import (
     EASTWARDS,

@@ -16,12 +16,12 @@ from typer import Typer
 from typer.testing import CliRunner
 
 from simdeck import ConfigError, SimulatorError, load_config
-from simdeck.envs.carla import CarlaMultiEnv, CarlaOptions, commands
+from simdeck.envs.carla import CarlaMultiEnv, CarlaOptions, cli
 from simdeck.envs.carla.actions import FORWARD
-from simdeck.envs.carla.cast import cast
-from simdeck.envs.carla.catalogue import named_scenarios
+from simdeck.envs.carla.driving.road_graph import Town
 from simdeck.envs.carla.macad import convert
-from simdeck.envs.carla.town import Town
+from simdeck.envs.carla.scenarios.actor_specs import cast
+from simdeck.envs.carla.scenarios.builtin import named_scenarios
 from tests.envs.carla.helpers import (
     EASTWARDS,
     SHORT,
@@ -70,7 +70,7 @@ def from_macad(shared_server, closed_later):
 
 def run_convert(file):
     app = Typer()
-    app.command()(commands.convert)
+    app.command()(cli.convert)
     return CliRunner().invoke(app, [str(file)], catch_exceptions=False).stdout
 
 

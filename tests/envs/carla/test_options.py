@@ -4,8 +4,8 @@ import pytest
 
 from simdeck import ENV_REGISTRY, ConfigError, load_config
 from simdeck.envs.carla import CarlaMultiEnv, CarlaOptions
-from simdeck.envs.carla.cast import cast, playlist
-from simdeck.envs.carla.catalogue import named_scenarios
+from simdeck.envs.carla.scenarios.actor_specs import cast, playlist
+from simdeck.envs.carla.scenarios.builtin import named_scenarios
 from simdeck.experiments.bench.suite import load_suite
 from tests.envs.carla.helpers import EASTWARDS, scene
 

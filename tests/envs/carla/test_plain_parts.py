@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from simdeck.envs.carla import Measurements
 from simdeck.envs.carla.actions import ContinuousActions, DiscreteActions
+from simdeck.envs.carla.driving.pedestrian import walk_towards
+from simdeck.envs.carla.driving.right_of_way import Body
+from simdeck.envs.carla.driving.road_graph import Town
 from simdeck.envs.carla.rewards import REWARDS
-from simdeck.envs.carla.sensors import Collisions
-from simdeck.envs.carla.town import Town
-from simdeck.envs.carla.traffic import Body
-from simdeck.envs.carla.walking import walk_towards
-from simdeck.standins.carla.demo_town import opendrive
+from simdeck.envs.carla.world.sensors import Collisions
+from simdeck.standins.carla.towns.demo_town import opendrive
 
 BEFORE = Measurements(distance_to_goal=30.0, forward_speed=4.0, intersection_otherlane=1)
 CRASH = BEFORE._replace(

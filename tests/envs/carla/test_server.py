@@ -15,7 +15,7 @@ from simdeck import ConfigError, SimulatorError
 from simdeck.envs.carla import CarlaMultiEnv
 from simdeck.envs.carla.actions import FORWARD
 from simdeck.processes import LOOPBACK, free_ports
-from simdeck.standins.carla.demo_town import opendrive
+from simdeck.standins.carla.towns.demo_town import opendrive
 from tests.envs.carla.helpers import EASTWARDS, repeat, scene, server_of, session_of, spawned, standin_only
 
 PATIENCE_S = 60
@@ -158,7 +158,7 @@ def test_a_server_that_dies_or_hangs_raises_and_the_next_reset_starts_another(
 @standin_only
 @pytest.mark.slow
 def test_an_attached_server_that_thaws_is_cleared_of_the_lost_episode(own_server, closed_later):
-    from simdeck.envs.carla.server import LaunchedServer
+    from simdeck.envs.carla.server.launch import LaunchedServer
 
     server = closed_later(LaunchedServer(CarlaMultiEnv(own_server).options))
     server.connect()

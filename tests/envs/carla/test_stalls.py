@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import msgpack
 import pytest
 
-from simdeck.envs.carla import traffic_manager
+from simdeck.envs.carla.server import traffic_manager
 from simdeck.processes import LOOPBACK
 
 

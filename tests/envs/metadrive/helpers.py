@@ -1,7 +1,7 @@
-from simdeck.envs.metadrive.scripted import OvertakingPolicy
-from simdeck.envs.metadrive.tracking import AWAKE
-from simdeck.envs.metadrive.traffic import Newcomer
-from simdeck.envs.metadrive.vehicles import TRAFFIC_MODELS
+from simdeck.envs.metadrive.macro.scripted import OvertakingPolicy
+from simdeck.envs.metadrive.traffic.spawn import Newcomer
+from simdeck.envs.metadrive.traffic.tracking import AWAKE
+from simdeck.envs.metadrive.traffic.vehicles import TRAFFIC_MODELS
 
 ENGINES = ("bullet", "metadrive")
 EMPTY_ROAD = {"lane_num": 3, "lane_width": 3.5, "traffic_density": 0}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from simdeck.envs.metadrive.vehicles import EGO_MODEL, TRAFFIC_MODELS
+from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, TRAFFIC_MODELS
 from tests.envs.metadrive.helpers import cars
 
 

@@ -8,7 +8,7 @@ from panda3d.core import TransformState
 
 from simdeck import ConfigError
 from simdeck.envs.metadrive import Action
-from simdeck.envs.metadrive.tracking import PARKED
+from simdeck.envs.metadrive.traffic.tracking import PARKED
 from simdeck.testing import check_env
 from tests.envs.metadrive.helpers import EMPTY_ROAD, STAGED_MODEL, cars, drive, progress, stage_car
 

@@ -73,6 +73,6 @@ def test_a_python_that_metadrive_does_not_support_is_named(real, fast, monkeypat
 
 
 def test_another_version_of_metadrive_is_named(real, monkeypatch):
-    monkeypatch.setattr("simdeck.envs.metadrive.host.version", lambda package: "0.2.6")
+    monkeypatch.setattr("simdeck.envs.metadrive.engines.guard.version", lambda package: "0.2.6")
     with pytest.raises(UnavailableError, match=r"needs metadrive-simulator 0\.4\.3 and this is 0\.2\.6"):
         real()

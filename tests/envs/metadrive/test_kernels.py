@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 import pytest
 
-from simdeck.envs.metadrive import drivers, sensing, tracking
-from simdeck.envs.metadrive.highway import straight_highway
-from simdeck.envs.metadrive.network import LANE, NONE, points_on
+from simdeck.envs.metadrive.maps.highway import straight_highway
+from simdeck.envs.metadrive.maps.network import LANE, NONE, points_on
 from simdeck.envs.metadrive.seeding import MapSpec
+from simdeck.envs.metadrive.traffic import controllers, sensing, tracking
 
 HIGHWAY = straight_highway(MapSpec(0, "SSS", 3, 3.5, 70, 0))
 LANES = HIGHWAY.lanes
@@ -63,7 +63,7 @@ def test_traffic_steers_by_two_pids_and_accelerates_by_the_idm():
     cars["wake_road"], cars["target_kmh"] = tracking.AWAKE, 65
     cars["engine_force"], cars["brake_force"], cars["max_steering_deg"] = 700, 100, 40
     controls = np.zeros((3, 25))
-    drivers.drive(cars, LANES, np.empty(len(LANES), np.int32), False, controls)
+    controllers.drive(cars, LANES, np.empty(len(LANES), np.int32), False, controls)
     for number, car in enumerate(cars[1:], start=1):
         speed = car["speed_kmh"]
         throttle = 1 - (speed / (18, 15, 21)[place[number]]) ** 10

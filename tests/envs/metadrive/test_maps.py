@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from simdeck import ConfigError
-from simdeck.envs.metadrive.network import points_on
-from simdeck.envs.metadrive.tracking import PARKED
+from simdeck.envs.metadrive.maps.network import points_on
+from simdeck.envs.metadrive.traffic.tracking import PARKED
 from tests.envs.metadrive.helpers import cars, drive, drive_scripted
 
 

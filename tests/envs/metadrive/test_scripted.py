@@ -1,7 +1,7 @@
 import pytest
 
-from simdeck.envs.metadrive.scripted import OvertakingPolicy
-from simdeck.envs.metadrive.tracking import PARKED
+from simdeck.envs.metadrive.macro.scripted import OvertakingPolicy
+from simdeck.envs.metadrive.traffic.tracking import PARKED
 from tests.envs.metadrive.helpers import EMPTY_ROAD, drive_scripted, stage_car
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from simdeck.envs.metadrive.tracking import PARKED
+from simdeck.envs.metadrive.traffic.tracking import PARKED
 from tests.envs.metadrive.helpers import EMPTY_ROAD, STAGED_MODEL, drive, stage_car
 
 

@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env as gymnasium_check_env
 from benchmarks import soak_nes
 from simdeck import ConfigError, make
 from simdeck.envs.nes import Snapshot
-from simdeck.envs.nes.policies import CatchPolicy
+from simdeck.envs.nes.scripted import CatchPolicy
 from simdeck.testing import check_env
 from tests.envs.nes.helpers import (
     EFP,

@@ -11,7 +11,7 @@ from gymnasium.error import ResetNeeded
 
 from simdeck import ConfigError, SimulatorError, make
 from simdeck.envs.nes import NesEnv, Snapshot
-from simdeck.envs.nes.policies import CatchPolicy
+from simdeck.envs.nes.scripted import CatchPolicy
 from tests.envs.nes.helpers import CATCH, GAMES, PAD_1, PAD_2, random_actions, trace, unknown_rom
 
 

@@ -7,9 +7,9 @@ from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from simdeck import ConfigError, SimulatorError
 from simdeck.envs.sc2 import ACTIONS, SC2MultiEnv, make_action
-from simdeck.envs.sc2.client import Client, Frame
+from simdeck.envs.sc2.client.api import Client, Frame
 from simdeck.envs.sc2.options import ServerOptions
-from simdeck.envs.sc2.viewer import ReplayViewer
+from simdeck.envs.sc2.replays.viewer import ReplayViewer
 from tests.envs.sc2.rigs import attached, charge, make_install, starts
 
 

@@ -4,7 +4,7 @@ import pytest
 from simdeck import ConfigError
 from simdeck.envs.sc2 import DiscreteArmy
 from simdeck.envs.sc2.discrete import Order
-from simdeck.envs.sc2.policy import FocusFire
+from simdeck.envs.sc2.scripted import FocusFire
 from tests.envs.sc2.rigs import play
 
 SOLDIERS, HEALTH, BUSY, FROM_HOME, ENEMIES = 0, 1, 4, 6, 8

@@ -8,8 +8,8 @@ from gymnasium.utils.env_checker import data_equivalence
 from simdeck import ConfigError, make
 from simdeck.envs.sc2 import ACTIONS, SC2Env, make_action
 from simdeck.envs.sc2.options import ServerOptions
-from simdeck.envs.sc2.policy import FocusFire
-from simdeck.envs.sc2.viewer import ReplayViewer
+from simdeck.envs.sc2.replays.viewer import ReplayViewer
+from simdeck.envs.sc2.scripted import FocusFire
 from simdeck.testing import check_env
 from tests.envs.sc2.rigs import attached, charge, play
 

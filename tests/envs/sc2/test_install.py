@@ -3,8 +3,9 @@ from importlib.metadata import PackageNotFoundError
 import pytest
 
 from simdeck import ConfigError, UnavailableError
-from simdeck.envs.sc2 import SC2Env, doctor
-from simdeck.envs.sc2.install import Install
+from simdeck.envs.sc2 import SC2Env
+from simdeck.envs.sc2.client import doctor
+from simdeck.envs.sc2.client.install import Install
 from tests.envs.sc2.rigs import make_install
 
 MAPS = (

@@ -106,7 +106,8 @@ def test_when_one_of_two_games_dies_both_are_replaced(seat, closer):
 @pytest.mark.slow
 def test_the_game_ends_when_its_owner_is_killed():
     program = (
-        "from simdeck.envs.sc2.options import ServerOptions; from simdeck.envs.sc2.server import Server\n"
+        "from simdeck.envs.sc2.options import ServerOptions\n"
+        "from simdeck.envs.sc2.client.server import Server\n"
         "server = Server(ServerOptions(engine='standin')); print(server.pid, flush=True); input()"
     )
     with subprocess.Popen(

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from simdeck import load_config
 from simdeck.config import write_yaml
+from simdeck.experiments.trained.checkpoints import list_checkpoints
+from simdeck.experiments.trained.plan import make_plan
 from simdeck.experiments.training import train
-from simdeck.experiments.training.checkpoints import list_checkpoints
-from simdeck.experiments.training.experience import Experience
-from simdeck.experiments.training.plan import make_plan
+from simdeck.learners.experience import Experience
 
 ROOT = Path(__file__).parents[3]
 QUICK = {

@@ -3,7 +3,7 @@ import pytest
 from gymnasium import spaces
 
 from simdeck import ConfigError, make
-from simdeck.experiments.training.inputs import NetworkInput
+from simdeck.learners.inputs import NetworkInput
 from tests.experiments.training.envs import config_of
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from simdeck.experiments.run import run
+from simdeck.experiments.trained.checkpoints import list_checkpoints
 from simdeck.experiments.training import train
-from simdeck.experiments.training.checkpoints import list_checkpoints
 from tests.experiments.training.envs import config_of
 from tests.experiments.training.support import (
     command,
@@ -197,7 +197,7 @@ def test_evaluation_finds_room_on_a_cluster_that_training_fills(tmp_path):
     import ray
 
     from simdeck.config.vector import RayOptions
-    from simdeck.vector.cluster import connected
+    from simdeck.workers.executors.ray import connected
 
     with connected(RayOptions(address="local")):
         vector = {"num_envs": 2, "executor": "ray", "ray": {"num_cpus": ray.cluster_resources()["CPU"]}}

@@ -8,9 +8,9 @@ import pytest
 
 from simdeck import ConfigError
 from simdeck.experiments.run import run
+from simdeck.experiments.trained.checkpoints import list_checkpoints, write_checkpoint
+from simdeck.experiments.trained.history import History
 from simdeck.experiments.training import train
-from simdeck.experiments.training.checkpoints import list_checkpoints, write_checkpoint
-from simdeck.experiments.training.history import History
 from tests.experiments.training.envs import config_of
 from tests.experiments.training.support import (
     command,

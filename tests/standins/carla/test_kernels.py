@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simdeck.standins.carla import raster
 from simdeck.standins.carla.geometry import Pose
-from simdeck.standins.carla.meshes import PIECE, TRIANGLE
-from simdeck.standins.carla.nearby import Grid, touching_pairs
+from simdeck.standins.carla.rendering import raster
+from simdeck.standins.carla.rendering.meshes import PIECE, TRIANGLE
+from simdeck.standins.carla.simulation.nearby import Grid, touching_pairs
 
 SIDE, FOCAL = 40, 25.0
 MIDDLE = (SIDE - 1) / 2

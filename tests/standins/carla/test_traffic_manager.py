@@ -8,7 +8,7 @@ from pathlib import Path
 import carla
 import pytest
 
-from simdeck.envs.carla.traffic_manager import kept_awake
+from simdeck.envs.carla.server.traffic_manager import kept_awake
 from simdeck.processes import free_ports
 from tests.standins.carla.driving import CAR, TIMEOUT_S, Stage, at, connect
 

@@ -3,7 +3,7 @@ import pytest
 from s2clientprotocol import common_pb2, error_pb2, raw_pb2
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
-from simdeck.envs.sc2.interface import interface
+from simdeck.envs.sc2.client.interface import interface
 from simdeck.standins.sc2.arena import Arena, Player
 
 OPTIONS = interface((64, 48))

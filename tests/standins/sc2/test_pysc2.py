@@ -6,7 +6,7 @@ import pytest
 from s2clientprotocol import common_pb2, error_pb2, raw_pb2
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
-from simdeck.envs.sc2.install import Install, known_builds
+from simdeck.envs.sc2.client.install import Install, known_builds
 from simdeck.processes import free_ports
 from tests.envs.sc2.rigs import make_install, starts
 

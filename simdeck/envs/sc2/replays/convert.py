@@ -13,7 +13,7 @@ from simdeck.envs.sc2.replays.folder import DatasetFolder
 from simdeck.envs.sc2.replays.options import DatasetOptions
 from simdeck.envs.sc2.replays.reader import read_steps, survey
 from simdeck.envs.sc2.replays.steps import ReplaySteps
-from simdeck.envs.sc2.viewer import ReplayViewer
+from simdeck.envs.sc2.replays.viewer import ReplayViewer
 from simdeck.errors import ConfigError, SimulatorError
 
 _RECORDING_MARK = "game_info.pb.gz"

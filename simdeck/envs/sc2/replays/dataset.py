@@ -4,7 +4,7 @@ from typing import Any
 
 from simdeck.envs.sc2.features.schema import Array
 from simdeck.envs.sc2.replays.steps import ReplaySteps
-from simdeck.registry.libraries import TORCH
+from simdeck.libraries import TORCH
 
 TORCH.require("ReplayDataset")
 

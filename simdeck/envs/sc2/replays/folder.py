@@ -16,7 +16,7 @@ import numpy as np
 from filelock import FileLock
 
 from simdeck.envs.sc2.features import strategy
-from simdeck.envs.sc2.features.blanks import step_schema
+from simdeck.envs.sc2.features.fake_data import step_schema
 from simdeck.envs.sc2.features.options import FeatureOptions
 from simdeck.envs.sc2.features.schema import Field
 from simdeck.errors import ConfigError

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simdeck.envs.sc2.client import Frame
+from simdeck.envs.sc2.client.api import Frame
 from simdeck.envs.sc2.features.commands import Command, from_message
 from simdeck.envs.sc2.features.history import History
 from simdeck.envs.sc2.features.options import FeatureOptions
@@ -13,7 +13,7 @@ from simdeck.envs.sc2.features.schema import MAX_DELAY
 from simdeck.envs.sc2.features.strategy import Strategy, matchup
 from simdeck.envs.sc2.features.transformer import Features
 from simdeck.envs.sc2.features.wire import decode
-from simdeck.envs.sc2.viewer import ReplayViewer
+from simdeck.envs.sc2.replays.viewer import ReplayViewer
 from simdeck.errors import SimulatorError
 
 SURVEY_STRIDE_LOOPS = 50

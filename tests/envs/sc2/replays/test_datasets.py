@@ -14,8 +14,8 @@ from simdeck.envs.sc2 import ACTIONS, ReplaySteps, fake_step_data, write_dataset
 from simdeck.envs.sc2.features.options import FeatureOptions
 from simdeck.envs.sc2.features.strategy import load_strategies
 from simdeck.envs.sc2.features.tables import BEGINNING_ORDER_ACTIONS
-from simdeck.envs.sc2.policy import FocusFire
 from simdeck.envs.sc2.replays.folder import DatasetFolder
+from simdeck.envs.sc2.scripted import FocusFire
 from tests.envs.sc2.features.samples import flat
 from tests.envs.sc2.replays.recordings import record
 

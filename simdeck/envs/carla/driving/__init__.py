@@ -1,0 +1,1 @@
+"""Roads, routes and the rule-based road users."""

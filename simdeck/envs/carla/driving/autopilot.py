@@ -1,0 +1,147 @@
+"""The route follower: it keeps its lane and its distance, stops at red lights and gives way in junctions."""
+
+import math
+from collections.abc import Mapping
+
+from simdeck.envs.carla.actions import Control
+from simdeck.envs.carla.driving.right_of_way import Body, Traffic
+from simdeck.envs.carla.driving.route import BRAKING_M_S2, Passage, Route
+from simdeck.envs.carla.measurements import LANE_FOLLOW
+from simdeck.envs.carla.world.lights import Gate, state_of
+
+GAP_M = 2.5
+BACKGROUND_PACE = 0.7
+
+_FULL_LOCK_RAD = math.radians(70)  # Of CARLA's cars.
+_WHEELBASE_PER_HALF_LENGTH = 1.2
+_HARD_BRAKING_M_S2 = 4.5
+_SPEED_GAIN = 0.7
+_DRAG_THROTTLE_PER_M_S = 0.025
+_SIDE_MARGIN_M = 0.3
+_STOP_LINE_M = 1.5
+_RUN_OUT_M = 4.0
+_ANNOUNCE_M = 15.0
+_QUEUE_M = 40.0
+_LONGEST_HALF_LENGTH_M = 4.0
+
+
+class Follower:
+    """One vehicle's progress along its route. Call `update` after each tick, then `advise`."""
+
+    def __init__(
+        self,
+        body: Body,
+        route: Route,
+        traffic: Traffic,
+        gates: Mapping[int, Gate],
+        cruise_m_s: float,
+        obeys_lights: bool,
+    ) -> None:
+        self._body, self._traffic, self._gates, self._cruise_m_s = body, traffic, gates, cruise_m_s
+        self.obeys_lights = obeys_lights
+        self.claims: list[Passage] = []
+        self.command, self.light = LANE_FOLLOW, "none"
+        self.follow(route)
+
+    def follow(self, route: Route) -> None:
+        self.give_way()
+        self.route = route
+        self.index, self.along_m, self.offset_m = route.locate(self._body.point, 0)
+        self._ahead: Passage | None = None
+
+    def give_way(self) -> None:
+        while self.claims:
+            self._traffic.release(self._body, self.claims.pop())
+
+    def update(self) -> None:
+        body = self._body
+        self.index, along_m, self.offset_m = self.route.locate(body.point, self.index)
+        self.along_m = along_m
+        if self.claims and self.claims[0].leave_m < along_m - body.half_length_m:
+            self._traffic.release(body, self.claims.pop(0))
+        self.command, self.light, self._ahead = LANE_FOLLOW, "none", None
+        for passage in self.route.passages:
+            if passage.leave_m < along_m:
+                continue
+            distance_m = passage.enter_m - along_m - body.half_length_m
+            if distance_m < _ANNOUNCE_M and self.command == LANE_FOLLOW:
+                self.command = passage.command
+            if distance_m < 0:
+                self._claim(passage)  # With the right of way or without, it is in there now.
+                continue
+            self._ahead = passage
+            if distance_m < _QUEUE_M and (gate := self._gates.get(passage.nodes[0])):
+                self.light = state_of(gate.light)
+                if body.stalled_s:
+                    queues = self._traffic.queues
+                    queues[gate.light.id] = queues.get(gate.light.id, 0) + 1
+            break
+
+    def advise(self) -> Control:
+        speed = max(self._body.speed_m_s, 0.0)
+        sight_m = 6.0 + speed * (0.5 + speed / (2 * BRAKING_M_S2))
+        room_m = min(self._room_to_obstacle(sight_m), self.route.length_m + _RUN_OUT_M - self.along_m)
+        if self._ahead is not None:
+            room_m = self._room_at_junction(self._ahead, room_m, sight_m, speed)
+        if room_m < 0.3:
+            return -1.0, self._steer(speed)
+        target = min(
+            self._cruise_m_s, self.route.safe_speeds_m_s[self.index], (2 * BRAKING_M_S2 * room_m) ** 0.5
+        )
+        throttle = _SPEED_GAIN * (target - speed) + _DRAG_THROTTLE_PER_M_S * target
+        return max(-1.0, min(1.0, throttle)), self._steer(speed)
+
+    def _steer(self, speed: float) -> float:
+        """Pure pursuit, from the rear axle."""
+        body = self._body
+        wheelbase_m = _WHEELBASE_PER_HALF_LENGTH * body.half_length_m
+        target = self.route.point_at(self.along_m + 2.5 + 0.35 * speed)
+        local = (target - body.point) / body.heading + wheelbase_m / 2
+        if local.real <= 0:
+            return math.copysign(1.0, local.imag)
+        return max(-1.0, min(1.0, math.atan(2 * wheelbase_m * local.imag / abs(local) ** 2) / _FULL_LOCK_RAD))
+
+    def _room_to_obstacle(self, sight_m: float) -> float:
+        body, route = self._body, self.route
+        front_m = self.along_m + body.half_length_m
+        nearest_m = front_m + sight_m
+        reach_m = body.half_width_m + _SIDE_MARGIN_M
+        found = False
+        for other in self._traffic.near(
+            route.point_at(front_m + sight_m / 2), sight_m / 2 + _LONGEST_HALF_LENGTH_M
+        ):
+            ahead_m = ((other.point - body.point) / body.heading).real
+            if ahead_m <= 0:
+                continue
+            _, along_m, offset_m = route.locate(other.point, route.index_at(self.along_m + ahead_m))
+            # How far it reaches along and across the route, as it is turned.
+            turned = other.heading / route.headings[route.index_at(along_m)]
+            cos, sin = abs(turned.real), abs(turned.imag)
+            rear_m = along_m - other.half_length_m * cos - other.half_width_m * sin
+            if (
+                rear_m < nearest_m
+                and abs(offset_m) < reach_m + other.half_length_m * sin + other.half_width_m * cos
+            ):
+                nearest_m, found = rear_m, True
+        return nearest_m - front_m - GAP_M if found else math.inf
+
+    def _room_at_junction(self, passage: Passage, room_m: float, sight_m: float, speed: float) -> float:
+        entry_m = passage.enter_m - self.along_m - self._body.half_length_m
+        gate = self._gates.get(passage.nodes[0])
+        line_m = entry_m - max(gate.setback_m if gate else 0.0, _STOP_LINE_M)
+        if line_m > sight_m:
+            return room_m
+        must_stop = self.obeys_lights and self.light in ("red", "yellow")
+        if must_stop and speed * speed < 2 * _HARD_BRAKING_M_S2 * entry_m:
+            if passage in self.claims:
+                self.claims.remove(passage)
+                self._traffic.release(self._body, passage)
+        elif passage in self.claims or (room_m > line_m and self._traffic.is_free(passage)):
+            self._claim(passage)
+            return room_m
+        return min(room_m, line_m)
+
+    def _claim(self, passage: Passage) -> None:
+        if passage not in self.claims:
+            self.claims.append(passage)
+            self._traffic.claim(self._body, passage)

@@ -1,0 +1,181 @@
+"""A town's driving lanes as a graph with a node every metre, and the route planner on it."""
+
+import cmath
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import carla
+import numpy as np
+
+from simdeck.envs.carla.driving.route import Route
+
+_SPACING_M = 1.0
+_MIN_GAP_M = 0.3
+_LINK_PROBES_M = (1.01, 2.01, 3.01)
+_LANE_CHANGE_NODES = 12
+_LANE_CHANGE_COST_M = 15.0
+_SAME_PLACE_M = 0.7
+_SAME_LEVEL_M = 3.0
+_ALIGNED = math.cos(math.radians(60))
+
+LaneKey = tuple[int, int, int]
+
+
+def heading_of(yaw: float) -> complex:
+    return cmath.rect(1.0, math.radians(yaw))
+
+
+def yaw_of(heading: complex) -> float:
+    return math.degrees(cmath.phase(heading))
+
+
+def point_of(location: Any) -> complex:
+    return complex(location.x, location.y)
+
+
+class Town:
+    """Built from a `carla.Map`, which needs no server."""
+
+    def __init__(self, carla_map: Any) -> None:
+        self.map = carla_map
+        self._waypoints: list[Any] = []
+        self._lanes: dict[LaneKey, range] = {}
+        for key, waypoints in _sample_lanes(carla_map):
+            self._lanes[key] = range(len(self._waypoints), len(self._waypoints) + len(waypoints))
+            self._waypoints += waypoints
+        poses = [waypoint.transform for waypoint in self._waypoints]
+        self.points = np.array([point_of(pose.location) for pose in poses], complex)
+        self.headings = np.array([heading_of(pose.rotation.yaw) for pose in poses], complex)
+        self.heights = np.array([pose.location.z for pose in poses])
+        self.junctions = [each.junction_id if each.is_junction else -1 for each in self._waypoints]
+        self._half_widths_m = [waypoint.lane_width / 2 for waypoint in self._waypoints]
+        self._point_list: list[complex] = self.points.tolist()
+        self.successors = [[node + 1] for node in range(len(poses))]
+        self._changes: dict[int, list[int]] = {}
+        for lane in self._lanes.values():
+            self.successors[lane[-1]] = self._lanes_after(lane[-1])
+        for lane in self._lanes.values():
+            self._add_lane_changes(lane)
+
+    def nearest(self, place: Sequence[float]) -> list[int]:
+        """The nearest node of each lane at `[x, y, z]`, the best first. In a junction several overlap.
+
+        A fourth number is a yaw, and lanes that run that way are preferred.
+        """
+        distances = np.abs(self.points - complex(place[0], place[1]))
+        near = np.flatnonzero(distances < distances.min() + _SAME_LEVEL_M)
+        rises = np.abs(self.heights[near] - place[2])
+        near = near[rises < rises.min() + _SAME_LEVEL_M]  # On the bridge or under it.
+        if len(place) > 3 and (aligned := (self.headings[near] / heading_of(place[3])).real > _ALIGNED).any():
+            near = near[aligned]
+        near = near[distances[near] < distances[near].min() + _SAME_PLACE_M]
+        by_lane: dict[LaneKey, int] = {}
+        for node in near[np.argsort(distances[near], kind="stable")].tolist():
+            by_lane.setdefault(_lane_key(self._waypoints[node]), node)
+        return list(by_lane.values())
+
+    def plan(self, start: Sequence[float], end: Sequence[float]) -> Route | None:
+        """The shortest route by A*, or None if the lanes lead nowhere near `end`."""
+        goals, points = self.nearest(end), self._point_list
+        target = points[goals[0]]
+        frontier = [(abs(points[node] - target), 0.0, node, -1) for node in self.nearest(start)]
+        heapq.heapify(frontier)
+        came_from: dict[int, int] = {}
+        while frontier:
+            _, cost, node, previous = heapq.heappop(frontier)
+            if node in came_from:
+                continue
+            came_from[node] = previous
+            if node in goals:
+                nodes = [node]
+                while came_from[nodes[-1]] >= 0:
+                    nodes.append(came_from[nodes[-1]])
+                return self.route(nodes[::-1])
+            for options, toll in (
+                (self.successors[node], 0.0),
+                (self._changes.get(node, ()), _LANE_CHANGE_COST_M),
+            ):
+                for following in options:
+                    total = cost + abs(points[following] - points[node]) + toll
+                    heapq.heappush(
+                        frontier, (total + abs(points[following] - target), total, following, node)
+                    )
+        return None
+
+    def wander(self, nodes: Sequence[int], count: int, rng: np.random.Generator) -> list[int]:
+        """`nodes` and up to `count` more, with a random turn at each junction."""
+        path = list(nodes)
+        for _ in range(count):
+            options = self.successors[path[-1]]
+            if not options:
+                break
+            path.append(options[rng.integers(len(options))] if len(options) > 1 else options[0])
+        return path
+
+    def route(self, nodes: Sequence[int]) -> Route:
+        points = self._point_list
+        rows = [(nodes[0], points[nodes[0]], self._half_widths_m[nodes[0]])]
+        for previous, node in pairwise(nodes):
+            if node not in self.successors[previous]:  # A lane change, which cuts across.
+                across = np.linspace(points[previous], points[node], _LANE_CHANGE_NODES + 1)[1:-1]
+                rows += [(previous, point, 0.0) for point in across]
+            if abs(points[node] - rows[-1][1]) > _MIN_GAP_M:
+                rows.append((node, points[node], self._half_widths_m[node]))
+        if len(rows) == 1:
+            rows.append((rows[0][0], rows[0][1] + _MIN_GAP_M * self.headings[nodes[0]], rows[0][2]))
+        kept, line, half_widths_m = zip(*rows, strict=True)
+        return Route(kept, np.array(line), half_widths_m, [self.junctions[node] for node in kept])
+
+    def node_of(self, waypoint: Any) -> int | None:
+        lane = self._lanes.get(_lane_key(waypoint))
+        if lane is None:
+            return None
+        distances = np.abs(self.points[lane.start : lane.stop] - point_of(waypoint.transform.location))
+        return lane.start + int(distances.argmin())
+
+    def _lanes_after(self, last: int) -> list[int]:
+        waypoint = self._waypoints[last]
+        # A lane that is shorter than the spacing may have no node, so look past it.
+        for distance_m in _LINK_PROBES_M:
+            keys = {_lane_key(each) for each in waypoint.next(distance_m)} - {_lane_key(waypoint)}
+            firsts = sorted(self._lanes[key].start for key in keys if key in self._lanes)
+            # Some maps link a lane to one that runs against it.
+            if firsts := [node for node in firsts if (self.headings[node] / self.headings[last]).real > 0]:
+                return firsts
+        return []
+
+    def _add_lane_changes(self, lane: range) -> None:
+        if self.junctions[lane.start] >= 0:
+            return
+        for node in lane[::4]:
+            waypoint = self._waypoints[node]
+            sides = (
+                (carla.LaneChange.Left, waypoint.get_left_lane),
+                (carla.LaneChange.Right, waypoint.get_right_lane),
+            )
+            for side, neighbour_of in sides:
+                neighbour = neighbour_of() if waypoint.lane_change & side else None
+                if neighbour is None or neighbour.lane_id * waypoint.lane_id < 0:
+                    continue
+                landing = self.node_of(neighbour)
+                if landing is not None and landing + _LANE_CHANGE_NODES in self._lanes[_lane_key(neighbour)]:
+                    self._changes.setdefault(node, []).append(landing + _LANE_CHANGE_NODES)
+
+
+def _lane_key(waypoint: Any) -> LaneKey:
+    return waypoint.road_id, waypoint.section_id, waypoint.lane_id
+
+
+def _sample_lanes(carla_map: Any) -> Iterator[tuple[LaneKey, list[Any]]]:
+    """Each lane's waypoints in the direction of travel, in an order that is the same in every process."""
+    lanes: dict[LaneKey, list[Any]] = {}
+    for waypoint in carla_map.generate_waypoints(_SPACING_M):
+        lanes.setdefault(_lane_key(waypoint), []).append(waypoint)
+    for key in sorted(lanes):
+        waypoints = sorted(lanes[key], key=lambda waypoint: waypoint.s)
+        first, second = waypoints[0].transform, waypoints[min(1, len(waypoints) - 1)].transform
+        step = point_of(second.location) - point_of(first.location)
+        yield key, waypoints if (step / heading_of(first.rotation.yaw)).real >= 0 else waypoints[::-1]

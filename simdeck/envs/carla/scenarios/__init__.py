@@ -1,0 +1,1 @@
+"""What is played: towns, actors, their starts and goals."""

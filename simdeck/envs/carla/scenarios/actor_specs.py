@@ -1,0 +1,125 @@
+"""Resolves the options into the scenarios to play and the part that each actor has in them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from simdeck.envs.carla.scenarios.builtin import ACTOR_TYPES, named_scenarios
+from simdeck.envs.carla.scenarios.model import Scenario
+from simdeck.errors import did_you_mean
+
+if TYPE_CHECKING:
+    from simdeck.envs.carla.options import CarlaOptions
+
+_REPLACEABLE = ("max_steps", "weathers", "autopilot_obeys_lights")
+_FIXED_TYPES = ("traffic_light", "camera")
+_FOR_MOVERS = (
+    "blueprint",
+    "camera_position",
+    "planner",
+    "end_on_collision",
+    "collision_sensor",
+    "lane_sensor",
+)
+_MEANINGLESS = {
+    "traffic_light": _FOR_MOVERS,
+    "camera": (*_FOR_MOVERS, "driver", "send_measurements", "reward", "log_measurements"),
+}
+
+
+@dataclass(frozen=True)
+class Role:
+    """An actor's options, with the env's filled in."""
+
+    name: str
+    type: str
+    driver: str | None
+    blueprint: str | None
+    camera: str
+    camera_position: str
+    width: int
+    height: int
+    send_measurements: bool
+    reward: str
+    planner: bool
+    end_on_collision: bool
+    collision_sensor: bool
+    lane_sensor: bool
+    log_measurements: bool
+    log_images: bool
+
+    @property
+    def moves(self) -> bool:
+        return self.type not in _FIXED_TYPES
+
+
+def playlist(options: "CarlaOptions") -> list[Scenario]:
+    """Every scenario, with suites spelt out and each under a name of its own."""
+    scenarios: list[Scenario] = []
+    for entry in _entries(options):
+        scenarios += named_scenarios(entry) if isinstance(entry, str) else [entry]
+    replaced = {key: value for key in _REPLACEABLE if (value := getattr(options, key)) is not None}
+    scenarios = [
+        scenario.model_copy(update={"name": scenario.name or str(position), **replaced})
+        for position, scenario in enumerate(scenarios)
+    ]
+    by_name: dict[str | None, Scenario] = {}
+    for scenario in scenarios:
+        if by_name.setdefault(scenario.name, scenario) != scenario:
+            raise ValueError(f"two different scenarios are named {scenario.name}")
+    return scenarios
+
+
+def cast(options: "CarlaOptions") -> dict[str, Role]:
+    """The actors of all the scenarios. Raises `ValueError` if a scenario cannot be played with them."""
+    scenarios = playlist(options)
+    names = list(dict.fromkeys(name for scenario in scenarios for name in scenario.actors))
+    for name in options.actors:
+        if name not in names:
+            hint = did_you_mean(name, names) or f"; they have {', '.join(names)}"
+            raise ValueError(f"actors.{name} is in none of the scenarios{hint}")
+    built_in = [
+        each for entry in _entries(options) if isinstance(entry, str) for each in named_scenarios(entry)
+    ]
+    types = {name: ACTOR_TYPES[name] for each in built_in for name in each.actors if name in ACTOR_TYPES}
+    roles = {name: _role(name, types.get(name, "vehicle_4W"), options) for name in names}
+    for scenario in scenarios:
+        _check_scenario(scenario, roles)
+    return roles
+
+
+def _entries(options: "CarlaOptions") -> tuple[str | Scenario, ...]:
+    return options.scenarios if isinstance(options.scenarios, tuple) else (options.scenarios,)
+
+
+def _role(name: str, default_type: str, options: "CarlaOptions") -> Role:
+    own = options.actors[name].model_dump(exclude_none=True) if name in options.actors else {}
+    kind = own.get("type", default_type)
+    for key in _MEANINGLESS.get(kind, ()):
+        if key in own:
+            raise ValueError(f"actors.{name}.{key} does not apply to a {kind}")
+    values: dict[str, Any] = {key: getattr(options, key, None) for key in Role.__dataclass_fields__}
+    values |= {"name": name, "type": kind, "driver": None if kind == "camera" else "agent"}
+    role = Role(**values | own)
+    if role.camera == "none" and (kind == "camera" or role.log_images or role.driver == "keyboard"):
+        raise ValueError(f"{name} needs an image, so its camera cannot be none")
+    return role
+
+
+def _check_scenario(scenario: Scenario, roles: dict[str, Role]) -> None:
+    where = f"scenario {scenario.name}"
+    for name, placement in scenario.actors.items():
+        role = roles[name]
+        if role.moves and placement.end is None:
+            raise ValueError(f"{where}: {name} is a {role.type} and needs an end")
+        if not role.moves and placement.end is not None:
+            raise ValueError(f"{where}: {name} is a {role.type}, which stays put; remove its end")
+        if role.type != "camera" and placement.pitch is not None:
+            raise ValueError(f"{where}: {name} is a {role.type}, and only a camera has a pitch")
+    drivers = Counter(roles[name].driver for name in scenario.actors)
+    if not drivers["agent"]:
+        raise ValueError(f"{where} has no agent; at least one actor needs driver: agent")
+    if drivers["keyboard"] > 1:
+        raise ValueError(f"{where} has {drivers['keyboard']} keyboard actors, and there can be only one")
+    if scenario.max_steps is None and not any(roles[name].moves for name in scenario.actors):
+        raise ValueError(f"{where} has no route to take a time limit from; give it max_steps")

@@ -1,0 +1,1 @@
+"""Launching or attaching to a CARLA server, and the connection to it."""

@@ -1,0 +1,121 @@
+"""Where the server comes from: started by us, or already running."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import carla
+
+from simdeck.envs.carla.options import CarlaOptions
+from simdeck.envs.carla.server.restore import Lease
+from simdeck.errors import ConfigError, SimulatorError
+from simdeck.processes import LOOPBACK, Child, accepts_connections
+from simdeck.processes.launch import launch_server
+
+_SERVER_PORTS = 3  # RPC, streaming, and the one for secondary servers.
+_PROBE_TIMEOUT_S = 2.0
+
+
+def launch_command(options: CarlaOptions) -> list[str]:
+    """The command of the real binary or the stand-in, without its port."""
+    if options.engine == "standin":
+        maps = ["--maps-dir", str(options.maps_dir)] if options.maps_dir else []
+        # -P keeps a user's files in the working folder from shadowing modules.
+        return [sys.executable, "-P", "-m", "simdeck.standins.carla", *maps]
+    binary = options.server.binary or os.environ.get("CARLA_SERVER")
+    if not binary:
+        raise ConfigError(
+            "engine: launch needs CARLA's start script; set CARLA_SERVER or server.binary to CarlaUE4.sh. "
+            "Without CARLA, use engine: standin"
+        )
+    path = Path(binary).expanduser().absolute()
+    if not path.is_file() or not os.access(path, os.X_OK):
+        source = "server.binary" if options.server.binary else "CARLA_SERVER"
+        raise ConfigError(f"{source} is {path}, which is not an executable file; it should be CarlaUE4.sh")
+    command = [str(path), *options.server.args]
+    if (gpu := options.server.gpu) is not None:
+        # Unreal reads one or the other, depending on the build.
+        command += [
+            f"-graphicsadapter={gpu}",
+            f"-ini:[/Script/Engine.RendererSettings]:r.GraphicsAdapter={gpu}",
+        ]
+    return command
+
+
+def _client(host: str, port: int, timeout_s: float) -> Any:
+    # With one thread, messages reach their callbacks in the order of their arrival. Collisions rely on it.
+    client = carla.Client(host, port, worker_threads=1)
+    client.set_timeout(timeout_s)
+    return client
+
+
+class LaunchedServer:
+    """A process of ours, so there is nothing to put back."""
+
+    lease = None
+
+    def __init__(self, options: CarlaOptions) -> None:
+        self._command = launch_command(options)
+        self._timeout_s = options.server.start_timeout_s
+        self.child: Child | None = None
+        self.port = 0
+
+    def connect(self) -> Any:
+        self.child, self.port, client = launch_server(
+            self._start, self._answering, self._timeout_s, _SERVER_PORTS
+        )
+        return client
+
+    def failure(self, what: str) -> SimulatorError:
+        assert self.child is not None
+        return self.child.failure(what)
+
+    def close(self) -> None:
+        if self.child is not None:
+            self.child.stop()
+
+    def _start(self, port: int) -> Child:
+        command = [*self._command, f"-carla-rpc-port={port}", "-RenderOffScreen", "-nosound"]
+        return Child(command, name="the CARLA server")
+
+    def _answering(self, port: int) -> Any:
+        if not accepts_connections(LOOPBACK, port):
+            return None
+        try:
+            client = _client(LOOPBACK, port, min(_PROBE_TIMEOUT_S, self._timeout_s))
+            client.get_server_version()
+        except RuntimeError:  # Unreal opens the port well before it answers.
+            return None
+        return client
+
+
+class AttachedServer:
+    """Somebody else's server, which gets back what we change."""
+
+    def __init__(self, options: CarlaOptions) -> None:
+        self._options = options.server
+        self._name = f"the CARLA server at {self._options.host}:{self._options.port}"
+        self.lease: Lease | None = None
+
+    def connect(self) -> Any:
+        host, port, timeout_s = self._options.host, self._options.port, self._options.timeout_s
+        if not accepts_connections(host, port, timeout_s):
+            raise SimulatorError(
+                f"nothing listens at {host}:{port}; start CARLA there, or use engine: launch"
+            )
+        client = _client(host, port, timeout_s)
+        self.lease = self.lease or Lease(host, port, timeout_s)
+        self.lease.begin(client)
+        return client
+
+    def failure(self, what: str) -> SimulatorError:
+        return SimulatorError(f"{self._name} {what}")
+
+    def close(self) -> None:
+        lease, self.lease = self.lease, None
+        if lease is not None:
+            lease.end()
+
+
+Server = LaunchedServer | AttachedServer

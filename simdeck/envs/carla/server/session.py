@@ -1,0 +1,212 @@
+"""One connection to a server: its town, its clock, and the actors that we have put there."""
+
+import gzip
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import carla
+import numpy as np
+
+from simdeck.envs.carla.driving.road_graph import Town
+from simdeck.envs.carla.options import CarlaOptions
+from simdeck.envs.carla.scenarios.model import town_name
+from simdeck.envs.carla.server.launch import Server
+from simdeck.envs.carla.server.traffic_manager import TrafficManager, kept_awake
+from simdeck.envs.carla.world.lights import Lights
+from simdeck.envs.carla.world.sensors import Camera, Collisions
+from simdeck.errors import ConfigError, did_you_mean
+
+_DRAIN_TIMEOUT_S = 1.0
+_FIRST_WAIT_FOR_IMAGE_S = 0.25
+
+
+def find_town_file(maps_dir: Path | None, name: str) -> Path | None:
+    files = [maps_dir / f"{name}{ending}" for ending in (".xodr", ".xodr.gz")] if maps_dir else []
+    return next((file for file in files if file.is_file()), None)
+
+
+class Session:
+    """Any call may raise the client's `RuntimeError`; after that only `abandon` is of use."""
+
+    town: Town
+    lights: Lights
+
+    def __init__(self, server: Server, options: CarlaOptions) -> None:
+        self._options = options
+        self.client = server.connect()
+        self._lease = server.lease
+        self._role_name = self._lease.role_name if self._lease else "simdeck"
+        self._town_name: str | None = None
+        self._actor_ids: list[int] = []
+        self._sensors: dict[int, tuple[Any, Camera | Collisions]] = {}
+        self.manager: TrafficManager | None = None
+        self._set_timeout(options.server.start_timeout_s)
+        ours, theirs = self.client.get_client_version(), self.client.get_server_version()
+        if ours != theirs:
+            warnings.warn(f"the carla client is version {ours} and the server is {theirs}", stacklevel=2)
+        self.world = self.client.get_world()
+        self._running = True
+        self._frame = 0
+
+    def clear(self, name: str) -> None:
+        """Empty the world, stop its clock, and load the town unless it is there."""
+        self.pause()
+        if self._town_name is not None:
+            self.destroy(self._actor_ids)
+            self.lights.release()
+        if name != self._town_name:
+            self._load(name)
+
+    def start(self) -> None:
+        """End the set-up of an episode."""
+        self._set_timeout(self._options.server.timeout_s)
+        if not self._options.sync_server:
+            self._set_clock(running=True)
+
+    def pause(self) -> None:
+        if self._running:
+            self._set_clock(running=False)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.pause()
+        yield
+        self.start()
+
+    def advance(self, commands: Sequence[Any] = ()) -> Any:
+        """Apply the commands, and return the next frame's snapshot."""
+        if commands:
+            # Unreal serves calls on several threads, so an unanswered batch could be overtaken by the tick.
+            self.client.apply_batch_sync(commands)
+        if self._running:
+            return self.world.wait_for_tick(self.timeout_s)
+        with self._ticking():
+            self._frame = self.world.tick(self.timeout_s)
+        return self.world.get_snapshot()
+
+    def blueprint(self, pattern: str, rng: np.random.Generator) -> Any:
+        matches = sorted(each.id for each in self.blueprints.filter(pattern))
+        if not matches:
+            hint = did_you_mean(pattern, [each.id for each in self.blueprints])
+            raise ConfigError(f"the server has no blueprint {pattern}{hint}")
+        return self._labelled(matches[rng.integers(len(matches))])
+
+    def spawn(self, requests: Sequence[tuple[Any, Any]]) -> list[Any]:
+        """For each blueprint and transform, the new actor or the server's reason for refusing."""
+        replies = self.client.apply_batch_sync([carla.command.SpawnActor(*request) for request in requests])
+        spawned = [reply.actor_id for reply in replies if not reply.error]
+        self._actor_ids += spawned
+        actors = {actor.id: actor for actor in self.world.get_actors(spawned)}
+        return [reply.error or actors[reply.actor_id] for reply in replies]
+
+    def add_sensor(self, name: str, reader: Camera | Collisions, *place: Any, **attributes: Any) -> int:
+        """`place` is a transform, and for an attached sensor its parent and the kind of attachment."""
+        sensor = self.world.spawn_actor(self._labelled(name, **attributes), *place)
+        self._actor_ids.append(sensor.id)
+        sensor.listen(reader.receive)
+        self._sensors[sensor.id] = sensor, reader
+        return int(sensor.id)
+
+    def warm_up(self) -> None:
+        """Tick until every camera delivers. `listen` returns before its stream is connected."""
+        cameras = [reader for _, reader in self._sensors.values() if isinstance(reader, Camera)]
+        wait_s = min(_FIRST_WAIT_FOR_IMAGE_S, self.timeout_s)
+        waited_s = 0.0
+        while waited_s < self.timeout_s:
+            frame = self.advance().frame
+            if all(camera.has(frame, wait_s) for camera in cameras):
+                return
+            waited_s += wait_s
+            wait_s = min(2 * wait_s, self.timeout_s - waited_s)
+        raise RuntimeError(f"the cameras sent no image within {self.timeout_s:g} s")
+
+    def destroy(self, actor_ids: Sequence[int]) -> None:
+        """The clock must be paused."""
+        doomed = sorted(actor_ids, reverse=True)  # Sensors before their parents.
+        self._silence(doomed, _DRAIN_TIMEOUT_S)
+        if self.manager is not None:
+            self.manager.release(doomed)
+        if doomed:
+            self.client.apply_batch_sync([carla.command.DestroyActor(actor_id) for actor_id in doomed])
+        self._actor_ids = [actor_id for actor_id in self._actor_ids if actor_id not in doomed]
+
+    def abandon(self, alive: bool) -> None:
+        """Let go of the client's streams and threads. What is left in the world is the server's to clean."""
+        try:
+            if alive:
+                self.pause()
+        finally:
+            self._silence(list(self._sensors), _DRAIN_TIMEOUT_S if alive else 0.0)
+            self._stop_manager()
+
+    def _silence(self, actor_ids: Sequence[int], timeout_s: float) -> None:
+        for actor_id in actor_ids:
+            sensor, reader = self._sensors.pop(actor_id, (None, None))
+            # The client aborts if a camera stops while a frame is in flight.
+            if isinstance(reader, Camera) and not reader.has(self._frame, timeout_s):
+                timeout_s = 0.0
+            if sensor is not None:
+                sensor.stop()
+
+    def _load(self, name: str) -> None:
+        self._set_timeout(self._options.server.start_timeout_s)
+        self._stop_manager()  # One that is left running attaches itself to the next town.
+        self._town_name = None
+        if town_name(self.world.get_map().name) != name:
+            # The clock is paused, and stays so: the client can crash if a frame arrives during a load.
+            self.world = self._new_world(name)
+        self._frame = self.world.tick(self.timeout_s)
+        self.town = Town(self.world.get_map())
+        self.lights = Lights(self.world, self.town, self._lease)
+        self.blueprints = self.world.get_blueprint_library()
+        if self._options.autopilot == "traffic_manager":
+            self.manager = TrafficManager(self.client)
+        self._town_name = name
+
+    def _new_world(self, name: str) -> Any:
+        available = sorted(map(town_name, self.client.get_available_maps()))
+        if name in available:
+            return self.client.load_world(name, reset_settings=False)
+        file = find_town_file(self._options.maps_dir, name)
+        if file is None:
+            hint = did_you_mean(name, available) or f"; it has {', '.join(available)}"
+            raise ConfigError(f"there is no {name}.xodr in maps_dir, and the server has no such town{hint}")
+        with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8-sig") as text:
+            open_roads = carla.OpendriveGenerationParameters(wall_height=0.0)
+            return self.client.generate_opendrive_world(text.read(), open_roads, reset_settings=False)
+
+    def _labelled(self, name: str, **attributes: Any) -> Any:
+        blueprint = self.blueprints.find(name)
+        for key, value in {"role_name": self._role_name, **attributes}.items():
+            blueprint.set_attribute(key, str(value))
+        if blueprint.has_attribute("is_invincible"):  # Or else a walker reports no collisions.
+            blueprint.set_attribute("is_invincible", "false")
+        return blueprint
+
+    def _set_clock(self, running: bool) -> None:
+        settings = self.world.get_settings()
+        settings.synchronous_mode = not running
+        settings.fixed_delta_seconds = None if running else self._options.fixed_delta_seconds
+        settings.no_rendering_mode = False
+        with self._ticking():
+            self._frame = self.world.apply_settings(settings, self.timeout_s)
+        self._running = running
+        if self.manager is not None:
+            self.manager.set_synchronous(not running)
+
+    def _ticking(self) -> AbstractContextManager[None]:
+        if self.manager is None or self._running:
+            return nullcontext()
+        return kept_awake(self.manager.port, self.world)
+
+    def _set_timeout(self, timeout_s: float) -> None:
+        self.timeout_s = timeout_s
+        self.client.set_timeout(timeout_s)
+
+    def _stop_manager(self) -> None:
+        manager, self.manager = self.manager, None
+        if manager is not None:
+            manager.shut_down()

@@ -1,0 +1,1 @@
+"""One episode's actors, sensors and lights on the server."""

@@ -1,0 +1,1 @@
+"""`metadrive`: steering and throttle, from lidar and state."""

@@ -1,0 +1,84 @@
+"""The `metadrive` engine: the simulator's maps, vehicles and physics, without its managers' loops."""
+
+from functools import lru_cache, partial, partialmethod
+from types import SimpleNamespace
+from typing import Any
+from unittest.mock import patch
+
+from simdeck.envs.metadrive.engines.base import Body
+from simdeck.envs.metadrive.engines.guard import release_engine, renew_physics, start_engine
+from simdeck.envs.metadrive.maps.network import Network
+from simdeck.envs.metadrive.seeding import MapSpec
+from simdeck.envs.metadrive.traffic.vehicles import Model
+
+_MAPS_KEPT = 128
+
+
+class MetaDriveWorld:
+    def __init__(self) -> None:
+        self._engine = start_engine(self, {"vehicle_config": {"navigation_module": None}}).engine
+        from simdeck.envs.metadrive.maps.from_metadrive import generate_network
+
+        self._network = lru_cache(_MAPS_KEPT)(partial(generate_network, self._engine))
+        self._object_ids: dict[Body, str] = {}
+        self.physics: Any = None
+
+    def load(self, spec: MapSpec) -> Network:
+        from simdeck.envs.metadrive.maps.from_metadrive import OBSTACLE_CLASSES
+
+        engine = self._engine
+        self._clear()
+        network: Network = self._network(spec)
+        renew_physics(engine)
+        engine.terrain.reset([0, 0])
+        self.physics = engine.physics_world.dynamic_world
+        for kind, _, x, y, heading in network.obstacles:
+            if kind != "car":
+                self._spawn(OBSTACLE_CLASSES[kind], position=(x, y), heading_theta=heading, static=True)
+        return network
+
+    def add_car(self, model: Model) -> Body:
+        from metadrive.component.vehicle.vehicle_type import vehicle_type
+
+        # Its own reset would set up navigation and a place, which the fleet sees to.
+        car_class = vehicle_type[model.name]
+        with patch.object(car_class, "_add_wheel", partialmethod(_add_undrawn_wheel, car_class._add_wheel)):
+            car = self._spawn(car_class, vehicle_config={}, _calling_reset=False)
+        car.body.notify_collisions(False)  # Or each contact calls into Python.
+        body = Body(car.origin, car.body, car.system)
+        self._object_ids[body] = car.id
+        return body
+
+    def remove_car(self, body: Body) -> None:
+        self._engine.clear_objects([self._object_ids.pop(body)])
+
+    def close(self) -> None:
+        self._clear()
+        self._network.cache_clear()
+        release_engine()
+
+    def _spawn(self, object_class: Any, **keywords: Any) -> Any:
+        return self._engine.spawn_object(object_class, random_seed=0, **keywords)
+
+    def _clear(self) -> None:
+        self._object_ids.clear()
+        self.physics = None
+        self._engine.clear_objects(list(self._engine.get_objects()))
+
+
+class _UndrawnWheel:
+    """Takes every setting but the 3D node. Posing those nodes would double the time of a physics frame."""
+
+    def __init__(self, wheel: Any) -> None:
+        self._wheel = wheel
+
+    def __getattr__(self, name: str) -> Any:
+        return (lambda node: None) if name == "setNode" else getattr(self._wheel, name)
+
+
+def _add_undrawn_wheel(car: Any, add_wheel: Any, *arguments: Any) -> Any:
+    vehicle = car.system
+    car.system = SimpleNamespace(createWheel=lambda: _UndrawnWheel(vehicle.createWheel()))
+    wheel = add_wheel(car, *arguments)
+    car.system = vehicle
+    return wheel

@@ -1,0 +1,1 @@
+"""`md_macro`: five macro actions and a top-down view."""

@@ -1,0 +1,1 @@
+"""Maps as tables of lanes, roads and markings."""

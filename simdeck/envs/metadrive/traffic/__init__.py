@@ -1,0 +1,1 @@
+"""Vehicles, their controllers, and where they start."""

@@ -1,0 +1,102 @@
+"""Kernels for what is asked about the ego once a step."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from simdeck.envs.metadrive.macro.actions import ROAD_SAMPLE_M
+from simdeck.envs.metadrive.maps.network import FORWARD, NONE, Table
+from simdeck.envs.metadrive.traffic.tracking import EGO, Row, coordinates
+
+NEIGHBOUR_COUNT, ROAD_SAMPLE_COUNT = 24, 20
+NOBODY_M = 1000.0
+_AHEAD_M, _BEHIND_M = ROAD_SAMPLE_COUNT * ROAD_SAMPLE_M, 15.0
+_HALF_LINE_WIDTH_M = 0.075
+
+
+@njit(cache=True)
+def touches_line(car: Row, segments: Table) -> bool:
+    """Whether the car's outline meets any segment: no axis of either separates the two."""
+    cos, sin = math.cos(car.heading), math.sin(car.heading)
+    half_length_m, half_width_m = car.length_m / 2, car.width_m / 2 + _HALF_LINE_WIDTH_M
+    for number in range(len(segments)):
+        (x0, y0), (x1, y1) = segments[number, 0], segments[number, 1]
+        dx, dy, half_x, half_y = (x0 + x1) / 2 - car.x, (y0 + y1) / 2 - car.y, (x1 - x0) / 2, (y1 - y0) / 2
+        ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
+        reach_ahead, reach_left = half_x * cos + half_y * sin, half_y * cos - half_x * sin
+        if (
+            abs(ahead) <= half_length_m + abs(reach_ahead)
+            and abs(left) <= half_width_m + abs(reach_left)
+            and abs(ahead * reach_left - left * reach_ahead)
+            <= half_length_m * abs(reach_left) + half_width_m * abs(reach_ahead)
+        ):
+            return True
+    return False
+
+
+@njit(cache=True)
+def on_any_lane(car: Row, lanes: Table) -> bool:
+    for lane in lanes:
+        along_m, lateral_m = coordinates(lane, car.x, car.y)
+        if 0 <= along_m <= lane.length_m and abs(lateral_m) <= lane.width_m / 2:
+            return True
+    return False
+
+
+@njit(cache=True)
+def route_distance_m(car: Row, lanes: Table, roads: Table) -> float:
+    """How far along the ego's route a car on it is, measured on the leftmost lane."""
+    road = roads[lanes[car.lane].road]
+    return float(road.route_start_m + coordinates(lanes[road.first_lane], car.x, car.y)[0])
+
+
+@njit(cache=True)
+def has_passed(distance_m: float, cars: Table, lanes: Table, roads: Table) -> bool:
+    return route_distance_m(cars[EGO], lanes, roads) > distance_m
+
+
+@njit(cache=True)
+def on_route_near_ego(cars: Table, lanes: Table, roads: Table, route: Table) -> Table:
+    """Rows of distance ahead, offset from the leftmost lane, and speeds along the route and rightwards."""
+    ego = cars[EGO]
+    ego_m = route_distance_m(ego, lanes, roads)
+    found, count = np.empty((len(cars), 4), np.float32), 0
+    for car in cars[EGO + 1 :]:
+        if math.hypot(car.x - ego.x, car.y - ego.y) > _AHEAD_M:
+            continue
+        # By position rather than by lane, because at junctions other roads cross the route.
+        for number in route:
+            road = roads[number]
+            lane = lanes[road.first_lane]
+            along_m, lateral_m = coordinates(lane, car.x, car.y)
+            ahead_m = road.route_start_m + along_m - ego_m
+            on_road = 0 <= along_m <= lane.length_m and -1 < lateral_m / lane.width_m < road.lane_count
+            if on_road and -_BEHIND_M < ahead_m < _AHEAD_M:
+                found[count, 0], found[count, 1] = ahead_m, lateral_m
+                askew = car.heading - lane.heading - lane.curvature * along_m
+                found[count, 2] = car.speed_kmh * math.cos(askew)
+                found[count, 3] = -car.speed_kmh * math.sin(askew)
+                count += 1
+                break
+    return found[:count]
+
+
+@njit(cache=True)
+def road_ahead(ego: Row, lanes: Table, roads: Table) -> Table:
+    """For each 5 m from the ego on: the sharpest curvature, the lanes, and those of them that go through."""
+    samples = np.zeros((ROAD_SAMPLE_COUNT, 3), np.float32)
+    ego_m, road = route_distance_m(ego, lanes, roads), roads[lanes[ego.lane].road]
+    for number in range(ROAD_SAMPLE_COUNT):
+        while True:
+            bend = lanes[road.first_lane + min(lanes[ego.lane].place, road.lane_count - 1)].curvature
+            if abs(bend) > abs(samples[number, 0]):
+                samples[number, 0] = bend
+            onward = road.onward[FORWARD]
+            if onward == NONE or roads[onward].route_start_m > ego_m + (number + 1) * ROAD_SAMPLE_M:
+                break
+            road = roads[onward]
+        samples[number, 1:] = road.lane_count
+        if onward != NONE:
+            samples[number, 2] = min(road.lane_count, roads[onward].lane_count)
+    return samples

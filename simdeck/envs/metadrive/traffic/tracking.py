@@ -1,0 +1,145 @@
+"""Kernels that find where each car is on its route, and which cars are next to it."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from simdeck.envs.metadrive.macro.actions import LANE_OVERLAP_M
+from simdeck.envs.metadrive.maps.network import NONE, Table
+
+Row = Any
+"""One row of a table."""
+
+EGO = 0
+AWAKE, PARKED = -1, -2  # Otherwise `wake_road` is the road on which the ego sets the car going.
+LOOK_M = 30.0
+
+CAR = np.dtype(
+    [
+        *(
+            (name, "f8")
+            for name in ("length_m", "width_m", "engine_force", "brake_force", "max_steering_deg")
+        ),
+        *((name, "f8") for name in ("x", "y", "heading", "speed_kmh", "along_m", "lateral_m", "target_kmh")),
+        *((name, "f8") for name in ("heading_error", "heading_sum", "lateral_error", "lateral_sum")),
+        *((name, "i4") for name in ("lane", "target_lane", "destination", "wake_road", "next_in_lane")),
+        *((name, "i4") for name in ("frames_in_lane", "head_start_frames", "gone")),
+    ],
+    align=True,
+)
+
+
+@njit(cache=True)
+def wrapped(angle: float) -> float:
+    return angle - math.floor(angle / math.tau + 0.5) * math.tau
+
+
+@njit(cache=True)
+def coordinates(lane: Row, x: float, y: float) -> tuple[float, float]:
+    """How far along the lane a point is, and how far to the right of its middle."""
+    cos, sin, dx, dy = math.cos(lane.heading), math.sin(lane.heading), x - lane.x, y - lane.y
+    ahead_m, right_m = dx * cos + dy * sin, dx * sin - dy * cos
+    bend = lane.curvature
+    if bend == 0:
+        return ahead_m, right_m
+    turn, half_turn = math.atan2(bend * ahead_m, 1 + bend * right_m), bend * lane.length_m / 2
+    along_m = (half_turn + wrapped(turn - half_turn)) / bend
+    return along_m, (math.hypot(bend * ahead_m, 1 + bend * right_m) - 1) / bend
+
+
+@njit(cache=True)
+def track(cars: Table, poses: Table, velocities: Table, lanes: Table, roads: Table) -> None:
+    """Take in the bodies' matrices and velocities, and move each car's place on its route along."""
+    for number in range(len(poses)):
+        car = cars[number]
+        car.x, car.y = poses[number, 3, 0], poses[number, 3, 1]
+        car.heading = math.atan2(poses[number, 1, 1], poses[number, 1, 0])
+        car.speed_kmh = 3.6 * math.hypot(velocities[number, 0], velocities[number, 1])
+        _follow_route(car, lanes, roads)
+        if car.wake_road == lanes[cars[EGO].lane].road:
+            car.wake_road = AWAKE
+
+
+@njit(cache=True)
+def _follow_route(car: Row, lanes: Table, roads: Table) -> None:
+    road = roads[lanes[car.lane].road]
+    # Measured on the leftmost lane, since a ramp's lane is shorter than its road.
+    along_m, lateral_m = coordinates(lanes[road.first_lane], car.x, car.y)
+    past_end = along_m > lanes[road.first_lane].length_m
+    if past_end and road.onward[car.destination] != NONE:
+        road, past_end = roads[road.onward[car.destination]], False
+        car.target_lane = _lane_after(lanes[car.target_lane], road, car.destination)
+        lateral_m = coordinates(lanes[road.first_lane], car.x, car.y)[1]
+    width_m = lanes[road.first_lane].width_m
+    place = math.floor((lateral_m + LANE_OVERLAP_M) / width_m + 0.5)
+    car.lane = road.first_lane + min(max(place, 0), road.lane_count - 1)
+    car.along_m, car.lateral_m = coordinates(lanes[car.lane], car.x, car.y)
+    car.gone = past_end or abs(car.lateral_m) > width_m
+
+
+@njit(cache=True)
+def _lane_after(lane: Row, next_road: Row, destination: int) -> int:
+    onward: int = lane.onward[destination]
+    # Lanes end on the right only, at ramps.
+    return onward if onward != NONE else next_road.first_lane + next_road.lane_count - 1
+
+
+@njit(cache=True)
+def chain_by_lane(cars: Table, first_in_lane: Table) -> None:
+    """Link the cars of each lane in a list, so that a search never visits the whole fleet."""
+    first_in_lane[:] = NONE
+    for number in range(len(cars)):
+        car = cars[number]
+        if not car.gone:
+            car.next_in_lane = first_in_lane[car.lane]
+            first_in_lane[car.lane] = number
+
+
+@njit(cache=True)
+def car_ahead(
+    car: Row, lane_number: int, cars: Table, lanes: Table, first_in_lane: Table
+) -> tuple[int, float]:
+    """The nearest car in sight along that lane of the car's road, or NONE, and the distance to it."""
+    start_m = -_along(car, lane_number, lanes)
+    nearest, gap_m = _nearest(cars, first_in_lane[lane_number], start_m, 1.0, NONE, LOOK_M)
+    while nearest == NONE and lane_number != NONE and start_m < LOOK_M:
+        lane = lanes[lane_number]
+        start_m += lane.length_m
+        # A car that has just turned off still blocks the way.
+        for branch in lane.successors:
+            if branch != NONE:
+                nearest, gap_m = _nearest(cars, first_in_lane[branch], start_m, 1.0, nearest, gap_m)
+        lane_number = lane.onward[car.destination]
+    return nearest, gap_m
+
+
+@njit(cache=True)
+def gap_behind_m(car: Row, lane_number: int, cars: Table, lanes: Table, first_in_lane: Table) -> float:
+    start_m = -_along(car, lane_number, lanes)
+    nearest, gap_m = _nearest(cars, first_in_lane[lane_number], start_m, -1.0, NONE, LOOK_M)
+    for branch in lanes[lane_number].predecessors:
+        if branch != NONE:
+            branch_start_m = start_m - lanes[branch].length_m
+            nearest, gap_m = _nearest(cars, first_in_lane[branch], branch_start_m, -1.0, nearest, gap_m)
+    return gap_m
+
+
+@njit(cache=True)
+def _along(car: Row, lane_number: int, lanes: Table) -> float:
+    along_m: float = car.along_m
+    return along_m if lane_number == car.lane else coordinates(lanes[lane_number], car.x, car.y)[0]
+
+
+@njit(cache=True)
+def _nearest(
+    cars: Table, number: int, start_m: float, direction: float, nearest: int, gap_m: float
+) -> tuple[int, float]:
+    """Improve on `nearest` with the list from `number` on, whose lane starts `start_m` ahead."""
+    while number != NONE:
+        distance_m = direction * (start_m + cars[number].along_m)
+        if 0 < distance_m < gap_m:
+            nearest, gap_m = number, distance_m
+        number = cars[number].next_in_lane
+    return nearest, gap_m

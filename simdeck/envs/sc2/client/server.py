@@ -1,0 +1,99 @@
+"""One game process, launched or attached to, and the connection to it."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from s2clientprotocol import sc2api_pb2 as sc_pb
+
+from simdeck.envs.sc2.client.api import Client
+from simdeck.envs.sc2.client.connection import Connection
+from simdeck.envs.sc2.client.install import Build, Install
+from simdeck.envs.sc2.options import ServerOptions
+from simdeck.errors import SimulatorError
+from simdeck.processes import LOOPBACK, Child
+from simdeck.processes.launch import launch_server
+
+_HANDSHAKE_TIMEOUT_S = 5.0
+_PING_TIMEOUT_S = 5.0
+
+
+class Server:
+    """`seat` picks one of the ports to attach to. `build` overrides the option `version`."""
+
+    def __init__(self, options: ServerOptions, seat: int = 0, build: Build | None = None) -> None:
+        self._options = options
+        self._child: Child | None = None
+        self._closed = False
+        if options.engine == "attach":
+            self._name = f"StarCraft II at {options.host}:{options.ports[seat]}"
+            connection = self._attach(options.ports[seat])
+        else:
+            self._name = "StarCraft II" if options.engine == "launch" else "the StarCraft II stand-in"
+            connection = self._launch(build)
+        self.client = Client(connection, options.timeout_s, self._failure)
+        try:
+            self.version: sc_pb.ResponsePing = self.client.call(options.launch_timeout_s, ping={})
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def pid(self) -> int | None:
+        return self._child.pid if self._child else None
+
+    def responds(self) -> bool:
+        """Whether it can start another game."""
+        if not self._closed and self.client.idle:
+            with suppress(SimulatorError):
+                self.client.call(min(self._options.timeout_s, _PING_TIMEOUT_S), ping={})
+                return True
+        return False
+
+    def close(self) -> None:
+        """End a game that was launched here. One that was attached to runs on."""
+        if not self._closed:
+            self._closed = True
+            self.client.close("quit" if self._child else None)
+        if self._child:
+            self._child.stop()
+
+    def _failure(self, what: str) -> SimulatorError:
+        self._closed = True
+        self.client.close()
+        return self._child.failure(what) if self._child else SimulatorError(f"{self._name} {what}")
+
+    def _attach(self, port: int) -> Connection:
+        host = self._options.host
+        try:
+            return Connection(host, port, self._options.timeout_s)
+        except OSError as error:
+            raise SimulatorError(
+                f"cannot attach to {self._name} ({error}). Start it with `-listen {host} -port {port}`; "
+                "it takes one connection at a time"
+            ) from None
+
+    def _launch(self, build: Build | None) -> Connection:
+        timeout_s = self._options.launch_timeout_s
+        if self._options.engine == "standin":
+            # -P keeps a user's files in the working folder from shadowing modules.
+            program, environment, cwd = [sys.executable, "-P", "-m", "simdeck.standins.sc2"], None, None
+        else:
+            install = Install.find(self._options.game_dir)
+            program = install.command(build or install.build(self._options.version))
+            environment, cwd = install.environment, install.working_folder
+
+        def start(port: int) -> Child:
+            def command(scratch: Path) -> list[str]:
+                return [*program, "-listen", LOOPBACK, "-port", str(port), "-tempDir", f"{scratch}{os.sep}"]
+
+            return Child(command, name=self._name, env=environment, cwd=cwd)
+
+        def connect(port: int) -> Connection | None:
+            with suppress(OSError):  # For a while the game listens but answers 404.
+                return Connection(LOOPBACK, port, min(_HANDSHAKE_TIMEOUT_S, timeout_s))
+            return None
+
+        self._child, _, connection = launch_server(start, connect, timeout_s)
+        return connection

@@ -1,0 +1,1 @@
+"""One game in progress, and each player's side of it."""

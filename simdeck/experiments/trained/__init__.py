@@ -1,0 +1,1 @@
+"""What training leaves in a run folder, and how that is played."""

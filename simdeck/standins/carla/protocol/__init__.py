@@ -1,0 +1,1 @@
+"""CARLA's RPC and streaming ports."""

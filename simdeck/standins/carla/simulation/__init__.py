@@ -1,0 +1,1 @@
+"""Actors, their motion and the clock."""

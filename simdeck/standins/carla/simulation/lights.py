@@ -1,0 +1,100 @@
+"""Traffic lights. The phases of a junction take turns at green, yellow and a moment of red for all."""
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+
+from simdeck.standins.carla import RefusedError
+from simdeck.standins.carla.geometry import Pose, checked, overlap
+from simdeck.standins.carla.protocol.wire import LIGHT_STATE
+from simdeck.standins.carla.rendering.meshes import Tag
+from simdeck.standins.carla.simulation.actors import Actor, Description, Vehicle
+from simdeck.standins.carla.simulation.blueprints import Blueprint
+from simdeck.standins.carla.simulation.nearby import Grid
+from simdeck.standins.carla.towns.signals import Phases, Signal
+
+
+class Colour(IntEnum):
+    RED = 0
+    YELLOW = 1
+    GREEN = 2
+    OFF = 3
+
+
+_DESCRIPTION = Description(Blueprint("traffic.traffic_light", tag=Tag.TRAFFIC_LIGHT), {})
+_STAGES = (Colour.GREEN, Colour.YELLOW, Colour.RED)
+_DEFAULT_S = (10.0, 3.0, 2.0)
+_ROUNDING_S = 1e-6
+
+
+class Light(Actor):
+    def __init__(self, actor_id: int, signal: Signal, group: "Group", phase: int, pole_index: int) -> None:
+        super().__init__(actor_id, _DESCRIPTION, signal.pose)
+        self.signal, self.group, self.phase = signal, group, phase
+        self.centre, self.extent = signal.trigger_volume()
+        self.colour = Colour.RED
+        self._pole_index, self._name = pole_index, signal.id.encode()[:31]
+        self._head = super().state()[: -LIGHT_STATE.size]  # What never changes.
+
+    def place(self, pose: Pose) -> None:
+        raise RefusedError("a traffic light cannot be moved")
+
+    def set_time(self, colour: Colour, seconds: float) -> None:
+        """As in CARLA, this holds for all the lights of its phase."""
+        self.group.durations_s[self.phase][_STAGES.index(colour)] = max(*checked(seconds), 0.0)
+
+    def state(self) -> bytes:
+        group = self.group
+        green_s, yellow_s, red_s = group.durations_s[self.phase]
+        elapsed_s = group.elapsed_s if group.phase == self.phase else 0.0
+        return self._head + LIGHT_STATE.pack(
+            self._name, green_s, yellow_s, red_s, elapsed_s, self._pole_index, group.frozen, self.colour
+        )
+
+
+class Group:
+    """The lights of one junction."""
+
+    def __init__(self, phases: Phases, ids: Iterator[int]) -> None:
+        members = [(phase, signal) for phase, signals in enumerate(phases) for signal in signals]
+        self.lights = [Light(next(ids), signal, self, phase, n) for n, (phase, signal) in enumerate(members)]
+        self.durations_s = [list(_DEFAULT_S) for _ in phases]
+        self.frozen = False
+        self.reset()
+
+    def reset(self) -> None:
+        self.phase, self._stage, self.elapsed_s = 0, 0, 0.0
+        for light in self.lights:
+            light.colour = Colour.GREEN if light.phase == 0 else Colour.RED
+
+    def advance(self, step_s: float) -> None:
+        if self.frozen:
+            return
+        self.elapsed_s += step_s
+        if self.elapsed_s + _ROUNDING_S < self.durations_s[self.phase][self._stage]:
+            return
+        self.elapsed_s, self._stage = 0.0, (self._stage + 1) % len(_STAGES)
+        if self._stage == 0:
+            self.phase = (self.phase + 1) % len(self.durations_s)
+        for light in self.lights:
+            if light.phase == self.phase:
+                light.colour = _STAGES[self._stage]
+
+
+class Lights:
+    """All the lights of a town."""
+
+    def __init__(self, junctions: list[Phases], ids: Iterator[int]) -> None:
+        self.groups = [Group(phases, ids) for phases in junctions]
+        self.all = [light for group in self.groups for light in group.lights]
+        gates = [(light, gate.footprint()) for light in self.all for gate in light.signal.gates]
+        self._gates = Grid(((light, gate), gate.circle()) for light, gate in gates)
+
+    def advance(self, vehicles: Sequence[Vehicle], step_s: float) -> None:
+        """Cycle, and tell each vehicle which light it is at."""
+        for group in self.groups:
+            group.advance(step_s)
+        for vehicle in vehicles:
+            vehicle.signal, own = None, vehicle.footprint
+            for light, gate in self._gates.touching(*own.circle()):
+                if own.cos_yaw * gate.cos_yaw + own.sin_yaw * gate.sin_yaw > 0 and overlap(own, gate):
+                    vehicle.signal = light.id, light.colour

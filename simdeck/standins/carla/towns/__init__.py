@@ -1,0 +1,1 @@
+"""What does not move: roads, ground and signals."""

@@ -1,0 +1,1 @@
+"""The arrays that workers write their results into."""

@@ -1,0 +1,55 @@
+"""`executor: serial`: one host, in this process."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from simdeck.config import Config
+from simdeck.workers.buffers.memory import SharedMemory
+from simdeck.workers.env_host import Builder, Host
+from simdeck.workers.executors.base import Link
+from simdeck.workers.protocol import Request
+
+
+class SerialExecutor:
+    """It is its own link. Requests run when their answers are awaited."""
+
+    memory: SharedMemory | None = None
+
+    def __init__(self, build: Builder) -> None:
+        self._host = Host(build)
+        self._queue: deque[tuple[Request, bool]] = deque()
+        self._results: list[Any] = []
+
+    def place(self, configs: Sequence[Config]) -> list[list[int]]:
+        return [list(range(len(configs)))]
+
+    def pack(self, config: Config) -> Callable[[], Config]:
+        return lambda: config
+
+    def start(self, name: str, config: Config) -> Link:
+        return self
+
+    def wait(self, timeout_s: float) -> list[Link]:
+        return [self]
+
+    def send(self, requests: Sequence[Request], eager: bool) -> None:
+        self._queue.extend([(request, eager) for request in requests])
+
+    def receive(self) -> list[Any]:
+        eager = False
+        while self._queue and not eager:
+            request, eager = self._queue[0]  # It stays queued until it is answered, in case of Ctrl-C.
+            self._results.append(self._host.answer(request))
+            self._queue.popleft()
+        results, self._results = self._results, []
+        return results
+
+    def abandon(self, what: str) -> str:
+        raise AssertionError("this process cannot miss its own deadline")
+
+    def hang_up(self) -> None:
+        self._queue.clear()
+
+    def close(self) -> None:
+        self._host.close()

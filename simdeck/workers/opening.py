@@ -1,0 +1,52 @@
+"""From a config to a pool: each env's own config, and the executor."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from simdeck.config import Config, Spec, load_config
+from simdeck.errors import ConfigError
+from simdeck.libraries import RAY
+from simdeck.workers.executors.base import Executor
+from simdeck.workers.executors.process import ProcessExecutor
+from simdeck.workers.executors.serial import SerialExecutor
+from simdeck.workers.placement import place_for_pool
+from simdeck.workers.pool import Pool
+
+
+def open_pool(config: Config, count: int | None = None) -> Pool:
+    """The config's envs, or only the first `count` of them."""
+    configs = env_configs(config)[:count]
+    return Pool(configs, _executor(configs[0]), config.vector)
+
+
+def env_configs(config: Config) -> list[Config]:
+    variants = [_variant(config, number) for number in range(len(config.vector.overrides))] or [config]
+    return [_own(variants[env % len(variants)], env) for env in range(config.vector.num_envs)]
+
+
+def _variant(config: Config, number: int) -> Config:
+    try:
+        return load_config(config, config.vector.overrides[number])
+    except ConfigError as error:
+        raise ConfigError(f"vector.overrides.{number}: {error}") from None
+
+
+def _own(config: Config, env: int) -> Config:
+    options = dict(config.env.options)
+    if options.get("log_dir") and config.vector.num_envs > 1:
+        options["log_dir"] = str(Path(options["log_dir"], f"env-{env}"))
+    seed = None if config.seed is None else config.seed + env
+    return replace(config, seed=seed, env=Spec(config.env.type, options))
+
+
+def _executor(config: Config) -> Executor:
+    options = config.vector
+    if options.executor == "ray":
+        RAY.require("executor: ray")
+        from simdeck.workers.executors.ray import RayExecutor
+
+        return RayExecutor(options)
+    alone = options.num_envs == 1 and options.workers is None and config.runtime.python == "current"
+    if options.executor == "serial" or (options.executor is None and alone):
+        return SerialExecutor(place_for_pool)
+    return ProcessExecutor(options)

@@ -1,0 +1,51 @@
+"""Whether an env is built in this process or hosted by a worker."""
+
+import threading
+from dataclasses import replace
+from typing import Any
+
+from simdeck.build import build
+from simdeck.config import Config
+from simdeck.registry import Requirements
+
+_lock = threading.RLock()
+_places: dict[tuple[str, Requirements], set[object]] = {}
+"""For each engine that limits its envs, a token for each that is open here."""
+
+
+def place(config: Config) -> Any:
+    """The env itself if this process can hold it, and otherwise a proxy for it."""
+    engine = config.engine
+    if config.runtime.python != "current":
+        return _host(config)
+    if engine.envs_per_process is None:
+        return build(config)
+    with _lock:
+        taken = _places.setdefault((engine.name, engine.requires), set())
+        if len(taken) < engine.envs_per_process:
+            return _hold_until_closed(build(config), taken)
+    return _host(config)
+
+
+def place_for_pool(config: Config) -> Any:
+    """A proxy among a pool's envs leaves restarts to the pool, which must know of each."""
+    return place(replace(config, vector=config.vector.model_copy(update={"max_restarts": 0})))
+
+
+def _host(config: Config) -> Any:
+    from simdeck.workers.proxy import host  # Most programs need no worker, and start sooner without it.
+
+    return host(config)
+
+
+def _hold_until_closed(env: Any, taken: set[object]) -> Any:
+    """An env that is dropped without `close` keeps its place: its engine may be running still."""
+    token, close = object(), env.unwrapped.close
+
+    def close_and_release() -> None:
+        close()
+        taken.discard(token)
+
+    taken.add(token)
+    env.unwrapped.close = close_and_release
+    return env

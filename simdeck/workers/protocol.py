@@ -1,0 +1,87 @@
+"""What a pool asks of its hosts, and what can come back in place of a result."""
+
+import contextlib
+import traceback
+from dataclasses import dataclass
+from typing import Any, Self
+
+from simdeck.core.step import Spaces
+from simdeck.errors import SimulatorError
+from simdeck.workers import pickling
+
+Request = tuple[int, str, tuple[Any, ...]]
+"""An env's index, a method of `Seat`, and its arguments. A plain tuple pickles fastest."""
+
+HOST = -1
+"""In place of an env's index: the method is the `Host`'s own, and nobody awaits its result."""
+
+
+@dataclass(frozen=True)
+class Description:
+    """What the parent must know of an env that it has not built."""
+
+    multi_agent: bool
+    observation_spaces: Spaces
+    action_spaces: Spaces
+    metadata: dict[str, Any]
+    render_mode: str | None
+
+
+@dataclass(frozen=True)
+class Interrupted:
+    """The env was lost with its episode. The next reset starts a new one."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The request raised."""
+
+    error: Exception
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A traceback does not pickle, and neither does every exception."""
+        pickled = None
+        with contextlib.suppress(Exception):
+            pickled = pickling.dumps(self.error)
+        stand_in = SimulatorError if isinstance(self.error, SimulatorError) else RuntimeError
+        summary = f"{type(self.error).__name__}: {self.error}"
+        return self._received, (pickled, stand_in(summary), "".join(traceback.format_exception(self.error)))
+
+    @classmethod
+    def _received(cls, pickled: bytes | None, error: Exception, trace: str) -> Self:
+        with contextlib.suppress(Exception):
+            error = pickling.loads(pickled) if pickled else error
+        error.__notes__ = [f"In the worker:\n{trace.rstrip()}"]
+        return cls(error)
+
+
+class WorkerLostError(Exception):
+    """A worker died or hung. The message says how."""
+
+
+def dump_results(results: list[Any]) -> bytes:
+    """A result that cannot be pickled fails alone."""
+    try:
+        return pickling.dumps(results)
+    except Exception:
+        return pickling.dumps([_sendable(result) for result in results])
+
+
+def load_results(payload: bytes | memoryview, count: int) -> list[Any]:
+    try:
+        results: list[Any] = pickling.loads(payload)
+    except Exception as error:
+        error.add_note("The worker sent an object that this Python cannot unpickle. Keep infos plain.")
+        return [Failure(error)] * count
+    return results
+
+
+def _sendable(result: Any) -> Any:
+    try:
+        pickling.dumps(result)
+    except Exception as error:
+        error.add_note("What an env returns from a worker must pickle.")
+        return Failure(error)
+    return result
