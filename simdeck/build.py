@@ -9,7 +9,7 @@ from simdeck.config import Config, Spec
 from simdeck.config.model import record_of
 from simdeck.core.step import is_multi_agent
 from simdeck.errors import ConfigError
-from simdeck.registry import WRAPPER_REGISTRY, Record
+from simdeck.registry import WRAPPER_REGISTRY, Record, import_object
 from simdeck.wrappers import RecordVideo
 from simdeck.wrappers.base import Wrapper
 from simdeck.wrappers.episodes import DefaultSeed
@@ -25,6 +25,9 @@ def build(config: Config) -> Any:
         options["render_mode"] = "rgb_array"
     env = _checked(config.record.load()(**options), f"the env {config.env.type}")
     try:
+        if config.engine.fuse:
+            env, fused = import_object(config.engine.fuse)(env, config.wrappers)
+            wrappers = wrappers[fused:]
         raw_return_kept = False
         for wrapper, spec in wrappers:
             if not raw_return_kept and _may_hide_rewards(wrapper):

@@ -22,6 +22,10 @@ class SimulatorError(RuntimeError):
     """A simulator or worker process died, hung or refused a request."""
 
 
+class BadResultError(ValueError):
+    """An env or a learner gave what it must not, such as a NaN or an observation of the wrong shape."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """The end of a message about a misspelt name; empty if nothing is close."""
     folded = {each.casefold(): each for each in known}

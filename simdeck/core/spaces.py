@@ -16,7 +16,7 @@ class Tree:
     def __init__(self, space: Space[Any]) -> None:
         self._space = space
         self.nested = isinstance(space, spaces.Dict | spaces.Tuple)
-        found = list(_walk(space, ()))
+        found = list(leaf_spaces(space))
         self.paths = [path for path, _ in found]
         self._leaves = [leaf for _, leaf in found]
         forms = [_form(leaf) for leaf in self._leaves]
@@ -51,10 +51,18 @@ class Tree:
         return self.unflatten([_blank(leaf) for leaf in self._leaves])
 
 
-def _walk(space: Space[Any], path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Space[Any]]]:
+def part_name(path: tuple[Any, ...]) -> str:
+    """A leaf's path as Python would index it, for messages."""
+    return "".join(f"[{key!r}]" for key in path)
+
+
+def leaf_spaces(
+    space: Space[Any], path: tuple[Any, ...] = ()
+) -> Iterator[tuple[tuple[Any, ...], Space[Any]]]:
+    """Each part of a nested space that is no Dict or Tuple, with the keys that lead to it."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _walk(part, (*path, key))
+            yield from leaf_spaces(part, (*path, key))
     else:
         yield path, space
 

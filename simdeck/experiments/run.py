@@ -75,8 +75,8 @@ def with_outputs(config: Config, folder: Path) -> Config:
     changes: dict[str, Any] = {}
     if config.run.videos:
         changes["env.render_mode"] = "rgb_array"
-    if config.env.options.get("log_dir", "") is None:
-        changes["env.log_dir"] = str(folder.resolve() / "logs")
+    if (option := config.record.log_option) and config.env.options.get(option) is None:
+        changes[f"env.{option}"] = str(folder.resolve() / "logs")
     return with_trained_statistics(load_config(config, changes))
 
 

@@ -54,6 +54,14 @@ class Engine:
     """How many envs can live in one process; None for any number."""
     deterministic: bool = True
     """Whether a seed fixes every later step."""
+    batch: str | None = None
+    """Import path of a `simdeck.backend.Batch`, with which a vector env steps its envs in one call."""
+    fuse: str | None = None
+    """Import path of `fuse(env, wrappers)`, for an engine that does some wrappers' work faster itself.
+
+    It gets the new env and the config's wrappers, innermost first, each with its `type` and `options`.
+    It returns an env that behaves as the first n of them would make it, and n.
+    """
 
     def require(self) -> None:
         """Raise `UnavailableError` unless the engine can run in this Python."""
@@ -86,6 +94,8 @@ class EnvRecord(Record):
     """Import paths of typer functions or apps, by their name under `simdeck`."""
     measures: Mapping[str, str] = field(default_factory=dict)
     """For each reported measure, the key of an episode's last `info` that holds it."""
+    log_option: str | None = None
+    """The option that names the env's log folder. Unset, a run gives it one; each of many envs gets its own."""
     doctor: str | None = None
     """Import path of a function that returns a line for each fault that it finds in the installation."""
 

@@ -33,8 +33,8 @@ def _variant(config: Config, number: int) -> Config:
 
 def _own(config: Config, env: int) -> Config:
     options = dict(config.env.options)
-    if options.get("log_dir") and config.vector.num_envs > 1:
-        options["log_dir"] = str(Path(options["log_dir"], f"env-{env}"))
+    if (name := config.record.log_option) and options.get(name) and config.vector.num_envs > 1:
+        options[name] = str(Path(options[name], f"env-{env}"))
     seed = None if config.seed is None else config.seed + env
     return replace(config, seed=seed, env=Spec(config.env.type, options))
 

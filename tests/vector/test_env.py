@@ -7,8 +7,9 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
-from simdeck import ConfigError, SimulatorError
+from simdeck import ENV_REGISTRY, ConfigError, SimulatorError
 from simdeck.api import make_vec
+from simdeck.registry import EnvRecord
 from tests.vector.envs import Walk, config_of
 from tests.vector.support import assert_same, vec
 
@@ -245,12 +246,15 @@ def test_overrides_that_cannot_work_are_refused(overrides, message):
         vec(config_of(), 2, "serial", overrides=overrides)
 
 
-def test_each_env_logs_to_a_folder_of_its_own(tmp_path):
-    config = config_of(log_dir=str(tmp_path))
+def test_each_env_logs_to_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setitem(ENV_REGISTRY._known(), "logging", EnvRecord(target=Walk, log_option="log_dir"))
+    config = {"env": {"type": "logging", "log_dir": str(tmp_path)}}
     untouched = copy.deepcopy(config)
     with vec(config, 2, "serial") as envs:
         assert envs.get_attr("log_dir") == (str(tmp_path / "env-0"), str(tmp_path / "env-1"))
     assert config == untouched
+    with vec(config_of(log_dir=str(tmp_path)), 2, "serial") as envs:  # Its record declares no log option.
+        assert envs.get_attr("log_dir") == (str(tmp_path),) * 2
 
 
 def test_one_env_runs_here_by_default():

@@ -74,7 +74,7 @@ def test_only_the_parents_code_imports_what_a_managed_runtime_leaves_out():
     package = Path(simdeck.__file__).parent
     left_out = re.compile(rf"^ *(from|import) ({'|'.join(managed._PARENT_ONLY)})\b", re.MULTILINE)
     users = {file.relative_to(package) for file in package.rglob("*.py") if left_out.search(file.read_text())}
-    assert {file for file in users if file.parts[0] != "experiments"} == {Path("vector/managed.py")}
+    assert {file for file in users if file.parts[0] != "experiments"} == {Path("workers/runtimes/managed.py")}
 
 
 def test_paths_in_a_runtime_start_from_the_config_and_links_are_kept(tmp_path):

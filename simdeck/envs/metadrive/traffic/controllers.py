@@ -5,8 +5,6 @@ Its IDM takes speeds in km/h where the textbook has m/s, so cars keep far apart.
 
 import math
 
-from numba import njit
-
 from simdeck.envs.metadrive.macro.actions import EGO_GAINS
 from simdeck.envs.metadrive.maps.network import NONE, Table
 from simdeck.envs.metadrive.traffic.tracking import (
@@ -20,6 +18,7 @@ from simdeck.envs.metadrive.traffic.tracking import (
     wrapped,
 )
 from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
+from simdeck.kernels import kernel
 
 STEERING, ENGINE, BRAKE = range(3)
 
@@ -33,7 +32,7 @@ _SAFE_GAP_M, _MERGING_GAP_M = 15.0, 5.0
 LANE_CHANGE_FRAMES = 300
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def drive(cars: Table, lanes: Table, first_in_lane: Table, ego_braked: bool, controls: Table) -> None:
     """Fill a column of `controls` for each car with a body."""
     chain_by_lane(cars, first_in_lane)
@@ -50,7 +49,7 @@ def drive(cars: Table, lanes: Table, first_in_lane: Table, ego_braked: bool, con
         _actuate(car, steering, throttle, controls[:, number])
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _steer(car: Row, lane: Row, gains: tuple[float, ...]) -> float:
     along_m, lateral_m = coordinates(lane, car.x, car.y)
     error = wrapped(lane.heading + lane.curvature * (along_m + 1) - car.heading)
@@ -62,19 +61,19 @@ def _steer(car: Row, lane: Row, gains: tuple[float, ...]) -> float:
     return float(steering)
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _free_throttle(car: Row) -> float:
     return float(1 - (car.speed_kmh / car.target_kmh) ** 10)
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _crowding(car: Row, leader: Row, gap_m: float) -> float:
     closing_kmh = car.speed_kmh - leader.speed_kmh * math.cos(leader.heading - car.heading)
     wanted_m = _JAM_DISTANCE_M + car.speed_kmh * (_HEADWAY + closing_kmh / _BRAKING_TERM)
     return float((wanted_m / max(gap_m, 0.01)) ** 2)
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _actuate(car: Row, steering: float, throttle: float, controls: Table) -> None:
     controls[STEERING] = min(max(steering, -1.0), 1.0) * car.max_steering_deg
     pulling = throttle >= 0 and car.speed_kmh <= TOP_SPEED_KMH
@@ -82,7 +81,7 @@ def _actuate(car: Row, steering: float, throttle: float, controls: Table) -> Non
     controls[BRAKE] = _ROLLING_BRAKE if throttle >= 0 else min(-throttle, 1.0) * car.brake_force
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _choose_lane(car: Row, cars: Table, lanes: Table, first_in_lane: Table) -> tuple[int, int, float]:
     """The lane to steer for on this frame, the car to follow there, and the gap to it."""
     if car.lane != car.target_lane:
@@ -110,14 +109,14 @@ def _choose_lane(car: Row, cars: Table, lanes: Table, first_in_lane: Table) -> t
     return car.lane, leader, gap_m
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _ends_early(car: Row, lane: int, lanes: Table) -> bool:
     """Whether the lane stops where the leftmost lane of its road goes on."""
     leftmost = lanes[lane - lanes[lane].place]
     return bool(lanes[lane].onward[car.destination] == NONE and leftmost.onward[car.destination] != NONE)
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _is_held_up(car: Row, leader: Row) -> bool:
     return bool(
         car.frames_in_lane > LANE_CHANGE_FRAMES

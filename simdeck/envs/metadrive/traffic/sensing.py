@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from simdeck.envs.metadrive.macro.actions import ROAD_SAMPLE_M
 from simdeck.envs.metadrive.maps.network import FORWARD, NONE, Table
 from simdeck.envs.metadrive.traffic.tracking import EGO, Row, coordinates
+from simdeck.kernels import kernel
 
 NEIGHBOUR_COUNT, ROAD_SAMPLE_COUNT = 24, 20
 NOBODY_M = 1000.0
@@ -15,7 +15,7 @@ _AHEAD_M, _BEHIND_M = ROAD_SAMPLE_COUNT * ROAD_SAMPLE_M, 15.0
 _HALF_LINE_WIDTH_M = 0.075
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def touches_line(car: Row, segments: Table) -> bool:
     """Whether the car's outline meets any segment: no axis of either separates the two."""
     cos, sin = math.cos(car.heading), math.sin(car.heading)
@@ -35,7 +35,7 @@ def touches_line(car: Row, segments: Table) -> bool:
     return False
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def on_any_lane(car: Row, lanes: Table) -> bool:
     for lane in lanes:
         along_m, lateral_m = coordinates(lane, car.x, car.y)
@@ -44,19 +44,19 @@ def on_any_lane(car: Row, lanes: Table) -> bool:
     return False
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def route_distance_m(car: Row, lanes: Table, roads: Table) -> float:
     """How far along the ego's route a car on it is, measured on the leftmost lane."""
     road = roads[lanes[car.lane].road]
     return float(road.route_start_m + coordinates(lanes[road.first_lane], car.x, car.y)[0])
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def has_passed(distance_m: float, cars: Table, lanes: Table, roads: Table) -> bool:
     return route_distance_m(cars[EGO], lanes, roads) > distance_m
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def on_route_near_ego(cars: Table, lanes: Table, roads: Table, route: Table) -> Table:
     """Rows of distance ahead, offset from the leftmost lane, and speeds along the route and rightwards."""
     ego = cars[EGO]
@@ -82,7 +82,7 @@ def on_route_near_ego(cars: Table, lanes: Table, roads: Table, route: Table) -> 
     return found[:count]
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def road_ahead(ego: Row, lanes: Table, roads: Table) -> Table:
     """For each 5 m from the ego on: the sharpest curvature, the lanes, and those of them that go through."""
     samples = np.zeros((ROAD_SAMPLE_COUNT, 3), np.float32)

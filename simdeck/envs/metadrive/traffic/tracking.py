@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from simdeck.envs.metadrive.macro.actions import LANE_OVERLAP_M
 from simdeck.envs.metadrive.maps.network import NONE, Table
+from simdeck.kernels import kernel
 
 Row = Any
 """One row of a table."""
@@ -31,12 +31,12 @@ CAR = np.dtype(
 )
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def wrapped(angle: float) -> float:
     return angle - math.floor(angle / math.tau + 0.5) * math.tau
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def coordinates(lane: Row, x: float, y: float) -> tuple[float, float]:
     """How far along the lane a point is, and how far to the right of its middle."""
     cos, sin, dx, dy = math.cos(lane.heading), math.sin(lane.heading), x - lane.x, y - lane.y
@@ -49,7 +49,7 @@ def coordinates(lane: Row, x: float, y: float) -> tuple[float, float]:
     return along_m, (math.hypot(bend * ahead_m, 1 + bend * right_m) - 1) / bend
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def track(cars: Table, poses: Table, velocities: Table, lanes: Table, roads: Table) -> None:
     """Take in the bodies' matrices and velocities, and move each car's place on its route along."""
     for number in range(len(poses)):
@@ -62,7 +62,7 @@ def track(cars: Table, poses: Table, velocities: Table, lanes: Table, roads: Tab
             car.wake_road = AWAKE
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _follow_route(car: Row, lanes: Table, roads: Table) -> None:
     road = roads[lanes[car.lane].road]
     # Measured on the leftmost lane, since a ramp's lane is shorter than its road.
@@ -79,14 +79,14 @@ def _follow_route(car: Row, lanes: Table, roads: Table) -> None:
     car.gone = past_end or abs(car.lateral_m) > width_m
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _lane_after(lane: Row, next_road: Row, destination: int) -> int:
     onward: int = lane.onward[destination]
     # Lanes end on the right only, at ramps.
     return onward if onward != NONE else next_road.first_lane + next_road.lane_count - 1
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def chain_by_lane(cars: Table, first_in_lane: Table) -> None:
     """Link the cars of each lane in a list, so that a search never visits the whole fleet."""
     first_in_lane[:] = NONE
@@ -97,7 +97,7 @@ def chain_by_lane(cars: Table, first_in_lane: Table) -> None:
             first_in_lane[car.lane] = number
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def car_ahead(
     car: Row, lane_number: int, cars: Table, lanes: Table, first_in_lane: Table
 ) -> tuple[int, float]:
@@ -115,7 +115,7 @@ def car_ahead(
     return nearest, gap_m
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def gap_behind_m(car: Row, lane_number: int, cars: Table, lanes: Table, first_in_lane: Table) -> float:
     start_m = -_along(car, lane_number, lanes)
     nearest, gap_m = _nearest(cars, first_in_lane[lane_number], start_m, -1.0, NONE, LOOK_M)
@@ -126,13 +126,13 @@ def gap_behind_m(car: Row, lane_number: int, cars: Table, lanes: Table, first_in
     return gap_m
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _along(car: Row, lane_number: int, lanes: Table) -> float:
     along_m: float = car.along_m
     return along_m if lane_number == car.lane else coordinates(lanes[lane_number], car.x, car.y)[0]
 
 
-@njit(cache=True)
+@kernel(allocates=True)
 def _nearest(
     cars: Table, number: int, start_m: float, direction: float, nearest: int, gap_m: float
 ) -> tuple[int, float]:

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from s2clientprotocol import sc2api_pb2
 
-from simdeck.envs.sc2.features.compiled import Number, inner, kernel
 from simdeck.envs.sc2.features.layout import TABLES, blank_row, column_paths, descriptor
 from simdeck.envs.sc2.features.schema import Array
+from simdeck.kernels import Number, inner, kernel
 
 MAX_ROWS = 65_536
 """Of any one table. The game has a few thousand units at most."""

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simdeck.kernels import kernel
 from simdeck.standins.carla.geometry import Vector
-from simdeck.standins.carla.kernels import kernel
 from simdeck.standins.carla.rendering.meshes import Tag, Triangles
 
 Matrix = tuple[Vector, Vector, Vector]

@@ -1,0 +1,124 @@
+"""Checks of what an env returns, so that a bad value stops where it arose and not in a network's weights."""
+
+import math
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+
+from simdeck.core.spaces import Tree, part_name
+from simdeck.core.step import SOLE_AGENT, Agent, Spaces
+from simdeck.errors import BadResultError
+
+_STEP_VALUES = "(observation, reward, terminated, truncated, info)"
+
+
+def finite_number(value: Any, what: str) -> float:
+    """The value as a float. Raises `BadResultError`, which starts with `what`, unless it is a finite one."""
+    if type(value) is not float:
+        try:
+            if isinstance(value, str | bytes) or getattr(value, "ndim", 0):
+                raise TypeError
+            value = float(value)
+        except (TypeError, ValueError):
+            raise BadResultError(f"{what} is {reprlib.repr(value)}, which is not one number") from None
+    if not math.isfinite(value):
+        raise BadResultError(f"{what} is {value}, which is not finite")
+    return value
+
+
+def require_finite(array: Any, what: str) -> None:
+    """Raise `BadResultError`, which starts with `what`, if the array holds a NaN or an infinity."""
+    if not (finite := np.isfinite(array)).all():
+        first = np.unravel_index(np.argmin(finite), finite.shape)
+        where = f" at {list(map(int, first))}" if first else ""
+        raise BadResultError(f"{what} has {np.asarray(array)[first]}{where}, which is not finite")
+
+
+class ObservationCheck:
+    """Checks the observations of one space for their parts, shapes, kinds of number and finiteness."""
+
+    def __init__(self, space: Space[Any]) -> None:
+        self._tree = tree = Tree(space)
+        self._arrays = [
+            (index, f"the observation{part_name(path)}", shape, dtype, dtype.kind in "fc")
+            for index, (path, shape, dtype) in enumerate(
+                zip(tree.paths, tree.shapes, tree.dtypes, strict=True)
+            )
+            if not dtype.hasobject
+        ]
+
+    def __call__(self, observation: Any) -> None:
+        try:
+            leaves = self._tree.flatten(observation)
+        except (KeyError, IndexError, TypeError):
+            raise BadResultError(
+                f"the observation {reprlib.repr(observation)} lacks parts of its space"
+            ) from None
+        for index, name, shape, dtype, is_float in self._arrays:
+            leaf = np.asarray(leaves[index])
+            if leaf.shape != shape or (leaf.dtype != dtype and not _keeps_value(leaf.dtype, dtype)):
+                found = reprlib.repr(leaves[index]) if leaf.dtype.hasobject else f"{leaf.dtype} {leaf.shape}"
+                raise BadResultError(f"{name} is {found}, but its space says {dtype} {shape}")
+            if is_float:
+                require_finite(leaf, name)
+
+
+def _keeps_value(found: np.dtype[Any], declared: np.dtype[Any]) -> bool:
+    return (found.kind in "iu" and declared.kind in "iu") or np.can_cast(found, declared, "same_kind")
+
+
+class ResultCheck:
+    """Checks what one env's `reset` and `step` return. Its errors name the env, the step and the agent."""
+
+    def __init__(self, name: str, observation_spaces: Spaces, *, multi_agent: bool) -> None:
+        self._name = name
+        self._multi_agent = multi_agent
+        self._observations = {agent: ObservationCheck(space) for agent, space in observation_spaces.items()}
+        self.steps = 0
+        """Since the last reset."""
+
+    def reset(self, result: Any) -> Any:
+        """Returns the result, or raises `BadResultError`."""
+        self.steps = 0
+        if not isinstance(result, tuple | list) or len(result) != 2 or not isinstance(result[1], Mapping):
+            raise self.fault(f"reset returned {reprlib.repr(result)}, not (observation, info)")
+        self._check(result[0], {} if self._multi_agent else 0.0)
+        return result
+
+    def step(self, result: Any) -> Any:
+        """Returns the result, or raises `BadResultError`."""
+        self.steps += 1
+        try:
+            observation, reward, _, _, info = result
+        except (TypeError, ValueError):
+            found = f"{len(result)} values" if isinstance(result, tuple | list) else reprlib.repr(result)
+            raise self.fault(f"step returned {found}, not {_STEP_VALUES}") from None
+        if type(info) is not dict and not isinstance(info, Mapping):
+            raise self.fault(f"the info is {reprlib.repr(info)}, not a dict")
+        self._check(observation, reward)
+        return result
+
+    def fault(self, problem: object, agent: Agent = None) -> BadResultError:
+        when = f"step {self.steps} of its episode" if self.steps else "reset"
+        return BadResultError(
+            f"{self._name}, at {when}{'' if agent is None else f', for {agent}'}: {problem}"
+        )
+
+    def _check(self, observation: Any, reward: Any) -> None:
+        agent = None
+        try:
+            if not self._multi_agent:
+                finite_number(reward, "the reward")
+                self._observations[SOLE_AGENT](observation)
+                return
+            if not isinstance(observation, Mapping) or not isinstance(reward, Mapping):
+                raise BadResultError("observations and rewards should be dicts by agent")
+            for agent, check in self._observations.items():
+                finite_number(reward.get(agent, 0.0), "the reward")
+                if agent in observation:
+                    check(observation[agent])
+        except BadResultError as error:
+            raise self.fault(error, agent) from None
