@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from simdeck.envs.metadrive.macro.actions import Action
-from simdeck.envs.metadrive.rewards import Measurements
+from simdeck.envs.metadrive.measurements import Measurements
 from simdeck.lazy import lazy_exports
 
 if TYPE_CHECKING:

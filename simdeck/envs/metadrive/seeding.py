@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simdeck.backend import reset_options
-from simdeck.envs.metadrive.options import MAX_SEED, MacroOptions
+from simdeck.envs.metadrive.macro.options import MacroOptions
+from simdeck.envs.metadrive.options import MAX_SEED
 from simdeck.errors import ConfigError
 
 DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M = 3, 3.5

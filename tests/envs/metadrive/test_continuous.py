@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from simdeck.envs.metadrive.continuous.options import ContinuousOptions
 from simdeck.envs.metadrive.engines.guard import release_engine, start_engine
-from simdeck.envs.metadrive.options import ContinuousOptions
 from simdeck.testing import check_env
 from tests.envs.metadrive.helpers import progress
 

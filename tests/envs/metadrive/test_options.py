@@ -1,7 +1,8 @@
 import pytest
 
 from simdeck import ConfigError, load_config
-from simdeck.envs.metadrive.options import ContinuousOptions, MacroOptions
+from simdeck.envs.metadrive.continuous.options import ContinuousOptions
+from simdeck.envs.metadrive.macro.options import MacroOptions
 from simdeck.envs.metadrive.seeding import map_spec
 
 # DI-drive's default config, but for the keys that are refused.

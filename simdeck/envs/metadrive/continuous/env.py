@@ -10,10 +10,10 @@ from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 from numpy.typing import NDArray
 
 from simdeck.backend import load_reward
+from simdeck.envs.metadrive.continuous.options import ContinuousOptions
+from simdeck.envs.metadrive.continuous.record import RECORD
 from simdeck.envs.metadrive.engines.guard import release_engine, start_engine
-from simdeck.envs.metadrive.options import ContinuousOptions
-from simdeck.envs.metadrive.record import RECORDS
-from simdeck.envs.metadrive.rewards import Measurements
+from simdeck.envs.metadrive.measurements import Measurements
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, choose_episode
 
 Observation = NDArray[np.float32]
@@ -37,7 +37,7 @@ class MetaDriveContinuousEnv(gymnasium.Env[Observation, Any]):
         self, options: ContinuousOptions | Mapping[str, Any] | None = None, /, **keywords: Any
     ) -> None:
         self.options = ContinuousOptions.parse(options, **keywords)
-        RECORDS["metadrive"].engine(self.options.model_dump()).require()
+        RECORD.engine(self.options.model_dump()).require()
         self.render_mode = self.options.render_mode
         step_s = self.options.decision_repeat * self.options.physics_world_step_size
         self.metadata = {**self.metadata, "render_fps": 1 / step_s}

@@ -12,8 +12,8 @@ from panda3d.core import PythonCallbackObject, TransformState
 from simdeck.envs.metadrive.engines.guard import renew_physics
 from simdeck.envs.metadrive.maps.from_metadrive import bounded_search, read_network
 from simdeck.envs.metadrive.maps.markings import lane_markings
+from simdeck.envs.metadrive.measurements import Measurements
 from simdeck.envs.metadrive.render import Image, TopDownView
-from simdeck.envs.metadrive.rewards import Measurements
 from simdeck.envs.metadrive.seeding import Choice
 from simdeck.envs.metadrive.traffic.tracking import AWAKE, CAR, PARKED
 

@@ -10,13 +10,13 @@ from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 from numpy.typing import NDArray
 
 from simdeck.backend import load_reward
-from simdeck.envs.metadrive import rewards
 from simdeck.envs.metadrive.engines.base import World
 from simdeck.envs.metadrive.engines.bullet import BulletWorld
+from simdeck.envs.metadrive.macro import rewards
 from simdeck.envs.metadrive.macro.actions import FRAMES_PER_STEP, Action
 from simdeck.envs.metadrive.macro.episode import Episode
-from simdeck.envs.metadrive.options import MacroOptions
-from simdeck.envs.metadrive.record import RECORDS
+from simdeck.envs.metadrive.macro.options import MacroOptions
+from simdeck.envs.metadrive.macro.record import RECORD
 from simdeck.envs.metadrive.render import CHANNELS, SIZE_PX
 from simdeck.envs.metadrive.seeding import choose_episode
 
@@ -36,7 +36,7 @@ class MetaDriveMacroEnv(gymnasium.Env[NDArray[Any], Any]):
 
     def __init__(self, options: MacroOptions | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
         self.options = MacroOptions.parse(options, **keywords)
-        RECORDS["md_macro"].engine(self.options.model_dump()).require()
+        RECORD.engine(self.options.model_dump()).require()
         self.render_mode = self.options.render_mode
         step_s = FRAMES_PER_STEP * self.options.physics_world_step_size
         self.metadata = {**self.metadata, "render_fps": 1 / step_s}

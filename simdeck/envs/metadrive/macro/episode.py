@@ -7,11 +7,11 @@ from panda3d.core import TransformState
 
 from simdeck.envs.metadrive.engines.base import World
 from simdeck.envs.metadrive.macro.actions import CRUISE_KMH, EGO_GAINS, FRAMES_PER_STEP, Action, retarget
+from simdeck.envs.metadrive.macro.options import MacroOptions
 from simdeck.envs.metadrive.maps.markings import lane_markings
 from simdeck.envs.metadrive.maps.network import Line
-from simdeck.envs.metadrive.options import MacroOptions
+from simdeck.envs.metadrive.measurements import Measurements
 from simdeck.envs.metadrive.render import TopDownView
-from simdeck.envs.metadrive.rewards import Measurements
 from simdeck.envs.metadrive.seeding import Choice, map_spec
 from simdeck.envs.metadrive.traffic import sensing
 from simdeck.envs.metadrive.traffic.fleet import Fleet

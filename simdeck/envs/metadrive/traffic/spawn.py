@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simdeck.envs.metadrive.macro.options import EgoOptions, MacroOptions
 from simdeck.envs.metadrive.maps.network import Network, Table, points_on
-from simdeck.envs.metadrive.options import EgoOptions, MacroOptions
 from simdeck.envs.metadrive.seeding import ego_power
 from simdeck.envs.metadrive.traffic.controllers import LANE_CHANGE_FRAMES
 from simdeck.envs.metadrive.traffic.tracking import AWAKE, PARKED, coordinates

@@ -1,0 +1,71 @@
+"""The options of `md_macro`."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from simdeck.envs.metadrive.options import MAX_SEED, Amount, DrivingOptions
+from simdeck.registry import Options
+
+
+class EgoOptions(Options):
+    """The ego car."""
+
+    spawn_lane: int = Field(2, ge=0, le=7)
+    """Where it starts; 0 is leftmost. On a narrower road it starts in the rightmost lane."""
+    max_engine_force: float | None = Field(None, gt=0, le=5000)
+    """Newtons on each wheel. By default the map's seed draws it from 750-850."""
+    max_brake_force: float | None = Field(None, gt=0, le=5000)
+    """Bullet's brake impulse on each wheel. By default the map's seed draws it from 80-180."""
+
+
+class MacroOptions(DrivingOptions):
+    """The options of `md_macro`."""
+
+    engine: Literal["metadrive", "bullet"] = "metadrive"
+    """`metadrive` is the simulator itself. `bullet` has its vehicles on straight highways, without it."""
+    map: int | str = "SSSSSSSSSS"
+    """A count of random blocks, or their letters: S straight, C curve, r on-ramp, R off-ramp,
+    X intersection, T T-junction, O roundabout."""
+    environment_num: int = Field(1, ge=1, le=MAX_SEED // 2)
+    """How many maps, from `start_seed` on, a reset draws from."""
+    random_lane_num: bool | None = None
+    """Each map draws 4-6 lanes. On unless `lane_num` is given."""
+    random_lane_width: bool | None = None
+    """Each map draws a lane width of 3-4.5 m. On unless `lane_width` is given."""
+    exit_length: float = Field(70.0, ge=20, le=500)
+    """The length in metres of the straight on which the ego starts."""
+    traffic_density: float = Field(0.3, ge=0, le=1)
+    """The share of 10 m slots that hold a car."""
+    traffic_mode: Literal["synch", "trigger", "respawn", "hybrid"] = "synch"
+    """`synch`: all cars move from the start. `trigger`: a block's cars wait until the ego nears it.
+    `respawn`: cars enter at the map's entrances, again and again. `hybrid`: `trigger`, with re-entry."""
+    traffic_range_m: float = Field(250.0, ge=0)
+    """In `synch` mode, the blocks that start within this distance have traffic."""
+    random_traffic: bool = True
+    """Each reset draws new traffic. If false, a map always has the same."""
+    vehicle_config: EgoOptions = EgoOptions()
+    """The ego's starting lane and its forces."""
+    rgb_clip: bool = True
+    """Observations are float32 in [0, 1]. If false, uint8."""
+    crash_vehicle_penalty: Amount = 1.0
+    """Its negative replaces the step's reward on hitting a vehicle."""
+    use_lateral: bool = False
+    """Scale the reward for distance from 1 at the lane's centre to 0 at its edge."""
+    out_of_route_done: bool = True
+    """Leaving the route counts as off the road, even on another road's lanes."""
+    physics_world_step_size: float = Field(0.03, ge=0.005, le=0.05)
+    """Seconds in a physics frame. A step is 30 frames."""
+    max_steps: int | None = Field(300, ge=1)
+    """The episode is truncated after this many steps; null for no limit."""
+
+    @model_validator(mode="after")
+    def _engine_can_serve(self) -> Self:
+        if self.engine == "bullet" and (isinstance(self.map, int) or set(self.map) != {"S"}):
+            raise ValueError(
+                f"the bullet engine has straight roads only (map: SSSS), not map: {self.map}; "
+                "use engine: metadrive"
+            )
+        if self.engine == "bullet" and self.accident_prob > 0:
+            raise ValueError("the bullet engine has no accidents; for accident_prob use engine: metadrive")
+        return self
