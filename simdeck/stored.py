@@ -100,7 +100,7 @@ class Format:
         return data
 
     def parse(self, text: str | bytes, source: object, build: Callable[[dict[str, Any]], T]) -> T:
-        """What `build` makes of a document in today's format. Its errors over bad data become `ConfigError`."""
+        """What `build` makes of a document in today's format. Bad data raises `ConfigError`."""
         try:
             return build(self.upgrade(json.loads(text), source))
         except ConfigError:

@@ -1,15 +1,14 @@
 """A merged tree to a `Config`, with every problem reported at once."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from simdeck.config.model import Config, Sections, Spec, is_import_path
+from simdeck.config.policy_check import check_policy
 from simdeck.config.problems import Problems
-from simdeck.config.run import RunOptions
 from simdeck.config.tree import Node, plain
 from simdeck.errors import ConfigError, did_you_mean
-from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY, Record, Registry
+from simdeck.registry import ENV_REGISTRY, WRAPPER_REGISTRY, Record, Registry
 from simdeck.registry.imports import import_source
 from simdeck.registry.option_errors import Key
 from simdeck.registry.options import absolute_import_path
@@ -31,7 +30,8 @@ def validate(root: Node) -> Config:
     entries = _Entries(problems, root)
     entries.run_imports()
     env, wrappers = entries.env(), entries.wrappers()
-    entries.check_policy(env)
+    if env and entries.registries_complete:
+        check_policy(root, env, problems)
     problems.raise_any()
     assert sections is not None
     assert env is not None
@@ -56,7 +56,7 @@ class _Entries:
         python = root.nearest(("runtime", "python")).value
         # Another Python may have modules that this one lacks. It checks them when it starts.
         self._hosted = isinstance(python, str) and python != "current"
-        self._registries_complete = True
+        self.registries_complete = True
 
     def run_imports(self) -> None:
         imports = self._root.child("imports")
@@ -67,7 +67,7 @@ class _Entries:
             try:
                 import_source(source)
             except (ConfigError, ImportError, SyntaxError) as error:
-                self._registries_complete = False
+                self.registries_complete = False
                 if not self._hosted or (source.endswith(".py") and not Path(source).is_file()):
                     self._problems.add(imports.nearest((index,)), ("imports", index), str(error))
 
@@ -91,31 +91,6 @@ class _Entries:
         specs = [self._wrapper(index, entry) for index, entry in enumerate(stack.value)]
         return tuple(spec for spec in specs if spec)
 
-    def check_policy(self, env: Spec | None) -> None:
-        run = self._root.child("run") or self._root.holding({})
-        node = run.child("policy") or run.holding("random")
-        named = Problems().validate(RunOptions, run.holding({"policy": node}))
-        options = run.child("policy_options")
-        options = options if options and isinstance(options.value, dict) else node.holding({})
-        if named is None:
-            return
-        policy = named.policy
-        own: Mapping[str, str] = {}
-        if env and env.type in ENV_REGISTRY:
-            own = ENV_REGISTRY.record(env.type).policies
-        if policy in own or env is None or not self._registries_complete:
-            return
-        if policy in POLICY_REGISTRY:
-            name, key = node.holding(policy), ("run", "policy_options")
-            self._spec(POLICY_REGISTRY, name, options, ("run", "policy"), key, skip=None)
-        elif "/" in policy and ":" not in policy:
-            if not Path(policy).exists():
-                self._problems.add(node, ("run", "policy"), f"{policy} is not a training run's folder")
-        elif not is_import_path(policy):
-            names = [*POLICY_REGISTRY, *own]
-            hint = did_you_mean(policy, names) or f"; choose from {', '.join(names)}, or give an import path"
-            self._problems.add(node, ("run", "policy"), f"unknown policy {policy!r}{hint}")
-
     def _wrapper(self, index: int, entry: Node) -> Spec | None:
         if not isinstance(entry.value, dict) or len(entry.value) != 1:
             text = "should be a name, or one name with its options indented under it"
@@ -132,21 +107,21 @@ class _Entries:
         )
 
     def _spec(
-        self, registry: Registry[Any], name: Node, options: Node, name_key: Key, key: Key, *, skip: int | None
+        self, registry: Registry[Any], name: Node, options: Node, name_key: Key, key: Key, *, skip: int
     ) -> Spec | None:
-        """`skip` counts the arguments that come before the options; None if that is not known."""
+        """`skip` counts the arguments that come before the options."""
         type_name = str(name.value)
         with self._problems.at(name, name_key):
             if type_name not in registry and is_import_path(type_name):
                 record = Record(target=(type_name := str(absolute_import_path(name.value))))
-            elif type_name not in registry and not self._registries_complete:
+            elif type_name not in registry and not self.registries_complete:
                 return Spec(type_name, options.data(located=False))
             else:
                 record = registry.record(type_name)
             if record.options:
                 valid = self._problems.validate(record.options, options, key)
                 return Spec(type_name, plain(valid.model_dump()) if valid else {})
-            if not self._hosted and skip is not None:
+            if not self._hosted:
                 self._problems.check_call(record.load(), options, key, skip=skip)
             return Spec(type_name, options.data(located=False))
         return None

@@ -103,9 +103,8 @@ class ResultCheck:
 
     def fault(self, problem: object, agent: Agent = None) -> BadResultError:
         when = f"step {self.steps} of its episode" if self.steps else "reset"
-        return BadResultError(
-            f"{self._name}, at {when}{'' if agent is None else f', for {agent}'}: {problem}"
-        )
+        whose = "" if agent is None else f", for {agent}"
+        return BadResultError(f"{self._name}, at {when}{whose}: {problem}")
 
     def _check(self, observation: Any, reward: Any) -> None:
         agent = None

@@ -7,6 +7,9 @@ import numpy as np
 from gymnasium import Space, spaces
 from gymnasium.vector.utils import create_empty_array
 
+PartPath = tuple[Any, ...]
+"""The keys and positions that lead to one part of a nested space."""
+
 _ARRAY_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
@@ -51,14 +54,12 @@ class Tree:
         return self.unflatten([_blank(leaf) for leaf in self._leaves])
 
 
-def part_name(path: tuple[Any, ...]) -> str:
+def part_name(path: PartPath) -> str:
     """A leaf's path as Python would index it, for messages."""
     return "".join(f"[{key!r}]" for key in path)
 
 
-def leaf_spaces(
-    space: Space[Any], path: tuple[Any, ...] = ()
-) -> Iterator[tuple[tuple[Any, ...], Space[Any]]]:
+def leaf_spaces(space: Space[Any], path: PartPath = ()) -> Iterator[tuple[PartPath, Space[Any]]]:
     """Each part of a nested space that is no Dict or Tuple, with the keys that lead to it."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):

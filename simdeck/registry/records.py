@@ -95,7 +95,7 @@ class EnvRecord(Record):
     measures: Mapping[str, str] = field(default_factory=dict)
     """For each reported measure, the key of an episode's last `info` that holds it."""
     log_option: str | None = None
-    """The option that names the env's log folder. Unset, a run gives it one; each of many envs gets its own."""
+    """The option that names the log folder. A run fills it in if it is unset, and many envs get one each."""
     doctor: str | None = None
     """Import path of a function that returns a line for each fault that it finds in the installation."""
 

@@ -34,7 +34,10 @@ class Recipe:
             return cls(pickling.dumps(sections), {})
         names = [("env", config.env.type), *(("wrapper", each.type) for each in config.wrappers)]
         if "run" in sections:
-            names.append(("policy", config.run.policy))
+            policy: Any = config.run.policy
+            names += [
+                ("policy", each) for each in (policy.values() if isinstance(policy, dict) else [policy])
+            ]
         records = {}
         for kind, name in names:
             if name in _REGISTRIES[kind] and not _is_built_in(record := _REGISTRIES[kind].record(name)):

@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import PositiveInt, model_validator
 
+from simdeck.core.spaces import PartPath
 from simdeck.core.step import SOLE_AGENT, Agent, Outcome, Outcomes, is_multi_agent
 from simdeck.wrappers.base import Wrapper
-from simdeck.wrappers.parts import PartOptions, PartPath, changed, find_part, need_box
+from simdeck.wrappers.parts import PartOptions, changed, find_part, need_box
 
 
 class FrameSkipOptions(PartOptions):

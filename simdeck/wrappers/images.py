@@ -8,14 +8,13 @@ from gymnasium import Space, spaces
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt
 
+from simdeck.core.images import declare_channels_first, is_channels_first
 from simdeck.wrappers.base import Misfit
 from simdeck.wrappers.parts import (
     Change,
     ObservationWrapper,
     PartOptions,
     box_like,
-    is_channels_first,
-    mark_channels_first,
     need_box,
 )
 
@@ -170,7 +169,7 @@ class ChannelsFirst(ObservationWrapper[PartOptions]):
     def change(self, space: Space[Any]) -> Change:
         box = _need_image(space)
         moved = box_like(box, _channels_first(box.low), _channels_first(box.high))
-        return Change(mark_channels_first(moved), _channels_first)
+        return Change(declare_channels_first(moved), _channels_first)
 
 
 def _channels_first(image: Image) -> Image:

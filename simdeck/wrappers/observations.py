@@ -10,13 +10,13 @@ from gymnasium import Space, spaces
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from simdeck.core.images import is_channels_first
 from simdeck.wrappers.base import Misfit
 from simdeck.wrappers.parts import (
     Change,
     ObservationWrapper,
     PartOptions,
     box_like,
-    is_channels_first,
     member,
     need_box,
 )

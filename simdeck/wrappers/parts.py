@@ -7,12 +7,12 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from gymnasium import Space, spaces
 
+from simdeck.core.images import declare_channels_first, is_channels_first
+from simdeck.core.spaces import PartPath
 from simdeck.core.step import Outcome
 from simdeck.errors import did_you_mean
 from simdeck.registry import Options
 from simdeck.wrappers.base import Misfit, PerAgent, Transform
-
-PartPath = tuple[str | int, ...]
 
 
 class PartOptions(Options):
@@ -97,17 +97,7 @@ def box_like(model: spaces.Box, low: Any, high: Any, dtype: Any = None) -> space
     """A Box with the model's order of axes."""
     dtype = dtype or model.dtype
     box = spaces.Box(np.array(low, dtype), np.array(high, dtype), shape=np.shape(low), dtype=dtype)
-    return mark_channels_first(box) if is_channels_first(model) else box
-
-
-# A shape cannot tell: (4, 84, 84) may be four channels or four rows. So the space is marked.
-def mark_channels_first(box: spaces.Box) -> spaces.Box:
-    vars(box)["channels_first"] = True
-    return box
-
-
-def is_channels_first(box: spaces.Box) -> bool:
-    return "channels_first" in vars(box)
+    return declare_channels_first(box) if is_channels_first(model) else box
 
 
 def _with_space(space: Any, path: PartPath, part: Space[Any]) -> Space[Any]:
