@@ -1,18 +1,19 @@
-"""A small face on `sc2`, for libraries whose agents choose one of a few actions from a vector."""
+"""Discrete actions and a vector observation for `sc2` and `sc2_multi`."""
 
 from collections.abc import Mapping
 from enum import IntEnum
-from typing import Any, SupportsFloat
+from typing import Any
 
-import gymnasium
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Space, spaces
 
+from simdeck.core.step import Outcome
 from simdeck.envs.sc2.actions import END_OF_SELECTION, Action, make_action
 from simdeck.envs.sc2.features.schema import Array
 from simdeck.envs.sc2.match.clock import LOOPS_PER_SECOND
 from simdeck.envs.sc2.options import DiscreteOptions
 from simdeck.errors import ConfigError
+from simdeck.wrappers.base import PerAgent, Transform
 
 _ENEMY, _VISIBLE = 4, 1  # The protocol's `Alliance` and `DisplayType`.
 _MANY_UNITS = 16
@@ -21,6 +22,8 @@ _LENGTH = 12
 
 
 class Order(IntEnum):
+    """The actions of `sc2_discrete`."""
+
     CARRY_ON = 0
     ADVANCE = 1
     """Attack-move to the enemy's base."""
@@ -33,8 +36,10 @@ class Order(IntEnum):
     """Move the most wounded unit home."""
 
 
-class DiscreteArmy(gymnasium.Wrapper[Array, Any, dict[str, Any], Action]):
-    """Six orders for the army, and twelve numbers from 0 to 1 that describe the fight.
+class DiscreteArmy(PerAgent[DiscreteOptions]):
+    """Gives each agent six orders for its army, and twelve numbers from 0 to 1 that describe the fight.
+
+    Every action has the same delay, so in `sc2_multi` both agents are due at every step.
 
     >>> from simdeck.envs.sc2 import SC2Env
     >>> env = DiscreteArmy(SC2Env(engine="standin"), delay=8)
@@ -42,35 +47,50 @@ class DiscreteArmy(gymnasium.Wrapper[Array, Any, dict[str, Any], Action]):
     ((12,), 6)
     """
 
+    options_type = DiscreteOptions
+
     def __init__(
         self, env: Any, options: DiscreteOptions | Mapping[str, Any] | None = None, /, **keywords: Any
     ) -> None:
-        self.options = DiscreteOptions.parse(options, **keywords)
-        space = env.observation_space
-        if not isinstance(space, spaces.Dict) or not {"entity_info", "spatial_info"} <= space.keys():
-            raise ConfigError(
-                "sc2_discrete wraps the env sc2, before any wrapper that changes its observation"
-            )
-        super().__init__(env)
-        self.observation_space = spaces.Box(0, 1, (_LENGTH,), np.float32)
-        self.action_space = spaces.Discrete(len(Order))
+        super().__init__(env, **DiscreteOptions.parse(options, **keywords).model_dump())
         self.metadata = {**env.metadata, "render_fps": LOOPS_PER_SECOND / self.options.delay}
-        self._width: int = env.observation_space["spatial_info"]["height_map"].shape[1]
+
+    @classmethod
+    def registry_name(cls) -> str:
+        return "sc2_discrete"
+
+    def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
+        parts = observation_space.spaces if isinstance(observation_space, spaces.Dict) else {}
+        if not {"entity_info", "spatial_info"} <= parts.keys():
+            raise ConfigError(
+                "it wraps the env sc2 or sc2_multi, before any change of its observation"
+            )
+        grid: Any = parts["spatial_info"]
+        return _ArmyOrders(grid["height_map"].shape[1], self.options.delay)
+
+
+class _ArmyOrders(Transform):
+    """One agent's orders, which are made ready from its latest observation."""
+
+    def __init__(self, grid_width: int, delay: int) -> None:
+        super().__init__(spaces.Box(0, 1, (_LENGTH,), np.float32), spaces.Discrete(len(Order)))
+        self._width = grid_width
+        self._delay = delay
         self._orders: dict[int, tuple[str, dict[str, Any]]] = {}
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        observation, info = self.env.reset(seed=seed, options=options)
-        return self._read(observation, info), info
-
-    def step(self, action: Any) -> tuple[Array, SupportsFloat, bool, bool, dict[str, Any]]:
+    def check(self, action: Any) -> None:
         if not self.action_space.contains(action):
             raise ValueError(f"the action should be an integer from 0 to {len(Order) - 1}, not {action!r}")
+
+    def action(self, action: Any) -> Action:
         name, arguments = self._orders.get(int(action), ("no_op", {}))
-        full = make_action(name, delay=self.options.delay, **arguments)
-        observation, reward, terminated, truncated, info = self.env.step(full)
-        return self._read(observation, info), reward, terminated, truncated, info
+        return make_action(name, delay=self._delay, **arguments)
+
+    def start(self, outcome: Outcome) -> None:
+        self.step(outcome)
+
+    def step(self, outcome: Outcome) -> None:
+        outcome.observation = self._read(outcome.observation, outcome.info)
 
     def _read(self, observation: Any, info: Mapping[str, Any]) -> Array:
         entities, army = observation["entity_info"], info["army"][info["army"] < END_OF_SELECTION]

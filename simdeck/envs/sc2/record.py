@@ -40,6 +40,6 @@ WRAPPERS = {
     "sc2_discrete": Record(
         target="simdeck.envs.sc2.discrete:DiscreteArmy",
         options=DiscreteOptions,
-        summary="For sc2: a few orders for the whole army, and a short vector to choose them from.",
+        summary="For sc2 and sc2_multi: six orders for the whole army, and a vector observation.",
     )
 }

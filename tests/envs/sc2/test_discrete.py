@@ -1,11 +1,12 @@
 import gymnasium
 import pytest
+from pettingzoo.test import parallel_api_test
 
 from simdeck import ConfigError
-from simdeck.envs.sc2 import DiscreteArmy
+from simdeck.envs.sc2 import DiscreteArmy, SC2MultiEnv
 from simdeck.envs.sc2.discrete import Order
 from simdeck.envs.sc2.scripted import FocusFire
-from tests.envs.sc2.rigs import play
+from tests.envs.sc2.rigs import attached, play
 
 SOLDIERS, HEALTH, BUSY, FROM_HOME, ENEMIES = 0, 1, 4, 6, 8
 
@@ -47,3 +48,25 @@ def test_another_env_or_action_is_refused(env_with):
         DiscreteArmy(gymnasium.make("CartPole-v1"))
     with pytest.raises(ValueError, match="from 0 to 5"):
         DiscreteArmy(env_with()).step(6)
+
+
+@pytest.fixture
+def duel(new_game, closer):
+    options = attached(new_game(), new_game(), max_game_loops=1200, ask_abilities=False)
+    return closer(DiscreteArmy(SC2MultiEnv(options), {"delay": 16}))
+
+
+@pytest.mark.parametrize(("fighter", "runner"), [("player_1", "player_2"), ("player_2", "player_1")])
+def test_either_of_two_agents_commands_its_own_army(duel, fighter, runner):
+    policy = FocusFire(duel.observation_space(fighter), duel.action_space(fighter))
+    observations, infos = duel.reset(seed=0)
+    while duel.agents:
+        actions = {fighter: policy.act(observations[fighter], infos[fighter]), runner: Order.RETREAT}
+        observations, rewards, _, _, infos = duel.step(actions)
+        assert all(observations[agent] in duel.observation_space(agent) for agent in observations)
+    assert rewards == {fighter: 1, runner: -1}
+
+
+@pytest.mark.filterwarnings("ignore:unknown reset option")
+def test_pettingzoo_accepts_the_wrapped_env(duel):
+    parallel_api_test(duel, num_cycles=5)
