@@ -27,6 +27,7 @@ def _built_in(name: str) -> Game:
 
 
 def named_game(name: str, has_own_reward: bool) -> Game:
+    """One of simdeck's definitions, or of stable-retro's."""
     if name in BUILT_IN:
         return _built_in(name)
     definitions = stable_retro.definitions()
@@ -77,7 +78,7 @@ def _match(rom: Rom) -> tuple[Game, str]:
     if folder := _stable_retro_by_hash().get(rom.sha1):
         how = "has a Lua script, which simdeck does not run" if stable_retro.uses_lua(folder) else "has none"
         return stable_retro.convert(folder, drop_lua=True), f"stable-retro's {folder.name} {how}"
-    # Nobody has led the way past its title screen, so the player needs Start.
+    # No start sequence skips its title screen, so the player needs Start.
     unknown = Game.parse(name=rom.path.name, actions=[*STANDARD_ACTIONS, ["start"]])
     return unknown, f"no definition has its SHA-1, {rom.sha1}"
 

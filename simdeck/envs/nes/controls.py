@@ -25,6 +25,8 @@ def pad_of(buttons: Iterable[str]) -> int:
 
 
 class Controls:
+    """An action space, and the buttons that each of its actions holds."""
+
     def __init__(self, actions: Sequence[Sequence[str]] | Literal["buttons"], players: int) -> None:
         self.space: spaces.Space[Any]
         self._one_player_pads: dict[Any, Pads] = {}
@@ -41,7 +43,7 @@ class Controls:
             self._one_player_pads = {action: (pad, 0) for action, pad in enumerate(self._pads)}
 
     def pads(self, action: Any) -> Pads:
-        """Raises `ValueError` if the action is outside the space."""
+        """The two pads for an action. Raises `ValueError` if it is outside the space."""
         if isinstance(action, int | np.integer) and action in self._one_player_pads:  # The usual case.
             return self._one_player_pads[action]
         array = np.asarray(action)

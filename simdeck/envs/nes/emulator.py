@@ -1,14 +1,12 @@
-"""What the env needs of an engine."""
+"""The interface that the env drives an emulator through."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simdeck.envs.nes.controls import Pads
-from simdeck.envs.nes.rom import Rom
 
 HEIGHT, WIDTH = 224, 256
 # The console draws 240 rows, of which a television hides 8 at each end.
@@ -18,6 +16,8 @@ Frame = NDArray[np.uint8]
 
 
 class Emulator(Protocol):
+    """One console with one ROM in it."""
+
     name: str
     """Emulators of one name can load each other's states."""
     fps: float
@@ -34,21 +34,14 @@ class Emulator(Protocol):
     def screen(self, age: int = 0) -> Frame:
         """A new RGB array of the last frame run, or with age 1 of the one before."""
 
-    def write(self, address: int, byte: int) -> None: ...
+    def write(self, address: int, byte: int) -> None:
+        """Change a byte of RAM."""
 
-    def save(self) -> bytes: ...
+    def save(self) -> bytes:
+        """The console's state, without its screen."""
 
     def load(self, state: bytes) -> bool:
         """Whether the state was accepted. The screen is not restored."""
 
-    def close(self) -> None: ...
-
-
-def open_emulator(engine: str, rom: Rom, core: Path | None) -> Emulator:
-    if engine == "nes-py":
-        from simdeck.envs.nes.nespy import NesPyEmulator
-
-        return NesPyEmulator(rom)
-    from simdeck.envs.nes.libretro import LibretroEmulator
-
-    return LibretroEmulator(rom, core)
+    def close(self) -> None:
+        """Free the emulator. Closing twice does no harm."""

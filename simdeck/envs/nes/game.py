@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from simdeck.core import info_keys
 from simdeck.errors import did_you_mean
 from simdeck.registry import FilePath, Options
 
 RAM_BYTES = 0x800
 POWER_ON = "power_on"
 # Keys that the env and the shared wrappers put in `info`.
-RESERVED_NAMES = ("choice", "episode")
+RESERVED_NAMES = (info_keys.CHOICE, info_keys.EPISODE, *sorted(info_keys.NOT_FOR_ENVS))
 
 
 def _lower(value: Any) -> Any:
@@ -150,7 +151,7 @@ class StartStep(Options):
 
 
 class Game(Options):
-    """What makes a ROM an RL task.
+    """A game definition: the variables, reward, end, actions and start that make a ROM an RL task.
 
     >>> game = Game.parse(variables={"score": 0x12}, reward={"score": 1}, actions=[[], ["left"]])
     >>> game.reward["score"].rise

@@ -33,6 +33,7 @@ _SETTINGS = {b"fceumm_overscan": b"disabled", b"quicknes_use_overscan_h": b"enab
 
 
 def _answers(pad: int) -> dict[int, int]:
+    """What to tell a core that asks for a button by its id."""
     held = {id_: 1 for bit, id_ in enumerate(api.BUTTON_IDS) if pad >> bit & 1}
     return {**held, api.ALL_BUTTONS_ID: sum(1 << id_ for id_ in held)}
 
@@ -125,6 +126,8 @@ def _answer(kind: Any, at: int, value: object) -> bool:
 
 
 class LibretroEmulator:
+    """An `Emulator` that runs a libretro core."""
+
     def __init__(self, rom: Rom, core: Path | None) -> None:
         self._loaded = False
         core = core or bundled_core()
@@ -132,12 +135,12 @@ class LibretroEmulator:
             self._library = api.load_private_copy(core, folder)
             self._front = _FrontEnd(folder, rom.is_pal)
             try:
-                self._insert(rom, core, folder)
+                self._load_game(rom, core, folder)
             except BaseException:
                 self.close()
                 raise
 
-    def _insert(self, rom: Rom, core: Path, folder: Path) -> None:
+    def _load_game(self, rom: Rom, core: Path, folder: Path) -> None:
         library, system, av = self._library, api.SystemInfo(), api.AvInfo()
         library.retro_get_system_info(system)
         self.name: str = system.name.decode(errors="replace")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from simdeck.errors import ConfigError
 
+MAX_CORE_BYTES = 256 << 20
 JOYPAD = 1
 SYSTEM_RAM = 2
 # The ids of a, b, select, start, up, down, left and right, and the id that asks for all at once.
@@ -33,16 +34,22 @@ class Request(IntEnum):
 
 
 class PixelFormat(IntEnum):
+    """How a core lays out a pixel."""
+
     XRGB1555 = 0
     XRGB8888 = 1
     RGB565 = 2
 
 
 class GameInfo(ctypes.Structure):
+    """`retro_game_info`: the ROM that a core is to load."""
+
     _fields_ = (("path", c_char_p), ("data", c_char_p), ("size", c_size_t), ("meta", c_char_p))
 
 
 class SystemInfo(ctypes.Structure):
+    """`retro_system_info`: a core's name, and the files that it plays."""
+
     _fields_ = (
         ("name", c_char_p),
         ("version", c_char_p),
@@ -53,6 +60,8 @@ class SystemInfo(ctypes.Structure):
 
 
 class AvInfo(ctypes.Structure):
+    """`retro_system_av_info`: the picture's size and the frame rate."""
+
     _fields_ = (
         ("sizes", c_uint * 4),
         ("aspect_ratio", ctypes.c_float),
@@ -62,6 +71,8 @@ class AvInfo(ctypes.Structure):
 
 
 class Setting(ctypes.Structure):
+    """`retro_variable`: a core's setting, whose value the front end fills in."""
+
     _fields_ = (("key", c_char_p), ("value", c_char_p))
 
 
@@ -99,8 +110,10 @@ _SIGNATURES = {
 
 
 def load_private_copy(core: Path, folder: Path) -> ctypes.CDLL:
-    """A core keeps its console in globals, and the loader shares those between loads of one file."""
+    """Load a copy of the core, since a core keeps its console in globals that loads of one file share."""
     try:
+        if core.stat().st_size > MAX_CORE_BYTES:
+            raise ConfigError(f"{core} is larger than {MAX_CORE_BYTES >> 20} MiB, the limit for a core")
         library = ctypes.CDLL(str(shutil.copyfile(core, folder / core.name)))
     except OSError as error:
         reason = error.strerror or str(error).removeprefix(f"{folder / core.name}: ")

@@ -25,6 +25,8 @@ _MAGIC = b"nes-py events 1\n"
 
 
 class NesPyEmulator:
+    """An `Emulator` that runs nes-py."""
+
     name = "nes-py"
     fps = NTSC_FPS
     skips_drawing = False

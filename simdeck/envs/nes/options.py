@@ -1,7 +1,8 @@
 """The options of the `nes` env."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -11,11 +12,34 @@ from simdeck.registry.options import absolute_path
 
 
 class NesOptions(EnvOptions):
-    """With no options, the env plays simdeck's own game.
+    """The options of `NesEnv`. With none, it plays simdeck's own game.
 
     >>> NesOptions.parse(players=2).engine
     'libretro'
     """
+
+    refused: ClassVar[Mapping[str, str]] = {
+        # stable-retro
+        "scenario": "the reward and the end are part of `game`, which takes an integration folder",
+        "info": "the variables are part of `game`, which takes an integration folder",
+        "inttype": "give an integration folder's path as `game`",
+        "use_restricted_actions": "actions are stable-retro's DISCRETE; for its ALL, set `actions: buttons`",
+        "record": "there are no .bk2 movies; the wrapper record_video writes videos",
+        "obs_type": "observations are RGB; for grey ones add the wrapper grayscale",
+        # ALE
+        "frameskip": "a step is one frame; add the wrapper `frame_skip: {skip: 4}`",
+        "frame_skip": "it is a wrapper: put `frame_skip: {skip: 4}` under `wrappers`",
+        "repeat_action_probability": "add the wrapper sticky_actions",
+        "full_action_space": "set `actions` to a list of button combinations, or to `buttons`",
+        "max_num_frames_per_episode": "it is called max_steps here, and counts frames too",
+        "mode": "an NES game has no mode switch; choose in its menu with `game.start`, or give a `state`",
+        "difficulty": "the NES has no such switch; choose in its menu with `game.start`, or give a `state`",
+        "continuous": "an NES controller has only buttons",
+        "continuous_action_threshold": "an NES controller has only buttons",
+        "sound_obs": "there is no sound",
+        # nes-py
+        "rom_path": "it is called rom here",
+    }
 
     engine: Literal["libretro", "nes-py"] = "libretro"
     """The emulator."""

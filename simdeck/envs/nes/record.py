@@ -10,16 +10,16 @@ NES_PY = Requirements(modules=("nes_py",), packages=("nes-py>=9",), python=">=3.
 
 
 def _refine_engine(engine: Engine, options: NesOptions) -> Engine:
+    """A core of the user's own needs no stable-retro."""
     return replace(engine, requires=Requirements()) if options.core else engine
 
 
-RECORDS = {
-    "nes": EnvRecord(
-        target="simdeck.envs.nes.env:NesEnv",
-        options=NesOptions,
-        summary="Any NES ROM, or simdeck's own game.",
-        engines=(Engine(name="libretro", requires=STABLE_RETRO), Engine(name="nes-py", requires=NES_PY)),
-        refine_engine=_refine_engine,
-        policies={"scripted": "simdeck.envs.nes.scripted:CatchPolicy"},
-    )
-}
+RECORD = EnvRecord(
+    target="simdeck.envs.nes.env:NesEnv",
+    options=NesOptions,
+    summary="Any NES ROM, or simdeck's own game.",
+    engines=(Engine(name="libretro", requires=STABLE_RETRO), Engine(name="nes-py", requires=NES_PY)),
+    refine_engine=_refine_engine,
+    policies={"scripted": "simdeck.envs.nes.scripted:CatchPolicy"},
+)
+RECORDS = {"nes": RECORD}

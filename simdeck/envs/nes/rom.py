@@ -19,6 +19,8 @@ MAX_BYTES = 16 << 20
 
 @dataclass(frozen=True)
 class Rom:
+    """An iNES file's bytes, and what its header says."""
+
     path: Path
     data: bytes
 
@@ -61,14 +63,14 @@ def read_rom(path: Path) -> Rom:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
-        if data.startswith(b"PK"):
+        if data.startswith(b"PK") and len(data) <= MAX_BYTES:
             data = _unzip(path)
     except OSError as error:
         raise ConfigError(f"cannot read the ROM {path}: {error.strerror or error}") from None
-    if not data.startswith(MAGIC):
-        raise ConfigError(f"{path} is not an NES ROM: it does not start with an iNES header")
     if len(data) > MAX_BYTES:
         raise ConfigError(f"{path} is larger than {MAX_BYTES >> 20} MiB, the limit for a ROM")
+    if not data.startswith(MAGIC):
+        raise ConfigError(f"{path} is not an NES ROM: it does not start with an iNES header")
     if len(data) < HEADER_BYTES:
         raise ConfigError(f"{path} is truncated: it ends inside its header")
     rom = Rom(path, _without_signature(data))

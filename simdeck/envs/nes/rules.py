@@ -20,7 +20,7 @@ _DIGITS = {
 
 
 class Rules:
-    """Reads and judges each frame of one game."""
+    """Reads a game's variables from RAM, and gives each frame's reward and end."""
 
     def __init__(self, game: Game, reward: Reward | None = None) -> None:
         self._readers = [(name, reader(variable)) for name, variable in game.variables.items()]
@@ -53,6 +53,7 @@ def period(variable: Variable) -> int:
 
 
 def reader(variable: Variable) -> Reader:
+    """A function that decodes the variable from RAM."""
     addresses = variable.addresses[::-1]
     if len(addresses) == 1 and variable.encoding == "unsigned" and variable.mask is None:
         return itemgetter(addresses[0])
@@ -70,6 +71,7 @@ def reader(variable: Variable) -> Reader:
 
 
 def earned(term: RewardTerm, change: int, wrap: int) -> float:
+    """The term's reward for a change of a variable whose period is `wrap`."""
     if term.wraps:
         change = (change + wrap // 2) % wrap - wrap // 2
     size = abs(change)
@@ -79,6 +81,7 @@ def earned(term: RewardTerm, change: int, wrap: int) -> float:
 
 
 def holds(condition: Condition, previous: Values, current: Values) -> bool:
+    """Whether the condition is met by a frame's variables and those of the frame before."""
     name = condition.variable
     if name is None:
         results = [holds(inner, previous, current) for inner in condition.any or condition.all]

@@ -1,4 +1,4 @@
-"""A moment of a game, to return to in this process or another."""
+"""A saved moment of a game, and the file that holds one."""
 
 import json
 import zipfile
@@ -10,10 +10,11 @@ from typing import Self
 
 from simdeck.envs.nes.emulator import HEIGHT, WIDTH
 from simdeck.errors import ConfigError
-from simdeck.stored import replacing, require_format
+from simdeck.stored import MIB, Format, replacing
 
-FORMAT = 1
-MAX_PART_BYTES = 64 << 20
+FORMAT = Format("a snapshot", 1, max_bytes=MIB)
+"""Of snapshot.json, which a snapshot file zips together with the parts `machine` and `screen`."""
+MAX_PART_BYTES = 64 * MIB
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +28,7 @@ class Snapshot:
     >>> observation, info = env.reset(options={"state": snapshot})
     """
 
-    format: int = FORMAT
+    format: int = FORMAT.number
     emulator: str
     rom_sha1: str
     machine: bytes = field(repr=False)
@@ -44,17 +45,32 @@ class Snapshot:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        """Read a file that `save` wrote. No code in it is run."""
+        """Read a file that `save` wrote. No code in it is run.
+
+        Raises:
+            ConfigError: If the file is no snapshot, is too large, or has a newer format.
+        """
         try:
+            if Path(path).stat().st_size > MAX_PART_BYTES:
+                raise ValueError(f"it is larger than the limit of {MAX_PART_BYTES // MIB} MiB")
             with zipfile.ZipFile(path) as archive:
-                about = json.loads(_part(archive, "snapshot.json"))
-                require_format("it", about["format"], FORMAT)
-                return cls(**about, machine=_part(archive, "machine"), screen=_part(archive, "screen"))
-        except (OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+                about = _part(archive, "snapshot.json", FORMAT.max_bytes)
+                parts = {name: _part(archive, name, MAX_PART_BYTES) for name in ("machine", "screen")}
+            return FORMAT.parse(about, "it", lambda data: cls(**data, **parts))
+        except (
+            OSError,
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            KeyError,
+            RuntimeError,
+            ValueError,
+        ) as error:
             raise ConfigError(f"cannot read the snapshot {Path(path)}: {error}") from None
 
     def check_fits(self, emulator: str, rom_sha1: str) -> None:
-        require_format("the snapshot", self.format, FORMAT)
+        """Raise `ConfigError` unless this emulator can load it for this ROM."""
+        FORMAT.upgrade({"format": self.format}, "the snapshot")
         if self.rom_sha1 != rom_sha1:
             raise ConfigError(f"the snapshot is of another ROM, whose SHA-1 is {self.rom_sha1}")
         if self.emulator != emulator:
@@ -63,7 +79,9 @@ class Snapshot:
             raise ConfigError("the snapshot is damaged: its screen has the wrong size")
 
 
-def _part(archive: zipfile.ZipFile, name: str) -> bytes:
-    if archive.getinfo(name).file_size > MAX_PART_BYTES:
-        raise ValueError(f"its {name} is larger than {MAX_PART_BYTES >> 20} MiB")
-    return archive.read(name)
+def _part(archive: zipfile.ZipFile, name: str, max_bytes: int) -> bytes:
+    with archive.open(name) as file:
+        content = file.read(max_bytes + 1)
+    if len(content) > max_bytes:
+        raise ValueError(f"its {name} is larger than the limit of {max_bytes // MIB} MiB")
+    return content

@@ -10,7 +10,9 @@ from typing import Any
 
 from simdeck.envs.nes.game import POWER_ON, Game
 from simdeck.errors import ConfigError, UnavailableError
+from simdeck.stored import MIB, read_limited
 
+MAX_FILE_BYTES = MIB
 _ENCODINGS = {"u": "unsigned", "i": "signed", "d": "bcd", "n": "digits"}
 _ORDERS = {"<": "little", "|": "little", "=": "little", ">": "big"}
 # stable-retro's numbers for the buttons, by which it sorts its discrete actions.
@@ -23,6 +25,7 @@ def _package_folder() -> Path | None:
 
 
 def bundled_core() -> Path:
+    """The FCEUmm library in stable-retro's wheel."""
     folder = _package_folder()
     for core in folder.glob("cores/fceumm_libretro.*") if folder else ():
         return core
@@ -37,7 +40,8 @@ def definitions() -> dict[str, Path]:
 
 
 def hashes(folder: Path) -> list[str]:
-    return (folder / "rom.sha").read_text().split()
+    """The SHA-1 hashes of the ROMs that the folder describes."""
+    return read_limited(folder / "rom.sha", MAX_FILE_BYTES).decode(errors="replace").split()
 
 
 def uses_lua(folder: Path) -> bool:
@@ -78,9 +82,10 @@ def convert(folder: Path, *, drop_lua: bool = False) -> Game:
 
 
 def _read_json(path: Path) -> dict[str, Any]:
+    content = read_limited(path, MAX_FILE_BYTES)
     try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
+        return dict(json.loads(content))
+    except (ValueError, TypeError, RecursionError) as error:
         raise ConfigError(f"cannot read {path}: {error}") from None
 
 

@@ -1,8 +1,6 @@
 """Brings the console to the first frame of an episode."""
 
-import gzip
 import hashlib
-import zlib
 from collections.abc import Iterable, Mapping
 from itertools import takewhile
 from numbers import Integral
@@ -18,12 +16,15 @@ from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Emulator, Frame
 from simdeck.envs.nes.game import POWER_ON, Game, StartStep
 from simdeck.envs.nes.snapshot import MAX_PART_BYTES, Snapshot
 from simdeck.errors import ConfigError, did_you_mean
+from simdeck.stored import read_limited
 
 RESET_OPTIONS = ("state", "start_seed")
 SEED_LIMIT = 2**31
 
 
 class Starts:
+    """The places where an episode can begin: power-on, the game's named states, files and snapshots."""
+
     def __init__(self, emulator: Emulator, game: Game, rom_sha1: str, state: str | None) -> None:
         self._emulator = emulator
         self._game = game
@@ -40,13 +41,13 @@ class Starts:
             self._named[self._default] = self._find(self._default)
 
     def begin(self, options: Mapping[str, Any], random: np.random.Generator) -> tuple[Frame, dict[str, Any]]:
-        """The first frame, and the reset options that lead to it again."""
+        """Go to the start that the reset options choose. Returns its frame, and options that repeat it."""
         state, seed = self._parse(options)
         if isinstance(state, Snapshot):
-            return self._restore(state), {}
+            return self.restore(state), {}
         if state != POWER_ON:
-            return self._restore(self._find(state)), {"state": state}
-        screen = self._restore(self._booted)
+            return self.restore(self._find(state)), {"state": state}
+        screen = self.restore(self._booted)
         if not self._seeded_steps:
             return screen, {"state": POWER_ON}
         seed = int(random.integers(SEED_LIMIT)) if seed is None else seed
@@ -54,6 +55,7 @@ class Starts:
         return self._emulator.screen(), {"state": POWER_ON, "start_seed": seed}
 
     def take(self, screen: Frame) -> Snapshot:
+        """A snapshot of the emulator, with this screen."""
         name, machine = self._emulator.name, self._emulator.save()
         return Snapshot(emulator=name, rom_sha1=self._rom_sha1, machine=machine, screen=screen.tobytes())
 
@@ -80,7 +82,8 @@ class Starts:
             for _ in range(step.frames):
                 self._emulator.run(pads)
 
-    def _restore(self, snapshot: Snapshot) -> Frame:
+    def restore(self, snapshot: Snapshot) -> Frame:
+        """Load the snapshot into the emulator, and return its screen."""
         snapshot.check_fits(self._emulator.name, self._rom_sha1)
         if not self._emulator.load(snapshot.machine):
             raise ConfigError(f"this version of {self._emulator.name} cannot load the snapshot")
@@ -102,14 +105,13 @@ class Starts:
         try:
             with path.open("rb") as file:
                 magic = file.read(2)
-            if magic == b"PK":
-                snapshot = Snapshot.load(path)
-                snapshot.check_fits(self._emulator.name, self._rom_sha1)
-                return snapshot
-            with gzip.open(path) if magic == b"\x1f\x8b" else path.open("rb") as content:
-                machine = content.read(MAX_PART_BYTES)
-        except (OSError, EOFError, zlib.error) as error:
-            raise ConfigError(f"cannot read the state {path}: {error}") from None
+        except OSError as error:
+            raise ConfigError(f"cannot read the state {path}: {error.strerror}") from None
+        if magic == b"PK":
+            snapshot = Snapshot.load(path)
+            snapshot.check_fits(self._emulator.name, self._rom_sha1)
+            return snapshot
+        machine = read_limited(path, MAX_PART_BYTES, gzipped=magic == b"\x1f\x8b")
         if not self._emulator.load(machine):
             raise ConfigError(
                 f"{path} is not a state that {self._emulator.name} saved for this ROM; "

@@ -1,5 +1,7 @@
 """What holds on every emulator."""
 
+import copy
+import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -123,6 +125,45 @@ def test_a_pickled_or_saved_snapshot_resumes_in_another_env(build, tmp_path):
         assert restored.items() >= info.items()
         assert target.snapshot().screen == Snapshot.load(tmp_path / "moment").screen
         assert trace(target, random_actions(20, seed=4)) == future
+
+
+def test_a_deep_copy_goes_on_as_the_original_does_and_apart_from_it(engine):
+    def play(env):
+        steps = [(each[0].tobytes(), *each[1:]) for each in map(env.step, random_actions(8))]
+        return steps, env.reset()[1]
+
+    with make("nes_demo", [*as_overrides(engine), "env.max_steps=36", "env.render_mode=rgb_array"]) as env:
+        env.reset(seed=0)
+        env.step(1)
+        with copy.deepcopy(env) as twin:
+            assert np.array_equal(twin.render(), env.render())
+            assert play(twin) == play(env)
+
+
+def test_reset_after_close_starts_the_emulator_again(build):
+    env = build()
+    env.reset(seed=4)
+    expected = trace(env, random_actions(5))
+    env.close()
+    for each in env, copy.deepcopy(env):
+        each.reset(seed=4)
+        assert trace(each, random_actions(5)) == expected
+        each.close()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_that_closes_its_copy_leaves_the_parents_alone(build):
+    env = build()
+    env.reset(seed=4)
+    expected = trace(env, random_actions(5))
+    env.reset(seed=4)
+    if (child := os.fork()) == 0:
+        try:
+            env.close()
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    assert trace(env, random_actions(5)) == expected
 
 
 def test_envs_in_one_process_and_its_threads_do_not_disturb_each_other(build):

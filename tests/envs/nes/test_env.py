@@ -2,6 +2,7 @@ import dataclasses
 import gzip
 import subprocess
 import sys
+import zipfile
 
 import cv2
 import numpy as np
@@ -9,9 +10,10 @@ import pytest
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from simdeck import ConfigError, SimulatorError, make
+from simdeck import ConfigError, make
 from simdeck.envs.nes import NesEnv, Snapshot
 from simdeck.envs.nes.scripted import CatchPolicy
+from simdeck.errors import BadResultError
 from tests.envs.nes.helpers import CATCH, GAMES, PAD_1, PAD_2, random_actions, trace, unknown_rom
 
 
@@ -99,9 +101,34 @@ def test_use_before_reset_after_the_end_or_after_close_is_an_error():
     with pytest.raises(ResetNeeded):
         env.step(0)
     env.close()
-    for call in (lambda: env.step(0), env.reset, env.snapshot, lambda: env.ram):
-        with pytest.raises(SimulatorError, match="closed"):
+    for call in (lambda: env.step(0), env.snapshot, lambda: env.ram):
+        with pytest.raises(ResetNeeded):
             call()
+
+
+def test_a_reward_that_is_not_finite_is_an_error(nes, tmp_path):
+    (tmp_path / "mine.py").write_text("def broken(previous, current):\n    return float('nan')\n")
+    for options in {"reward": f"{tmp_path}/mine.py:broken"}, {"rom": CATCH, "game": {"frame_reward": 1e308}}:
+        env = nes(**options)
+        env.reset()
+        with pytest.raises(BadResultError, match="not finite"):
+            env.step_repeated(0, 4, False)
+    with pytest.raises(ConfigError, match="finite"):
+        nes(game={"frame_reward": float("inf")})
+
+
+def test_files_past_their_limits_are_refused(nes, tmp_path):
+    (tmp_path / "bomb.state").write_bytes(gzip.compress(bytes(65 << 20), 1))
+    with zipfile.ZipFile(tmp_path / "bomb.snapshot", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("snapshot.json", bytes(2 << 20))
+    for name in "data.json", "huge":
+        with (tmp_path / name).open("wb") as file:
+            file.write(b"PK")
+            file.truncate(1 << 30)
+    cases = [("state", "bomb.state"), ("state", "bomb.snapshot"), ("game", "")]
+    for option, name in [*cases, ("state", "huge"), ("rom", "huge"), ("core", "huge")]:
+        with pytest.raises(ConfigError, match=r"larger than.* \d+ MiB"):
+            nes(**{option: tmp_path / name})
 
 
 def test_a_users_reward_replaces_the_games(nes, tmp_path):
@@ -196,3 +223,19 @@ def test_the_record_and_options_load_no_emulator_or_opencv():
         "print({'cv2', 'stable_retro', 'nes_py', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120).strip() == "set()"
+
+
+@pytest.mark.train
+def test_the_manuals_atari_stack_equals_stable_baselines3s_wrappers(nes):
+    from stable_baselines3.common import atari_wrappers as theirs
+
+    game = {**nes().game.model_dump(), "reward": {"ball_y": 1}}
+    stack = [{"frame_skip": {"skip": 4, "max_pool": True}}, "grayscale"]
+    stack += [{"resize": {"width": 84, "height": 84}}, "clip_reward"]
+    peer = theirs.ClipRewardEnv(theirs.WarpFrame(theirs.MaxAndSkipEnv(nes(game=game))))
+    with make({"env": {"type": "nes", "game": game}, "wrappers": stack}) as env:
+        assert np.array_equal(env.reset(seed=0)[0], peer.reset(seed=0)[0])
+        for action in random_actions(30):
+            (frame, *rest), (their_frame, *their_rest) = env.step(action), peer.step(action)
+            assert np.array_equal(frame, their_frame)
+            assert rest[:3] == their_rest[:3]
