@@ -44,10 +44,9 @@ def env_steps(env: CarlaMultiEnv) -> Callable[[], None]:
 
 
 def bare_steps(env: CarlaMultiEnv) -> Callable[[], None]:
-    play = env._play
-    client, world = play.simulator.session.client, play.simulator.session.world
-    cars = [actor.body.id for actor in play.actors.values()]
-    cameras = [actor.camera for actor in play.actors.values()]
+    client, world = env._supervisor.session.client, env._supervisor.session.world
+    cars = [actor.body.id for actor in env._episode.actors.values()]
+    cameras = [actor.camera for actor in env._episode.actors.values()]
 
     def run() -> None:
         for action in ACTIONS:

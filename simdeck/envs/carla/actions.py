@@ -2,10 +2,15 @@
 
 import math
 import operator
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
+
+if TYPE_CHECKING:
+    from simdeck.envs.carla.actor_options import ActorSpec
+    from simdeck.envs.carla.options import CarlaOptions
 
 Control = tuple[float, float]
 """Throttle (negative to brake) and steer (positive to the right), each from -1 to 1."""
@@ -28,6 +33,8 @@ MAX_LOGIT = 10.0
 
 
 class DiscreteActions:
+    """macad-gym's nine fixed pairs of throttle and steer."""
+
     def __init__(self, max_throttle: float) -> None:
         self.space = spaces.Discrete(len(DISCRETE_CONTROLS))
         self._controls = [(min(throttle, max_throttle), steer) for throttle, steer in DISCRETE_CONTROLS]
@@ -37,6 +44,8 @@ class DiscreteActions:
 
 
 class ContinuousActions:
+    """Throttle and steer as two numbers, or as two logits."""
+
     def __init__(self, max_throttle: float, squash: bool) -> None:
         self._bound = MAX_LOGIT if squash else 1.0
         self.space = spaces.Box(-self._bound, self._bound, (2,), np.float32)
@@ -55,6 +64,8 @@ class ContinuousActions:
 
 
 class LightActions:
+    """The colour of a traffic light."""
+
     def __init__(self) -> None:
         self.space = spaces.Discrete(len(LIGHT_STATES))
 
@@ -63,6 +74,29 @@ class LightActions:
 
 
 Actions = DiscreteActions | ContinuousActions | LightActions
+
+
+def actions_for(spec: "ActorSpec", options: "CarlaOptions") -> Actions:
+    if spec.type == "traffic_light":
+        return LightActions()
+    if options.discrete_actions:
+        return DiscreteActions(options.max_throttle)
+    return ContinuousActions(options.max_throttle, options.squash_actions)
+
+
+def decode_all(actions: Any, decoders: Mapping[str, Actions], agents: Sequence[str]) -> dict[str, Any]:
+    """The control for each agent's action. Raises `ValueError`, which names the agent, for a bad one."""
+    if not isinstance(actions, Mapping):
+        raise ValueError(f"actions should be a mapping by agent, not {type(actions).__name__}")
+    controls = {}
+    for name, action in actions.items():
+        if name not in agents:
+            raise ValueError(f"{name!r} is not among the agents, which are now {', '.join(agents)}")
+        try:
+            controls[name] = decoders[name].decode(action)
+        except ValueError as error:
+            raise ValueError(f"{action!r} is not an action of {name}: {error}") from None
+    return controls
 
 
 def _index(action: Any, count: int) -> int:

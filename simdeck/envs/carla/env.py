@@ -1,24 +1,34 @@
 """`carla_multi`: several actors in one CARLA world, as a PettingZoo parallel env."""
 
+import copy
 import weakref
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import ParallelEnv
 
 from simdeck.backend import load_reward
+from simdeck.core import info_keys
+from simdeck.core.checks import finite_number
+from simdeck.envs.carla.actions import actions_for, decode_all
+from simdeck.envs.carla.keyboard import Keyboard
+from simdeck.envs.carla.logs import EpisodeLog
 from simdeck.envs.carla.macad import convert
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.record import RECORDS
+from simdeck.envs.carla.render import Mosaic
 from simdeck.envs.carla.rewards import REWARDS
-from simdeck.envs.carla.scenarios.actor_specs import cast, playlist
-from simdeck.envs.carla.scenarios.sampling import Chooser
-from simdeck.errors import ConfigError
+from simdeck.envs.carla.scenarios.actor_specs import actor_specs, all_scenarios
+from simdeck.envs.carla.scenarios.sampling import ScenarioSampler
+from simdeck.errors import ConfigError, SimulatorError
 from simdeck.registry import WRAPPER_REGISTRY
 
 if TYPE_CHECKING:
+    from simdeck.envs.carla.world.episode import Episode
     from simdeck.envs.carla.world.sensors import Image
 
 ByAgent = dict[str, Any]
@@ -26,6 +36,14 @@ ByAgent = dict[str, Any]
 
 class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
     """Cars, bikes, pedestrians and traffic lights as agents. The server starts at the first `reset`.
+
+    Args:
+        options: A `CarlaOptions` or a mapping of them.
+        keywords: More options, which take precedence.
+
+    Raises:
+        ConfigError: If an option is wrong.
+        UnavailableError: If CARLA's client is not installed.
 
     >>> env = CarlaMultiEnv(engine="standin", scenarios="DEMO_JUNCTION")
     >>> observations, infos = env.reset(seed=0)
@@ -36,30 +54,40 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
     """
 
     def __init__(self, options: CarlaOptions | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
-        self.options = CarlaOptions.parse(options, **keywords)
-        RECORDS["carla_multi"].engine(self.options.model_dump()).require()
-        from simdeck.envs.carla.play import Play
+        self.options = options = CarlaOptions.parse(options, **keywords)
+        RECORDS["carla_multi"].engine(options.model_dump()).require()
+        # These import CARLA's client, which `require` has just looked for.
+        from simdeck.envs.carla.observations import observation_space
+        from simdeck.envs.carla.server.supervisor import Supervisor
 
-        roles, scenarios = cast(self.options), playlist(self.options)
-        agents = {name: role for name, role in roles.items() if role.driver == "agent"}
-        if self.options.log_dir is None and any(r.log_images or r.log_measurements for r in roles.values()):
+        self._specs, scenarios = actor_specs(options), all_scenarios(options)
+        agents = {name: spec for name, spec in self._specs.items() if spec.driver == "agent"}
+        self._logging = any(spec.log_images or spec.log_measurements for spec in self._specs.values())
+        if self._logging and options.log_dir is None:
             raise ConfigError("log_images and log_measurements need log_dir, which only `simdeck run` sets")
         self._rewards = {
-            name: REWARDS.get(role.reward) or load_reward(role.reward) for name, role in agents.items()
+            name: REWARDS.get(spec.reward) or load_reward(spec.reward) for name, spec in agents.items()
         }
-        self._chooser = Chooser(scenarios, self.options.scenario_order == "sequential")
-        self._play = Play(self.options, roles, {scenario.map for scenario in scenarios})
+        self._actions = {name: actions_for(spec, options) for name, spec in agents.items()}
+        self._sampler = ScenarioSampler(scenarios, options.scenario_order == "sequential")
+        self._supervisor = Supervisor(options, {scenario.map for scenario in scenarios})
+        self._mosaic = Mosaic(self._specs.values())
+        fps = round(1 / options.fixed_delta_seconds, 9)
+        by_keyboard = any(spec.driver == "keyboard" for spec in self._specs.values())
+        self._keyboard = Keyboard(options.max_throttle, fps) if by_keyboard else None
+        self._episode: Episode | None = None
+        self._log: EpisodeLog | None = None
         self._closer: weakref.finalize[..., Any] | None = None
         self.metadata = {
             "name": "carla_multi",
             "render_modes": ["rgb_array"],
-            "render_fps": 1 / self.options.fixed_delta_seconds,
+            "render_fps": int(fps) if fps.is_integer() else fps,
         }
-        self.render_mode = self.options.render_mode
+        self.render_mode = options.render_mode
         self.possible_agents = list(agents)
         self.agents: list[str] = []
-        self.observation_spaces = {name: self._play.observation_space(name) for name in agents}
-        self.action_spaces = {name: self._play.actions[name].space for name in agents}
+        self.observation_spaces = {name: observation_space(spec) for name, spec in agents.items()}
+        self.action_spaces = {name: actions.space for name, actions in self._actions.items()}
 
     @classmethod
     def from_macad(cls, config: Mapping[str, Any], **options: Any) -> ParallelEnv[str, Any, Any]:
@@ -83,48 +111,105 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
-        """`options` may choose the `scenario`, by name or position, and the `weather`."""
-        scenario, weather, rng = self._chooser.choose(seed, options or {})
-        self.agents = []
+        """Start an episode, and the server if none runs.
+
+        Args:
+            seed: Fixes this and the later episodes' scenarios, weathers and traffic.
+            options: May choose the `scenario`, by name or position, and the `weather`.
+
+        Raises:
+            ConfigError: If the scenario does not fit the town.
+            SimulatorError: If the server does not start, or fails.
+        """
+        from simdeck.envs.carla.world.episode import Episode
+
+        scenario, weather, episode_seed = self._sampler.sample(seed, options or {})
+        self.agents, self._episode, self._log = [], None, None
         try:
-            description = self._play.begin(scenario, weather, rng, seed)
+            self._episode = episode = self._supervisor.set_up(
+                lambda session: Episode(
+                    session, self.options, self._specs, scenario, weather, np.random.default_rng(episode_seed)
+                )
+            )
         finally:
             self._close_at_exit()
+        choice = {"scenario": str(scenario.name), "weather": weather}
+        facts = {"map": scenario.map, "max_steps": episode.max_steps}
+        if self._logging and self.options.log_dir:
+            header = {"engine": self.options.engine, **choice, **facts}
+            self._log = EpisodeLog(self.options.log_dir, seed, header)
+            self._log.write(episode.active, 0, {})
         self.agents = [name for name in self.possible_agents if name in scenario.actors]
-        infos = {name: self._play.actors[name].now._asdict() | description(name) for name in self.agents}
-        return {name: self._play.observe(name) for name in self.agents}, infos
+        infos = {
+            name: episode.actors[name].now._asdict()
+            | {info_keys.CHOICE: dict(choice), **facts, **episode.start_and_end(name)}
+            for name in self.agents
+        }
+        return {name: episode.observe(name) for name in self.agents}, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        """An agent that is left out of `actions` keeps its last control."""
-        if not self.agents:
+        """Advance the world by one tick. An agent that is left out of `actions` keeps its last control.
+
+        Raises:
+            ValueError: If an action is not in its agent's space. The episode goes on.
+            SimulatorError: If the server fails. The next `reset` starts a new one.
+        """
+        episode, agents = self._episode, self.agents
+        if episode is None or not agents:
             raise ResetNeeded("there is no episode under way; call reset")
-        play, agents = self._play, self.agents
-        actors = {name: play.actors[name] for name in agents}
-        controls = play.decode(actions, agents)
+        actors = {name: episode.actors[name] for name in agents}
+        for name, control in decode_all(actions, self._actions, agents).items():
+            actors[name].control = control
         previous = {name: actor.now for name, actor in actors.items()}
         self.agents = []  # Until the step is through: after any error, only reset will do.
-        out_of_time = play.advance(controls)
+        if self._keyboard is not None:
+            self._keyboard.drive(episode.active)
+        self._supervisor.call(episode.advance)
         rewards = {
-            name: float(self._rewards[name](previous[name], actor.now)) for name, actor in actors.items()
+            name: finite_number(self._rewards[name](previous[name], actor.now), f"the reward of {name}")
+            for name, actor in actors.items()
         }
-        observations = {name: play.observe(name) for name in agents}
+        out_of_time = episode.step >= episode.max_steps
+        observations = {name: episode.observe(name) for name in agents}
         terminated = {name: actor.terminated for name, actor in actors.items()}
         truncated = {name: out_of_time and not ended for name, ended in terminated.items()}
         infos = {name: actor.now._asdict() for name, actor in actors.items()}
-        play.conclude(rewards)
+        if self._log is not None:
+            self._log.write(episode.active, episode.step, rewards)
+        self._supervisor.call(episode.stop_finished)
         self.agents = [] if out_of_time else [name for name in agents if not terminated[name]]
         return observations, rewards, terminated, truncated, infos
 
     def render(self) -> "Image | None":
-        return None if self.render_mode is None else self._play.picture()
+        """Every actor's view side by side, as an RGB image; None without `render_mode`."""
+        if self.render_mode is None:
+            return None
+        if self._episode is None:
+            raise ResetNeeded("there is nothing to render; call reset")
+        return self._mosaic.draw(self._episode.actors)
 
     def close(self) -> None:
-        self.agents = []
+        """Stop a launched server, or restore an attached one. A later `reset` starts again."""
+        self.agents, self._episode, self._log = [], None, None
         if self._closer is not None:
             self._closer()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        if self._supervisor.session is not None:
+            raise SimulatorError(
+                "a running carla_multi cannot be copied, because its world is in the server; "
+                "make another env from `env.options`, and repeat the seed and the actions"
+            )
+        twin = type(self)(self.options)
+        twin._sampler = copy.deepcopy(self._sampler, memo)
+        return twin
 
     def _close_at_exit(self) -> None:
         # Finalizers run newest first, and this one must come before that of the server's process.
         if self._closer is not None:
             self._closer.detach()
-        self._closer = weakref.finalize(self, self._play.close)
+        closing = ExitStack()
+        closing.callback(self._supervisor.close)
+        if self._keyboard is not None:
+            closing.callback(self._keyboard.close)
+        self._closer = weakref.finalize(self, closing.close)

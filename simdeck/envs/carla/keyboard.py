@@ -1,16 +1,22 @@
 """A window that shows one actor's view, and drives it from the keyboard."""
 
 import os
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
-from simdeck.envs.carla.world.actors import Actor
+if TYPE_CHECKING:
+    from simdeck.envs.carla.world.actors import Actor
+
 
 _WINDOW_PIXELS = 640
 _STEER = 0.5
 
 
 class Keyboard:
-    """Arrows or WASD. For a traffic light, up is green, down is red, and left or right is yellow."""
+    """The window of a keyboard actor, which the arrows or WASD drive.
+
+    For a traffic light, up is green, down is red, and left or right is yellow.
+    """
 
     def __init__(self, max_throttle: float, steps_per_second: float) -> None:
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -31,30 +37,34 @@ class Keyboard:
         }
         self._window: Any = None
 
-    def drive(self, actor: Actor) -> None:
-        """Show the actor's image, keep to real time, and set its control."""
+    def drive(self, actors: Iterable["Actor"]) -> None:
+        """Show the image of the keyboard's actor, keep to real time, and set its control."""
+        actor = next((each for each in actors if each.spec.driver == "keyboard"), None)
+        if actor is None:
+            return
         self._show(actor)
         self._clock.tick(self._steps_per_second)
         self._read_keys()
         held = self._held
-        if actor.role.moves:
+        if actor.spec.moves:
             throttle = -1.0 if "down" in held else self._max_throttle * ("up" in held)
             actor.control = throttle, _STEER * (("right" in held) - ("left" in held))
         elif held:
             actor.control = "red" if "down" in held else "green" if "up" in held else "yellow"
 
     def close(self) -> None:
-        if self._window is not None:
+        if self._window is not None and self._owner == os.getpid():
             self._pygame.display.quit()
             self._window = None
 
-    def _show(self, actor: Actor) -> None:
-        pygame, role = self._pygame, actor.role
+    def _show(self, actor: "Actor") -> None:
+        pygame, spec = self._pygame, actor.spec
         if self._window is None:
             pygame.display.init()
-            zoom = max(1, _WINDOW_PIXELS // max(role.width, role.height))
-            self._window = pygame.display.set_mode((role.width * zoom, role.height * zoom))
-            pygame.display.set_caption(f"simdeck: {role.name}")
+            self._owner = os.getpid()  # A forked child must leave the window open.
+            zoom = max(1, _WINDOW_PIXELS // max(spec.width, spec.height))
+            self._window = pygame.display.set_mode((spec.width * zoom, spec.height * zoom))
+            pygame.display.set_caption(f"simdeck: {spec.name}")
         assert actor.camera is not None
         image = actor.camera.image
         surface = pygame.surfarray.make_surface(image.repeat(3 // image.shape[2], 2).swapaxes(0, 1))

@@ -4,18 +4,20 @@ import json
 from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 
-from simdeck.envs.carla.world.actors import Actor
 from simdeck.stored import claim
+
+if TYPE_CHECKING:
+    from simdeck.envs.carla.world.actors import Actor
 
 FORMAT = 1
 
 
 class EpisodeLog:
-    """A new folder with `episode.json`, `ACTOR.jsonl` and `ACTOR/STEP.png`."""
+    """One episode's log: a new folder with `episode.json`, `ACTOR.jsonl` and `ACTOR/STEP.png`."""
 
     def __init__(self, log_dir: Path, seed: int | None, description: Mapping[str, Any]) -> None:
         stem = "episode" if seed is None else f"seed{seed}"
@@ -24,13 +26,13 @@ class EpisodeLog:
         header = {"format": FORMAT, "seed": None if seed is None else int(seed), **description}
         (self.folder / "episode.json").write_text(json.dumps(header, indent=2) + "\n", encoding="utf-8")
 
-    def write(self, actors: Iterable[Actor], step: int, rewards: Mapping[str, float]) -> None:
+    def write(self, actors: Iterable["Actor"], step: int, rewards: Mapping[str, float]) -> None:
         for actor in actors:
-            name = actor.role.name
-            if actor.role.log_measurements and actor.role.type != "camera":
+            name = actor.spec.name
+            if actor.spec.log_measurements and actor.spec.type != "camera":
                 with (self.folder / f"{name}.jsonl").open("a", encoding="utf-8") as file:
                     file.write(json.dumps(actor.now._asdict() | {"reward": rewards.get(name)}) + "\n")
-            if actor.role.log_images and actor.camera is not None:
+            if actor.spec.log_images and actor.camera is not None:
                 (self.folder / name).mkdir(exist_ok=True)
                 _, png = cv2.imencode(".png", actor.camera.image[:, :, ::-1])
                 (self.folder / name / f"{step:06d}.png").write_bytes(png.tobytes())

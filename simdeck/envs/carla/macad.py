@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from simdeck.envs.carla.options import ActorType, CameraPosition, CarlaOptions, ScenarioName
-from simdeck.envs.carla.scenarios.actor_specs import playlist
+from simdeck.envs.carla.actor_options import ActorType, CameraPosition
+from simdeck.envs.carla.options import CarlaOptions, ScenarioName
+from simdeck.envs.carla.scenarios.actor_specs import all_scenarios
 from simdeck.envs.carla.scenarios.builtin import ACTOR_TYPES
 from simdeck.envs.carla.scenarios.model import Place, Weather, town_name
 from simdeck.errors import ConfigError
@@ -39,6 +40,8 @@ class _Shared(Options):
 
 
 class _Env(_Shared):
+    """macad-gym's section `env`."""
+
     server_map: str | None = None
     discrete_actions: bool = True
     sync_server: bool = True
@@ -47,6 +50,8 @@ class _Env(_Shared):
 
 
 class _Actor(_Shared):
+    """One entry of macad-gym's section `actors`."""
+
     type: Annotated[ActorType, BeforeValidator(_spelt)] = "vehicle_4W"
     early_terminate_on_collision: bool = True
     reward_function: Literal["corl2017", "lane_keep", "custom"] = "corl2017"
@@ -65,11 +70,15 @@ class _Actor(_Shared):
 
 
 class _Trip(Options):
+    """An actor's start and end."""
+
     start: Place
     end: Place | None = None
 
 
 class _Scenario(Options):
+    """A scenario written out in macad-gym's keys."""
+
     map: str | None = None
     actors: dict[str, _Trip]
     max_steps: int | None = None
@@ -79,6 +88,8 @@ class _Scenario(Options):
 
 
 class MacadConfig(Options):
+    """A whole macad-gym config."""
+
     scenarios: ScenarioName | _Scenario | tuple[ScenarioName | _Scenario, ...]
     env: _Env = _Env()
     actors: dict[str, _Actor] = Field(min_length=1)
@@ -139,7 +150,7 @@ def convert(config: MacadConfig | Mapping[str, Any]) -> tuple[dict[str, Any], li
 def _scenarios(entry: str | _Scenario, macad: MacadConfig) -> list[Any]:
     """macad-gym spawns the actors of the config, which may be only some of the scenario's."""
     if isinstance(entry, str):
-        written = [each.model_dump(mode="json") for each in playlist(CarlaOptions(scenarios=entry))]
+        written = [each.model_dump(mode="json") for each in all_scenarios(CarlaOptions(scenarios=entry))]
     else:
         written = [entry.model_dump(mode="json") | {"map": entry.map or macad.env.server_map}]
         written[0]["weathers"] = written[0].pop("weather_distribution")

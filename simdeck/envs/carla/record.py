@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from simdeck.envs.carla.options import CarlaOptions
-from simdeck.envs.carla.scenarios.actor_specs import playlist
+from simdeck.envs.carla.scenarios.actor_specs import all_scenarios
 from simdeck.registry import Engine, EnvRecord, Requirements
 
 _CLIENT = Requirements(modules=("carla",), packages=("carla==0.9.16",), python=">=3.11,<3.13", extra="carla")
@@ -24,7 +24,7 @@ def _refine(engine: Engine, options: CarlaOptions) -> Engine:
 def _episode_options(options: CarlaOptions, episode: int) -> dict[str, Any] | None:
     if options.scenario_order == "random":
         return None
-    scenarios = playlist(options)
+    scenarios = all_scenarios(options)
     return {"scenario": str(scenarios[episode % len(scenarios)].name)}
 
 

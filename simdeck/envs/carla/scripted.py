@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from simdeck.envs.carla import actions
 
-# Where the wish for a turn or a stop is nearer to the discrete action than to doing nothing.
+# Where the wanted turn or stop is nearer to the discrete action than to doing nothing.
 _SHARP_STEER = 0.275
 _SLIGHT_STEER = 0.025
 _THROTTLE = 0.1
@@ -17,7 +17,7 @@ _ROLLING_M_S = 1.0
 
 
 class ScriptedDriver:
-    """Does what the route follower would, as nearly as the action space allows. A light stays green.
+    """A policy that copies the route follower, as nearly as the action space allows. A light stays green.
 
     >>> driver = ScriptedDriver(None, spaces.Discrete(9))
     >>> driver.act(None, {"autopilot_throttle": 0.6, "autopilot_steer": 0.0, "forward_speed": 0.0})
@@ -26,10 +26,10 @@ class ScriptedDriver:
 
     def __init__(self, observation_space: Any, action_space: spaces.Space[Any]) -> None:
         self._space = action_space
-        self._steer_owed = 0.0
+        self._steer_shortfall = 0.0
 
     def reset(self, seed: int | None = None) -> None:
-        self._steer_owed = 0.0
+        self._steer_shortfall = 0.0
 
     def act(self, observation: Any, info: Mapping[str, Any]) -> Any:
         throttle, steer = info["autopilot_throttle"], info["autopilot_steer"]
@@ -40,10 +40,10 @@ class ScriptedDriver:
         if self._space == spaces.Discrete(len(actions.LIGHT_STATES)):
             return actions.LIGHT_STATES.index("green")
         # No discrete action steers as much as a bend needs, so the shortfall is carried to the next step.
-        steer += self._steer_owed
+        steer += self._steer_shortfall
         action = _nearest_discrete(throttle, steer, info["forward_speed"])
         shortfall = steer - actions.DISCRETE_CONTROLS[action][1]
-        self._steer_owed = max(-_SHARP_STEER, min(_SHARP_STEER, shortfall))
+        self._steer_shortfall = max(-_SHARP_STEER, min(_SHARP_STEER, shortfall))
         return action
 
 

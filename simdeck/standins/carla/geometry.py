@@ -18,6 +18,8 @@ def checked(*values: float) -> tuple[float, ...]:
 
 
 class Pose(NamedTuple):
+    """A position in metres and a rotation in degrees."""
+
     x: float = 0.0
     y: float = 0.0
     z: float = 0.0

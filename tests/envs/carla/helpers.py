@@ -43,11 +43,11 @@ def drive_scripted(env, seed=0, steps=None, **reset_options):
 
 
 def session_of(env):
-    return env.unwrapped._play.simulator.session
+    return env.unwrapped._supervisor.session
 
 
 def server_of(env):
-    return env.unwrapped._play.simulator.server
+    return env.unwrapped._supervisor.server
 
 
 def spawned(world):
@@ -64,3 +64,7 @@ def speed_reward(previous, current):
 
 def broken_reward(previous, current):
     raise RuntimeError("a fault in the user's own code")
+
+
+def nan_reward(previous, current):
+    return float("nan")

@@ -55,7 +55,7 @@ def test_the_autopilot_stops_short_of_a_standing_car(make_env):
     env = make_env(scenarios=scene(rear=EASTWARDS, front=standing), actors={"rear": {"driver": "autopilot"}})
     env.reset()
     assert not repeat(env, {"front": BRAKE}, 200)[4]["front"]["collided"]
-    rear, front = (actor.body for actor in env._play.actors.values())
+    rear, front = (actor.body for actor in env._episode.actors.values())
     assert 1.5 < abs(front.point - rear.point) - 2 * rear.half_length_m < 3.5
 
 
@@ -78,7 +78,7 @@ def test_background_traffic_keeps_moving_and_never_touches(make_env):
     env = make_env(scenarios=crowded, camera="none", fixed_delta_seconds=0.1)
     env.reset(seed=1)
     session, hits = session_of(env), []
-    bodies = env._play._episode._traffic.bodies[1:]
+    bodies = env._episode._traffic.bodies[1:]
     assert sum(kind.startswith("walker.") for kind in spawned(session.world)) == 15
 
     class Witness:
@@ -108,12 +108,12 @@ def test_the_traffic_manager_drives_autopilot_and_background_cars(own_server, cl
     env = closed_later(CarlaMultiEnv(own_server, scenarios=busy, **options))
     for seed in (0, 1):
         env.reset(seed=seed)
-        bodies = env._play._episode._traffic.bodies[2:]
+        bodies = env._episode._traffic.bodies[2:]
         starts = [body.point for body in bodies]
         repeat(env, {"agent": BRAKE}, 250)
         assert session_of(env).manager.port != 8000
-        assert env._play.actors["managed"].now.reached_goal
-        assert abs(env._play.actors["managed"].body.speed_m_s) < 0.1
+        assert env._episode.actors["managed"].now.reached_goal
+        assert abs(env._episode.actors["managed"].body.speed_m_s) < 0.1
         assert max(abs(body.point - start) for body, start in zip(bodies, starts, strict=True)) > 10
 
 
@@ -150,3 +150,10 @@ def test_the_scripted_driver_finishes_a_corl_route_of_each_kind(towns, closed_la
     routes += ["TOWN2_STRAIGHT/0", "TOWN2_ONE_CURVE/2", "TOWN2_NAVIGATION/5"]
     env = closed_later(CarlaMultiEnv(towns, scenarios=routes, camera="none"))
     assert [str(drive) for drive in drives(env, routes) if not drive.last["reached_goal"]] == []
+
+
+def test_the_autopilot_cruises_at_autopilot_speed_kmh(make_env):
+    env = make_env(
+        scenarios=scene(car=EASTWARDS), camera="none", discrete_actions=False, autopilot_speed_kmh=18
+    )
+    assert drive_scripted(env, steps=120)["car"][-1]["forward_speed"] == pytest.approx(5, abs=0.3)

@@ -13,6 +13,7 @@ from simdeck.envs.carla import CarlaMultiEnv
 from simdeck.envs.carla.actions import BRAKE, FORWARD, FORWARD_LEFT, LEFT, RIGHT
 from simdeck.envs.carla.scenarios.model import WEATHERS
 from simdeck.envs.carla.world.sensors import Collisions
+from simdeck.errors import BadResultError
 from simdeck.testing import check_env
 from tests.envs.carla.helpers import (
     EASTWARDS,
@@ -224,9 +225,9 @@ def test_scenarios_are_taken_in_order_and_bring_their_own_agents(make_env):
         "scenario": "pair",
         "weather": "ClearNoon",
     }
-    for wish in ({"scenario": "pear"}, {"scenario": 2}, {"weather": 14}):
+    for wanted in ({"scenario": "pear"}, {"scenario": 2}, {"weather": 14}):
         with pytest.raises(ConfigError):
-            env.reset(options=wish)
+            env.reset(options=wanted)
     assert env.agents == ["a", "b"]
 
 
@@ -296,7 +297,7 @@ def test_the_keyboard_drives_its_actor(make_env, monkeypatch):
     env.reset()
     assert env.agents == ["car2", "car3"]
     env.step({})
-    car = env._play.actors["car1"].body.actor
+    car = env._episode.actors["car1"].body.actor
     for key in (pygame.K_UP, pygame.K_a):
         pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key))
     repeat(env, {}, 2)
@@ -318,3 +319,22 @@ def test_an_asynchronous_world_moves_on_between_steps(make_env):
         assert world.wait_for_tick().frame < world.wait_for_tick().frame
         observations = repeat(env, {"car1": LEFT, "car2": RIGHT}, 3)[0]
         assert observations["car1"][83, 42].tolist() == [128, 64, 128]
+
+
+def test_a_reward_that_is_not_finite_is_an_error(make_env):
+    env = make_env(actors={"car2": {"reward": "tests.envs.carla.helpers:nan_reward"}}, camera="none")
+    env.reset()
+    with pytest.raises(BadResultError, match="nan, which is not finite"):
+        env.step({})
+
+
+def test_max_throttle_caps_what_reaches_the_car(make_env):
+    env = make_env(max_throttle=0.25, camera="none")
+    env.reset()
+    env.step({"car1": FORWARD})
+    assert env._episode.actors["car1"].body.actor.get_control().throttle == 0.25
+
+
+@pytest.mark.parametrize(("step_s", "fps"), [(0.05, "20"), (0.08, "12.5")])
+def test_render_fps_is_an_int_where_it_is_whole(make_env, step_s, fps):
+    assert repr(make_env(fixed_delta_seconds=step_s).metadata["render_fps"]) == fps

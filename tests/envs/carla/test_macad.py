@@ -18,9 +18,9 @@ from typer.testing import CliRunner
 from simdeck import ConfigError, SimulatorError, load_config
 from simdeck.envs.carla import CarlaMultiEnv, CarlaOptions, cli
 from simdeck.envs.carla.actions import FORWARD
-from simdeck.envs.carla.driving.road_graph import Town
+from simdeck.envs.carla.driving.road_graph import RoadGraph
 from simdeck.envs.carla.macad import convert
-from simdeck.envs.carla.scenarios.actor_specs import cast
+from simdeck.envs.carla.scenarios.actor_specs import actor_specs
 from simdeck.envs.carla.scenarios.builtin import named_scenarios
 from tests.envs.carla.helpers import (
     EASTWARDS,
@@ -94,7 +94,7 @@ def test_convert_prints_a_config_that_loads(tmp_path):
     (tmp_path / "new.yaml").write_text(run_convert(tmp_path / "old.json"))
     config = load_config(tmp_path / "new.yaml")
     options = CarlaOptions.parse(config.env.options)
-    b = cast(options)["b"]
+    b = actor_specs(options)["b"]
     assert (b.driver, b.type, b.camera, b.lane_sensor) == ("autopilot", "vehicle_2W", "semantic", False)
     assert (options.squash_actions, len(config.wrappers)) == (True, 2)
 
@@ -219,12 +219,12 @@ def test_a_pedestrian_can_be_on_autopilot(from_macad):
     env = from_macad(macad(trips, walker={"type": "pedestrian", "auto_control": True}))
     env.reset()
     repeat(env, {}, 60)
-    assert env.unwrapped._play.actors["walker"].now.reached_goal
+    assert env.unwrapped._episode.actors["walker"].now.reached_goal
 
 
 def test_the_planner_ends_on_a_town_with_dead_ends(test_data):
     text = gzip.decompress((test_data / "carla/towns/Town03.xodr.gz").read_bytes()).decode()
-    town = Town(carla.Map("Town03", text))
+    town = RoadGraph(carla.Map("Town03", text))
     dead_end = next(node for node, following in enumerate(town.successors) if not following)
     here = town.points[dead_end]
     town.plan((here.real, here.imag, town.heights[dead_end]), (144, 59, 0))
@@ -266,7 +266,7 @@ def test_sensors_can_be_off_and_a_town_needs_no_node_table(from_macad):
     ],
 )
 def test_single_agent_scenarios_load_in_their_own_town(name, town, count):
-    assert "vehicle1" in cast(CarlaOptions.parse(scenarios=name))
+    assert "vehicle1" in actor_specs(CarlaOptions.parse(scenarios=name))
     assert [scenario.map for scenario in named_scenarios(name)] == [town] * count
 
 
@@ -330,7 +330,7 @@ def test_a_seed_fixes_the_blueprints_the_traffic_and_the_weather(make_env):
     def episode(seed):
         choice = env.reset(seed=seed)[1]["car"]["choice"]
         image = repeat(env, {"car": FORWARD}, 15)[0]["car"]
-        poses = [body.pose for body in env._play._episode._traffic.bodies]
+        poses = [body.pose for body in env._episode._traffic.bodies]
         return choice, spawned(session_of(env).world), poses, image.tobytes()
 
     first, other, again = episode(1), episode(2), episode(1)

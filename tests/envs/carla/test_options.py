@@ -4,7 +4,7 @@ import pytest
 
 from simdeck import ENV_REGISTRY, ConfigError, load_config
 from simdeck.envs.carla import CarlaMultiEnv, CarlaOptions
-from simdeck.envs.carla.scenarios.actor_specs import cast, playlist
+from simdeck.envs.carla.scenarios.actor_specs import actor_specs, all_scenarios
 from simdeck.envs.carla.scenarios.builtin import named_scenarios
 from simdeck.experiments.bench.suite import load_suite
 from tests.envs.carla.helpers import EASTWARDS, scene
@@ -43,6 +43,12 @@ LIGHT = {"start": [-12, 4, 0]}
         ({"squash_actions": True}, "needs discrete_actions: false"),
         ({"server": {"gpu": 1}}, "server.gpu is for engine: launch"),
         ({"server": {"port": 3000}}, "server.port is for engine: attach"),
+        ({"server": {"host": "localhost"}}, "server.host is for engine: attach"),
+        ({"actors": {"car1": {"width": 0}}}, "car1.width: "),
+        ({"actors": {"car1": {"width": True}}}, "should be a number"),
+        ({"actors": {"car1": {"reward": "corl2107"}}}, "did you mean corl2017"),
+        ({"max_throttle": float("nan")}, "max_throttle: "),
+        ({"scenarios": scene(car=EASTWARDS | {"start": [0, float("nan"), 0]})}, "car.start"),
         ({"log_images": True}, "need log_dir"),
         ({"reward": "math:pi"}, "not a function"),
         ({"maps_dir": "/no/such/folder"}, "there is no folder"),
@@ -71,15 +77,17 @@ def test_options_survive_a_round_trip_through_json():
     inline = scene(car=EASTWARDS) | {"weathers": [3, "WetNoon"], "map": "/Game/Carla/Maps/Town05"}
     options = CarlaOptions.parse(scenarios=["TOWN2_STRAIGHT/3", inline], actors={"car": {"width": 32}})
     assert CarlaOptions.parse(json.loads(options.model_dump_json())) == options
-    assert [(each.name, each.map) for each in playlist(options)] == [
+    assert [(each.name, each.map) for each in all_scenarios(options)] == [
         ("TOWN2_STRAIGHT/3", "Town02"),
         ("1", "Town05"),
     ]
 
 
 def test_an_actor_takes_the_envs_options_where_it_has_none():
-    roles = cast(CarlaOptions.parse(scenarios="SUI1B2C1P_TOWN3", width=64, actors={"car2": {"width": 32}}))
-    assert {name: (role.type, role.width) for name, role in roles.items()} == {
+    specs = actor_specs(
+        CarlaOptions.parse(scenarios="SUI1B2C1P_TOWN3", width=64, actors={"car2": {"width": 32}})
+    )
+    assert {name: (spec.type, spec.width) for name, spec in specs.items()} == {
         "car1": ("vehicle_4W", 64),
         "car2": ("vehicle_4W", 32),
         "pedestrian1": ("pedestrian", 64),
@@ -92,7 +100,7 @@ def test_an_actor_takes_the_envs_options_where_it_has_none():
 )
 def test_the_autopilot_ignores_lights_only_on_corl_routes_unless_told_otherwise(option, obeyed):
     options = CarlaOptions(scenarios=("TOWN1_STRAIGHT/0", "SUI3C_TOWN3"), autopilot_obeys_lights=option)
-    assert [scenario.autopilot_obeys_lights for scenario in playlist(options)] == obeyed
+    assert [scenario.autopilot_obeys_lights for scenario in all_scenarios(options)] == obeyed
 
 
 def test_the_corl_suite_drives_every_route_under_both_sets_of_weathers():
@@ -100,7 +108,7 @@ def test_the_corl_suite_drives_every_route_under_both_sets_of_weathers():
     for cell in load_suite("carla_corl2017").cells:
         config = load_config(cell.tree.data())
         options = CarlaOptions.parse(config.env.options)
-        scenarios = playlist(options)
+        scenarios = all_scenarios(options)
         assert (len(scenarios), options.scenario_order) == (config.run.episodes, "sequential")
         drives |= {(scenario.name, scenario.weathers) for scenario in scenarios}
     assert len(drives) == 2 * 4 * 25 * 2

@@ -1,6 +1,7 @@
 """Rewards, actions, routes and collision counting, with no server."""
 
 import cmath
+import gzip
 import math
 from types import SimpleNamespace
 
@@ -10,11 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simdeck import ConfigError
 from simdeck.envs.carla import Measurements
 from simdeck.envs.carla.actions import ContinuousActions, DiscreteActions
 from simdeck.envs.carla.driving.pedestrian import walk_towards
 from simdeck.envs.carla.driving.right_of_way import Body
-from simdeck.envs.carla.driving.road_graph import Town
+from simdeck.envs.carla.driving.road_graph import RoadGraph
+from simdeck.envs.carla.opendrive.files import read_town_file
 from simdeck.envs.carla.rewards import REWARDS
 from simdeck.envs.carla.world.sensors import Collisions
 from simdeck.standins.carla.towns.demo_town import opendrive
@@ -69,7 +72,7 @@ def test_what_is_in_neither_space_is_refused_by_both(action):
 
 @pytest.fixture(scope="module")
 def town():
-    return Town(carla.Map("DemoTown", opendrive()))
+    return RoadGraph(carla.Map("DemoTown", opendrive()))
 
 
 @pytest.mark.parametrize(
@@ -135,3 +138,18 @@ def test_collision_counts_do_not_depend_on_how_late_a_frames_later_events_come()
         assert collisions.counts == (1, 0, 2)
         collisions.update(7)
         assert collisions.counts == (1, 1, 2)
+
+
+def test_a_pose_from_the_server_that_is_not_finite_is_an_error():
+    body = Body(SimpleNamespace(id=7, bounding_box=SimpleNamespace(extent=carla.Vector3D(2, 1, 1))))
+    lost = carla.Transform(carla.Location(z=math.nan))
+    state = SimpleNamespace(get_transform=lambda: lost, get_velocity=carla.Vector3D)
+    with pytest.raises(RuntimeError, match=r"actor 7 .* not finite"):
+        body.update(SimpleNamespace(find=lambda actor_id: state), 0.05)
+
+
+def test_a_town_that_unpacks_past_the_limit_is_refused(tmp_path):
+    bomb = tmp_path / "Bomb.xodr.gz"
+    bomb.write_bytes(gzip.compress(bytes(1 << 20)) * 6000)
+    with pytest.raises(ConfigError, match="limit of 128 MiB once unpacked"):
+        read_town_file(bomb)

@@ -1,5 +1,6 @@
 """The server's life: launched, attached, killed, frozen and orphaned."""
 
+import copy
 import gc
 import json
 import os
@@ -10,6 +11,7 @@ import time
 import carla
 import psutil
 import pytest
+from gymnasium.error import ResetNeeded
 
 from simdeck import ConfigError, SimulatorError
 from simdeck.envs.carla import CarlaMultiEnv
@@ -231,3 +233,59 @@ def test_resets_leak_nothing_and_keep_the_town(own_server, closed_later):
         assert after[0] <= threads
         assert after[1] <= files + 4  # The server may not have noticed yet that the last streams were closed.
         assert after[2] < megabytes + 2 + RESETS * 0.01
+
+
+@pytest.mark.parametrize("call", [(carla.Client, "apply_batch_sync"), (carla.World, "spawn_actor")])
+def test_after_ctrl_c_while_spawning_the_next_reset_works(make_env, monkeypatch, call):
+    env, real = make_env(scenarios=scene(car=EASTWARDS)), getattr(*call)
+
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        real(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(*call, interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        env.reset()
+    env.reset()
+    expected = ["sensor.camera.rgb", "sensor.other.collision", "vehicle.tesla.model3"]
+    assert spawned(session_of(env).world) == expected
+
+
+FORKING = """
+import gc, json, os, sys
+from simdeck.envs.carla import CarlaMultiEnv
+env = CarlaMultiEnv(json.loads(sys.argv[1]))
+env.reset()
+if not os.fork():
+    env.close()
+    del env
+    gc.collect()
+    sys.exit()
+code = os.wait()[1]
+print(code, [env.step({})[4]["car1"]["step"] for _ in range(3)])
+"""
+
+
+@pytest.mark.slow
+def test_a_forked_child_that_closes_its_copy_leaves_the_parent_playing(shared_server):
+    command = [sys.executable, "-c", FORKING, json.dumps(shared_server, default=str)]
+    assert subprocess.run(command, capture_output=True, timeout=PATIENCE_S).stdout == b"0 [1, 2, 3]\n"
+
+
+def test_after_close_a_step_needs_a_reset_and_a_reset_works(make_env):
+    env = make_env(camera="none")
+    env.reset()
+    env.close()
+    with pytest.raises(ResetNeeded):
+        env.step({})
+    env.reset()
+    assert env.step({})[4]["car1"]["step"] == 1
+
+
+def test_an_env_can_be_copied_only_while_no_server_runs(make_env):
+    env = make_env(camera="none")
+    assert copy.deepcopy(env).options == env.options
+    env.reset()
+    with pytest.raises(SimulatorError, match="cannot be copied"):
+        copy.deepcopy(env)

@@ -27,7 +27,7 @@ def manager():
 
 def test_a_tick_that_goes_on_after_its_frame_wakes_the_manager(world, manager, caplog):
     calls = []
-    with traffic_manager.kept_awake(manager.getsockname()[1], world):
+    with traffic_manager.deadlock_guard(manager.getsockname()[1], world):
         world.get_snapshot().frame += 1
         with manager.accept()[0] as link:
             link.settimeout(30)
@@ -39,7 +39,7 @@ def test_a_tick_that_goes_on_after_its_frame_wakes_the_manager(world, manager, c
 
 
 def test_a_slow_server_leaves_the_manager_alone(world, manager):
-    with traffic_manager.kept_awake(manager.getsockname()[1], world):
+    with traffic_manager.deadlock_guard(manager.getsockname()[1], world):
         time.sleep(0.3)
     manager.setblocking(False)
     with pytest.raises(BlockingIOError):

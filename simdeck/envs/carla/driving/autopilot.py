@@ -7,7 +7,7 @@ from simdeck.envs.carla.actions import Control
 from simdeck.envs.carla.driving.right_of_way import Body, Traffic
 from simdeck.envs.carla.driving.route import BRAKING_M_S2, Passage, Route
 from simdeck.envs.carla.measurements import LANE_FOLLOW
-from simdeck.envs.carla.world.lights import Gate, state_of
+from simdeck.envs.carla.world.lights import StopLine, state_of
 
 GAP_M = 2.5
 BACKGROUND_PACE = 0.7
@@ -26,18 +26,18 @@ _LONGEST_HALF_LENGTH_M = 4.0
 
 
 class Follower:
-    """One vehicle's progress along its route. Call `update` after each tick, then `advise`."""
+    """One vehicle's autopilot and place on its route. Call `update` after each tick, then `advise`."""
 
     def __init__(
         self,
         body: Body,
         route: Route,
         traffic: Traffic,
-        gates: Mapping[int, Gate],
+        stop_lines: Mapping[int, StopLine],
         cruise_m_s: float,
         obeys_lights: bool,
     ) -> None:
-        self._body, self._traffic, self._gates, self._cruise_m_s = body, traffic, gates, cruise_m_s
+        self._body, self._traffic, self._stop_lines, self._cruise_m_s = body, traffic, stop_lines, cruise_m_s
         self.obeys_lights = obeys_lights
         self.claims: list[Passage] = []
         self.command, self.light = LANE_FOLLOW, "none"
@@ -50,6 +50,7 @@ class Follower:
         self._ahead: Passage | None = None
 
     def give_way(self) -> None:
+        """Give up the right of way in every junction."""
         while self.claims:
             self._traffic.release(self._body, self.claims.pop())
 
@@ -70,14 +71,15 @@ class Follower:
                 self._claim(passage)  # With the right of way or without, it is in there now.
                 continue
             self._ahead = passage
-            if distance_m < _QUEUE_M and (gate := self._gates.get(passage.nodes[0])):
-                self.light = state_of(gate.light)
+            if distance_m < _QUEUE_M and (stop_line := self._stop_lines.get(passage.nodes[0])):
+                self.light = state_of(stop_line.light)
                 if body.stalled_s:
                     queues = self._traffic.queues
-                    queues[gate.light.id] = queues.get(gate.light.id, 0) + 1
+                    queues[stop_line.light.id] = queues.get(stop_line.light.id, 0) + 1
             break
 
     def advise(self) -> Control:
+        """The control that the autopilot would apply now."""
         speed = max(self._body.speed_m_s, 0.0)
         sight_m = 6.0 + speed * (0.5 + speed / (2 * BRAKING_M_S2))
         room_m = min(self._room_to_obstacle(sight_m), self.route.length_m + _RUN_OUT_M - self.along_m)
@@ -127,8 +129,8 @@ class Follower:
 
     def _room_at_junction(self, passage: Passage, room_m: float, sight_m: float, speed: float) -> float:
         entry_m = passage.enter_m - self.along_m - self._body.half_length_m
-        gate = self._gates.get(passage.nodes[0])
-        line_m = entry_m - max(gate.setback_m if gate else 0.0, _STOP_LINE_M)
+        stop_line = self._stop_lines.get(passage.nodes[0])
+        line_m = entry_m - max(stop_line.setback_m if stop_line else 0.0, _STOP_LINE_M)
         if line_m > sight_m:
             return room_m
         must_stop = self.obeys_lights and self.light in ("red", "yellow")

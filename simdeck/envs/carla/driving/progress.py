@@ -1,4 +1,4 @@
-"""A vehicle's way to its goal, measured: the distance left, the arrival, and the lane discipline."""
+"""A vehicle's distance to its goal, its arrival, and its lane crossings."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import carla
 
 from simdeck.envs.carla.driving.autopilot import Follower
 from simdeck.envs.carla.driving.right_of_way import Body
-from simdeck.envs.carla.driving.road_graph import Town, heading_of, point_of, yaw_of
+from simdeck.envs.carla.driving.road_graph import RoadGraph, heading_of, point_of, yaw_of
 
 ARRIVAL_M = 0.5
 LANE_REACH_M = 2.0
@@ -19,7 +19,9 @@ _KERB_M = 0.3
 
 
 class Trip:
-    def __init__(self, body: Body, follower: Follower, town: Town, end: Sequence[float]) -> None:
+    """A vehicle's progress towards its goal."""
+
+    def __init__(self, body: Body, follower: Follower, town: RoadGraph, end: Sequence[float]) -> None:
         self._body, self._follower, self._town, self._end = body, follower, town, end
         self._steps_lost = 0
         self._locate_goal()
@@ -56,13 +58,13 @@ class Trip:
         self._goal_m = route.locate(complex(*self._end[:2]), len(route.points) - 1)[1]
 
 
-class LaneWatch:
+class LaneCounter:
     """Counts, from the map, how often a vehicle's side crosses a lane's edge or its centre leaves the road.
 
     CARLA's lane sensor reports after the tick has returned, so its counts would depend on timing.
     """
 
-    def __init__(self, body: Body, follower: Follower, town: Town) -> None:
+    def __init__(self, body: Body, follower: Follower, town: RoadGraph) -> None:
         self._body, self._follower, self._map = body, follower, town.map
         self.offroad = self.otherlane = 0
         self._state = (True, True)  # Where it starts is not held against it.

@@ -51,10 +51,14 @@ class Body:
         cos, sin = math.cos(yaw * _RADIANS), math.sin(yaw * _RADIANS)
         self.point, self.heading = complex(x, y), complex(cos, sin)
         self.speed_m_s = speed = velocity.x * cos + velocity.y * sin
+        if not math.isfinite(speed + sum(self.pose)):
+            raise RuntimeError(f"actor {self.id} has the pose {self.pose} and the speed {speed}, not finite")
         self.stalled_s = self.stalled_s + elapsed_s if speed < 0.1 else 0.0
 
 
 class Traffic:
+    """All vehicles and walkers: a search by distance, and the right of way in junctions."""
+
     def __init__(self) -> None:
         self.bodies: list[Body] = []
         self.queues: dict[int, int] = {}

@@ -36,8 +36,8 @@ def point_of(location: Any) -> complex:
     return complex(location.x, location.y)
 
 
-class Town:
-    """Built from a `carla.Map`, which needs no server."""
+class RoadGraph:
+    """A town's driving lanes as a directed graph. It is built from a `carla.Map`, which needs no server."""
 
     def __init__(self, carla_map: Any) -> None:
         self.map = carla_map

@@ -1,9 +1,9 @@
-"""Resolves the options into the scenarios to play and the part that each actor has in them."""
+"""Resolves the env's options into a list of scenarios and each actor's complete options."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from simdeck.envs.carla.actor_options import ActorSpec, SharedOptions
 from simdeck.envs.carla.scenarios.builtin import ACTOR_TYPES, named_scenarios
 from simdeck.envs.carla.scenarios.model import Scenario
 from simdeck.errors import did_you_mean
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from simdeck.envs.carla.options import CarlaOptions
 
 _REPLACEABLE = ("max_steps", "weathers", "autopilot_obeys_lights")
-_FIXED_TYPES = ("traffic_light", "camera")
 _FOR_MOVERS = (
     "blueprint",
     "camera_position",
@@ -27,33 +26,7 @@ _MEANINGLESS = {
 }
 
 
-@dataclass(frozen=True)
-class Role:
-    """An actor's options, with the env's filled in."""
-
-    name: str
-    type: str
-    driver: str | None
-    blueprint: str | None
-    camera: str
-    camera_position: str
-    width: int
-    height: int
-    send_measurements: bool
-    reward: str
-    planner: bool
-    end_on_collision: bool
-    collision_sensor: bool
-    lane_sensor: bool
-    log_measurements: bool
-    log_images: bool
-
-    @property
-    def moves(self) -> bool:
-        return self.type not in _FIXED_TYPES
-
-
-def playlist(options: "CarlaOptions") -> list[Scenario]:
+def all_scenarios(options: "CarlaOptions") -> list[Scenario]:
     """Every scenario, with suites spelt out and each under a name of its own."""
     scenarios: list[Scenario] = []
     for entry in _entries(options):
@@ -70,9 +43,9 @@ def playlist(options: "CarlaOptions") -> list[Scenario]:
     return scenarios
 
 
-def cast(options: "CarlaOptions") -> dict[str, Role]:
+def actor_specs(options: "CarlaOptions") -> dict[str, ActorSpec]:
     """The actors of all the scenarios. Raises `ValueError` if a scenario cannot be played with them."""
-    scenarios = playlist(options)
+    scenarios = all_scenarios(options)
     names = list(dict.fromkeys(name for scenario in scenarios for name in scenario.actors))
     for name in options.actors:
         if name not in names:
@@ -82,44 +55,44 @@ def cast(options: "CarlaOptions") -> dict[str, Role]:
         each for entry in _entries(options) if isinstance(entry, str) for each in named_scenarios(entry)
     ]
     types = {name: ACTOR_TYPES[name] for each in built_in for name in each.actors if name in ACTOR_TYPES}
-    roles = {name: _role(name, types.get(name, "vehicle_4W"), options) for name in names}
+    specs = {name: _spec(name, types.get(name, "vehicle_4W"), options) for name in names}
     for scenario in scenarios:
-        _check_scenario(scenario, roles)
-    return roles
+        _check_scenario(scenario, specs)
+    return specs
 
 
 def _entries(options: "CarlaOptions") -> tuple[str | Scenario, ...]:
     return options.scenarios if isinstance(options.scenarios, tuple) else (options.scenarios,)
 
 
-def _role(name: str, default_type: str, options: "CarlaOptions") -> Role:
+def _spec(name: str, default_type: str, options: "CarlaOptions") -> ActorSpec:
     own = options.actors[name].model_dump(exclude_none=True) if name in options.actors else {}
     kind = own.get("type", default_type)
     for key in _MEANINGLESS.get(kind, ()):
         if key in own:
             raise ValueError(f"actors.{name}.{key} does not apply to a {kind}")
-    values: dict[str, Any] = {key: getattr(options, key, None) for key in Role.__dataclass_fields__}
+    values: dict[str, Any] = {key: getattr(options, key) for key in SharedOptions.model_fields}
     values |= {"name": name, "type": kind, "driver": None if kind == "camera" else "agent"}
-    role = Role(**values | own)
-    if role.camera == "none" and (kind == "camera" or role.log_images or role.driver == "keyboard"):
+    spec = ActorSpec(**values | own)
+    if spec.camera == "none" and (kind == "camera" or spec.log_images or spec.driver == "keyboard"):
         raise ValueError(f"{name} needs an image, so its camera cannot be none")
-    return role
+    return spec
 
 
-def _check_scenario(scenario: Scenario, roles: dict[str, Role]) -> None:
+def _check_scenario(scenario: Scenario, specs: dict[str, ActorSpec]) -> None:
     where = f"scenario {scenario.name}"
     for name, placement in scenario.actors.items():
-        role = roles[name]
-        if role.moves and placement.end is None:
-            raise ValueError(f"{where}: {name} is a {role.type} and needs an end")
-        if not role.moves and placement.end is not None:
-            raise ValueError(f"{where}: {name} is a {role.type}, which stays put; remove its end")
-        if role.type != "camera" and placement.pitch is not None:
-            raise ValueError(f"{where}: {name} is a {role.type}, and only a camera has a pitch")
-    drivers = Counter(roles[name].driver for name in scenario.actors)
+        spec = specs[name]
+        if spec.moves and placement.end is None:
+            raise ValueError(f"{where}: {name} is a {spec.type} and needs an end")
+        if not spec.moves and placement.end is not None:
+            raise ValueError(f"{where}: {name} is a {spec.type}, which stays put; remove its end")
+        if spec.type != "camera" and placement.pitch is not None:
+            raise ValueError(f"{where}: {name} is a {spec.type}, and only a camera has a pitch")
+    drivers = Counter(specs[name].driver for name in scenario.actors)
     if not drivers["agent"]:
         raise ValueError(f"{where} has no agent; at least one actor needs driver: agent")
     if drivers["keyboard"] > 1:
         raise ValueError(f"{where} has {drivers['keyboard']} keyboard actors, and there can be only one")
-    if scenario.max_steps is None and not any(roles[name].moves for name in scenario.actors):
+    if scenario.max_steps is None and not any(specs[name].moves for name in scenario.actors):
         raise ValueError(f"{where} has no route to take a time limit from; give it max_steps")

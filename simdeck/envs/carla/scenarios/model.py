@@ -4,7 +4,7 @@ import csv
 from functools import cache
 from numbers import Integral
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
@@ -76,6 +76,8 @@ class Placement(Options):
 
 class Scenario(Options):
     """One kind of episode."""
+
+    refused: ClassVar[dict[str, str]] = {"weather_distribution": "this is macad-gym's key; use weathers"}
 
     name: str | None = None
     """What `reset` and the results call it; by default its position in the list."""

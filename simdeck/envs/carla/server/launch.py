@@ -1,4 +1,4 @@
-"""Where the server comes from: started by us, or already running."""
+"""Launching a server, or attaching to one that runs."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from typing import Any
 import carla
 
 from simdeck.envs.carla.options import CarlaOptions
-from simdeck.envs.carla.server.restore import Lease
+from simdeck.envs.carla.server.restore import Restorer
 from simdeck.errors import ConfigError, SimulatorError
 from simdeck.processes import LOOPBACK, Child, accepts_connections
 from simdeck.processes.launch import launch_server
@@ -51,9 +51,9 @@ def _client(host: str, port: int, timeout_s: float) -> Any:
 
 
 class LaunchedServer:
-    """A process of ours, so there is nothing to put back."""
+    """A server that we start and stop: CARLA itself or the stand-in."""
 
-    lease = None
+    restorer = None
 
     def __init__(self, options: CarlaOptions) -> None:
         self._command = launch_command(options)
@@ -91,12 +91,12 @@ class LaunchedServer:
 
 
 class AttachedServer:
-    """Somebody else's server, which gets back what we change."""
+    """A server that was already running. What we change on it is restored at `close`."""
 
     def __init__(self, options: CarlaOptions) -> None:
         self._options = options.server
         self._name = f"the CARLA server at {self._options.host}:{self._options.port}"
-        self.lease: Lease | None = None
+        self.restorer: Restorer | None = None
 
     def connect(self) -> Any:
         host, port, timeout_s = self._options.host, self._options.port, self._options.timeout_s
@@ -105,17 +105,17 @@ class AttachedServer:
                 f"nothing listens at {host}:{port}; start CARLA there, or use engine: launch"
             )
         client = _client(host, port, timeout_s)
-        self.lease = self.lease or Lease(host, port, timeout_s)
-        self.lease.begin(client)
+        self.restorer = self.restorer or Restorer(host, port, timeout_s)
+        self.restorer.begin(client)
         return client
 
     def failure(self, what: str) -> SimulatorError:
         return SimulatorError(f"{self._name} {what}")
 
     def close(self) -> None:
-        lease, self.lease = self.lease, None
-        if lease is not None:
-            lease.end()
+        restorer, self.restorer = self.restorer, None
+        if restorer is not None:
+            restorer.end()
 
 
 Server = LaunchedServer | AttachedServer

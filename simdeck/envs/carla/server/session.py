@@ -1,20 +1,19 @@
 """One connection to a server: its town, its clock, and the actors that we have put there."""
 
-import gzip
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
 from typing import Any
 
 import carla
 import numpy as np
 
-from simdeck.envs.carla.driving.road_graph import Town
+from simdeck.envs.carla.driving.road_graph import RoadGraph
+from simdeck.envs.carla.opendrive.files import find_town_file, read_town_file
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenarios.model import town_name
 from simdeck.envs.carla.server.launch import Server
-from simdeck.envs.carla.server.traffic_manager import TrafficManager, kept_awake
+from simdeck.envs.carla.server.traffic_manager import TrafficManager, deadlock_guard
 from simdeck.envs.carla.world.lights import Lights
 from simdeck.envs.carla.world.sensors import Camera, Collisions
 from simdeck.errors import ConfigError, did_you_mean
@@ -23,22 +22,20 @@ _DRAIN_TIMEOUT_S = 1.0
 _FIRST_WAIT_FOR_IMAGE_S = 0.25
 
 
-def find_town_file(maps_dir: Path | None, name: str) -> Path | None:
-    files = [maps_dir / f"{name}{ending}" for ending in (".xodr", ".xodr.gz")] if maps_dir else []
-    return next((file for file in files if file.is_file()), None)
-
-
 class Session:
-    """Any call may raise the client's `RuntimeError`; after that only `abandon` is of use."""
+    """One client's connection to a server, with the town, the clock and the actors that it has spawned.
 
-    town: Town
+    Any call may raise the client's `RuntimeError`. After that, only `disconnect` is of use.
+    """
+
+    town: RoadGraph
     lights: Lights
 
     def __init__(self, server: Server, options: CarlaOptions) -> None:
         self._options = options
         self.client = server.connect()
-        self._lease = server.lease
-        self._role_name = self._lease.role_name if self._lease else "simdeck"
+        self._restorer = server.restorer
+        self._role_name = self._restorer.role_name if self._restorer else "simdeck"
         self._town_name: str | None = None
         self._actor_ids: list[int] = []
         self._sensors: dict[int, tuple[Any, Camera | Collisions]] = {}
@@ -125,24 +122,24 @@ class Session:
 
     def destroy(self, actor_ids: Sequence[int]) -> None:
         """The clock must be paused."""
-        doomed = sorted(actor_ids, reverse=True)  # Sensors before their parents.
-        self._silence(doomed, _DRAIN_TIMEOUT_S)
+        removed = sorted(actor_ids, reverse=True)  # Sensors before their parents.
+        self._stop_sensors(removed, _DRAIN_TIMEOUT_S)
         if self.manager is not None:
-            self.manager.release(doomed)
-        if doomed:
-            self.client.apply_batch_sync([carla.command.DestroyActor(actor_id) for actor_id in doomed])
-        self._actor_ids = [actor_id for actor_id in self._actor_ids if actor_id not in doomed]
+            self.manager.release(removed)
+        if removed:
+            self.client.apply_batch_sync([carla.command.DestroyActor(actor_id) for actor_id in removed])
+        self._actor_ids = [actor_id for actor_id in self._actor_ids if actor_id not in removed]
 
-    def abandon(self, alive: bool) -> None:
-        """Let go of the client's streams and threads. What is left in the world is the server's to clean."""
+    def disconnect(self, alive: bool) -> None:
+        """Stop the client's streams and threads. The actors stay in the world."""
         try:
             if alive:
                 self.pause()
         finally:
-            self._silence(list(self._sensors), _DRAIN_TIMEOUT_S if alive else 0.0)
+            self._stop_sensors(list(self._sensors), _DRAIN_TIMEOUT_S if alive else 0.0)
             self._stop_manager()
 
-    def _silence(self, actor_ids: Sequence[int], timeout_s: float) -> None:
+    def _stop_sensors(self, actor_ids: Sequence[int], timeout_s: float) -> None:
         for actor_id in actor_ids:
             sensor, reader = self._sensors.pop(actor_id, (None, None))
             # The client aborts if a camera stops while a frame is in flight.
@@ -159,8 +156,8 @@ class Session:
             # The clock is paused, and stays so: the client can crash if a frame arrives during a load.
             self.world = self._new_world(name)
         self._frame = self.world.tick(self.timeout_s)
-        self.town = Town(self.world.get_map())
-        self.lights = Lights(self.world, self.town, self._lease)
+        self.town = RoadGraph(self.world.get_map())
+        self.lights = Lights(self.world, self.town, self._restorer)
         self.blueprints = self.world.get_blueprint_library()
         if self._options.autopilot == "traffic_manager":
             self.manager = TrafficManager(self.client)
@@ -174,9 +171,8 @@ class Session:
         if file is None:
             hint = did_you_mean(name, available) or f"; it has {', '.join(available)}"
             raise ConfigError(f"there is no {name}.xodr in maps_dir, and the server has no such town{hint}")
-        with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8-sig") as text:
-            open_roads = carla.OpendriveGenerationParameters(wall_height=0.0)
-            return self.client.generate_opendrive_world(text.read(), open_roads, reset_settings=False)
+        open_roads = carla.OpendriveGenerationParameters(wall_height=0.0)
+        return self.client.generate_opendrive_world(read_town_file(file), open_roads, reset_settings=False)
 
     def _labelled(self, name: str, **attributes: Any) -> Any:
         blueprint = self.blueprints.find(name)
@@ -200,7 +196,7 @@ class Session:
     def _ticking(self) -> AbstractContextManager[None]:
         if self.manager is None or self._running:
             return nullcontext()
-        return kept_awake(self.manager.port, self.world)
+        return deadlock_guard(self.manager.port, self.world)
 
     def _set_timeout(self, timeout_s: float) -> None:
         self.timeout_s = timeout_s

@@ -1,21 +1,25 @@
-"""Keeps a server for the env: starts it on demand, reports its death, and replaces it."""
+"""Starts the env's server on demand, reports its failure, and replaces it."""
 
+import ctypes
 import os
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from simdeck.envs.carla.opendrive.files import find_town_file
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenarios.builtin import DEMO_TOWN
 from simdeck.envs.carla.server.launch import AttachedServer, LaunchedServer, Server
-from simdeck.envs.carla.server.session import Session, find_town_file
+from simdeck.envs.carla.server.session import Session
 from simdeck.errors import ConfigError, SimulatorError
 
 T = TypeVar("T")
 
 
-class Simulator:
+class Supervisor:
+    """Owns one env's server and the session with it."""
+
     def __init__(self, options: CarlaOptions, towns: set[str]) -> None:
         if options.maps_dir is not None and not options.maps_dir.is_dir():
             raise ConfigError(f"maps_dir: there is no folder {options.maps_dir}")
@@ -24,45 +28,63 @@ class Simulator:
                 raise ConfigError(f"maps_dir: {options.maps_dir} has no {town}.xodr or {town}.xodr.gz")
         self._options = options
         self._owner = os.getpid()
-        self.server: Server = (
-            AttachedServer(options) if options.engine == "attach" else LaunchedServer(options)
-        )
+        self.server = self._new_server()
         self.session: Session | None = None
 
-    def begin(self, set_up: Callable[[Session], T]) -> T:
-        """Run `set_up` on a live server. One that has died since the last step is replaced, once."""
+    def set_up(self, build: Callable[[Session], T]) -> T:
+        """Call `build` with a live session. A server that has died since the last step is replaced, once."""
+        self._leave_to_parent()
         if self.session is not None:
             try:
-                return set_up(self.session)
-            except RuntimeError as error:
-                warnings.warn(f"starting over, because {self.failure(error)}", stacklevel=3)
+                return self._attempt(build)
+            except SimulatorError as error:
+                warnings.warn(f"starting over, because {error}", stacklevel=3)
+        return self._attempt(build)
+
+    def call(self, function: Callable[[], T]) -> T:
+        """Call a function that uses the server. If the client fails, drop the server and say why."""
         try:
-            self.session = Session(self.server, self._options)
-            return set_up(self.session)
+            return function()
         except SimulatorError:
             raise
         except RuntimeError as error:
-            raise self.failure(error) from None
-        finally:
-            if self.session is None and isinstance(self.server, LaunchedServer):
-                self.server.close()  # Interrupted while it was starting.
-
-    def failure(self, error: RuntimeError) -> SimulatorError:
-        """Give up on the server, and describe what happened to it."""
-        self._abandon(alive=False)
-        cause = str(error).partition(", make sure the simulator is ready")[0]
-        return self.server.failure(f"failed ({cause})")
+            self._disconnect(alive=False)
+            cause = str(error).partition(", make sure the simulator is ready")[0]
+            raise self.server.failure(f"failed ({cause})") from None
 
     def close(self) -> None:
-        if os.getpid() != self._owner:  # A forked copy of the owner is exiting.
-            return
+        self._leave_to_parent()
         try:
-            self._abandon(alive=True)
+            self._disconnect(alive=True)
         finally:
             self.server.close()
 
-    def _abandon(self, alive: bool) -> None:
+    def _attempt(self, build: Callable[[Session], T]) -> T:
+        def connect_and_build() -> T:
+            self.session = self.session or Session(self.server, self._options)
+            return build(self.session)
+
+        try:
+            return self.call(connect_and_build)
+        except KeyboardInterrupt:
+            self.close()  # The server may hold actors whose ids never reached us.
+            raise
+        finally:
+            if self.session is None and isinstance(self.server, LaunchedServer):
+                self.server.close()
+
+    def _new_server(self) -> Server:
+        return (AttachedServer if self._options.engine == "attach" else LaunchedServer)(self._options)
+
+    def _leave_to_parent(self) -> None:
+        """In a forked child, set aside the parent's server and session, untouched."""
+        if self._owner != os.getpid():
+            # They are never freed: their destructors would stop streams that the parent still reads.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((self.server, self.session)))
+            self._owner, self.server, self.session = os.getpid(), self._new_server(), None
+
+    def _disconnect(self, alive: bool) -> None:
         session, self.session = self.session, None
         if session is not None:
             with suppress(RuntimeError):
-                session.abandon(alive)
+                session.disconnect(alive)

@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def kept_awake(port: int, world: Any) -> Iterator[None]:
+def deadlock_guard(port: int, world: Any) -> Iterator[None]:
     """Guard calls that tick the synchronous manager on this port.
 
     The client signals between the two threads without holding their lock. Now and then a signal is lost,
@@ -56,6 +56,8 @@ def _wake(port: int) -> None:
 
 
 class TrafficManager:
+    """A synchronous Traffic Manager on a free port, and the vehicles that it drives."""
+
     def __init__(self, client: Any) -> None:
         self.port = free_ports()[0]
         self._manager = client.get_trafficmanager(self.port)

@@ -7,13 +7,13 @@ from typing import Any
 import carla
 
 from simdeck.envs.carla.actions import FULL_BRAKE, Control
+from simdeck.envs.carla.actor_options import ActorSpec
 from simdeck.envs.carla.driving.autopilot import Follower
 from simdeck.envs.carla.driving.pedestrian import WALKER_SPEED_M_S, WALKER_TURN_DEG, walk_towards
-from simdeck.envs.carla.driving.progress import ARRIVAL_M, LANE_REACH_M, LaneWatch, Trip
+from simdeck.envs.carla.driving.progress import ARRIVAL_M, LANE_REACH_M, LaneCounter, Trip
 from simdeck.envs.carla.driving.right_of_way import Body, Traffic
-from simdeck.envs.carla.driving.road_graph import Town, heading_of, yaw_of
+from simdeck.envs.carla.driving.road_graph import RoadGraph, heading_of, yaw_of
 from simdeck.envs.carla.measurements import LANE_FOLLOW, REACH_GOAL, Measurements
-from simdeck.envs.carla.scenarios.actor_specs import Role
 from simdeck.envs.carla.world.lights import STATES, state_of
 from simdeck.envs.carla.world.sensors import Camera, Collisions
 
@@ -35,10 +35,10 @@ def walk(walker_id: int, heading: complex, speed_m_s: float) -> Any:
 
 
 class Actor:
-    """By itself, a passive camera."""
+    """Base class of everything that a scenario places. Used directly, it is a camera that nobody controls."""
 
-    def __init__(self, role: Role) -> None:
-        self.role = role
+    def __init__(self, spec: ActorSpec) -> None:
+        self.spec = spec
         self.camera: Camera | None = None
         self.control: Any = None
         self.now = Measurements()
@@ -60,8 +60,10 @@ class Actor:
 
 
 class Mover(Actor):
-    def __init__(self, role: Role, body: Body, end: Sequence[float]) -> None:
-        super().__init__(role)
+    """Base class of vehicles and pedestrians, which have a body and a goal."""
+
+    def __init__(self, spec: ActorSpec, body: Body, end: Sequence[float]) -> None:
+        super().__init__(spec)
         self.body, self.goal = body, complex(end[0], end[1])
         self.control = FULL_BRAKE
         self.owned_ids = [body.id]
@@ -91,7 +93,7 @@ class Mover(Actor):
                 *(light, 0, *self.control, *advice),
             )
         )
-        self.terminated = arrived or (collided and self.role.end_on_collision) or not body.present
+        self.terminated = arrived or (collided and self.spec.end_on_collision) or not body.present
 
     def _straight_progress(self, arrival_m: float) -> tuple[float, bool]:
         distance_m = abs(self.goal - self.body.point)
@@ -99,13 +101,17 @@ class Mover(Actor):
 
 
 class Vehicle(Mover):
-    def __init__(self, role: Role, body: Body, end: Sequence[float], follower: Follower, town: Town) -> None:
-        super().__init__(role, body, end)
+    """A car or bike with a route."""
+
+    def __init__(
+        self, spec: ActorSpec, body: Body, end: Sequence[float], follower: Follower, town: RoadGraph
+    ) -> None:
+        super().__init__(spec, body, end)
         self.follower = follower
         self.managed = False
         """Whether the Traffic Manager drives it."""
         self._trip = Trip(body, follower, town, end)
-        self._lanes = LaneWatch(body, follower, town)
+        self._lanes = LaneCounter(body, follower, town)
 
     def command(self) -> Any:
         return None if self.managed else drive(self.body.id, self.control)
@@ -119,9 +125,9 @@ class Vehicle(Mover):
         if self.managed and self.body.present:
             applied = self.body.actor.get_control()
             self.control = applied.throttle - applied.brake, applied.steer
-        if self.role.lane_sensor:
+        if self.spec.lane_sensor:
             lanes.update()
-        if self.role.planner:
+        if self.spec.planner:
             progress, command = self._trip.progress(), follower.command
         else:
             progress, command = self._straight_progress(LANE_REACH_M), LANE_FOLLOW
@@ -135,8 +141,12 @@ class Vehicle(Mover):
 
 
 class Pedestrian(Mover):
-    def __init__(self, role: Role, body: Body, end: Sequence[float], traffic: Traffic, yaw: float) -> None:
-        super().__init__(role, body, end)
+    """A walker that is steered like a vehicle."""
+
+    def __init__(
+        self, spec: ActorSpec, body: Body, end: Sequence[float], traffic: Traffic, yaw: float
+    ) -> None:
+        super().__init__(spec, body, end)
         self._traffic = traffic
         # Kept here because Unreal turns a walker only while it moves.
         self._heading = heading_of(yaw)
@@ -152,8 +162,10 @@ class Pedestrian(Mover):
 
 
 class Light(Actor):
-    def __init__(self, role: Role, light: Any, traffic: Traffic) -> None:
-        super().__init__(role)
+    """A traffic light whose colour is its control."""
+
+    def __init__(self, spec: ActorSpec, light: Any, traffic: Traffic) -> None:
+        super().__init__(spec)
         self.light, self._traffic = light, traffic
         place = light.get_transform()
         location = place.location

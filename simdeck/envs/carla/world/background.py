@@ -9,7 +9,7 @@ import numpy as np
 
 from simdeck.envs.carla.driving.autopilot import Follower
 from simdeck.envs.carla.driving.right_of_way import Body, Traffic
-from simdeck.envs.carla.driving.road_graph import Town, point_of, yaw_of
+from simdeck.envs.carla.driving.road_graph import RoadGraph, point_of, yaw_of
 from simdeck.envs.carla.server.session import Session
 from simdeck.envs.carla.world.actors import drive, walk
 from simdeck.errors import ConfigError
@@ -32,16 +32,16 @@ _WALKER_SPACING_M = 3.0
 _CLEAR_ROAD_NODES = 8
 _WANDER_NODES = 300
 _RENEW_ROUTE_M = 120.0
-_STROLL_STEP_M = 2.0
-_STROLL_POINTS = 30
+_WALK_STEP_M = 2.0
+_WALK_POINTS = 30
 _KEEP_RIGHT_M = 0.45
 _WALKING_M_S = (1.0, 1.6)
 
 
-class Motorist:
-    """Takes a random turn at each junction."""
+class BackgroundCar:
+    """A car on autopilot that takes a random turn at each junction."""
 
-    def __init__(self, body: Body, follower: Follower, town: Town, rng: np.random.Generator) -> None:
+    def __init__(self, body: Body, follower: Follower, town: RoadGraph, rng: np.random.Generator) -> None:
         self._body, self.follower, self._town, self._rng = body, follower, town, rng
 
     def command(self) -> Any:
@@ -55,8 +55,8 @@ class Motorist:
         return drive(self._body.id, follower.advise())
 
 
-class Stroller:
-    """Walks up and down one stretch of pavement."""
+class BackgroundWalker:
+    """A pedestrian that walks up and down one stretch of pavement."""
 
     def __init__(self, body: Body, path: list[complex], speed_m_s: float) -> None:
         self._body, self._speed_m_s = body, speed_m_s
@@ -72,33 +72,35 @@ class Stroller:
         return walk(self._body.id, way / abs(way), self._speed_m_s)
 
 
-class Crowd:
+class Background:
+    """Spawns and drives the cars and walkers that the scenario does not name."""
+
     def __init__(
         self, session: Session, traffic: Traffic, taken: list[complex], rng: np.random.Generator
     ) -> None:
         self._session, self._town, self._traffic, self._rng = session, session.town, traffic, rng
         self._taken = list(taken)
         self.cars: list[tuple[Body, int]] = []
-        self.motorists: list[Motorist] = []
-        self._strollers: list[Stroller] = []
+        self.driven_cars: list[BackgroundCar] = []
+        self._walkers: list[BackgroundWalker] = []
 
     def add_cars(self, count: int) -> None:
         self.cars = self._spawn(count, self._car_places(), "num_vehicles")
 
     def add_walkers(self, count: int) -> None:
         for body, path in self._spawn(count, self._walker_places(), "num_pedestrians"):
-            self._strollers.append(Stroller(body, path, self._rng.uniform(*_WALKING_M_S)))
+            self._walkers.append(BackgroundWalker(body, path, self._rng.uniform(*_WALKING_M_S)))
 
-    def set_off(self, follower_for: Callable[..., Follower]) -> None:
+    def start_driving(self, follower_for: Callable[..., Follower]) -> None:
         for body, node in self.cars:
             if self._session.manager is not None:
                 self._session.manager.drive(body.actor)
             else:
                 route = self._town.route(self._town.wander([node], _WANDER_NODES, self._rng))
-                self.motorists.append(Motorist(body, follower_for(body, route), self._town, self._rng))
+                self.driven_cars.append(BackgroundCar(body, follower_for(body, route), self._town, self._rng))
 
     def commands(self) -> list[Any]:
-        return [each.command() for each in self.motorists] + [each.command() for each in self._strollers]
+        return [each.command() for each in self.driven_cars] + [each.command() for each in self._walkers]
 
     def _spawn(
         self, count: int, places: Iterator[tuple[Any, Any, Any]], option: str
@@ -154,10 +156,10 @@ def transform(point: complex, z: float, yaw: float, pitch: float = 0.0) -> Any:
 
 def _pavement(waypoint: Any) -> list[complex]:
     path = [point_of(waypoint.transform.location)]
-    while len(path) < _STROLL_POINTS and (following := waypoint.next(_STROLL_STEP_M)):
+    while len(path) < _WALK_POINTS and (following := waypoint.next(_WALK_STEP_M)):
         waypoint = following[0]
         point = point_of(waypoint.transform.location)
-        if waypoint.is_junction or not 1.0 < abs(point - path[-1]) < 2 * _STROLL_STEP_M:
+        if waypoint.is_junction or not 1.0 < abs(point - path[-1]) < 2 * _WALK_STEP_M:
             break
         path.append(point)
     return path

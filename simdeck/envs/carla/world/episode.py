@@ -9,14 +9,15 @@ import carla
 import numpy as np
 
 from simdeck.envs.carla.actions import FULL_BRAKE
+from simdeck.envs.carla.actor_options import ActorSpec
 from simdeck.envs.carla.driving.right_of_way import Traffic
+from simdeck.envs.carla.observations import observe
 from simdeck.envs.carla.options import CarlaOptions
-from simdeck.envs.carla.scenarios.actor_specs import Role
 from simdeck.envs.carla.scenarios.model import Scenario
 from simdeck.envs.carla.server.session import Session
 from simdeck.envs.carla.world.actors import Actor, Mover, Vehicle, drive
-from simdeck.envs.carla.world.background import Crowd
-from simdeck.envs.carla.world.spawn import Staging
+from simdeck.envs.carla.world.background import Background
+from simdeck.envs.carla.world.spawn import Spawner
 
 _SETTLE_S = 0.5  # For new actors to drop onto the road.
 _CORL_PACE_M_S = 10 / 3.6
@@ -24,47 +25,51 @@ _CORL_GRACE_S = 10.0
 
 
 class Episode:
+    """One episode's actors in the world. Building it spawns them, and `advance` plays one tick."""
+
     def __init__(
         self,
         session: Session,
         options: CarlaOptions,
-        roles: Mapping[str, Role],
+        specs: Mapping[str, ActorSpec],
         scenario: Scenario,
         weather: str,
         rng: np.random.Generator,
     ) -> None:
-        self._session, self._options = session, options
+        self._session, self._options, self._scenario = session, options, scenario
         session.clear(scenario.map)
         session.world.set_weather(getattr(carla.WeatherParameters, weather))
         self._traffic = Traffic()
-        staging = Staging(session, scenario, self._traffic, options, rng)
-        self.actors = staging.actors(roles)
+        spawner = Spawner(session, scenario, self._traffic, options, rng)
+        self.actors = spawner.actors(specs)
         self.active = list(self.actors.values())
         self._movers = [actor for actor in self.active if isinstance(actor, Mover)]
-        self._crowd = Crowd(session, self._traffic, [actor.body.point for actor in self._movers], rng)
-        self._crowd.add_cars(scenario.num_vehicles)
-        self._crowd.add_walkers(scenario.num_pedestrians)
-        time_limit_s = staging.longest_trip_m / _CORL_PACE_M_S + _CORL_GRACE_S
+        self._background = Background(
+            session, self._traffic, [actor.body.point for actor in self._movers], rng
+        )
+        self._background.add_cars(scenario.num_vehicles)
+        self._background.add_walkers(scenario.num_pedestrians)
+        time_limit_s = spawner.longest_trip_m / _CORL_PACE_M_S + _CORL_GRACE_S
         self.max_steps = scenario.max_steps or math.ceil(time_limit_s / options.fixed_delta_seconds)
         self.step = 0
-        snapshot = self._settle(staging)
+        snapshot = self._settle(spawner)
         self._traffic.update(snapshot, 0.0)
-        self._set_off(staging, rng)
-        self._perceive(snapshot.frame)
+        self._start_driving(spawner, rng)
+        self._measure(snapshot.frame)
         session.start()
 
     def advance(self) -> None:
         """Apply every actor's `control` in one batch, tick once, and measure."""
         for actor in self.active:
-            if actor.role.driver == "autopilot" and isinstance(actor, Mover):
+            if actor.spec.driver == "autopilot" and isinstance(actor, Mover):
                 actor.control = actor.now.autopilot_throttle, actor.now.autopilot_steer
         commands = [command for actor in self.actors.values() if (command := actor.command()) is not None]
-        snapshot = self._session.advance(commands + self._crowd.commands())
+        snapshot = self._session.advance(commands + self._background.commands())
         self.step += 1
         self._traffic.update(snapshot, snapshot.delta_seconds)
-        self._perceive(snapshot.frame)
+        self._measure(snapshot.frame)
 
-    def retire(self) -> None:
+    def stop_finished(self) -> None:
         """Stop the actors whose episodes have ended."""
         for actor in [actor for actor in self.active if actor.terminated]:
             self.active.remove(actor)
@@ -74,18 +79,30 @@ class Episode:
             if self._options.remove_finished and isinstance(actor, Mover):
                 with self._session.paused():
                     self._session.destroy(actor.owned_ids)
-                del self.actors[actor.role.name]
+                del self.actors[actor.spec.name]
 
-    def _settle(self, staging: Staging) -> Any:
-        """Bring all to rest and the sensors to life, and return the first frame's snapshot."""
+    def observe(self, name: str) -> Any:
+        return observe(self.actors[name])
+
+    def start_and_end(self, name: str) -> dict[str, Any]:
+        """The coordinates of an actor's `start` and `end`."""
+        placement = self._scenario.actors[name]
+        places = {
+            "start": placement.start,
+            "end": placement.start if placement.end is None else placement.end,
+        }
+        return {key: np.array(self._scenario.point(place)[:3], float) for key, place in places.items()}
+
+    def _settle(self, spawner: Spawner) -> Any:
+        """Let new actors come to rest, start the sensors, and return the first frame's snapshot."""
         session = self._session
         brakes = [actor.command() for actor in self._movers]
-        brakes += [drive(body.id, FULL_BRAKE) for body, _ in self._crowd.cars]
+        brakes += [drive(body.id, FULL_BRAKE) for body, _ in self._background.cars]
         session.advance(brakes)
         for _ in range(math.ceil(_SETTLE_S / self._options.fixed_delta_seconds)):
             session.advance()
         for actor in self.active:
-            staging.add_sensors(actor, filming=self._options.render_mode is not None)
+            spawner.add_sensors(actor, rendering=self._options.render_mode is not None)
         session.warm_up()
         # After the warm-up, whose length varies, so that the lights always start alike.
         session.world.reset_all_traffic_lights()
@@ -94,22 +111,22 @@ class Episode:
             actor.control = 0.0, 0.0
         return session.advance()
 
-    def _set_off(self, staging: Staging, rng: np.random.Generator) -> None:
+    def _start_driving(self, spawner: Spawner, rng: np.random.Generator) -> None:
         manager = self._session.manager
         if manager is not None:
             manager.seed(int(rng.integers(2**31)))
             for actor in self._movers:
-                if isinstance(actor, Vehicle) and actor.role.driver == "autopilot":
+                if isinstance(actor, Vehicle) and actor.spec.driver == "autopilot":
                     manager.drive(actor.body.actor)
                     manager.direct(actor.body.actor, actor.follower, self._session.town.heights)
                     actor.managed = True
-        self._crowd.set_off(partial(staging.follower, background=True))
+        self._background.start_driving(partial(spawner.follower, background=True))
 
-    def _perceive(self, frame: int) -> None:
+    def _measure(self, frame: int) -> None:
         for actor in self.active:
             actor.track()
-        for motorist in self._crowd.motorists:
-            motorist.follower.update()
+        for car in self._background.driven_cars:
+            car.follower.update()
         for actor in self.active:
             actor.measure(frame, self.step)
         if self._movers and all(mover.terminated for mover in self._movers):

@@ -5,8 +5,8 @@ from typing import Any
 
 import carla
 
-from simdeck.envs.carla.driving.road_graph import Town, point_of
-from simdeck.envs.carla.server.restore import Lease, set_light_times
+from simdeck.envs.carla.driving.road_graph import RoadGraph, point_of
+from simdeck.envs.carla.server.restore import Restorer, set_light_times
 
 STATES = {
     "red": carla.TrafficLightState.Red,
@@ -23,22 +23,26 @@ def state_of(light: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Gate:
+class StopLine:
+    """Where one lane stops for a traffic light."""
+
     light: Any
     setback_m: float
     """From the stop line to the junction."""
 
 
 class Lights:
-    def __init__(self, world: Any, town: Town, lease: Lease | None) -> None:
-        self._lease = lease
+    """A town's traffic lights and their stop lines."""
+
+    def __init__(self, world: Any, town: RoadGraph, restorer: Restorer | None) -> None:
+        self._restorer = restorer
         self._held: dict[str, tuple[Any, list[float]]] = {}
         self.all = sorted(world.get_actors().filter("traffic.traffic_light"), key=lambda each: each.id)
-        self.gates: dict[int, Gate] = {}
+        self.stop_lines: dict[int, StopLine] = {}
         """By the last node before a junction."""
         for light in self.all:
             for waypoint in light.get_stop_waypoints():
-                self._add_gate(town, light, waypoint)
+                self._add_stop_line(town, light, waypoint)
 
     def nearest(self, point: complex) -> tuple[Any, float]:
         """A light and its distance."""
@@ -62,10 +66,10 @@ class Lights:
             self._report()
 
     def _report(self) -> None:
-        if self._lease is not None:
-            self._lease.owe(light_times_s={key: times_s for key, (_, times_s) in self._held.items()})
+        if self._restorer is not None:
+            self._restorer.remember(light_times_s={key: times_s for key, (_, times_s) in self._held.items()})
 
-    def _add_gate(self, town: Town, light: Any, waypoint: Any) -> None:
+    def _add_stop_line(self, town: RoadGraph, light: Any, waypoint: Any) -> None:
         for _ in range(_MAX_SETBACK_M):
             if not waypoint.is_junction or not (behind := waypoint.previous(1.0)):
                 break
@@ -76,6 +80,6 @@ class Lights:
                 return
             following = town.successors[node][0]
             if town.junctions[following] >= 0:
-                self.gates.setdefault(node, Gate(light, setback_m))
+                self.stop_lines.setdefault(node, StopLine(light, setback_m))
                 return
             node = following

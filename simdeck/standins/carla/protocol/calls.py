@@ -85,6 +85,8 @@ def _pose(transform: Fields) -> Pose:
 
 
 class Calls:
+    """The RPC methods that the stand-in supports."""
+
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
 
@@ -98,13 +100,13 @@ class Calls:
         return VERSION
 
     def get_available_maps(self) -> list[str]:
-        return [f"/Game/Carla/Maps/{name}" for name in self._simulator.atlas.names()]
+        return [f"/Game/Carla/Maps/{name}" for name in self._simulator.towns.names()]
 
     def load_new_episode(self, name: str, reset_settings: bool, _layers: int) -> None:
         self._simulator.load(name.rpartition("/")[2] or self._world.town.name, reset_settings)
 
     def copy_opendrive_to_file(self, opendrive: str, _mesh_parameters: Fields) -> None:
-        self._simulator.atlas.generated = opendrive
+        self._simulator.towns.generated = opendrive
 
     def get_map_info(self) -> Fields:
         town = self._world.town

@@ -13,13 +13,15 @@ _log = logging.getLogger(__name__)
 
 
 class Handler(Protocol):
+    """What reads one connection's bytes."""
+
     def received(self, data: bytes) -> None: ...
 
     def closed(self) -> None: ...
 
 
 class Connection:
-    """Writing never blocks: a client may be waiting for a reply before it reads its images."""
+    """One client's socket. Writing never blocks: a client may wait for a reply before it reads its images."""
 
     def __init__(self, peer: socket.socket, selector: DefaultSelector, handler: "HandlerFactory") -> None:
         peer.setblocking(False)
@@ -72,6 +74,8 @@ HandlerFactory = Callable[[Connection], Handler]
 
 
 class Network:
+    """The listening sockets and their event loop."""
+
     def __init__(self) -> None:
         self._selector = DefaultSelector()
 

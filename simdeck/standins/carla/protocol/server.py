@@ -20,14 +20,14 @@ from simdeck.standins.carla.simulation.actors import Description
 from simdeck.standins.carla.simulation.blueprints import BLUEPRINTS, CAMERAS
 from simdeck.standins.carla.simulation.simulator import Simulator
 from simdeck.standins.carla.towns.ground import surface
-from simdeck.standins.carla.towns.town import Atlas, Town
+from simdeck.standins.carla.towns.town import Town, TownLibrary
 
 _REPLY = 1
 _log = logging.getLogger(__name__)
 
 
-class Conversation:
-    """One client's requests."""
+class RpcHandler:
+    """Answers one client's requests."""
 
     def __init__(self, simulator: Simulator, connection: Connection) -> None:
         self._simulator, self._calls, self._connection = simulator, Calls(simulator), connection
@@ -56,14 +56,14 @@ def _load_kernels(town: Town) -> None:
 
 def serve(port: int, streaming_port: int, maps_dir: Path | None) -> NoReturn:
     streams = Streams(streaming_port)
-    simulator = Simulator(Atlas(maps_dir), streams)
+    simulator = Simulator(TownLibrary(maps_dir), streams)
     _load_kernels(simulator.world.town)
     gc.freeze()  # Or each full collection walks through all of numba.
     network = Network()
     try:
         # The RPC port opens last: a launcher takes it as the sign that the server is ready.
         network.listen(streaming_port, lambda connection: Subscription(streams, connection))
-        network.listen(port, lambda connection: Conversation(simulator, connection))
+        network.listen(port, lambda connection: RpcHandler(simulator, connection))
     except OSError as error:
         sys.exit(f"the CARLA stand-in cannot listen: {error}")
     _log.info("The CARLA stand-in listens on %s:%d, and streams on port %d.", LOOPBACK, port, streaming_port)

@@ -12,6 +12,8 @@ _log = logging.getLogger(__name__)
 
 
 class Streams:
+    """The world's and the sensors' streams, and the clients that read each."""
+
     def __init__(self, port: int) -> None:
         self._port = port
         self._readers: dict[int, list[Connection]] = {}
@@ -66,6 +68,8 @@ class Streams:
 
 
 class Subscription:
+    """One connection to the streaming port."""
+
     def __init__(self, streams: Streams, connection: Connection) -> None:
         self._streams, self._connection = streams, connection
         self._request = b""

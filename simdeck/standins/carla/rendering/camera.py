@@ -21,6 +21,8 @@ _ROUNDING_S = 1e-6
 
 
 class Camera(Actor):
+    """A camera sensor and its image buffers."""
+
     def __init__(self, actor_id: int, description: Description, pose: Pose) -> None:
         super().__init__(actor_id, description, pose)
         self.stream = CAMERAS[description.blueprint.id]
@@ -50,11 +52,11 @@ class Camera(Actor):
         for layer in layers:
             raster.draw(inks, nearness, projection, pose[:3], *layer)
         if self.stream == Stream.RGB:
-            raster.develop_colour(inks, nearness, *lighting)
+            raster.encode_colour(inks, nearness, *lighting)
         elif self.stream == Stream.DEPTH:
-            raster.develop_depth(inks, nearness)
+            raster.encode_depth(inks, nearness)
         else:
-            raster.develop_tags(inks)
+            raster.encode_tags(inks)
         return IMAGE_HEADER.pack(self._width, self._height, self._fov_deg) + inks.data
 
     def _projection(self, axes: raster.Matrix) -> raster.Matrix:

@@ -58,11 +58,14 @@ _SHADES = (0.82, 0.68, 1.0)  # Of the faces across x, y and z, so that a box's e
 
 
 class Scenery(NamedTuple):
+    """Triangles, and the pieces that place ranges of them in the world."""
+
     triangles: Triangles
     pieces: NDArray[np.void]
 
 
 def ink(tag: int, colour: Iterable[float]) -> int:
+    """A semantic tag and a colour, packed into one number."""
     red, green, blue = (int(each) for each in colour)
     return tag << 24 | red << 16 | green << 8 | blue
 

@@ -170,7 +170,7 @@ def clear(inks: Inks, nearness: Nearness, plain: Vector, plain_ink: int) -> None
 
 
 @kernel
-def develop_colour(
+def encode_colour(
     inks: Inks, nearness: Nearness, sunlight: Vector, sky: Vector, haze_m: float, road_gain: float
 ) -> None:
     """Turn inks into BGRA in place. Half of what lies `haze_m` away is lost in the colour of the sky."""
@@ -189,7 +189,7 @@ def develop_colour(
 
 
 @kernel
-def develop_depth(inks: Inks, nearness: Nearness) -> None:
+def encode_depth(inks: Inks, nearness: Nearness) -> None:
     """CARLA's 24-bit depth, with its lowest byte in red."""
     height, width = inks.shape
     for row in range(height):
@@ -198,7 +198,7 @@ def develop_depth(inks: Inks, nearness: Nearness) -> None:
             inks[row, column] = _OPAQUE | (code & 255) << 16 | code & 0xFF00 | code >> 16
 
 
-def develop_tags(inks: Inks) -> None:
+def encode_tags(inks: Inks) -> None:
     """The tag goes into red."""
     inks >>= 24
     inks <<= 16

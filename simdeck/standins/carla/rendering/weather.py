@@ -8,6 +8,8 @@ from simdeck.standins.carla.geometry import Vector
 
 
 class Lighting(NamedTuple):
+    """The colours and the haze that a weather gives to RGB images."""
+
     sunlight: Vector
     sky: Vector
     haze_m: float

@@ -25,6 +25,8 @@ _SHIRTS = ((220, 40, 90), (250, 200, 40), (40, 200, 220), (245, 120, 30))
 
 
 class Description(NamedTuple):
+    """An actor's blueprint and the attributes that it was spawned with."""
+
     blueprint: Blueprint
     attributes: dict[str, tuple[int, str]]
     """The kind and value of each."""
@@ -34,6 +36,8 @@ class Description(NamedTuple):
 
 
 class Actor:
+    """Base class of all that is in the world. Used directly, it is a spectator or a collision sensor."""
+
     centre: Vector = ZERO
     """Of the bounding box, relative to the actor."""
 
@@ -87,6 +91,8 @@ class Obstacle(Actor):
 
 
 class Body(Obstacle):
+    """Base class of the solid actors that move."""
+
     paint: int
 
     def __init__(self, actor_id: int, description: Description, pose: Pose) -> None:
@@ -123,6 +129,8 @@ class Body(Obstacle):
 
 
 class VehicleControl(NamedTuple):
+    """The fields of carla.VehicleControl."""
+
     throttle: float = 0.0
     steer: float = 0.0
     brake: float = 0.0
@@ -191,7 +199,7 @@ class Vehicle(Body):
 
 
 class Walker(Body):
-    """It turns and changes speed at once. Its origin is its centre."""
+    """A pedestrian, which turns and changes speed at once. Its origin is its centre."""
 
     def __init__(self, actor_id: int, description: Description, pose: Pose) -> None:
         super().__init__(actor_id, description, pose)

@@ -10,6 +10,8 @@ from simdeck.standins.carla.rendering.meshes import Tag
 
 
 class Kind(IntEnum):
+    """The type of an attribute, by its number on the wire."""
+
     BOOL = 1
     INT = 2
     FLOAT = 3
@@ -18,6 +20,8 @@ class Kind(IntEnum):
 
 
 class Attribute(NamedTuple):
+    """One attribute of a blueprint, with its recommended values."""
+
     name: str
     kind: Kind
     values: tuple[str, ...]
@@ -26,6 +30,8 @@ class Attribute(NamedTuple):
 
 @dataclass(frozen=True)
 class Blueprint:
+    """A kind of actor."""
+
     id: str
     attributes: tuple[Attribute, ...] = ()
     extent: Vector = ZERO

@@ -14,6 +14,8 @@ from simdeck.standins.carla.towns.signals import Phases, Signal
 
 
 class Colour(IntEnum):
+    """The values of carla.TrafficLightState."""
+
     RED = 0
     YELLOW = 1
     GREEN = 2
@@ -27,6 +29,8 @@ _ROUNDING_S = 1e-6
 
 
 class Light(Actor):
+    """One traffic light."""
+
     def __init__(self, actor_id: int, signal: Signal, group: "Group", phase: int, pole_index: int) -> None:
         super().__init__(actor_id, _DESCRIPTION, signal.pose)
         self.signal, self.group, self.phase = signal, group, phase
@@ -86,8 +90,8 @@ class Lights:
     def __init__(self, junctions: list[Phases], ids: Iterator[int]) -> None:
         self.groups = [Group(phases, ids) for phases in junctions]
         self.all = [light for group in self.groups for light in group.lights]
-        gates = [(light, gate.footprint()) for light in self.all for gate in light.signal.gates]
-        self._gates = Grid(((light, gate), gate.circle()) for light, gate in gates)
+        stop_zones = [(light, zone.footprint()) for light in self.all for zone in light.signal.stop_zones]
+        self._stop_zones = Grid(((light, zone), zone.circle()) for light, zone in stop_zones)
 
     def advance(self, vehicles: Sequence[Vehicle], step_s: float) -> None:
         """Cycle, and tell each vehicle which light it is at."""
@@ -95,6 +99,6 @@ class Lights:
             group.advance(step_s)
         for vehicle in vehicles:
             vehicle.signal, own = None, vehicle.footprint
-            for light, gate in self._gates.touching(*own.circle()):
-                if own.cos_yaw * gate.cos_yaw + own.sin_yaw * gate.sin_yaw > 0 and overlap(own, gate):
+            for light, zone in self._stop_zones.touching(*own.circle()):
+                if own.cos_yaw * zone.cos_yaw + own.sin_yaw * zone.sin_yaw > 0 and overlap(own, zone):
                     vehicle.signal = light.id, light.colour

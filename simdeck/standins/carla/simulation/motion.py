@@ -15,6 +15,8 @@ _NEAR_M = 0.5
 
 
 class Collision(NamedTuple):
+    """A contact between a moving body and something solid."""
+
     body: Body
     other: Obstacle
     impulse_ns: Vector
@@ -22,6 +24,8 @@ class Collision(NamedTuple):
 
 
 class Motion:
+    """Moves bodies over the ground and among obstacles."""
+
     def __init__(self, ground: Ground, obstacles: Sequence[Obstacle]) -> None:
         self._ground = ground
         self.obstacles = obstacles

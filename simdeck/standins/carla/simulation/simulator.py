@@ -9,7 +9,7 @@ from simdeck.standins.carla.protocol.streams import Streams
 from simdeck.standins.carla.protocol.wire import WORLD_STREAM_ID
 from simdeck.standins.carla.simulation.world import World
 from simdeck.standins.carla.towns import demo_town
-from simdeck.standins.carla.towns.town import Atlas
+from simdeck.standins.carla.towns.town import TownLibrary
 
 _FREE_STEP_S = 0.025
 _LONGEST_FREE_STEP_S = 0.1
@@ -39,17 +39,19 @@ class Settings(NamedTuple):
 
 
 class Simulator:
-    def __init__(self, atlas: Atlas, streams: Streams) -> None:
-        self.atlas, self.streams = atlas, streams
+    """The server's settings and clock, and its current world."""
+
+    def __init__(self, towns: TownLibrary, streams: Streams) -> None:
+        self.towns, self.streams = towns, streams
         self.settings = Settings()
         self.traffic_managers: dict[int, str] = {}
         self._ids = count(WORLD_STREAM_ID + 1)
         # A client tells episodes apart by id, also those of an earlier server on the same port.
-        self.world = World(atlas.load(demo_town.NAME), time.time_ns(), 1, self._ids, streams)
+        self.world = World(towns.load(demo_town.NAME), time.time_ns(), 1, self._ids, streams)
         self._rejoin_by = self._ticked_at = time.monotonic()
 
     def load(self, name: str, reset_settings: bool) -> None:
-        town = self.atlas.load(name)
+        town = self.towns.load(name)
         if reset_settings:
             self.settings = Settings()
         self.world = World(town, self.world.episode + 1, self.world.frame + 1, self._ids, self.streams)

@@ -29,6 +29,8 @@ _SPRING_ARM_LIFT_M = 0.3
 
 
 class World:
+    """A loaded town and the actors in it."""
+
     def __init__(self, town: Town, episode: int, frame: int, ids: Iterator[int], streams: Streams) -> None:
         self.town, self.episode, self.frame = town, episode, frame
         self._ids, self._streams = ids, streams
@@ -38,7 +40,7 @@ class World:
         self.spectator = Actor(next(ids), Description(Blueprint("spectator"), {}), Pose())
         self.actors: dict[int, Actor] = {each.id: each for each in (*self.lights.all, self.spectator)}
         self._by_kind: dict[type[Actor], list[Any]] = {}
-        self._exposed: list[Camera] = []
+        self._due_cameras: list[Camera] = []
         self.set_weather(Weather())
         streams.start_episode(self._snapshot(0.0))
 
@@ -114,17 +116,17 @@ class World:
             self._report(collisions)
         self._streams.publish_snapshot(self._snapshot(step_s))
         due = [camera for camera in self.every(Camera) if camera.due(step_s)]
-        self._exposed = [camera for camera in due if rendering and self._streams.wanted(camera.id)]
+        self._due_cameras = [camera for camera in due if rendering and self._streams.wanted(camera.id)]
 
     def send_images(self) -> None:
-        if not self._exposed:
+        if not self._due_cameras:
             return
         pieces = [
             (*MODELS[each.description.blueprint.id], each.paint, *each.pose) for each in self.every(Body)
         ]
         pieces += [(*MODELS[LAMP_NAMES[light.colour]], 0, *light.pose) for light in self.lights.all]
         layers = (Scenery(MODEL_TRIANGLES, np.array(pieces, PIECE)), self.town.scenery)
-        cameras, self._exposed = self._exposed, []
+        cameras, self._due_cameras = self._due_cameras, []
         for camera in cameras:
             pose = camera.world_pose()
             image = camera.capture(pose, layers, self.town.ground.plain_z, self._lighting)

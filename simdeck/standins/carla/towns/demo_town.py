@@ -48,6 +48,8 @@ class Arm(NamedTuple):
 
 
 class Building(NamedTuple):
+    """A box with rows of windows."""
+
     x: float
     y: float
     extent: Vector

@@ -16,6 +16,8 @@ _CLIMB_M = 2.0  # A surface higher than this above a body's feet is a bridge.
 
 
 class Ground:
+    """The height and slope of a town's surface at any point."""
+
     def __init__(self, roads: Triangles) -> None:
         corners = roads["corners"].astype(np.float64)
         lowest, self._highest = float(corners[..., 2].min()), float(corners[..., 2].max())

@@ -23,6 +23,8 @@ _OVERLAP_M = 0.05
 
 
 class Paving(NamedTuple):
+    """How one type of lane is drawn."""
+
     tag: Tag
     colour: Rgb
     sunk_m: float

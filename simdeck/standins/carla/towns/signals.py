@@ -15,44 +15,48 @@ from simdeck.standins.carla.towns.ground import Ground
 from simdeck.standins.carla.towns.roads import LINE_LIFT_M, LINE_WHITE
 
 _TRAFFIC_LIGHT = "1000001"
-_GATE_SETBACK_M = 3.0
-_GATE_HALF_LENGTH_M = 1.5
+_ZONE_SETBACK_M = 3.0
+_ZONE_HALF_LENGTH_M = 1.5
 _STOP_LINE_M = 0.4
 _SAME_WAY = 0.7  # The cosine between lanes that count as one approach.
 
 
-class Gate(NamedTuple):
+class StopZone(NamedTuple):
     """The middle of the stretch of a lane in which a vehicle is at the light."""
 
     pose: Pose
     width_m: float
 
     def footprint(self) -> Footprint:
-        return Footprint.at(self.pose, (_GATE_HALF_LENGTH_M, self.width_m / 4, 1.5), 0.5)
+        return Footprint.at(self.pose, (_ZONE_HALF_LENGTH_M, self.width_m / 4, 1.5), 0.5)
 
     def stop_line(self) -> Triangles:
-        near, far, side = _GATE_HALF_LENGTH_M, _GATE_HALF_LENGTH_M + _STOP_LINE_M, self.width_m / 2
+        near, far, side = _ZONE_HALF_LENGTH_M, _ZONE_HALF_LENGTH_M + _STOP_LINE_M, self.width_m / 2
         corners = ((near, -side), (far, -side), (far, side), (near, side))
         points = [self.pose.carry(Pose(x, y, LINE_LIFT_M))[:3] for x, y in corners]
         return quads(np.array([points]), Tag.ROAD_LINE, LINE_WHITE)
 
 
 class Signal(NamedTuple):
+    """A traffic light's place, and the lanes that it stops."""
+
     id: str
     pose: Pose
     """As in CARLA, x points across the lanes."""
-    gates: list[Gate]
+    stop_zones: list[StopZone]
     overhead: bool
     """It hangs over a lane, and so has no pole."""
 
     def trigger_volume(self) -> tuple[Vector, Vector]:
-        """The centre and extent of a box over the gates, from which the client finds the stop waypoints."""
-        first = self.gates[0]
-        gates = [each for each in self.gates if cos(radians(each.pose.yaw - first.pose.yaw)) > _SAME_WAY]
-        offsets = np.array([each.pose[:3] for each in gates]) - self.pose[:3]
+        """The centre and extent of a box over the stop_zones, from which the client finds the stop waypoints."""
+        first = self.stop_zones[0]
+        stop_zones = [
+            each for each in self.stop_zones if cos(radians(each.pose.yaw - first.pose.yaw)) > _SAME_WAY
+        ]
+        offsets = np.array([each.pose[:3] for each in stop_zones]) - self.pose[:3]
         local = offsets @ np.transpose(self.pose.axes())
         x, y, z = ((local.min(axis=0) + local.max(axis=0)) / 2).tolist()
-        return (x, y, z + 1.0), (float(np.ptp(local[:, 0])) / 2 + first.width_m / 4, _GATE_HALF_LENGTH_M, 1.0)
+        return (x, y, z + 1.0), (float(np.ptp(local[:, 0])) / 2 + first.width_m / 4, _ZONE_HALF_LENGTH_M, 1.0)
 
 
 Phases = list[list[Signal]]
@@ -64,7 +68,7 @@ def find_junctions(document: Element, town: Any, ground: Ground) -> list[Phases]
     for landmark in town.get_all_landmarks_of_type(_TRAFFIC_LIGHT):
         references[landmark.id].append(landmark)
     found = (_signal(town, ground, references[name]) for name in sorted(references))
-    signals = {signal.id: signal for signal in found if signal.gates}
+    signals = {signal.id: signal for signal in found if signal.stop_zones}
     controllers = {each.get("id"): each for each in document.iterfind("controller")}
     junctions = []
     for junction in document.iterfind("junction"):
@@ -78,12 +82,12 @@ def find_junctions(document: Element, town: Any, ground: Ground) -> list[Phases]
 
 def _signal(town: Any, ground: Ground, references: list[Any]) -> Signal:
     lanes = {(each.road_id, each.lane_id): each for mark in references for each in _approaches(town, mark)}
-    gates = [Gate(pose_of(lanes[key].transform), lanes[key].lane_width) for key in sorted(lanes)]
+    stop_zones = [StopZone(pose_of(lanes[key].transform), lanes[key].lane_width) for key in sorted(lanes)]
     at = references[0].transform.location
-    lane_z, lane_yaw = (gates[0].pose.z, gates[0].pose.yaw) if gates else (at.z, 0.0)
+    lane_z, lane_yaw = (stop_zones[0].pose.z, stop_zones[0].pose.yaw) if stop_zones else (at.z, 0.0)
     pose = Pose(at.x, at.y, ground.under(at.x, at.y, lane_z)[0]).carry(Pose(yaw=lane_yaw + 90))
     lane = town.get_waypoint(carla.Location(*pose[:3]), project_to_road=False)
-    return Signal(references[0].id, pose, gates, lane is not None)
+    return Signal(references[0].id, pose, stop_zones, lane is not None)
 
 
 def _approaches(town: Any, landmark: Any) -> Iterator[Any]:
@@ -95,7 +99,7 @@ def _approaches(town: Any, landmark: Any) -> Iterator[Any]:
                 continue
             if waypoint.is_junction:  # Vehicles wait before the junction, wherever in it the reference is.
                 waypoint = _entrance(waypoint)
-            yield from waypoint.previous(_GATE_SETBACK_M)[:1] or [waypoint]
+            yield from waypoint.previous(_ZONE_SETBACK_M)[:1] or [waypoint]
 
 
 def _entrance(waypoint: Any) -> Any:

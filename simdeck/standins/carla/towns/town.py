@@ -1,7 +1,5 @@
 """Everything about a town that does not move, and the folder that towns are read from."""
 
-import gzip
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +7,7 @@ from xml.etree import ElementTree
 
 import carla
 
+from simdeck.envs.carla.opendrive.files import SUFFIXES, read_town_file
 from simdeck.standins.carla import RefusedError
 from simdeck.standins.carla.geometry import Pose, Vector
 from simdeck.standins.carla.rendering.meshes import Tag, chunked, joined
@@ -21,12 +20,13 @@ from simdeck.standins.carla.towns.roads import number, pave
 from simdeck.standins.carla.towns.signals import find_junctions, pose_of
 
 GENERATED = "OpenDriveMap"  # What the client loads after `generate_opendrive_world`.
-_SUFFIXES = (".xodr", ".xodr.gz")
 _VISIBLE_M, _DETAILS_VISIBLE_M = 250.0, 100.0
 _SPAWN_SPACING_M, _SPAWN_MARGIN_M, _SPAWN_HEIGHT_M, _SPAWN_WIDTH_M = 15, 8, 0.5, 2.5
 
 
 class Town:
+    """A town's ground, scenery, lights and spawn points, built from OpenDRIVE."""
+
     def __init__(self, name: str, opendrive: str, buildings: Sequence[demo_town.Building] = ()) -> None:
         self.name, self.opendrive = name, opendrive
         document = _parsed(opendrive)
@@ -38,7 +38,7 @@ class Town:
         self.junctions = find_junctions(document, reader, self.ground)
         self.spawn_points = list(_spawn_points(document, reader))
         signals = [signal for phases in self.junctions for phase in phases for signal in phase]
-        stop_lines = [gate.stop_line() for signal in signals for gate in signal.gates]
+        stop_lines = [zone.stop_line() for signal in signals for zone in signal.stop_zones]
         poles = [signal.pose._replace(yaw=0.0) for signal in signals if not signal.overhead]
         solid = joined([*(each.triangles() for each in buildings), *map(pole, poles), lanes])
         details = joined([lines, *stop_lines, self.ground.banks])
@@ -81,7 +81,7 @@ def _spawn_points(document: ElementTree.Element, reader: Any) -> Iterator[Pose]:
                     yield pose._replace(z=pose.z + _SPAWN_HEIGHT_M)
 
 
-class Atlas:
+class TownLibrary:
     """The towns that can be loaded: ours, those in a folder, and the last one that a client sent."""
 
     def __init__(self, folder: Path | None) -> None:
@@ -101,12 +101,9 @@ class Atlas:
                 self._last = Town(name, opendrive)
         except (
             ElementTree.ParseError,
-            EOFError,
             KeyError,
-            OSError,
             RuntimeError,
             ValueError,
-            zlib.error,
         ) as error:
             raise RefusedError(f"map {name} cannot be read as OpenDRIVE: {error}") from error
         return self._last
@@ -118,11 +115,10 @@ class Atlas:
         if path is None:
             where = f"in {self._folder}" if self._folder else "without a folder of maps"
             raise RefusedError(f"map not found: {name}; {where} the stand-in has {', '.join(self.names())}")
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            return str(file.read())
+        return read_town_file(path)
 
     def _files(self) -> dict[str, Path]:
         if self._folder is None:
             return {}
-        found = ((path, suffix) for suffix in reversed(_SUFFIXES) for path in self._folder.glob(f"*{suffix}"))
+        found = ((path, suffix) for suffix in reversed(SUFFIXES) for path in self._folder.glob(f"*{suffix}"))
         return {path.name.removesuffix(suffix): path for path, suffix in found}

@@ -1,0 +1,1 @@
+"""Towns as OpenDRIVE files."""
