@@ -1,13 +1,15 @@
-"""What MetaDrive draws from a map's seed, so that a seed means the same on both engines and in DI-drive."""
+"""What MetaDrive draws from a map's seed, so that a seed means the same on every engine and in DI-drive."""
 
 import hashlib
-from collections.abc import Mapping
+import random
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from simdeck.backend import reset_options
-from simdeck.envs.metadrive.macro.options import MacroOptions
 from simdeck.envs.metadrive.options import MAX_SEED
 from simdeck.errors import ConfigError
 
@@ -15,12 +17,17 @@ DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M = 3, 3.5
 
 
 class MapSpec(NamedTuple):
+    """All that decides a map."""
+
     seed: int
     blocks: int | str
     lane_num: int
     lane_width_m: float
     first_length_m: float
     accident_prob: float
+    mend_ramps: bool = False
+    """MetaDrive 0.4.3 lays a ramp's taper eastwards, so that after a turn its solid line crosses the road.
+    If true, the taper follows the road."""
 
 
 class Choice(NamedTuple):
@@ -44,31 +51,58 @@ def choose_episode(
     return Choice(map_seed, given.get("traffic_seed", traffic_seed if random_traffic else map_seed))
 
 
-def map_spec(options: MacroOptions, seed: int) -> MapSpec:
-    rng = _generator(seed)
-    width_m, lane_num = options.lane_width, options.lane_num
-    if width_m is None:
-        width_m = DEFAULT_LANE_WIDTH_M if options.random_lane_width is False else 3 + 1.5 * rng.rand()
-    if lane_num is None:
-        lane_num = DEFAULT_LANE_NUM if options.random_lane_num is False else int(rng.randint(4, 7))
-    return MapSpec(seed, options.map, lane_num, width_m, options.exit_length, options.accident_prob)
+class Draws:
+    """The numbers that MetaDrive's `get_np_random(seed)` draws.
+
+    It is a Mersenne Twister, as is Python's own generator, which starts twenty times as fast as numpy's.
+    """
+
+    def __init__(self, seed: int) -> None:
+        digest = hashlib.sha512(str(seed).encode()).digest()
+        self._random = random.Random(int.from_bytes(digest[:8], "little"))
+
+    def share(self) -> float:
+        """`rand()`."""
+        return self._random.random()
+
+    def below(self, count: int) -> int:
+        """`randint(0, count)`, which is also the index that `choice` takes of `count` things."""
+        mask = (1 << (count - 1).bit_length()) - 1
+        while mask and (number := self._random.getrandbits(32) & mask) >= count:
+            pass
+        return number if mask else 0
+
+    def weighted(self, chances: Iterable[float]) -> int:
+        """The index that `choice` takes with `p=chances`."""
+        bounds = list(accumulate(chances))
+        return bisect_right([bound / bounds[-1] for bound in bounds], self.share())
+
+    def shuffle(self, items: list[Any]) -> None:
+        for last in range(len(items) - 1, 0, -1):
+            other = self.below(last + 1)
+            items[last], items[other] = items[other], items[last]
 
 
-def straight_lengths_m(seed: int, count: int) -> list[float]:
-    block_seeds = _generator(seed).randint(0, 10_000, count).tolist()
-    # A block draws its parameters when it is made, and again when it is laid.
-    return [float(np.float32(40 + 40 * _parameter_share(block, draw=2))) for block in block_seeds]
+def draw_lanes(
+    seed: int, width_m: float | None, lane_num: int | None, random_counts: range
+) -> tuple[float, int]:
+    """A map's lane width and its number of lanes. Each is drawn if it is None."""
+    if width_m is None or lane_num is None:
+        draws = Draws(seed)
+        width_m = width_m or draws.share() * 1.5 + 3
+        lane_num = lane_num or random_counts[draws.below(len(random_counts))]
+    return width_m, lane_num
+
+
+def parameter_shares(object_seed: int, skip: int = 0) -> Iterator[float]:
+    """Where in their ranges, from 0 to 1, an object's parameters lie, each time that it draws them."""
+    draws = Draws(object_seed)
+    for _ in range(skip):
+        draws.below(1_000_000)
+    while True:
+        yield Draws(draws.below(1_000_000)).share()
 
 
 def ego_power(seed: int) -> float:
     """Where in their ranges, from 0 to 1, the ego's engine and brakes lie."""
-    return 1 - _parameter_share(int(_generator(seed).randint(0, 65_536)), draw=1)
-
-
-def _parameter_share(object_seed: int, draw: int) -> float:
-    return _generator(int(_generator(object_seed).randint(0, 1_000_000, draw)[-1])).rand()
-
-
-def _generator(seed: int) -> np.random.RandomState:
-    digest = hashlib.sha512(str(seed).encode()).digest()
-    return np.random.RandomState(np.frombuffer(digest[:8], "<u4"))
+    return 1 - next(parameter_shares(Draws(seed).below(65_536)))

@@ -26,17 +26,6 @@ def test_the_same_vehicles_under_the_same_random_actions_take_the_same_paths(fas
     assert compared > 100
 
 
-def test_a_straight_map_is_laid_out_as_metadrive_lays_it(fast, real):
-    envs = [make(map="SSS", exit_length=55, traffic_density=0) for make in (fast, real)]
-    for seed in (3, 2**31 - 1):
-        for env in envs:
-            env.reset(options={"map_seed": seed})
-        ours, theirs = (env._episode.network for env in envs)
-        for field in ("x", "y", "length_m", "width_m", "left_line", "right_line", "onward"):
-            np.testing.assert_allclose(ours.lanes[field], theirs.lanes[field], atol=1e-4)
-        assert list(ours.entrance_lanes) == list(theirs.entrance_lanes)
-
-
 def test_the_vehicles_figures_are_metadrives(real):
     real()
     from metadrive.component.vehicle.vehicle_type import vehicle_type

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 import pytest
 
-from simdeck.envs.metadrive.maps.highway import straight_highway
-from simdeck.envs.metadrive.maps.network import LANE, NONE, points_on
+from simdeck.envs.metadrive.maps.generate import generate_network
+from simdeck.envs.metadrive.maps.network import LANE, NONE, coordinates, point_on, points_on
 from simdeck.envs.metadrive.seeding import MapSpec
 from simdeck.envs.metadrive.traffic import controllers, sensing, tracking
 
-HIGHWAY = straight_highway(MapSpec(0, "SSS", 3, 3.5, 70, 0))
+HIGHWAY = generate_network(MapSpec(0, "SSS", 3, 3.5, 70, 0))
 LANES = HIGHWAY.lanes
 
 
@@ -30,14 +30,14 @@ def scattered_cars(rng, count):
 def test_lane_coordinates_on_an_arc_are_angle_and_radius(radius_m):
     lane = np.zeros(1, LANE)[0]
     lane["x"], lane["y"], lane["heading"] = 5, -3, 2.5
+    lane["cos"], lane["sin"] = math.cos(2.5), math.sin(2.5)
     lane["curvature"], lane["length_m"] = 1 / radius_m, 4 * abs(radius_m)
     leftwards = cmath.rect(1, 2.5 + math.pi / 2)
     centre = complex(5, -3) + radius_m * leftwards
     for along_m, right_m in [(0, 0), (-2, 1), (10, -1.5), (3.9 * abs(radius_m), 2)]:
         point = centre - (radius_m + right_m) * leftwards * cmath.rect(1, along_m / radius_m)
-        assert tracking.coordinates(lane, point.real, point.imag) == pytest.approx(
-            (along_m, right_m), abs=1e-9
-        )
+        assert coordinates(lane, point.real, point.imag) == pytest.approx((along_m, right_m), abs=1e-9)
+        assert point_on(lane, along_m, right_m) == pytest.approx((point.real, point.imag))
         assert points_on(lane, along_m, right_m)[:2] == pytest.approx((point.real, point.imag))
 
 

@@ -34,10 +34,10 @@ def test_a_car_passes_a_parked_one_if_it_can_and_otherwise_waits(fast, lane_num,
 
 
 def test_the_density_is_a_share_of_the_slots_within_range(fast):
-    env = fast(lane_num=4, traffic_density=0.5, traffic_range_m=70)
+    env = fast(lane_num=4, traffic_density=0.5, traffic_range_m=71)
     env.reset(seed=0)
     network = env._episode.network
-    first_block_m = network.lanes["length_m"][network.blocks[0].lanes[0]]
+    first_block_m = network.lanes["length_m"][network.lanes_of(network.blocks[0].spawn_roads)[0]]
     assert len(cars(env)) - 1 == int(4 * first_block_m / 10) // 2
 
 

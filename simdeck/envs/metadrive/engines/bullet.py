@@ -7,7 +7,7 @@ from panda3d import bullet
 from panda3d.core import NodePath, TransformState, Vec3
 
 from simdeck.envs.metadrive.engines.base import GROUND_NAME, VEHICLE_NAME, Body
-from simdeck.envs.metadrive.maps.highway import straight_highway
+from simdeck.envs.metadrive.maps.generate import generate_network
 from simdeck.envs.metadrive.maps.network import Network
 from simdeck.envs.metadrive.seeding import MapSpec
 from simdeck.envs.metadrive.traffic.vehicles import Model
@@ -16,7 +16,7 @@ from simdeck.envs.metadrive.traffic.vehicles import Model
 class BulletWorld:
     def __init__(self) -> None:
         self.physics: Any = None
-        self._highway = lru_cache(maxsize=64)(straight_highway)
+        self._highway = lru_cache(maxsize=64)(generate_network)
 
     def load(self, spec: MapSpec) -> Network:
         # A used world remembers the order of its contacts, which would leak into the next episode.

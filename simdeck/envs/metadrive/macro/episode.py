@@ -7,12 +7,12 @@ from panda3d.core import TransformState
 
 from simdeck.envs.metadrive.engines.base import World
 from simdeck.envs.metadrive.macro.actions import CRUISE_KMH, EGO_GAINS, FRAMES_PER_STEP, Action, retarget
-from simdeck.envs.metadrive.macro.options import MacroOptions
+from simdeck.envs.metadrive.macro.options import MacroOptions, map_spec
 from simdeck.envs.metadrive.maps.markings import lane_markings
 from simdeck.envs.metadrive.maps.network import Line
 from simdeck.envs.metadrive.measurements import Measurements
 from simdeck.envs.metadrive.render import TopDownView
-from simdeck.envs.metadrive.seeding import Choice, map_spec
+from simdeck.envs.metadrive.seeding import Choice
 from simdeck.envs.metadrive.traffic import sensing
 from simdeck.envs.metadrive.traffic.fleet import Fleet
 from simdeck.envs.metadrive.traffic.spawn import Traffic, ego_car

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from simdeck.envs.metadrive.options import MAX_SEED, Amount, DrivingOptions
+from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, MapSpec, draw_lanes
 from simdeck.registry import Options
 
 
@@ -69,3 +70,14 @@ class MacroOptions(DrivingOptions):
         if self.engine == "bullet" and self.accident_prob > 0:
             raise ValueError("the bullet engine has no accidents; for accident_prob use engine: metadrive")
         return self
+
+
+def map_spec(options: MacroOptions, seed: int) -> MapSpec:
+    """The map that these options give for a map seed."""
+    width_m, lane_num = draw_lanes(
+        seed,
+        options.lane_width or (DEFAULT_LANE_WIDTH_M if options.random_lane_width is False else None),
+        options.lane_num or (DEFAULT_LANE_NUM if options.random_lane_num is False else None),
+        random_counts=range(4, 7),
+    )
+    return MapSpec(seed, options.map, lane_num, width_m, options.exit_length, options.accident_prob, True)

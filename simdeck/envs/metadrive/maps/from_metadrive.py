@@ -1,12 +1,13 @@
 """MetaDrive's procedural maps and accident scenes, read into a `Network`."""
 
-import cmath
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, Literal
 from unittest.mock import patch
 
+import numpy as np
 from metadrive.component.algorithm.BIG import BIG
 from metadrive.component.lane.circular_lane import CircularLane
 from metadrive.component.lane.extension_lane import ExtendingLane, ExtensionDirection
@@ -15,20 +16,20 @@ from metadrive.component.navigation_module.node_network_navigation import NodeNe
 from metadrive.component.pgblock.first_block import FirstPGBlock
 from metadrive.component.pgblock.pg_block import PGBlock
 from metadrive.component.pgblock.ramp import InRampOnStraight, OutRampOnStraight
-from metadrive.component.road_network import Road as NamedRoad
 from metadrive.component.static_object.traffic_object import TrafficBarrier, TrafficCone, TrafficWarning
-from metadrive.constants import PGLineColor, PGLineType
+from metadrive.constants import Decoration, PGLineColor, PGLineType
 from metadrive.manager.object_manager import TrafficObjectManager
 
+from simdeck.envs.metadrive.maps.generate import TWO_WAY_BLOCKS, attempts
 from simdeck.envs.metadrive.maps.network import (
-    BACKWARD,
-    FORWARD,
+    CLOSES,
+    OPENS,
     Block,
-    Lane,
     Line,
     Network,
     Obstacle,
     Road,
+    Taper,
     build_network,
 )
 from simdeck.envs.metadrive.seeding import MapSpec
@@ -39,12 +40,12 @@ OBSTACLE_CLASSES: dict[Literal["cone", "warning", "barrier"], Any] = {
     "warning": TrafficWarning,
     "barrier": TrafficBarrier,
 }
-_TWO_WAY_BLOCKS = "SCrR"
-_SPARE_ATTEMPTS, _ATTEMPTS_PER_BLOCK = 200, 10
+_TAPERS = {ExtensionDirection.EXTEND: OPENS, ExtensionDirection.SHRINK: CLOSES}
+_LINES = {PGLineType.NONE: Line.ABSENT, PGLineType.BROKEN: Line.BROKEN, PGLineType.SIDE: Line.KERB}
 
 
 def generate_network(engine: Any, spec: MapSpec) -> Network:
-    """Lanes are tracked in arrays, so the map's thousands of bodies for lanes and lines are never made."""
+    """The map that MetaDrive itself generates, without its thousands of bodies for lanes and lines."""
     engine.global_random_seed = spec.seed
     config = {
         "type": "block_num" if isinstance(spec.blocks, int) else "block_sequence",
@@ -53,12 +54,11 @@ def generate_network(engine: Any, spec: MapSpec) -> Network:
         "lane_width": spec.lane_width_m,
         "exit_length": spec.first_length_m,
     }
-    with (
-        patch.object(PGBlock, "_create_in_world", _number_lanes),
-        patch.object(InRampOnStraight, "_get_merge_part", _closing_taper),
-        patch.object(OutRampOnStraight, "_get_merge_part", _opening_taper),
-        bounded_search(spec.blocks, spec.seed),
-    ):
+    with bounded_search(spec.blocks, spec.seed), ExitStack() as patches:
+        patches.enter_context(patch.object(PGBlock, "_create_in_world", _number_lanes))
+        if spec.mend_ramps:
+            patches.enter_context(patch.object(InRampOnStraight, "_get_merge_part", _closing_taper))
+            patches.enter_context(patch.object(OutRampOnStraight, "_get_merge_part", _opening_taper))
         pg_map = PGMap(map_config=config)
     try:
         engine.map_manager.current_map = pg_map
@@ -70,20 +70,16 @@ def generate_network(engine: Any, spec: MapSpec) -> Network:
 
 @contextmanager
 def bounded_search(blocks: int | str, seed: int) -> Iterator[None]:
-    """MetaDrive would try for ever to lay blocks that cannot fit."""
-    attempts = iter(
-        range(_SPARE_ATTEMPTS + _ATTEMPTS_PER_BLOCK * (blocks if isinstance(blocks, int) else len(blocks)))
-    )
-    construct = BIG.construct
+    """While it lasts, MetaDrive gives up on a map after as many attempts as `maps.generate` does."""
+    allowed, construct = attempts(blocks, seed), BIG.construct
 
     def counted(search: Any, block: Any) -> Any:
-        if next(attempts, None) is None:
+        try:
+            next(allowed)
+        except ConfigError:
             for laid in search.blocks:
                 laid.destroy()
-            raise ConfigError(
-                f"MetaDrive cannot lay out map {blocks} with map_seed {seed}: its roads keep crossing; "
-                "use fewer or narrower lanes, or other blocks"
-            )
+            raise
         return construct(search, block)
 
     with patch.object(BIG, "construct", counted):
@@ -91,44 +87,44 @@ def bounded_search(blocks: int | str, seed: int) -> Iterator[None]:
 
 
 def read_network(pg_map: Any, seed: int, scenes: Any = ()) -> Network:
-    graph = pg_map.road_network.graph
-    named_roads = [(start, end) for start in graph for end in graph[start] if graph[start][end]]
+    """The tables of one of MetaDrive's maps."""
     roads: list[Road] = []
+    tapers: list[Taper] = []
+    all_lanes, taper_lanes = [], []
     road_numbers: dict[tuple[str, str], int] = {}
-    lane_numbers: dict[int, int] = {}
-    for start, end in named_roads:
-        road, lanes = NamedRoad(start, end), graph[start][end]
-        road_numbers[start, end] = len(roads)
-        for lane in lanes:
-            lane_numbers[id(lane)] = len(lane_numbers)
-        if road.is_valid_road():
-            destination = BACKWARD if road.is_negative_road() else FORWARD
-            roads.append(Road(start, end, [_read_lane(lane) for lane in lanes], destination))
-        else:  # Decoration: unrelated lanes that lead nowhere, and only carry paint.
-            roads += [Road(start, end, [_read_lane(lane)], FORWARD) for lane in lanes]
-
-    def numbers(groups: Any) -> list[int]:
-        return list(dict.fromkeys(lane_numbers[id(lane)] for lanes in groups for lane in lanes))
-
-    blocks = []
-    for block in pg_map.blocks[1:]:
-        approach = block.pre_block_socket.positive_road
-        oncoming = block.block_network.get_negative_lanes() if block.ID in _TWO_WAY_BLOCKS else []
-        x_min, x_max, y_min, y_max = block.block_network.get_bounding_box()
-        blocks.append(
-            Block(
-                lanes=numbers(block.get_intermediate_spawn_lanes()),
-                oncoming_lanes=numbers(oncoming),
-                approach_road=road_numbers[approach.start_node, approach.end_node],
-                distance_m=abs(complex(max(x_min, -x_max, 0), max(y_min, -y_max, 0))),
-            )
-        )
+    for number, block in enumerate(pg_map.blocks):
+        for start, ends in block.block_network.graph.items():
+            for end, lanes in ends.items():
+                if start == Decoration.start:
+                    tapers += [Taper(_TAPERS[lane.extension_direction], number) for lane in lanes]
+                    taper_lanes += lanes
+                else:
+                    road_numbers[start, end] = len(roads)
+                    roads.append(Road(start, end, _read_lines(lanes), number))
+                    all_lanes += lanes
+    centre_lines = np.array([_read_centre_line(lane) for lane in all_lanes + taper_lanes])
     start = (FirstPGBlock.NODE_1, FirstPGBlock.NODE_2, 0)
     goal = NodeNetworkNavigation.auto_assign_task(pg_map, start, random_seed=seed)
-    entrances = numbers(road.get_lanes(pg_map.road_network) for road in _entrances(pg_map))
-    obstacles = [Obstacle(kind, lane_numbers[id(lane)], *pose) for kind, lane, pose in scenes]
-    goals = goal, pg_map.blocks[0].get_socket(0).negative_road.end_node
-    return build_network(roads, goals, blocks, entrances, obstacles)
+    blocks = [_read_block(block, road_numbers) for block in pg_map.blocks[1:]]
+    entrances = [
+        road_numbers[road.to_json()] for block in pg_map.blocks for road in block.get_respawn_roads()
+    ]
+    network = build_network(roads, tapers, centre_lines, all_lanes[0].width, goal, blocks, entrances)
+    obstacles = tuple(Obstacle(kind, all_lanes.index(lane), *pose) for kind, lane, pose in scenes)
+    return replace(network, obstacles=obstacles)
+
+
+def _read_block(block: Any, numbers: dict[tuple[str, str], int]) -> Block:
+    oncoming = block.block_network.get_negative_lanes() if block.ID in TWO_WAY_BLOCKS else []
+    x_min, x_max, y_min, y_max = block.block_network.get_bounding_box()
+    return Block(
+        letter=block.ID,
+        spawn_roads=tuple(numbers[lanes[0].index[:2]] for lanes in block.get_intermediate_spawn_lanes()),
+        oncoming_roads=tuple(numbers[lanes[0].index[:2]] for lanes in oncoming),
+        approach_road=numbers[block.pre_block_socket.positive_road.to_json()],
+        exit_roads=tuple(numbers[socket.positive_road.to_json()] for socket in block.get_socket_list()),
+        distance_m=abs(complex(max(x_min, -x_max, 0), max(y_min, -y_max, 0))),
+    )
 
 
 def _number_lanes(block: Any) -> None:
@@ -147,42 +143,23 @@ def _opening_taper(block: Any, lane: Any, length_m: float) -> Any:
 
 
 def _taper(direction: Any, start: Any, lane: Any, length_m: float) -> Any:
-    """MetaDrive 0.4.3 lays a ramp's taper eastwards, so after a turn its solid lines cross the road."""
     lines = [PGLineType.NONE, PGLineType.CONTINUOUS]
     return ExtendingLane(direction, start, start + length_m * lane.direction, lane.width, lines)
 
 
-def _read_taper(taper: Any) -> Lane:
-    """As a slanted lane, whose right edge is the taper's."""
-    half_m = taper.width / 2
-    opening_m = half_m if taper.extension_direction == ExtensionDirection.EXTEND else -half_m
-    near, far = complex(*taper.position(0, -opening_m)), complex(*taper.position(taper.length, opening_m))
-    length_m, heading = cmath.polar(far - near)
-    start = near + 1j * cmath.rect(half_m, heading)
-    return Lane(start.real, start.imag, heading, 0.0, length_m, taper.width, Line.ABSENT, Line.SOLID)
-
-
-def _read_lane(lane: Any) -> Lane:
-    if isinstance(lane, ExtendingLane):
-        return _read_taper(lane)
+def _read_centre_line(lane: Any) -> tuple[float, ...]:
     curvature = lane.direction / lane.radius if isinstance(lane, CircularLane) else 0.0
-    left, right = map(_read_line, lane.line_types, lane.line_colors)
-    x, y = lane.position(0, 0)
-    return Lane(x, y, lane.heading_theta_at(0), curvature, lane.length, lane.width, left, right)
+    return *lane.position(0, 0), lane.heading_theta_at(0), curvature, lane.length
 
 
-def _read_line(line_type: str, colour: Any) -> Line:
-    if line_type == PGLineType.NONE:
-        return Line.ABSENT
-    if line_type == PGLineType.BROKEN:
-        return Line.BROKEN
-    return Line.YELLOW if colour == PGLineColor.YELLOW else Line.SOLID
+def _read_lines(lanes: Any) -> list[Line]:
+    """MetaDrive paints each lane's left line, and only the last lane's right one."""
+    return [*(_read_line(lane, side=0) for lane in lanes), _read_line(lanes[-1], side=1)]
 
 
-def _entrances(pg_map: Any) -> list[Any]:
-    """A road that two blocks both name is their joint, and no entrance."""
-    named = [road for block in pg_map.blocks for road in block.get_respawn_roads()]
-    return [road for road in named if named.count(road) == 1]
+def _read_line(lane: Any, side: int) -> Line:
+    solid = Line.YELLOW if lane.line_colors[side] == PGLineColor.YELLOW else Line.SOLID
+    return _LINES.get(lane.line_types[side], solid)
 
 
 def _accident_scenes(spec: MapSpec) -> list[tuple[str, Any, tuple[float, float, float]]]:

@@ -1,12 +1,12 @@
 """A map's painted lines as short segments, and its roads as polygons."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simdeck.envs.metadrive.maps.network import Line, Network, Table, points_on
+from simdeck.envs.metadrive.maps.network import OPENS, Line, Network, Table, points_on
 
 Points = NDArray[np.float64]
 
@@ -15,6 +15,8 @@ _ARC_STEP_RAD = 0.1
 
 
 class Markings(NamedTuple):
+    """The pieces of a map's painted lines."""
+
     segments: Points
     """Both ends of each piece of line: (n, 2, 2). None is longer than 5 m."""
     kinds: NDArray[np.int32]
@@ -38,7 +40,8 @@ def lane_markings(network: Network) -> Markings:
     to_m = np.minimum(from_m + np.where(broken, _DASH_M, spacing_m[edge]), edges["length_m"][edge])
     keep = ~broken | (to_m - from_m > _SHORTEST_DASH_M)
     edge, along_m = edge[keep], np.stack([from_m[keep], to_m[keep]], axis=1)
-    points = points_on(edges[edge, None], along_m, lateral_m[edge, None])
+    lanes = edges[edge, None]
+    points = points_on(lanes, along_m, lateral_m[edge, None] - _narrowing_m(lanes, along_m))
     return Markings(np.ascontiguousarray(points[..., :2]), kinds[edge])
 
 
@@ -58,4 +61,10 @@ def _outline(leftmost: Table, lane_count: int) -> Points:
     point_count = 2 + int(abs(leftmost["curvature"]) * leftmost["length_m"] / _ARC_STEP_RAD)
     out = np.arange(point_count) * (leftmost["length_m"] / (point_count - 1))
     lateral_m = np.repeat([-0.5, lane_count - 0.5], point_count) * leftmost["width_m"]
+    lateral_m[point_count:] -= _narrowing_m(leftmost, out[::-1])
     return points_on(leftmost, np.concatenate([out, out[::-1]]), lateral_m)[:, :2]
+
+
+def _narrowing_m(lanes: Table, along_m: Any) -> Any:
+    """How far a taper's right edge lies inside that of a whole lane."""
+    return lanes["width_m"] * ((lanes["taper"] == OPENS) - lanes["taper"] * along_m / lanes["length_m"])

@@ -6,16 +6,13 @@ Its IDM takes speeds in km/h where the textbook has m/s, so cars keep far apart.
 import math
 
 from simdeck.envs.metadrive.macro.actions import EGO_GAINS
-from simdeck.envs.metadrive.maps.network import NONE, Table
+from simdeck.envs.metadrive.maps.network import NONE, Row, Table, coordinates, wrapped
 from simdeck.envs.metadrive.traffic.tracking import (
     AWAKE,
     EGO,
-    Row,
     car_ahead,
     chain_by_lane,
-    coordinates,
     gap_behind_m,
-    wrapped,
 )
 from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
 from simdeck.kernels import kernel

@@ -9,10 +9,10 @@ from panda3d.bullet import BulletRigidBodyNode, BulletVehicle
 from panda3d.core import NodePath, PTA_LMatrix4f, PTA_LVecBase3f, Vec3
 
 from simdeck.envs.metadrive.engines.base import GROUND_NAME, VEHICLE_NAME, Body, World
-from simdeck.envs.metadrive.maps.network import Network, Obstacle, Table, points_on
+from simdeck.envs.metadrive.maps.network import Network, Obstacle, Table, coordinates, points_on
 from simdeck.envs.metadrive.traffic.controllers import BRAKE, ENGINE, STEERING, drive
 from simdeck.envs.metadrive.traffic.spawn import Newcomer
-from simdeck.envs.metadrive.traffic.tracking import CAR, EGO, PARKED, coordinates, track
+from simdeck.envs.metadrive.traffic.tracking import CAR, EGO, PARKED, track
 
 _WHEELS = (0, 1, 2, 3)
 _FRONT_WHEELS = _WHEELS[:2]

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from simdeck.envs.metadrive.macro.actions import ROAD_SAMPLE_M
-from simdeck.envs.metadrive.maps.network import FORWARD, NONE, Table
-from simdeck.envs.metadrive.traffic.tracking import EGO, Row, coordinates
+from simdeck.envs.metadrive.maps.network import FORWARD, NONE, Row, Table, coordinates
+from simdeck.envs.metadrive.traffic.tracking import EGO
 from simdeck.kernels import kernel
 
 NEIGHBOUR_COUNT, ROAD_SAMPLE_COUNT = 24, 20

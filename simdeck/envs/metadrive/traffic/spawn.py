@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from simdeck.envs.metadrive.macro.options import EgoOptions, MacroOptions
-from simdeck.envs.metadrive.maps.network import Network, Table, points_on
+from simdeck.envs.metadrive.maps.network import Network, Table, coordinates, points_on
 from simdeck.envs.metadrive.seeding import ego_power
 from simdeck.envs.metadrive.traffic.controllers import LANE_CHANGE_FRAMES
-from simdeck.envs.metadrive.traffic.tracking import AWAKE, PARKED, coordinates
+from simdeck.envs.metadrive.traffic.tracking import AWAKE, PARKED
 from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, TRAFFIC_MODELS, TRAFFIC_SHARES, Model
 from simdeck.errors import ConfigError
 
@@ -74,7 +74,8 @@ class Traffic:
         for block in self._network.blocks:
             if synch and block.distance_m > options.traffic_range_m:
                 continue
-            lanes = [*block.lanes, *(block.oncoming_lanes if options.need_inverse_traffic else ())]
+            oncoming = block.oncoming_roads if options.need_inverse_traffic else ()
+            lanes = self._network.lanes_of([*block.spawn_roads, *oncoming])
             slot_count = math.floor(self._network.lanes["length_m"][lanes].sum() / SLOT_M)
             for lane, along_m in self._shuffled_slots(lanes)[: int(slot_count * options.traffic_density)]:
                 yield self._car(lane, along_m, AWAKE if synch else block.approach_road)

@@ -1,16 +1,12 @@
 """Kernels that find where each car is on its route, and which cars are next to it."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from simdeck.envs.metadrive.macro.actions import LANE_OVERLAP_M
-from simdeck.envs.metadrive.maps.network import NONE, Table
+from simdeck.envs.metadrive.maps.network import NONE, Row, Table, coordinates
 from simdeck.kernels import kernel
-
-Row = Any
-"""One row of a table."""
 
 EGO = 0
 AWAKE, PARKED = -1, -2  # Otherwise `wake_road` is the road on which the ego sets the car going.
@@ -29,24 +25,6 @@ CAR = np.dtype(
     ],
     align=True,
 )
-
-
-@kernel(allocates=True)
-def wrapped(angle: float) -> float:
-    return angle - math.floor(angle / math.tau + 0.5) * math.tau
-
-
-@kernel(allocates=True)
-def coordinates(lane: Row, x: float, y: float) -> tuple[float, float]:
-    """How far along the lane a point is, and how far to the right of its middle."""
-    cos, sin, dx, dy = math.cos(lane.heading), math.sin(lane.heading), x - lane.x, y - lane.y
-    ahead_m, right_m = dx * cos + dy * sin, dx * sin - dy * cos
-    bend = lane.curvature
-    if bend == 0:
-        return ahead_m, right_m
-    turn, half_turn = math.atan2(bend * ahead_m, 1 + bend * right_m), bend * lane.length_m / 2
-    along_m = (half_turn + wrapped(turn - half_turn)) / bend
-    return along_m, (math.hypot(bend * ahead_m, 1 + bend * right_m) - 1) / bend
 
 
 @kernel(allocates=True)

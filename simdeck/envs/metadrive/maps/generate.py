@@ -1,0 +1,133 @@
+"""MetaDrive's procedural maps, generated without it: the same map for the same seed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from simdeck.envs.metadrive.maps import blocks
+from simdeck.envs.metadrive.maps.accidents import accident_scenes
+from simdeck.envs.metadrive.maps.layout import LaidRoad, Layout
+from simdeck.envs.metadrive.maps.network import CENTRE_LINE, Block, Network, Road, Taper, build_network
+from simdeck.envs.metadrive.seeding import Draws, MapSpec, parameter_shares
+from simdeck.errors import ConfigError
+
+# The chance of each block on a map that is given as a count, in MetaDrive's order.
+_CHANCES = {"C": 0.3, "S": 0.1, "r": 0.1, "R": 0.1, "X": 0.15, "T": 0.15, "O": 0.1}
+_TRIES_PER_BLOCK = 5
+_SPARE_ATTEMPTS, _ATTEMPTS_PER_BLOCK = 200, 10
+_BLOCK_SEEDS = 10_000
+TWO_WAY_BLOCKS = "SCrR"
+
+
+def generate_network(spec: MapSpec) -> Network:
+    """The map that MetaDrive 0.4.3 generates for these settings.
+
+    Raises:
+        ConfigError: The blocks cannot be laid without crossing.
+    """
+    layouts = _Search(spec).run()
+    for layout, following in pairwise(layouts):
+        joint = f"-{following.approach.end}"
+        layout.entrances = [road for road in layout.entrances if road.start != joint]
+    network = _tabulate(layouts, spec)
+    obstacles = accident_scenes(network.lanes, network.roads, network.blocks, spec.accident_prob, spec.seed)
+    return replace(network, obstacles=tuple(obstacles))
+
+
+def attempts(blocks: int | str, seed: int) -> Iterator[None]:
+    """Yields once for each attempt at a block that a map may take, and then raises.
+
+    MetaDrive would try for ever to lay blocks that cannot fit.
+    """
+    for _ in range(_SPARE_ATTEMPTS + _ATTEMPTS_PER_BLOCK * _count(blocks)):
+        yield
+    raise ConfigError(
+        f"MetaDrive cannot lay out map {blocks} with map_seed {seed}: its roads keep crossing; "
+        "use fewer or narrower lanes, or other blocks"
+    )
+
+
+def _count(blocks: int | str) -> int:
+    return blocks if isinstance(blocks, int) else len(blocks)
+
+
+class _Search:
+    """Adds blocks one by one. A block that does not fit in five tries sends the search back by one."""
+
+    def __init__(self, spec: MapSpec) -> None:
+        self._spec, self._draws = spec, Draws(spec.seed)
+        self._attempts = attempts(spec.blocks, spec.seed)
+        self._laid = [blocks.first_block(spec.lane_num, spec.lane_width_m, spec.first_length_m)]
+        self._builders: dict[str, Callable[[Layout, float], None]] = {
+            "S": blocks.straight_block,
+            "C": blocks.curve,
+            "r": partial(blocks.on_ramp, eastward_taper=not spec.mend_ramps),
+            "R": partial(blocks.off_ramp, eastward_taper=not spec.mend_ramps),
+            "X": blocks.intersection,
+            "T": blocks.t_junction,
+            "O": blocks.roundabout,
+        }
+
+    def run(self) -> list[Layout]:
+        tries: list[Iterator[Layout]] = []  # For each block, its further layouts that fit.
+        while len(self._laid) <= _count(self._spec.blocks):
+            tries.append(self._next_block())
+            while tries and (layout := next(tries[-1], None)) is None:
+                tries.pop()
+                del self._laid[max(len(tries), 1) :]
+            if tries and layout is not None:
+                self._laid.append(layout)
+        return self._laid
+
+    def _next_block(self) -> Iterator[Layout]:
+        spec, number, exits = self._spec, len(self._laid), self._laid[-1].exits
+        if isinstance(spec.blocks, str):
+            letter = spec.blocks[number - 1]
+        else:
+            letter = list(_CHANCES)[self._draws.weighted(_CHANCES.values())]
+        approach = exits[self._draws.below(len(exits))]
+        shares = parameter_shares(self._draws.below(_BLOCK_SEEDS), skip=1)
+        for _ in range(_TRIES_PER_BLOCK):
+            next(self._attempts)
+            layout = Layout(f"{number}{letter}", approach, spec.lane_num, spec.lane_width_m)
+            self._builders[letter](layout, next(shares))
+            if not layout.crosses(self._laid):
+                yield layout
+
+
+def _tabulate(layouts: Sequence[Layout], spec: MapSpec) -> Network:
+    laid = [(road, block) for block, layout in enumerate(layouts) for road in layout.ordered_roads]
+    numbers = {road: number for number, (road, _) in enumerate(laid)}
+    tables = [layout.outlines for layout in layouts]
+    is_taper = np.concatenate([table["is_taper"] for table in tables])
+    rows = np.concatenate([table.view(np.float64).reshape(len(table), -1) for table in tables])
+    last_exits = layouts[-1].exits
+    return build_network(
+        roads=[Road(road.start, road.end, road.lines, block) for road, block in laid],
+        tapers=[Taper(way, block) for block, layout in enumerate(layouts) for _, way in layout.tapers],
+        centre_lines=rows[np.argsort(is_taper, kind="stable"), : len(CENTRE_LINE)],
+        width_m=spec.lane_width_m,
+        goal=last_exits[Draws(spec.seed).below(len(last_exits))].end,
+        blocks=[_block(layout, numbers) for layout in layouts[1:]],
+        entrance_roads=[numbers[road] for layout in layouts for road in layout.entrances],
+    )
+
+
+def _block(layout: Layout, numbers: dict[LaidRoad, int]) -> Block:
+    letter = layout.name[-1]
+    spawn_roads = [
+        *(road for road in layout.entrances if road not in layout.spawn_roads),
+        *layout.spawn_roads,
+    ]
+    oncoming = [road for road in layout.roads if road.is_oncoming and letter in TWO_WAY_BLOCKS]
+    return Block(
+        letter=letter,
+        spawn_roads=tuple(numbers[road] for road in spawn_roads),
+        oncoming_roads=tuple(numbers[road] for road in oncoming),
+        approach_road=numbers[layout.approach],
+        exit_roads=tuple(numbers[road] for road in layout.exits),
+        distance_m=layout.distance_m(),
+    )
