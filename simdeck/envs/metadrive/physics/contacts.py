@@ -1,0 +1,155 @@
+"""Contacts between bodies, seen from above: whether two overlap, and the impulses that part them."""
+
+import math
+
+from simdeck.envs.metadrive.physics.bodies import POST, Row
+from simdeck.envs.metadrive.physics.vehicle import PUSH_OUT
+from simdeck.kernels import inner
+
+Box = tuple[float, float, float, float, float, float]
+"""A rectangle: its centre, the unit vector along it, and half its length and width."""
+Point = tuple[float, float]
+
+_FRICTION = 0.25  # The product of two bodies' default frictions in Bullet.
+_PASSES = 6
+
+
+@inner
+def box_of(body: Row) -> Box:
+    return body.x, body.y, body.forward_x, body.forward_y, body.length_m / 2, body.width_m / 2
+
+
+@inner
+def in_box_axes(box: Box, x: float, y: float) -> Point:
+    """How far a point is ahead of the box's centre, and to its left."""
+    dx, dy = x - box[0], y - box[1]
+    return dx * box[2] + dy * box[3], dy * box[2] - dx * box[3]
+
+
+@inner
+def _face_overlap(box: Box, other: Box) -> tuple[float, float, float]:
+    """The least depth of `other` behind a face of `box`, and that face's outward normal."""
+    ahead_m, left_m = in_box_axes(box, other[0], other[1])
+    cos, sin = abs(box[2] * other[2] + box[3] * other[3]), abs(box[2] * other[3] - box[3] * other[2])
+    end_m = box[4] + cos * other[4] + sin * other[5] - abs(ahead_m)
+    side_m = box[5] + sin * other[4] + cos * other[5] - abs(left_m)
+    if end_m < side_m:
+        sign = math.copysign(1.0, ahead_m)
+        return end_m, sign * box[2], sign * box[3]
+    sign = math.copysign(1.0, left_m)
+    return side_m, -sign * box[3], sign * box[2]
+
+
+@inner
+def boxes_overlap(first: Box, second: Box) -> bool:
+    return _face_overlap(first, second)[0] > 0 and _face_overlap(second, first)[0] > 0
+
+
+@inner
+def _post_overlap(box: Box, post: Row) -> tuple[float, float, float]:
+    ahead_m, left_m = in_box_axes(box, post.x, post.y)
+    past_end_m = ahead_m - min(max(ahead_m, -box[4]), box[4])
+    past_side_m = left_m - min(max(left_m, -box[5]), box[5])
+    gap_m = math.sqrt(past_end_m**2 + past_side_m**2)
+    if gap_m == 0:  # Its centre is inside the box.
+        return _face_overlap(box, (post.x, post.y, box[2], box[3], post.width_m / 2, post.width_m / 2))
+    ahead, left = past_end_m / gap_m, past_side_m / gap_m
+    return post.width_m / 2 - gap_m, ahead * box[2] - left * box[3], ahead * box[3] + left * box[2]
+
+
+@inner
+def touching(car: Row, other: Row) -> bool:
+    if (car.x - other.x) ** 2 + (car.y - other.y) ** 2 > (car.reach_m + other.reach_m) ** 2:
+        return False
+    if other.kind == POST:
+        return _post_overlap(box_of(car), other)[0] > 0
+    return boxes_overlap(box_of(car), box_of(other))
+
+
+@inner
+def push_apart(car: Row, other: Row, frame_s: float) -> None:
+    """Give two bodies that touch the impulses of an inelastic contact with friction."""
+    box, other_box = box_of(car), box_of(other)
+    if other.kind == POST:
+        depth_m, nx, ny = _post_overlap(box, other)
+        point = other.x - nx * other.width_m / 2, other.y - ny * other.width_m / 2, depth_m
+        ends = point, (point[0], point[1], -1.0)
+    else:
+        (depth_m, nx, ny), theirs = _face_overlap(box, other_box), _face_overlap(other_box, box)
+        if depth_m <= theirs[0]:
+            ends = _edge_behind_face(box, other_box, nx, ny)
+        else:
+            ends = _edge_behind_face(other_box, box, theirs[1], theirs[2])
+            nx, ny = -theirs[1], -theirs[2]
+    first = second = 0.0, 0.0
+    for _ in range(_PASSES):
+        first = _resolve(car, other, ends[0], (nx, ny), first, frame_s)
+        second = _resolve(car, other, ends[1], (nx, ny), second, frame_s)
+
+
+@inner
+def _edge_behind_face(
+    box: Box, other: Box, nx: float, ny: float
+) -> tuple[tuple[float, float, float], tuple[float, float, float]]:
+    """The ends of the edge of `other` that faces `box`, cut to the width of that face, and their depths."""
+    face_m, half_face_m = (box[4], box[5]) if abs(nx * box[2] + ny * box[3]) > 0.5 else (box[5], box[4])
+    face = box[0] + nx * face_m, box[1] + ny * face_m, nx, ny, 0.0, half_face_m
+    out_m, across_m = in_box_axes(face, other[0], other[1])
+    cos, sin = other[2] * nx + other[3] * ny, other[3] * nx - other[2] * ny
+    # In the face's axes: from the other's centre to the middle of that edge, and from there to its end.
+    middle, half = (cos * other[4], sin * other[4]), (-sin * other[5], cos * other[5])
+    if abs(sin) > abs(cos):
+        middle, half = half, middle
+    sign = -math.copysign(1.0, middle[0])
+    out_m, across_m = out_m + sign * middle[0], across_m + sign * middle[1]
+    low_m, high_m = max(across_m - abs(half[1]), -half_face_m), min(across_m + abs(half[1]), half_face_m)
+    slope = half[0] / half[1]
+    low_depth_m, high_depth_m = -out_m - slope * (low_m - across_m), -out_m - slope * (high_m - across_m)
+    return (
+        (face[0] - ny * low_m, face[1] + nx * low_m, low_depth_m),
+        (face[0] - ny * high_m, face[1] + nx * high_m, high_depth_m),
+    )
+
+
+@inner
+def _resolve(
+    car: Row, other: Row, point: tuple[float, float, float], normal: Point, so_far: Point, frame_s: float
+) -> Point:
+    """Improve the impulses at one point, along the normal and across it, and return their totals."""
+    if point[2] < 0:
+        return so_far
+    support = _impulse(car, other, point, normal, PUSH_OUT * point[2] / frame_s, -so_far[0], math.inf)
+    most = _FRICTION * (so_far[0] + support)
+    drag = _impulse(car, other, point, (-normal[1], normal[0]), 0.0, -most - so_far[1], most - so_far[1])
+    return so_far[0] + support, so_far[1] + drag
+
+
+@inner
+def _impulse(
+    car: Row,
+    other: Row,
+    point: tuple[float, float, float],
+    direction: Point,
+    parting_m_s: float,
+    least: float,
+    most: float,
+) -> float:
+    """Apply the impulse, within limits, that makes the bodies part at that speed in that direction."""
+    dx, dy = direction
+    lever = (point[0] - car.x) * dy - (point[1] - car.y) * dx
+    other_lever = (point[0] - other.x) * dy - (point[1] - other.y) * dx
+    now_m_s = (other.vx - car.vx) * dx + (other.vy - car.vy) * dy
+    now_m_s += other.yaw_rate * other_lever - car.yaw_rate * lever
+    give = car.inverse_mass + lever**2 * car.inverse_yaw_inertia
+    give += other.inverse_mass + other_lever**2 * other.inverse_yaw_inertia
+    impulse: float = min(max((parting_m_s - now_m_s) / give, least), most)
+    _kick(car, direction, lever, -impulse)
+    _kick(other, direction, other_lever, impulse)
+    return impulse
+
+
+@inner
+def _kick(body: Row, direction: Point, lever: float, impulse: float) -> None:
+    body.vx += direction[0] * impulse * body.inverse_mass
+    body.vy += direction[1] * impulse * body.inverse_mass
+    body.yaw_rate += lever * impulse * body.inverse_yaw_inertia
