@@ -53,6 +53,11 @@ def inner(function: F) -> F:
     return cast(F, numba.extending.register_jitable(**_options(allocates=False))(function))
 
 
+def inlined(function: F) -> F:
+    """As `inner`, for a function so hot that LLVM should copy it into each caller."""
+    return cast(F, numba.extending.register_jitable(forceinline=True, **_options(allocates=False))(function))
+
+
 def _options(allocates: bool) -> dict[str, Any]:
     return {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
 

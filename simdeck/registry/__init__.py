@@ -1,7 +1,7 @@
 """Names for envs, wrappers and policies, and what each declares about itself."""
 
 from simdeck.registry.imports import import_object
-from simdeck.registry.options import EnvOptions, FilePath, ImportPath, Options
+from simdeck.registry.options import RUNS_CODE, EnvOptions, FilePath, ImportPath, Options
 from simdeck.registry.records import Engine, EnvRecord, Record, Requirements
 from simdeck.registry.registry import Registry
 
@@ -16,6 +16,7 @@ POLICY_REGISTRY = Registry("policy", Record, builtin="simdeck.policies:records",
 __all__ = [
     "ENV_REGISTRY",
     "POLICY_REGISTRY",
+    "RUNS_CODE",
     "WRAPPER_REGISTRY",
     "Engine",
     "EnvOptions",

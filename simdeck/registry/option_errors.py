@@ -54,7 +54,13 @@ def _text(key: Key, group: Sequence[ErrorDetails], model: type[BaseModel]) -> st
     if first["type"] == "missing":
         return "this is required"
     if first["type"] == "extra_forbidden":
-        return "unknown option" + did_you_mean(str(key[-1]), _fields_at(model, key[:-1]))
+        models = _models_at(model, key[:-1])
+        reasons = {name: why for each in models for name, why in getattr(each, "refused", {}).items()}
+        if key[-1] in reasons:
+            return str(reasons[key[-1]])
+        return "unknown option" + did_you_mean(
+            str(key[-1]), [name for each in models for name in each.model_fields]
+        )
     wanted = " or ".join(dict.fromkeys(map(_wanted, group)))
     return f"{wanted}, not {reprlib.repr(_plain(first['input']))}".replace(" or should be", " or")
 
@@ -72,13 +78,13 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, str) else value
 
 
-def _fields_at(model: type[BaseModel], key: Key) -> set[str]:
+def _models_at(model: type[BaseModel], key: Key) -> list[type[BaseModel]]:
     models = [model]
     for part in key:
         fields = [each.model_fields[part] for each in models if part in each.model_fields]
         if fields:  # Otherwise it is a list's index or a mapping's key.
             models = [inner for field in fields for inner in models_in(field.annotation)]
-    return {name for each in models for name in each.model_fields}
+    return models
 
 
 def models_in(annotation: Any) -> Iterator[type[BaseModel]]:

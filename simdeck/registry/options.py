@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo, field_validator
 
@@ -36,10 +36,13 @@ def absolute_import_path(value: Any) -> Any:
     return f"{absolute_path(folder / Path(source).expanduser())}:{name}"
 
 
+RUNS_CODE = "runs code"
+"""Marks an option whose value is run, as in `Annotated[FilePath, RUNS_CODE]`, for `simdeck audit`."""
+
 FilePath = Annotated[Path, BeforeValidator(absolute_path)]
 """A file or folder. A relative one in a config file starts from that file."""
 
-ImportPath = Annotated[str, BeforeValidator(absolute_import_path)]
+ImportPath = Annotated[str, BeforeValidator(absolute_import_path), RUNS_CODE]
 """`package.module:name` or `file.py:name`."""
 
 
@@ -58,6 +61,9 @@ class Options(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
     )
+
+    refused: ClassVar[Mapping[str, str]] = {}
+    """Keys that users bring from other tools, each with why it is not taken or what replaces it."""
 
     @classmethod
     def parse(cls, options: "Options | Mapping[str, Any] | None" = None, /, **keywords: Any) -> Self:

@@ -1,14 +1,15 @@
-"""What a registry knows of an entry without importing it."""
+"""Records: what a registry knows of an entry without importing it."""
 
 import platform
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from importlib.metadata import distributions
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
 from packaging.specifiers import SpecifierSet
 
-from simdeck.errors import UnavailableError
+from simdeck.errors import ConfigError, UnavailableError
 from simdeck.registry.imports import import_object
 from simdeck.registry.options import Options
 
@@ -23,7 +24,9 @@ class Requirements:
     """The requirements that a managed runtime installs for them."""
     python: str = ">=3.11,<3.14"
     extra: str | None = None
-    """simdeck's extra that holds the packages."""
+    """The extra that holds the packages: simdeck's, or that of `distribution`."""
+    distribution: str | None = None
+    """The name under which pip installs the plugin that has the extra."""
 
     def problem(self) -> str | None:
         """Why this Python cannot serve, and the remedy; None if it can."""
@@ -35,18 +38,32 @@ class Requirements:
         return f"needs the module {', '.join(missing)}; {self._install()}" if missing else None
 
     def require(self, user: str, alternative: str = "") -> None:
+        """Raise `UnavailableError`, which starts with `user`, unless this Python can serve."""
         if problem := self.problem():
             raise UnavailableError(f"{user} {problem}{alternative}")
 
     def _install(self) -> str:
-        if self.extra:
+        if self.extra and self.distribution:
+            return f'run `pip install "{self.distribution}[{self.extra}]"`'
+        if self.extra and self.extra in _own_extras():
             return f'run `pip install ".[{self.extra}]"` in a clone of simdeck'
+        if self.extra:
+            return f"install the plugin's extra {self.extra}, or {' '.join(self.packages or self.modules)}"
         return f"install {' '.join(self.packages or self.modules) or 'simdeck'}"
+
+
+def _own_extras() -> list[str]:
+    """Empty in a runtime that runs this package without having it installed."""
+    return [
+        extra
+        for each in distributions(name="simdeck")
+        for extra in each.metadata.get_all("Provides-Extra", [])
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Engine:
-    """One way to run an env."""
+    """One way to run an env, such as the real simulator or a stand-in, and what it needs."""
 
     name: str
     requires: Requirements = Requirements()
@@ -71,17 +88,26 @@ class Engine:
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
+    """A registry's entry: a class or factory, its options and a line about it."""
+
     target: str | Callable[..., Any]
     """The class or factory, or its import path for an entry that loads on first use."""
     options: type[Options] | None = None
     summary: str = ""
+    statistics: Literal["observations", "rewards"] | None = None
+    """For a wrapper that keeps running statistics, of what. Training saves them with each checkpoint."""
+    takes_env_record: bool = False
+    """For a wrapper, whether a config gives it the env's record as the keyword `env_record`."""
 
     def load(self) -> Any:
+        """The class or factory."""
         return import_object(self.target) if isinstance(self.target, str) else self.target
 
 
 @dataclass(frozen=True, kw_only=True)
 class EnvRecord(Record):
+    """An env's entry in the registry, with its engines, policies, commands and measures."""
+
     engines: tuple[Engine, ...] = ()
     """The values of the option `engine`."""
     refine_engine: Callable[[Engine, Any], Engine] | None = None
@@ -90,6 +116,8 @@ class EnvRecord(Record):
     """From the options and k, the `reset` options of a run's episode k."""
     policies: Mapping[str, str] = field(default_factory=dict)
     """Import paths by name, such as `scripted`."""
+    wrappers: tuple[str, ...] = ()
+    """The names of wrappers that were made for this env, which error messages may suggest."""
     commands: Mapping[str, str] = field(default_factory=dict)
     """Import paths of typer functions or apps, by their name under `simdeck`."""
     measures: Mapping[str, str] = field(default_factory=dict)
@@ -100,10 +128,12 @@ class EnvRecord(Record):
     """Import path of a function that returns a line for each fault that it finds in the installation."""
 
     def engine(self, options: Mapping[str, Any]) -> Engine:
-        """The engine that these options choose."""
-        if not self.engines or self.options is None:
+        """The engine that these options choose. Raises `ConfigError` if the record has no such engine."""
+        if not self.engines:
             return Engine(name=str(options.get("engine", "python")))
-        parsed = self.options.parse(options)
-        name = getattr(parsed, "engine", self.engines[0].name)
-        engine = next(engine for engine in self.engines if engine.name == name)
+        parsed = self.options.parse(options) if self.options else options
+        name = getattr(parsed, "engine", None) or options.get("engine") or self.engines[0].name
+        engines = {engine.name: engine for engine in self.engines}
+        if (engine := engines.get(str(getattr(name, "value", name)))) is None:
+            raise ConfigError(f"there is no engine {str(name)!r}; choose from {', '.join(engines)}")
         return self.refine_engine(engine, parsed) if self.refine_engine else engine

@@ -9,7 +9,10 @@ def records() -> dict[str, Record]:
     classes = [getattr(wrappers, name) for name in wrappers.__all__]
     shared = {
         each.registry_name(): Record(
-            target=each, options=each.options_type, summary=each.__doc__.partition("\n")[0]
+            target=each,
+            options=each.options_type,
+            summary=each.__doc__.partition("\n")[0],
+            statistics=getattr(each, "statistics_of", None),
         )
         for each in classes
     }

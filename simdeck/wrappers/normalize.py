@@ -123,6 +123,7 @@ class NormalizeObservation(
     """
 
     options_type = NormalizeObservationOptions
+    statistics_of = "observations"
 
     def change(self, space: Space[Any]) -> Change:
         box = need_box(space)
@@ -146,6 +147,7 @@ class NormalizeReward(Normalizer[NormalizeRewardOptions], RewardWrapper[Normaliz
     """
 
     options_type = NormalizeRewardOptions
+    statistics_of = "rewards"
 
     def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
         return _ReturnScaler(observation_space, action_space, self)
