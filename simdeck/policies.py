@@ -12,14 +12,21 @@ from simdeck.registry import Options, Record
 
 
 class Policy(Protocol):
-    """Built as `Policy(observation_space, action_space, **options)`, one for each agent."""
+    """Chooses one agent's actions. It is built as `Policy(observation_space, action_space, **options)`.
 
-    def reset(self, seed: int) -> None: ...
+    If its constructor has a parameter `agent` with no default, that is given the agent's name.
+    """
 
-    def act(self, observation: Any, info: Info) -> Any: ...
+    def reset(self, seed: int) -> None:
+        """Called before each episode, with a seed for the policy's own random choices."""
+
+    def act(self, observation: Any, info: Info) -> Any:
+        """The action for this observation."""
 
 
 class RandomPolicy:
+    """Samples the action space."""
+
     def __init__(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
         self._space = deepcopy(action_space)
 
@@ -31,11 +38,15 @@ class RandomPolicy:
 
 
 class ConstantOptions(Options):
+    """The options of the policy `constant`."""
+
     action: Any = None
     """The action to take at every step. By default it is zero."""
 
 
 class ConstantPolicy:
+    """Takes the same action at every step."""
+
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], action: Any = None) -> None:
         self._action = zero_action(action_space) if action is None else as_action(action_space, action)
         if not holds_action(action_space, self._action):
@@ -49,6 +60,7 @@ class ConstantPolicy:
 
 
 def records() -> dict[str, Record]:
+    """The built-in entries of the policy registry."""
     return {
         "random": Record(target=RandomPolicy, options=Options, summary="Samples the action space."),
         "constant": Record(target=ConstantPolicy, options=ConstantOptions, summary="Repeats one action."),

@@ -1,7 +1,7 @@
-"""`run`."""
+"""The command `run`."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from simdeck.config import load_config
 from simdeck.experiments import run as experiment
 from simdeck.experiments.episode import EpisodeResult
 from simdeck.experiments.folders import json_text
+from simdeck.experiments.scores import AgentScore, Estimate, estimate_text, measures_text
 
 
 def run(
@@ -28,15 +29,16 @@ def run(
     out: OutOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Play episodes and write a run folder."""
-    returns: list[float] = []
+    """Play episodes and write a run folder. Given its --out again, a run that was stopped goes on."""
+    played, total_return = 0, 0.0
     with stdout_reserved():
         loaded = load_config(config, overrides)
         with progress_bar(loaded.env.type, loaded.run.episodes) as show_progress:
 
             def count(result: EpisodeResult) -> None:
-                returns.append(result.raw_return)
-                show_progress(len(returns), f"mean return {fmean(returns):.4g}")
+                nonlocal played, total_return
+                played, total_return = played + 1, total_return + result.raw_return
+                show_progress(played, f"mean return {total_return / played:.4g}")
 
             finished = experiment.run(loaded, out=out, on_episode=count)
     if as_json:
@@ -45,17 +47,22 @@ def run(
         print_table(("", ""), _rows(finished.summary, finished.folder), show_header=False)
 
 
-def _rows(summary: dict[str, Any], folder: Path) -> list[tuple[str, ...]]:
+def _rows(summary: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:
     returns = summary["returns"]
+    agents = {name: AgentScore(**score) for name, score in summary.get("agents", {}).items()}
+    yield "env", f"{summary['env']} on the {summary['engine']} engine"
+    if isinstance(summary["policy"], str):
+        yield "policy", summary["policy"]
+    yield "episodes", f"{summary['episodes']}, {summary['steps']:,} steps"
+    if len(scored := [name for name, score in agents.items() if score.scored]) < len(agents):
+        yield "scored agents", ", ".join(scored)
     spread = f"sd {np.std(returns):.3g}, from {min(returns):.4g} to {max(returns):.4g}"
-    return [
-        ("env", f"{summary['env']} on the {summary['engine']} engine"),
-        ("policy", summary["policy"]),
-        ("episodes", f"{summary['episodes']}, {summary['steps']:,} steps"),
-        ("mean return", f"{summary['mean_return']:.4g} ({spread})"),
-        *((f"  {agent}", f"{mean:.4g}") for agent, mean in summary.get("agent_mean_returns", {}).items()),
-        *((name, f"{mean:.4g}") for name, mean in summary["measures"].items()),
-        ("steps per second", f"{summary['steps_per_second']:,.0f}"),
-        ("digest", summary["digest"][:16]),
-        ("folder", str(folder)),
-    ]
+    yield "mean return", f"{summary['mean_return']:.4g} ({spread})"
+    for name, mean in summary["measures"].items():
+        yield name, estimate_text(Estimate(value=mean, interval=summary["measure_intervals"][name]))
+    for name, score in agents.items():
+        yield f"  {name}", f"{score.policy}: {measures_text({'return': score.mean_return, **score.measures})}"
+    if summary["steps_per_second"] is not None:
+        yield "steps per second", f"{summary['steps_per_second']:,.0f}"
+    yield "digest", summary["digest"][:16]
+    yield "folder", str(folder)

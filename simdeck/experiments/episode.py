@@ -1,49 +1,64 @@
-"""One episode of a run, as a generator of requests, so that it can be played wherever its env is."""
+"""Plays one episode of a run, wherever its env is.
+
+`Player.play` is a generator that never touches an env. It yields a request (`Reset`, `Step` or `Render`),
+is sent the env's answer, and at the end returns the `EpisodeResult`. So the same code serves an env in this
+process (`answering`), an env in a worker, and a whole episode on a Ray node, and one process can keep an
+episode going on each of many envs without threads. An episode's seeds follow from the config's seed and
+the episode's number alone. Its result therefore does not depend on which env plays it, and an episode that
+a crash cuts short can be closed and played again.
+"""
 
 import hashlib
 import struct
 from array import array
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from gymnasium import Space, spaces
 
 from simdeck.config import Config
+from simdeck.core import info_keys
+from simdeck.core.checks import ResultCheck, finite_number
 from simdeck.core.returns import Tally, game_goes_on
+from simdeck.core.seeds import derived_seeds
+from simdeck.core.spaces import Tree, leaf_spaces
 from simdeck.core.step import (
     SOLE_AGENT,
     Agent,
     Outcome,
     Outcomes,
-    Spaces,
     agent_spaces,
     is_multi_agent,
     reset_outcomes,
     step_outcomes,
 )
 from simdeck.core.video import Video
-from simdeck.policies import Policy
+from simdeck.experiments.policies import PolicyFactory, scored_agents
+from simdeck.workers.protocol import Description
 
-PolicyFactory = Callable[[Space[Any], Space[Any]], Policy]
+VIDEOS = "videos"
 
 
 class Reset(NamedTuple):
+    """A request to reset the env."""
+
     seed: int | None
     options: dict[str, Any] | None
 
 
 class Step(NamedTuple):
+    """A request to step the env."""
+
     action: Any
 
 
 class Render(NamedTuple):
-    pass
+    """A request for the env's picture."""
 
 
 Request = Reset | Step | Render
@@ -51,7 +66,7 @@ Request = Reset | Step | Render
 
 @dataclass(frozen=True)
 class Timing:
-    """From each request to its answer, so with the transport and without the policy."""
+    """The seconds from each request to its answer, so with the transport and without the policy."""
 
     reset_s: float
     steps_s: "array[float]"
@@ -59,96 +74,80 @@ class Timing:
 
 @dataclass(frozen=True)
 class EpisodeResult:
+    """What is kept of a finished episode. The fields by agent are None for a single-agent env."""
+
     episode: int
     seed: int
     steps: int
     raw_return: float
-    """The mean over agents."""
+    """The mean over the scored agents."""
     agent_returns: dict[str, float] | None
-    """None for a single-agent env."""
     truncated: bool
     choice: dict[str, Any]
     measures: dict[str, float]
+    """Each is the mean over the scored agents that report it."""
     digest: str
     timing: Timing | None = field(default=None, compare=False)
+    agent_measures: dict[str, dict[str, float]] | None = None
+    scored_agents: list[str] | None = None
 
 
 class Player:
-    """Plays a config's episodes on one env. Episode k depends on the config and on k alone."""
+    """Plays a config's episodes on one env, with a policy for each agent. Videos go under `folder`."""
 
-    def __init__(
-        self,
-        config: Config,
-        build_policy: PolicyFactory,
-        video_folder: Path,
-        *,
-        multi_agent: bool,
-        observation_spaces: Spaces,
-        action_spaces: Spaces,
-        fps: float | None,
-    ) -> None:
+    def __init__(self, config: Config, build_policy: PolicyFactory, folder: Path, env: Description) -> None:
         self._config = config
-        self._video_folder = video_folder
-        self._multi_agent = multi_agent
-        self._spaces = observation_spaces
-        self._fps = fps
-        self._policies = {a: build_policy(space, action_spaces[a]) for a, space in observation_spaces.items()}
+        self._folder = folder
+        self._env = env
+        self._scored = scored_agents(config.run, env.observation_spaces)
+        self._policies = {
+            agent: build_policy(agent, space, env.action_spaces[agent])
+            for agent, space in env.observation_spaces.items()
+        }
+        self._hashers = {agent: _Hasher(space) for agent, space in env.observation_spaces.items()}
 
     @classmethod
-    def for_env(cls, env: Any, config: Config, build_policy: PolicyFactory, video_folder: Path) -> "Player":
-        observation_spaces, action_spaces = agent_spaces(env)
+    def for_env(cls, env: Any, config: Config, build_policy: PolicyFactory, folder: Path) -> Self:
+        """A player for an env in this process."""
+        metadata = dict(getattr(env, "metadata", {}))
         return cls(
-            config,
-            build_policy,
-            video_folder,
-            multi_agent=is_multi_agent(env),
-            observation_spaces=observation_spaces,
-            action_spaces=action_spaces,
-            fps=getattr(env, "metadata", {}).get("render_fps"),
+            config, build_policy, folder, Description(is_multi_agent(env), *agent_spaces(env), metadata, None)
         )
 
     def play(self, episode: int) -> Generator[Request, Any, EpisodeResult]:
-        """Send back what the env returns for each request. Close it to abandon the episode."""
-        env_seed, *policy_seeds = episode_seeds(self._config.seed or 0, episode, 1 + len(self._policies))
+        """Yields requests, and must be sent the env's answer to each. Close it to abandon the episode."""
+        env_seed, *policy_seeds = derived_seeds(self._config.seed or 0, [episode], 1 + len(self._policies))
         for policy, seed in zip(self._policies.values(), policy_seeds, strict=True):
             policy.reset(seed)
-        log = _Log(self._spaces)
+        log = _Log(self._hashers)
         options = self._reset_options(episode)
         with ExitStack() as cleanup:
             video = None
             if episode < self._config.run.videos:
-                path = self._video_folder / f"episode-{episode:04}.mp4"
-                video = cleanup.enter_context(closing(Video(path, self._fps)))
+                path = self._folder / VIDEOS / f"episode-{episode:04}.mp4"
+                video = cleanup.enter_context(closing(Video(path, self._env.metadata.get("render_fps"))))
             asked = perf_counter()
             answer = yield Reset(env_seed, options)
             timing = Timing(perf_counter() - asked, array("f"))
             live = log.start(self._after_reset(answer))
-            choice = next((each.info["choice"] for each in live.values() if "choice" in each.info), options)
+            choices = (each.info[info_keys.CHOICE] for each in live.values() if info_keys.CHOICE in each.info)
+            choice = dict(next(choices, options) or {})
             while True:
                 if video:
                     video.add((yield Render()))
                 if not live:
                     break
-                request, asked = Step(self._act(live)), perf_counter()
-                answer = yield request
+                actions = {
+                    agent: self._policies[agent].act(now.observation, now.info) for agent, now in live.items()
+                }
+                asked = perf_counter()
+                answer = yield Step(actions if self._env.multi_agent else actions[SOLE_AGENT])
                 timing.steps_s.append(perf_counter() - asked)
-                outcomes = step_outcomes(answer, multi_agent=self._multi_agent)
+                outcomes = step_outcomes(answer, multi_agent=self._env.multi_agent)
                 live = log.add(outcomes)
                 if not live and game_goes_on(outcomes):
                     live = log.start(self._after_reset((yield Reset(None, None))))
-        returns = {str(agent): tally.raw_return for agent, tally in log.tallies.items()}
-        return EpisodeResult(
-            episode=episode,
-            seed=env_seed,
-            steps=log.steps,
-            raw_return=fmean(returns.values()) if returns else 0.0,
-            agent_returns=returns if self._multi_agent else None,
-            truncated=any(outcome.truncated for outcome in log.last.values()),
-            choice=dict(choice or {}),
-            measures=_measures(self._config.record.measures, log.last),
-            digest=log.digest.hexdigest(),
-            timing=timing,
-        )
+        return self._result(episode, env_seed, choice, log, timing)
 
     def _reset_options(self, episode: int) -> dict[str, Any] | None:
         record, chosen = self._config.record, None
@@ -157,72 +156,102 @@ class Player:
         return {**(chosen or {}), **self._config.run.reset_options} or None
 
     def _after_reset(self, result: Any) -> Outcomes:
-        outcomes = reset_outcomes(result, multi_agent=self._multi_agent)
-        return {agent: outcome for agent, outcome in outcomes.items() if agent in self._policies}
+        return reset_outcomes(result, multi_agent=self._env.multi_agent)
 
-    def _act(self, live: Outcomes) -> Any:
-        actions = {agent: self._policies[agent].act(now.observation, now.info) for agent, now in live.items()}
-        return actions if self._multi_agent else actions[SOLE_AGENT]
+    def _result(
+        self, episode: int, seed: int, choice: dict[str, Any], log: "_Log", timing: Timing
+    ) -> EpisodeResult:
+        returns, measures, several = {}, {}, self._env.multi_agent
+        for agent, tally in log.tallies.items():
+            where = f"{self._config.env.type}, in episode {episode}{f', for {agent}' if several else ''}"
+            returns[str(agent)] = finite_number(tally.raw_return, f"{where}: the return")
+            measures[str(agent)] = {
+                name: finite_number(log.last[agent].info[key], f"{where}: the measure {name} (info[{key!r}])")
+                for name, key in self._config.record.measures.items()
+                if key in log.last[agent].info
+            }
+        scored = [agent for agent in self._scored if agent in returns]
+        return EpisodeResult(
+            episode=episode,
+            seed=seed,
+            steps=log.steps,
+            raw_return=fmean(returns[agent] for agent in scored) if scored else 0.0,
+            agent_returns=returns if several else None,
+            truncated=any(outcome.truncated for outcome in log.last.values()),
+            choice=choice,
+            measures={
+                name: fmean(each) for name, each in columns(measures[agent] for agent in scored).items()
+            },
+            digest=log.digest.hexdigest(),
+            timing=timing,
+            agent_measures=measures if several else None,
+            scored_agents=scored if several else None,
+        )
 
 
-def serve(env: Any, request: Request) -> Any:
-    if isinstance(request, Step):
-        return env.step(request.action)
-    return (
-        env.reset(seed=request.seed, options=request.options) if isinstance(request, Reset) else env.render()
-    )
+def answering(env: Any, name: str) -> Callable[[Request], Any]:
+    """A function that answers requests with an env in this process, and checks what the env returns."""
+    check = ResultCheck(name, agent_spaces(env)[0], multi_agent=is_multi_agent(env))
+
+    def answer(request: Request) -> Any:
+        if isinstance(request, Step):
+            return check.step(env.step(request.action))
+        if isinstance(request, Reset):
+            return check.reset(env.reset(seed=request.seed, options=request.options))
+        return env.render()
+
+    return answer
 
 
-def episode_seeds(seed: int, episode: int, count: int) -> list[int]:
-    # 31 bits, since many simulators take a signed 32-bit seed.
-    return [
-        int(word) >> 1 for word in np.random.SeedSequence(seed, spawn_key=(episode,)).generate_state(count)
-    ]
+def columns(rows: Iterable[dict[str, float]]) -> dict[str, list[float]]:
+    """For each name, its values in the rows that have it."""
+    found: dict[str, list[float]] = {}
+    for row in rows:
+        for name, value in row.items():
+            found.setdefault(name, []).append(value)
+    return found
+
+
+class _Hasher:
+    """Feeds the observations of one space to a digest, as bytes that do not depend on how they travelled."""
+
+    def __init__(self, space: Any) -> None:
+        self._tree = Tree(space)
+        self._leaves = [leaf for _, leaf in leaf_spaces(space)]
+
+    def __call__(self, digest: "hashlib._Hash", observation: Any) -> None:
+        for space, value in zip(self._leaves, self._tree.flatten(observation), strict=True):
+            if space.shape is None:  # Text, sequences and graphs.
+                digest.update(repr(space.to_jsonable([value])).encode())
+            else:
+                digest.update(np.ascontiguousarray(value, space.dtype).data)
 
 
 class _Log:
-    """What is kept of an episode while it is played."""
+    """An episode's running totals: its steps, its digest, and each agent's return and latest outcome."""
 
-    def __init__(self, observation_spaces: Spaces) -> None:
-        self._spaces = observation_spaces
+    def __init__(self, hashers: dict[Agent, _Hasher]) -> None:
+        self._hashers = hashers
         self.tallies: dict[Agent, Tally] = {}
         self.last: Outcomes = {}
         self.steps = 0
         self.digest = hashlib.sha256()
 
     def start(self, outcomes: Outcomes) -> Outcomes:
+        """Count a reset. Returns the agents that act next."""
         return self._record(outcomes, Tally.start)
 
     def add(self, outcomes: Outcomes) -> Outcomes:
+        """Count a step. Returns the agents that act next."""
         self.steps += 1
         return self._record(outcomes, Tally.add)
 
     def _record(self, outcomes: Outcomes, count: Callable[[Tally, Outcome], None]) -> Outcomes:
-        """Returns the agents that go on. The order is the declared one, whatever the env's dicts have."""
-        ordered = {agent: outcomes[agent] for agent in self._spaces if agent in outcomes}
+        # The digest must not depend on the order of the env's dicts.
+        ordered = {agent: outcomes[agent] for agent in self._hashers if agent in outcomes}
         for agent, outcome in ordered.items():
             count(self.tallies.setdefault(agent, Tally()), outcome)
-            self._hash(self._spaces[agent], outcome.observation)
+            self._hashers[agent](self.digest, outcome.observation)
             self.digest.update(struct.pack("<d", outcome.reward))
         self.last |= ordered
         return {agent: outcome for agent, outcome in ordered.items() if not outcome.done}
-
-    def _hash(self, space: Space[Any], value: Any) -> None:
-        if isinstance(space, spaces.Dict):
-            for name, part in space.items():
-                self._hash(part, value[name])
-        elif isinstance(space, spaces.Tuple):
-            for part, item in zip(space, value, strict=True):
-                self._hash(part, item)
-        elif space.shape is None:  # Text, sequences and graphs.
-            self.digest.update(repr(space.to_jsonable([value])).encode())
-        else:
-            self.digest.update(np.ascontiguousarray(value, space.dtype).data)
-
-
-def _measures(keys: Mapping[str, str], last: Outcomes) -> dict[str, float]:
-    """Each is the mean over the agents that report it."""
-    values = {
-        name: [float(o.info[key]) for o in last.values() if key in o.info] for name, key in keys.items()
-    }
-    return {name: fmean(each) for name, each in values.items() if each}

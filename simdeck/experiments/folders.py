@@ -27,7 +27,13 @@ _RESULT_NAMES = ("config.yaml", "episodes.jsonl", "summary.json", "results.json"
 
 
 def claim_folder(out: str | os.PathLike[str] | None, name: str, first_file: str) -> Path:
-    """A folder that holds no results, with `first_file` created in it so that no other run takes it."""
+    """The folder `out`, or else a new one under `runs/` that is called after `name`.
+
+    `first_file` is created in it, so that no other run takes it.
+
+    Raises:
+        ConfigError: If the folder holds results, or cannot be written.
+    """
     try:
         if out is None:
             return _new_folder(name, first_file)
@@ -38,12 +44,21 @@ def claim_folder(out: str | os.PathLike[str] | None, name: str, first_file: str)
             folder.mkdir(parents=True, exist_ok=True)
         (folder / first_file).touch(exist_ok=False)
     except FileExistsError:
-        raise ConfigError(
-            f"{out} already holds results, which are never overwritten; choose another"
-        ) from None
+        raise holds_results(out) from None
     except OSError as error:
         raise ConfigError(f"cannot write to {out or DEFAULT_ROOT}: {error.strerror}") from None
     return folder
+
+
+def holds_results(folder: object) -> ConfigError:
+    """The error for an output folder that is taken."""
+    return ConfigError(f"{folder} already holds results, which are never overwritten; choose another")
+
+
+def begun_folder(out: str | os.PathLike[str] | None, first_file: str) -> Path | None:
+    """The folder `out`, if an earlier run has claimed it with `first_file`."""
+    folder = None if out is None else Path(out).expanduser()
+    return folder if folder and (folder / first_file).exists() else None
 
 
 def _new_folder(name: str, first_file: str) -> Path:
@@ -56,7 +71,7 @@ def _new_folder(name: str, first_file: str) -> Path:
 
 @contextmanager
 def held(folder: Path, activity: str) -> Iterator[None]:
-    """Keep other writers out. The system frees the lock when its process dies, however that happens."""
+    """Lock a folder against other writers, until the block or the process ends."""
     try:
         lock = FileLock(folder / LOCK).acquire(blocking=False)
     except Timeout:
@@ -75,7 +90,7 @@ def _plain(value: Any) -> Any:
 
 
 def package_versions(config: Config, others: Iterable[str] = ()) -> dict[str, str]:
-    """Of the packages that bear on the result, in this Python and in the one that hosts the env."""
+    """The versions of the packages that bear on a result, in this Python and in the env's."""
     simulator = [Requirement(each).name for each in config.engine.requires.packages]
     versions = {"python": platform.python_version()}
     for name in (*_CORE_PACKAGES, *(simulator if config.runtime.python == "current" else ()), *others):

@@ -1,20 +1,28 @@
-"""A policy for each agent from its name in a config."""
+"""Builds each agent's policy from its name in a config, and says whose results count."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gymnasium import Space
 
 from simdeck.config import Config
-from simdeck.core.step import Info
-from simdeck.errors import ConfigError
+from simdeck.config.run import OTHERS, PolicyChoice, RunOptions
+from simdeck.core.step import Agent, Info
+from simdeck.errors import ConfigError, did_you_mean
 from simdeck.policies import Policy
 from simdeck.registry import POLICY_REGISTRY, import_object
 
+PolicyFactory = Callable[[Agent, Space[Any], Space[Any]], Policy]
+"""Builds a policy from an agent's name, observation space and action space."""
+
 
 class _FunctionPolicy:
+    """A function of (observation, info) as a policy."""
+
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self._function = function
         self._options = options
@@ -26,27 +34,118 @@ class _FunctionPolicy:
         return self._function(observation, info, **self._options)
 
 
-def policy_factory(config: Config) -> Callable[[Space[Any], Space[Any]], Policy]:
-    """What builds `run.policy` from an agent's spaces. A wrong name fails here, before any env starts."""
-    name, options = config.run.policy, config.run.policy_options
-    if name in config.record.policies:
-        target = import_object(config.record.policies[name])
+def policy_factory(config: Config) -> PolicyFactory:
+    """What builds the policies of `run.policy`. A wrong name or option fails here, before any env starts."""
+    own = config.record.policies
+    factories = {agent: choice_factory(choice, own) for agent, choice in config.run.choices().items()}
+    return lambda agent, *spaces: factories[_key_of(agent, factories)](agent, *spaces)
+
+
+def choice_factory(choice: PolicyChoice, own: Mapping[str, str]) -> PolicyFactory:
+    """What builds one named policy. `own` holds the env's own policies, such as `scripted`."""
+    with _under_its_keys(choice):
+        factory = _factory(choice, own)
+
+    def build(agent: Agent, observation_space: Space[Any], action_space: Space[Any]) -> Policy:
+        with _under_its_keys(choice):
+            return factory(agent, observation_space, action_space)
+
+    return build
+
+
+def agent_choices(options: RunOptions, agents: Iterable[Agent]) -> dict[str, PolicyChoice]:
+    """Each agent's policy. Raises `ConfigError` if the config names other agents than these, or too few."""
+    names, choices = list(map(str, agents)), options.choices()
+    named = [(choice.key, agent) for agent, choice in choices.items() if agent != OTHERS]
+    for key, agent in (*named, *(("run.scored_agents", agent) for agent in options.scored_agents or ())):
+        if agent not in names:
+            hint = did_you_mean(agent, names) or f"; it has {', '.join(names)}"
+            raise ConfigError(f"{key}: the env has no agent {agent}{hint}")
+    return {agent: choices[_key_of(agent, choices)] for agent in names}
+
+
+def scored_agents(options: RunOptions, agents: Iterable[Agent]) -> list[str]:
+    """The agents whose returns and measures make up a run's."""
+    choices = agent_choices(options, agents)
+    wanted = options.scored_agents or [agent for agent, choice in choices.items() if choice.is_trained]
+    return [agent for agent in choices if not wanted or agent in wanted]
+
+
+def with_policy_statistics(config: Config) -> Config:
+    """The config with its normalisers frozen as they were when its trained policies were saved."""
+    trained = [choice for choice in config.run.choices().values() if choice.is_trained]
+    if not trained:
+        return config
+    from simdeck.experiments.trained.policy import with_trained_statistics
+
+    frozen = []
+    for choice in trained:
+        alone = config.run.model_copy(update={"policy": choice.name, "policy_options": choice.options})
+        with _under_its_keys(choice):
+            frozen.append(replace(with_trained_statistics(replace(config, run=alone)), run=config.run))
+        if frozen[-1].wrappers != frozen[0].wrappers:
+            raise ConfigError(
+                f"{choice.key} and {trained[0].key} were trained with different statistics of their "
+                "normalisers, and the agents of one env share one set"
+            )
+    return frozen[0]
+
+
+def _key_of(agent: Agent, by_agent: Mapping[str, Any]) -> str:
+    key = str(agent) if str(agent) in by_agent else OTHERS
+    if key not in by_agent:
+        raise ConfigError(f"run.policy: {agent} has no policy; add run.policy.{agent} or run.policy.{OTHERS}")
+    return key
+
+
+def _factory(choice: PolicyChoice, own: Mapping[str, str]) -> PolicyFactory:
+    name, options = choice.name, choice.options
+    if name in own:
+        target = import_object(own[name])
     elif name in POLICY_REGISTRY:
         target = POLICY_REGISTRY.get(name)
     elif Path(name).is_absolute() and Path(name).exists():
         from simdeck.experiments.trained.policy import trained_policy
 
-        return trained_policy(Path(name), options)
+        build_trained = trained_policy(Path(name), options)
+        return lambda agent, *spaces: build_trained(*spaces)
     else:
         target = import_object(name)
+
+    def keywords(agent: Agent) -> dict[str, Any]:
+        return {"agent": agent, **options} if _asks_for_its_agent(target) else options
+
     try:
-        inspect.signature(target).bind(None, None, **options)
+        inspect.signature(target).bind(None, None, **keywords(None))
     except TypeError as error:
         kinds = "a class of (observation_space, action_space) or a function of (observation, info)"
         raise ConfigError(f"run.policy: {name}: {error}; a policy is {kinds}") from None
     is_class: bool = inspect.isclass(target)
     if not is_class:
-        return lambda observation_space, action_space: _FunctionPolicy(target, options)
+        return lambda agent, *spaces: _FunctionPolicy(target, keywords(agent))
     if missing := [method for method in ("reset", "act") if not hasattr(target, method)]:
         raise ConfigError(f"run.policy: {name} has no method {' or '.join(missing)}")
-    return lambda observation_space, action_space: target(observation_space, action_space, **options)
+    return lambda agent, *spaces: target(*spaces, **keywords(agent))
+
+
+def _asks_for_its_agent(target: Callable[..., Any]) -> bool:
+    """A parameter with a default is left alone: `agent=model` may hand a function its network."""
+    extra = list(inspect.signature(target).parameters.values())[2:]
+    return any(each.name == "agent" and each.default is each.empty for each in extra)
+
+
+@contextmanager
+def _under_its_keys(choice: PolicyChoice) -> Iterator[None]:
+    """Policies name `run.policy` in their errors. This puts in the keys that the user really wrote."""
+    try:
+        yield
+    except ConfigError as error:
+        lines = []
+        for line in str(error).splitlines():
+            if line.startswith("run.policy_options"):
+                line = choice.options_key + line.removeprefix("run.policy_options")
+            elif line.startswith("run.policy:"):
+                line = choice.key + line.removeprefix("run.policy")
+            lines.append(line)
+        error.args = ("\n".join(lines),)
+        raise

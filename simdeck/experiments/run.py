@@ -1,30 +1,43 @@
-"""Play a config's episodes into a run folder."""
+"""Plays a config's episodes into a run folder, and goes on with a run that was stopped."""
 
-import hashlib
+import io
 import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from simdeck.config import Config, Overrides, Source, load_config, write_yaml
 from simdeck.config.sources import RUN_CONFIG
-from simdeck.experiments.episode import EpisodeResult
-from simdeck.experiments.folders import claim_folder, json_text, package_versions
+from simdeck.experiments.episode import VIDEOS, EpisodeResult
+from simdeck.experiments.folders import (
+    LOCK,
+    begun_folder,
+    claim_folder,
+    held,
+    holds_results,
+    json_text,
+    package_versions,
+)
+from simdeck.experiments.journal import Journal
+from simdeck.experiments.policies import with_policy_statistics
 from simdeck.experiments.scheduling import play_episodes
-from simdeck.experiments.trained.policy import with_trained_statistics
-from simdeck.stored import write_atomically
+from simdeck.experiments.scores import agent_scores, combined_digest, overall_score
+from simdeck.processes.signals import stop_signals_as_interrupts
+from simdeck.stored import MIB, Format, read_limited, write_atomically
 
-FORMAT = 1
 EPISODES = "episodes.jsonl"
 SUMMARY = "summary.json"
+EPISODE_FORMAT = Format("an episode of a run", max_bytes=1024 * MIB)
+SUMMARY_FORMAT = Format("the summary of a run")
 
 
 @dataclass(frozen=True)
 class Run:
+    """A finished run or training."""
+
     folder: Path
     summary: dict[str, Any]
     """What `summary.json` holds."""
@@ -37,7 +50,19 @@ def run(
     out: str | os.PathLike[str] | None = None,
     on_episode: Callable[[EpisodeResult], None] | None = None,
 ) -> Run:
-    """What `simdeck run` does. After Ctrl-C or an error, the folder keeps the finished episodes.
+    """Play a config's episodes and write a run folder, as `simdeck run` does.
+
+    After an error, Ctrl-C, SIGTERM or SIGHUP the folder keeps the finished episodes. The two signals raise
+    `KeyboardInterrupt` too, unless the program handles them itself.
+
+    Args:
+        config: A path, preset, registry name or mapping.
+        overrides: Dotted overrides, such as `run.episodes=5`.
+        out: The folder to write. If the same config's run was stopped there, it goes on.
+        on_episode: Called with each episode as it ends, and first with those that a stopped run had finished.
+
+    Raises:
+        ConfigError: If the config is wrong, or `out` holds other results.
 
     >>> run("nes_demo", ["run.episodes=2"]).summary["episodes"]
     2
@@ -45,105 +70,176 @@ def run(
     loaded = load_config(config, overrides)
     loaded = replace(loaded, seed=loaded.seed or 0)
     existed = out is not None and Path(out).expanduser().exists()
-    folder = claim_folder(out, loaded.env.type, EPISODES)
-    results: list[EpisodeResult] = []
+    with stop_signals_as_interrupts():
+        path = begun_folder(out, EPISODES) or claim_folder(out, loaded.env.type, EPISODES)
+        with held(path, "running"):
+            folder = _RunFolder(path, loaded)
+            try:
+                folder.play(on_episode or (lambda result: None))
+                return Run(path, folder.finish())
+            except BaseException as error:
+                if not folder.results:
+                    folder.clear(keep_folder=existed)
+                    raise
+                with suppress(OSError):  # On a full disk, the first error is the one to report.
+                    folder.finish()
+                error.add_note(
+                    f"{len(folder.results):,} finished episodes are in {path}; "
+                    f"run the same config with --out {path} to go on"
+                )
+                raise
+
+
+def evaluate(config: Config) -> dict[str, Any]:
+    """Play a config's episodes as `run` would, but write nothing. Returns the summary."""
+    quiet = replace(config, run=config.run.model_copy(update={"videos": 0}))
     clock = Clock()
-    try:
-        write_yaml(loaded.to_dict(), folder / RUN_CONFIG)
-        videos = folder.resolve() / "videos"
-        played = play_episodes(with_outputs(loaded, folder), range(loaded.run.episodes), videos, clock.start)
-        with closing(played), (folder / EPISODES).open("a", encoding="utf-8") as lines:
-            for result in played:
-                clock.lap()
-                results.append(replace(result, timing=None))
-                lines.write(_line(results[-1]))
-                lines.flush()
-                if on_episode:
-                    on_episode(result)
-    except BaseException as error:
-        if results:
-            _finish(loaded, folder, results, clock.seconds)
-            error.add_note(f"{len(results)} finished episodes are in {folder}")
-        else:
-            _release(folder, keep=existed)
-        raise
-    return Run(folder, _finish(loaded, folder, results, clock.seconds))
+    played = play_episodes(with_policy_statistics(quiet), range(config.run.episodes), Path(), clock.start)
+    with closing(played):
+        results = [clock.lap(result) for result in played]
+    return summarize(config, results, clock.steps_per_second)
 
 
 def with_outputs(config: Config, folder: Path) -> Config:
-    """The config as it is played: rendering if filmed, logging to `folder`, normalising as its policy did."""
+    """The config as it is played: with pictures for videos, logs in `folder`, and frozen normalisers."""
     changes: dict[str, Any] = {}
     if config.run.videos:
         changes["env.render_mode"] = "rgb_array"
     if (option := config.record.log_option) and config.env.options.get(option) is None:
         changes[f"env.{option}"] = str(folder.resolve() / "logs")
-    return with_trained_statistics(load_config(config, changes))
+    return with_policy_statistics(load_config(config, changes))
 
 
-def summarize(config: Config, results: Sequence[EpisodeResult], seconds: float) -> dict[str, Any]:
+def summarize(
+    config: Config, results: Sequence[EpisodeResult], steps_per_second: float | None
+) -> dict[str, Any]:
+    """What `summary.json` holds for these episodes."""
     results = sorted(results, key=lambda result: result.episode)
-    returns = [result.raw_return for result in results]
-    steps = sum(result.steps for result in results)
+    samples = [[result] for result in results]
+    score = overall_score(samples).model_dump(mode="json")
     summary = {
-        "format": FORMAT,
+        "format": SUMMARY_FORMAT.number,
         "env": config.env.type,
         "engine": config.engine.name,
         "policy": config.run.policy,
         "seed": config.seed,
         "complete": len(results) == config.run.episodes,
         "episodes": len(results),
-        "steps": steps,
-        "returns": returns,
-        "mean_return": fmean(returns),
-        "measures": _means([result.measures for result in results]),
-        "steps_per_second": steps / seconds,
-        "digest": hashlib.sha256("".join(result.digest for result in results).encode()).hexdigest(),
+        "steps": sum(result.steps for result in results),
+        "returns": [result.raw_return for result in results],
+        "mean_return": score["mean_return"]["value"],
+        "return_interval": score["mean_return"]["interval"],
+        "measures": {name: each["value"] for name, each in score["measures"].items()},
+        "measure_intervals": {name: each["interval"] for name, each in score["measures"].items()},
+        "steps_per_second": steps_per_second,
+        "digest": combined_digest(results),
         "versions": package_versions(config),
     }
-    if by_agent := _means([result.agent_returns or {} for result in results]):
-        summary["agent_mean_returns"] = by_agent
+    if agents := agent_scores(samples, config.run):
+        summary["agent_mean_returns"] = {agent: each.mean_return.value for agent, each in agents.items()}
+        summary["agents"] = {agent: each.model_dump(mode="json") for agent, each in agents.items()}
     return summary
 
 
 class Clock:
-    """From when the envs are ready to the end of the last episode."""
+    """Counts steps and seconds, from when the envs are ready to the end of the last episode."""
 
     def __init__(self) -> None:
+        self.steps, self.seconds = 0, 0.0
         self.start()
-        self.seconds = 0.0
 
     def start(self) -> None:
-        self._started = time.perf_counter()
+        self._started = time.perf_counter() - self.seconds
 
-    def lap(self) -> None:
+    def lap(self, result: EpisodeResult) -> EpisodeResult:
+        """Count an episode that has just ended, and return it."""
+        self.steps += result.steps
         self.seconds = time.perf_counter() - self._started
+        return result
+
+    @property
+    def steps_per_second(self) -> float | None:
+        return self.steps / self.seconds if self.seconds else None
 
 
-def _means(rows: Sequence[dict[str, float]]) -> dict[str, float]:
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: fmean(row[name] for row in rows if name in row) for name in names}
+class _RunFolder:
+    """The files of one run. Opening it reads the episodes that a stopped run of the same config left."""
+
+    def __init__(self, path: Path, config: Config) -> None:
+        self._path = path
+        self._config = config
+        self._journal = Journal(path / EPISODES, EPISODE_FORMAT)
+        self._clock = Clock()
+        self.results = self._journal.read(_from_line)
+        if self.results and not self._is_this_run_unfinished():
+            raise holds_results(path)
+
+    def play(self, on_episode: Callable[[EpisodeResult], None]) -> None:
+        """Play the episodes that the folder lacks."""
+        (self._path / SUMMARY).unlink(missing_ok=True)
+        write_atomically(self._path / RUN_CONFIG, self._config_text())
+        self._write_episodes()  # A kill may have left half a line.
+        for result in self.results:
+            on_episode(result)
+        played = play_episodes(
+            with_outputs(self._config, self._path),
+            range(self._config.run.episodes),
+            self._path.resolve(),
+            self._clock.start,
+            finished={result.episode for result in self.results},
+        )
+        with closing(played):
+            for result in map(self._clock.lap, played):
+                kept = replace(result, timing=None)
+                self._journal.add(_line(kept))
+                self.results.append(kept)
+                on_episode(result)
+
+    def finish(self) -> dict[str, Any]:
+        """Put the episodes in order, and write and return the summary."""
+        summary = summarize(self._config, self.results, self._clock.steps_per_second)
+        self._write_episodes()
+        write_atomically(self._path / SUMMARY, json_text(summary, indent=2) + "\n")
+        return summary
+
+    def clear(self, *, keep_folder: bool) -> None:
+        """Remove what a run that finished no episode has written."""
+        path = self._path
+        for file in (path / EPISODES, path / RUN_CONFIG, path / LOCK, *path.glob(f"{VIDEOS}/episode-*.mp4")):
+            with suppress(OSError):
+                file.unlink()
+        for empty in (path / VIDEOS, *(() if keep_folder else (path,))):
+            with suppress(OSError):
+                empty.rmdir()
+
+    def _is_this_run_unfinished(self) -> bool:
+        summary, saved = self._path / SUMMARY, self._path / RUN_CONFIG
+        if summary.exists() and SUMMARY_FORMAT.read(summary, lambda data: data["complete"]):
+            return False
+        # The texts are compared, since loading the saved config would run its imports.
+        return (
+            saved.is_file()
+            and read_limited(saved, 16 * MIB).splitlines() == self._config_text().encode().splitlines()
+        )
+
+    def _config_text(self) -> str:
+        text = io.StringIO()
+        write_yaml(self._config.to_dict(), text)
+        return text.getvalue()
+
+    def _write_episodes(self) -> None:
+        self.results.sort(key=lambda result: result.episode)
+        write_atomically(self._path / EPISODES, "".join(f"{_line(result)}\n" for result in self.results))
 
 
 def _line(result: EpisodeResult) -> str:
-    fields = {("return" if name == "raw_return" else name): value for name, value in vars(result).items()}
-    return (
-        json_text({"format": FORMAT, **{name: each for name, each in fields.items() if each is not None}})
-        + "\n"
-    )
+    named = {("return" if name == "raw_return" else name): value for name, value in vars(result).items()}
+    given = {name: value for name, value in named.items() if value is not None}
+    return json_text({"format": EPISODE_FORMAT.number, **given})
 
 
-def _finish(config: Config, folder: Path, results: list[EpisodeResult], seconds: float) -> dict[str, Any]:
-    results.sort(key=lambda result: result.episode)
-    summary = summarize(config, results, seconds)
-    write_atomically(folder / EPISODES, "".join(map(_line, results)))
-    write_atomically(folder / SUMMARY, json_text(summary, indent=2) + "\n")
-    return summary
-
-
-def _release(folder: Path, *, keep: bool) -> None:
-    """A run that finished nothing leaves no results behind, so the mended command can reuse `--out`."""
-    for file in (folder / EPISODES, folder / RUN_CONFIG, *folder.glob("videos/*.mp4")):
-        file.unlink(missing_ok=True)
-    for empty in (folder / "videos", *(() if keep else (folder,))):
-        with suppress(OSError):
-            empty.rmdir()
+def _from_line(line: dict[str, Any]) -> EpisodeResult:
+    known = {each.name: line[each.name] for each in fields(EpisodeResult) if each.name in line}
+    # Older releases wrote null for a return that was not finite.
+    raw_return = float("nan") if line["return"] is None else float(line["return"])
+    return EpisodeResult(**{"agent_returns": None, **known, "raw_return": raw_return})

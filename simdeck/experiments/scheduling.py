@@ -1,8 +1,10 @@
-"""Spreads a run's episodes over its envs, and plays again any that a crash cuts short."""
+"""Spreads a run's episodes over its envs, and plays again any that a crash cuts short.
+
+Each episode is a generator of requests; `episode.py` says why. Here those are put to a pool of envs.
+"""
 
 import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +12,10 @@ from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from simdeck.config import Config
-from simdeck.experiments.episode import EpisodeResult, Player, PolicyFactory, Render, Reset, Step, serve
-from simdeck.experiments.policies import policy_factory
+from simdeck.experiments.episode import EpisodeResult, Player, Render, Reset, Step, answering
+from simdeck.experiments.policies import PolicyFactory, policy_factory
 from simdeck.processes import scratch_folder
+from simdeck.stored import replacing
 from simdeck.workers.opening import env_configs, open_pool
 from simdeck.workers.pool import Pool
 from simdeck.workers.protocol import Description, Failure, Request
@@ -26,22 +29,34 @@ Play = Generator[Request, Any, EpisodeResult]
 
 
 def play_episodes(
-    config: Config, episodes: Iterable[int], video_folder: Path, on_ready: Callable[[], None]
+    config: Config,
+    episodes: range,
+    folder: Path,
+    on_ready: Callable[[], None] = lambda: None,
+    *,
+    finished: Collection[int] = (),
 ) -> Generator[EpisodeResult, None, None]:
-    """Yield each episode as it finishes, in any order. `on_ready` is called once the envs are built."""
+    """Play episodes on the config's envs, and yield each as it ends, in any order.
+
+    Args:
+        config: It is played as it is; see `run.with_outputs`.
+        episodes: The episodes' numbers, from 0.
+        folder: The run's folder, for videos.
+        on_ready: Called once the envs and policies are built.
+        finished: Episodes that an earlier run has played into this folder, which are left out.
+    """
     # Episode k goes to an env that has list k mod n of `vector.overrides`, whichever of them is free.
-    queues: list[deque[int]] = [deque() for _ in config.vector.overrides or [()]]
-    for episode in episodes:
-        queues[episode % len(queues)].append(episode)
-    configs = env_configs(config)[: len(queues) * max(1, *map(len, queues))]
+    variants = len(config.vector.overrides) or 1
+    queues = [(k for k in episodes[first::variants] if k not in finished) for first in range(variants)]
+    configs = env_configs(config)[: max(episodes.stop, variants)]
     played = [replace(each, seed=config.seed) for each in configs]
     on_ray = config.vector.executor == "ray"
-    factories = [] if on_ray else [policy_factory(each) for each in played[: len(queues)]]
+    factories = [] if on_ray else [policy_factory(each) for each in played[:variants]]
     with open_pool(config, len(configs)) as pool:
         players = [
-            _ship(env, each, video_folder)
+            _played_on_node(env, each, folder)
             if on_ray
-            else _drive(env, pool.descriptions[env], each, factories[env % len(queues)], video_folder)
+            else _played_here(env, pool.descriptions[env], each, factories[env % variants], folder)
             for env, each in enumerate(played)
         ]
         on_ready()
@@ -50,7 +65,11 @@ def play_episodes(
 
 
 class _Schedule:
-    def __init__(self, pool: Pool, players: list[Callable[[int], Play]], queues: list[deque[int]]) -> None:
+    """Keeps an episode going on each env of a pool until the queues of episode numbers are empty."""
+
+    def __init__(
+        self, pool: Pool, players: list[Callable[[int], Play]], queues: Sequence[Iterator[int]]
+    ) -> None:
         self._pool = pool
         self._players = players
         self._queues = queues
@@ -82,8 +101,8 @@ class _Schedule:
             play.close()
 
     def _begin_next(self, env: int) -> list[Request]:
-        queue = self._queues[env % len(self._queues)]
-        return self._begin(env, queue.popleft()) if queue else []
+        episode = next(self._queues[env % len(self._queues)], None)
+        return [] if episode is None else self._begin(env, episode)
 
     def _begin(self, env: int, episode: int) -> list[Request]:
         self._pool.restarted.pop(env, None)
@@ -92,26 +111,17 @@ class _Schedule:
         return [next(play)]
 
 
-def _drive(
-    env: int, description: Description, config: Config, build_policy: PolicyFactory, video_folder: Path
+def _played_here(
+    env: int, description: Description, config: Config, build_policy: PolicyFactory, folder: Path
 ) -> Callable[[int], Play]:
-    """The policy stays in this process, so that the env's Python needs none of its packages."""
-    multi_agent = description.multi_agent
-    player = Player(
-        config,
-        build_policy,
-        video_folder,
-        multi_agent=multi_agent,
-        observation_spaces=description.observation_spaces,
-        action_spaces=description.action_spaces,
-        fps=description.metadata.get("render_fps"),
-    )
+    """Episodes whose policy stays in this process, so that the env's Python needs none of its packages."""
+    player = Player(config, build_policy, folder, description)
 
     def ask_pool(request: Reset | Step | Render) -> Generator[Request, Any, Any]:
         if isinstance(request, Render):
             return (yield env, "render", ())
         answer = yield env, "step" if isinstance(request, Step) else "reset", tuple(request)
-        return answer[0] if multi_agent else answer
+        return answer[0] if description.multi_agent else answer
 
     return lambda episode: _relay(player, episode, ask_pool)
 
@@ -129,8 +139,8 @@ def _relay(
             return cast(EpisodeResult, end.value)
 
 
-def _ship(env: int, config: Config, video_folder: Path) -> Callable[[int], Play]:
-    """On a cluster the policy goes to the env, and only the result and the video cross the network."""
+def _played_on_node(env: int, config: Config, folder: Path) -> Callable[[int], Play]:
+    """Episodes whose policy goes to the env's Ray node, so that only results and files cross the network."""
     recipe = Recipe.of(config, "runtime", "run")
 
     def play(episode: int) -> Play:
@@ -139,8 +149,9 @@ def _ship(env: int, config: Config, video_folder: Path) -> Callable[[int], Play]
             finished = yield env, "resume_task", ()
         result: EpisodeResult = finished[0]
         for name, content in finished[1].items():
-            video_folder.mkdir(parents=True, exist_ok=True)
-            (video_folder / name).write_bytes(content)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with replacing(folder / name) as partial:
+                partial.write_bytes(content)
         return result
 
     return play
@@ -152,21 +163,25 @@ _on_this_node: WeakKeyDictionary[Any, tuple[Config, PolicyFactory]] = WeakKeyDic
 def _play_on_node(
     env: Any, recipe: Recipe, episode: int
 ) -> Iterator[tuple[EpisodeResult, dict[str, bytes]] | None]:
+    """Yields None now and then, to show that it has not hung, and at the end the result and its files."""
     if env not in _on_this_node:
         config = recipe()
         _on_this_node[env] = config, policy_factory(config)
-    due = time.monotonic() + _HEARTBEAT_S
+    config, build_policy = _on_this_node[env]
+    serve, due = answering(env, config.env.type), time.monotonic() + _HEARTBEAT_S
 
     def ask_env(request: Reset | Step | Render) -> Generator[None, Any, Any]:
         nonlocal due
-        answer = serve(env, request)
+        answer = serve(request)
         if time.monotonic() > due:
             yield None
             due = time.monotonic() + _HEARTBEAT_S
         return answer
 
     with scratch_folder() as folder:
-        player = Player.for_env(env, *_on_this_node[env], folder)
+        player = Player.for_env(env, config, build_policy, folder)
         result = yield from _relay(player, episode, ask_env)
-        videos = {file.name: file.read_bytes() for file in folder.iterdir()}
-    yield result, videos
+        files = {
+            str(file.relative_to(folder)): file.read_bytes() for file in folder.rglob("*") if file.is_file()
+        }
+    yield result, files

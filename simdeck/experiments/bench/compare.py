@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from simdeck.experiments.bench.results import CellResult, Measurement, Results
-from simdeck.experiments.bench.statistics import differ
 from simdeck.experiments.bench.tables import number
+from simdeck.experiments.statistics import differ
 
 DEFAULT_TOLERANCE = 0.25
 

@@ -17,12 +17,12 @@ from simdeck.config.validate import validate
 from simdeck.errors import ConfigError, SimulatorError, UnavailableError
 from simdeck.experiments.bench.isolation import Finding, Job
 from simdeck.experiments.bench.results import Episodes, Estimate, Measurement
-from simdeck.experiments.bench.statistics import bootstrap_interval, interquartile_mean
-from simdeck.experiments.episode import EpisodeResult, Player, Step, serve
+from simdeck.experiments.episode import EpisodeResult, Player, Step, answering
 from simdeck.experiments.folders import package_versions
 from simdeck.experiments.policies import policy_factory
 from simdeck.experiments.run import Clock, with_outputs
 from simdeck.experiments.scheduling import play_episodes
+from simdeck.experiments.statistics import bootstrap_interval, interquartile_mean
 
 _WARM_UP_STEPS = 25
 _FRAME_SIDE = 360
@@ -57,10 +57,10 @@ def _warm_up(config: Config, folder: Path) -> bytes | None:
     with suppress(Exception), closing(make(config, {"env.render_mode": "rgb_array"})) as env:
         player = Player.for_env(env, config, policy_factory(config), folder)
         with closing(player.play(0)) as requests, suppress(StopIteration):
-            answer = None
+            answer, serve = None, answering(env, config.env.type)
             for _ in range(_WARM_UP_STEPS):
                 request = requests.send(answer)
-                answer = serve(env, request)
+                answer = serve(request)
                 if isinstance(request, Step):
                     frame = env.render()
     return _png(frame) if isinstance(frame, np.ndarray) and frame.shape[2:] == (3,) else None
@@ -77,8 +77,8 @@ def _png(frame: np.ndarray) -> bytes:
 def _play(config: Config, folder: Path) -> tuple[list[EpisodeResult], Clock]:
     clock, results = Clock(), []
     episodes = range(config.run.episodes)
-    for result in play_episodes(with_outputs(config, folder), episodes, folder / "videos", clock.start):
-        clock.lap()
+    for result in play_episodes(with_outputs(config, folder), episodes, folder, clock.start):
+        clock.lap(result)
         results.append(result)
     return sorted(results, key=lambda result: result.episode), clock
 

@@ -1,0 +1,106 @@
+"""From episodes to scores: mean returns and measures with their intervals, overall and for each agent."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from simdeck.config.run import OTHERS, RunOptions
+from simdeck.experiments.episode import EpisodeResult, columns
+from simdeck.experiments.statistics import Interval, mean_interval, measure_interval
+
+Sample = Sequence[EpisodeResult]
+"""The episodes that make one independent value: a single episode, or all those of one trained agent."""
+
+
+class Stored(BaseModel):
+    """Base class of the parts of a results file."""
+
+    model_config = ConfigDict(ser_json_inf_nan="strings")
+
+
+class Estimate(Stored):
+    """A figure with its 95% interval, which one value alone cannot give."""
+
+    value: float
+    interval: Interval | None
+
+
+class Score(Stored):
+    """The mean return and the measures of the scored agents together."""
+
+    mean_return: Estimate
+    measures: dict[str, Estimate]
+
+
+class AgentScore(Score):
+    """The mean return and the measures of one agent."""
+
+    policy: str
+    scored: bool
+    """Whether the agent counts towards the overall score."""
+
+
+def overall_score(samples: Sequence[Sample]) -> Score:
+    """The score of these samples. Its intervals resample them, not the episodes within them."""
+    return _score([(each.raw_return, each.measures) for each in sample] for sample in samples)
+
+
+def agent_scores(samples: Sequence[Sample], options: RunOptions) -> dict[str, AgentScore]:
+    """As `overall_score`, for each agent of a multi-agent env, over the episodes that it took part in."""
+    episodes = [each for sample in samples for each in sample]
+    scored = {agent for each in episodes for agent in each.scored_agents or ()}
+    choices, scores = options.choices(), {}
+    for agent in dict.fromkeys(agent for each in episodes for agent in each.agent_returns or ()):
+        score = _score(
+            [
+                (each.agent_returns[agent], (each.agent_measures or {}).get(agent, {}))
+                for each in sample
+                if each.agent_returns and agent in each.agent_returns
+            ]
+            for sample in samples
+        )
+        policy = (choices.get(agent) or choices[OTHERS]).name
+        scores[agent] = AgentScore(**dict(score), policy=policy, scored=agent in scored)
+    return scores
+
+
+def combined_digest(results: Iterable[EpisodeResult]) -> str:
+    """One hash of the episodes' digests, in the order given."""
+    return hashlib.sha256("".join(result.digest for result in results).encode()).hexdigest()
+
+
+def number(value: float) -> str:
+    """Three significant digits, with no exponent for the usual sizes."""
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def estimate_text(estimate: Estimate) -> str:
+    """As in `0.8 [0.49, 0.943]`."""
+    interval = f" [{', '.join(map(number, estimate.interval))}]" if estimate.interval else ""
+    return number(estimate.value) + interval
+
+
+def measures_text(measures: dict[str, Estimate]) -> str:
+    """Every measure with its name and interval, on one line."""
+    return ", ".join(f"{name} {estimate_text(each)}" for name, each in measures.items())
+
+
+def _score(samples: Iterable[list[tuple[float, dict[str, float]]]]) -> Score:
+    returns, measures, single_episodes = [], [], True
+    for sample in filter(None, samples):
+        returns.append(fmean([raw_return for raw_return, _ in sample]))
+        measures.append({name: fmean(each) for name, each in columns(row for _, row in sample).items()})
+        single_episodes &= len(sample) == 1
+    interval = measure_interval if single_episodes else mean_interval
+    return Score(
+        mean_return=_estimate(returns, mean_interval),
+        measures={name: _estimate(values, interval) for name, values in columns(measures).items()},
+    )
+
+
+def _estimate(values: list[float], interval: Callable[[NDArray[np.float64]], Interval | None]) -> Estimate:
+    return Estimate(value=fmean(values), interval=interval(np.array(values)))
