@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from simdeck.errors import ConfigError, SimulatorError, UnavailableError
+from simdeck.errors import BadResultError, ConfigError, SimulatorError, UnavailableError
 from simdeck.integrations.ids import register_ids as _register_ids
 from simdeck.lazy import lazy_exports as _lazy_exports
 
 if TYPE_CHECKING:
     from simdeck.api import make, make_vec
     from simdeck.config import load_config
+    from simdeck.core.step import AnyEnv
     from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY
 
 __version__ = "0.2.0"
@@ -17,6 +18,8 @@ __all__ = [
     "ENV_REGISTRY",
     "POLICY_REGISTRY",
     "WRAPPER_REGISTRY",
+    "AnyEnv",
+    "BadResultError",
     "ConfigError",
     "SimulatorError",
     "UnavailableError",
@@ -30,6 +33,7 @@ _HOMES = {
     "ENV_REGISTRY": "registry",
     "POLICY_REGISTRY": "registry",
     "WRAPPER_REGISTRY": "registry",
+    "AnyEnv": "core.step",
     "load_config": "config",
     "make": "api",
     "make_vec": "api",

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from gymnasium.error import ClosedEnvironmentError
+
 
 class ConfigError(ValueError):
     """The input is wrong: a config, an option, or a file that one of them names."""
@@ -20,6 +22,17 @@ class UnavailableError(ImportError):
 
 class SimulatorError(RuntimeError):
     """A simulator or worker process died, hung or refused a request."""
+
+
+class ClosedError(SimulatorError, ClosedEnvironmentError):
+    """A vector env was used after `close`, or after it gave up on its envs."""
+
+
+class UnexpectedKeywordError(ConfigError, TypeError):
+    """A keyword is unknown.
+
+    Other libraries expect Python's `TypeError` for that.
+    """
 
 
 class BadResultError(ValueError):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from simdeck.errors import ConfigError
+from simdeck.errors import BadResultError, ConfigError
 
 T = TypeVar("T")
 MIB = 1 << 20
@@ -105,6 +105,8 @@ class Format:
             return build(self.upgrade(json.loads(text), source))
         except ConfigError:
             raise
+        except BadResultError as error:
+            raise ConfigError(f"{source} cannot be used: {error}") from None
         except KeyError as error:
             raise ConfigError(f"{source} is not {self.kind}: it lacks {error}") from None
         except (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError):

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from simdeck.cli import bench, configs, doctor, run, train
-from simdeck.errors import ConfigError, SimulatorError, UnavailableError
+from simdeck.errors import BadResultError, ConfigError, SimulatorError, UnavailableError
 from simdeck.registry import import_object
 from simdeck.registry.backends import declared_by_backends
 
@@ -38,10 +38,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _app(arguments)(arguments, prog_name="simdeck")
     except (ConfigError, UnavailableError) as error:
         _exit(error, BAD_INPUT)
-    except (SimulatorError, OSError) as error:
+    except (SimulatorError, BadResultError, OSError) as error:
         _exit(error, FAILED)
     except KeyboardInterrupt as error:
-        _exit(error, INTERRUPTED)
+        _exit(error, getattr(error, "exit_code", INTERRUPTED))
     sys.exit(0)
 
 
@@ -84,7 +84,7 @@ def _reporting_interrupts(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(*arguments, **options)
         except KeyboardInterrupt as error:
-            _exit(error, INTERRUPTED)
+            _exit(error, getattr(error, "exit_code", INTERRUPTED))
 
     return reporting
 

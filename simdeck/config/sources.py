@@ -5,17 +5,19 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from simdeck.config.reader import read_file
+from simdeck.config.reader import MAX_BYTES, read_file
 from simdeck.config.shorthand import expand
 from simdeck.config.tree import Node, Origin, from_data
 from simdeck.errors import ConfigError, did_you_mean
+from simdeck.preset_files import PRESETS, SUITES, preset_file, preset_files
 from simdeck.registry import ENV_REGISTRY
 from simdeck.registry.options import FileText
+from simdeck.stored import read_limited
+
+__all__ = ["RUN_CONFIG", "SUITES", "Source", "layers", "presets"]
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
-PRESETS = Path(__file__).parents[1] / "presets"
-SUITES = PRESETS / "suites"
 RUN_CONFIG = "config.yaml"
 MAX_LAYERS = 100
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -23,10 +25,12 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 def presets(folder: Path = PRESETS) -> dict[str, str]:
     """Each preset's name and the summary on its first line."""
-    return {
-        file.stem: file.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
-        for file in sorted(folder.glob("*.yaml"))
-    }
+    return {name: _summary(read_limited(files[0], MAX_BYTES)) for name, files in preset_files(folder).items()}
+
+
+def _summary(content: bytes) -> str:
+    first = content.decode("utf-8-sig", "replace").partition("\n")[0]
+    return first.lstrip("# ").rstrip() if first.startswith("#") else ""
 
 
 def layers(source: Source | Node) -> list[Node]:
@@ -48,8 +52,8 @@ def _open(name: Any, at: Origin | None, chain: Mapping[Path, str]) -> Iterator[N
     path = folder / Path(name).expanduser()
     label = str(path.relative_to(Path.cwd()) if at and path.is_relative_to(Path.cwd()) else path)
     is_name = isinstance(name, str) and Path(name).name == name and not name.lower().endswith(_SUFFIXES)
-    if is_name and name in presets():
-        path, label = PRESETS / f"{name}.yaml", f"preset {name}"
+    if is_name and (preset := preset_file(str(name))):
+        path, label = preset, f"preset {name}"
     elif is_name and name in ENV_REGISTRY:
         yield from_data({"env": {"type": name}}, at or Origin(str(name)))
         return

@@ -20,6 +20,7 @@ def holds_action(space: Space[Any], action: Any) -> bool:
 
 
 def zero_action(space: Space[Any]) -> Any:
+    """The action that is zero in every part."""
     if isinstance(space, spaces.Dict):
         return {name: zero_action(part) for name, part in space.items()}
     if isinstance(space, spaces.Tuple):

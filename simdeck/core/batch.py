@@ -36,8 +36,8 @@ class Batch(Protocol):
         """Do what `step` would do for each active env, and leave the others and their rows alone.
 
         Args:
-            actions: A row for each env, in the dtype of the action space. An active env's action that
-                `step` would refuse raises the same error, before any env is stepped.
+            actions: A row for each env, in the dtype of the action space, to which `step` must round too.
+                An active env's action that `step` would refuse raises the same error, before any is stepped.
             active: Which envs to step. Each of them has an episode running.
             results: Where the observations, rewards and endings go.
 

@@ -12,6 +12,7 @@ from simdeck.core.spaces import Tree, part_name
 from simdeck.core.step import SOLE_AGENT, Agent, Spaces
 from simdeck.errors import BadResultError
 
+_BLAS_THREADS_FROM = 10_000
 _STEP_VALUES = "(observation, reward, terminated, truncated, info)"
 
 
@@ -29,12 +30,20 @@ def finite_number(value: Any, what: str) -> float:
     return value
 
 
+def all_finite(array: np.ndarray) -> bool:
+    """Whether the array holds no NaN and no infinity."""
+    # A sum of squares is finite only if every term is, and takes a third of the time. BLAS would use
+    # threads for a long one in double precision.
+    quick = array.dtype == np.float32 or (array.dtype == np.float64 and array.size < _BLAS_THREADS_FROM)
+    return (quick and math.isfinite(np.vdot(array, array))) or bool(np.isfinite(array).all())
+
+
 def require_finite(array: Any, what: str) -> None:
     """Raise `BadResultError`, which starts with `what`, if the array holds a NaN or an infinity."""
-    if not (finite := np.isfinite(array)).all():
-        first = np.unravel_index(np.argmin(finite), finite.shape)
+    if not all_finite(array := np.asarray(array)):
+        first = np.unravel_index(np.argmin(np.isfinite(array)), array.shape)
         where = f" at {list(map(int, first))}" if first else ""
-        raise BadResultError(f"{what} has {np.asarray(array)[first]}{where}, which is not finite")
+        raise BadResultError(f"{what} has {array[first]}{where}, which is not finite")
 
 
 class ObservationCheck:
@@ -85,7 +94,7 @@ class ResultCheck:
         self.steps = 0
         if not isinstance(result, tuple | list) or len(result) != 2 or not isinstance(result[1], Mapping):
             raise self.fault(f"reset returned {reprlib.repr(result)}, not (observation, info)")
-        self._check(result[0], {} if self._multi_agent else 0.0)
+        self.values(result[0], {} if self._multi_agent else 0.0)
         return result
 
     def step(self, result: Any) -> Any:
@@ -98,7 +107,7 @@ class ResultCheck:
             raise self.fault(f"step returned {found}, not {_STEP_VALUES}") from None
         if type(info) is not dict and not isinstance(info, Mapping):
             raise self.fault(f"the info is {reprlib.repr(info)}, not a dict")
-        self._check(observation, reward)
+        self.values(observation, reward)
         return result
 
     def fault(self, problem: object, agent: Agent = None) -> BadResultError:
@@ -106,7 +115,8 @@ class ResultCheck:
         whose = "" if agent is None else f", for {agent}"
         return BadResultError(f"{self._name}, at {when}{whose}: {problem}")
 
-    def _check(self, observation: Any, reward: Any) -> None:
+    def values(self, observation: Any, reward: Any) -> None:
+        """Check an observation and a reward, or for several agents a dict of each."""
         agent = None
         try:
             if not self._multi_agent:

@@ -14,7 +14,10 @@ _ARRAY_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.Multi
 
 
 class Tree:
-    """A leaf that is no array, such as `Text`, has the shape () and the dtype `object`."""
+    """A space as a flat list of leaves, which takes its values apart and puts them together.
+
+    A leaf that is no array, such as `Text`, has the shape () and the dtype `object`.
+    """
 
     def __init__(self, space: Space[Any]) -> None:
         self._space = space
@@ -44,7 +47,7 @@ class Tree:
         return _assemble(self._space, iter(leaves)) if self.nested else leaves[0]
 
     def batch(self, leaves: Sequence[np.ndarray]) -> Any:
-        """Gymnasium batches what is no array as a tuple."""
+        """Put columns together as Gymnasium batches them: a leaf that is no array becomes a tuple."""
         if self.arrays_only:
             return self.unflatten(leaves)
         return self.unflatten([tuple(leaf) if leaf.dtype.hasobject else leaf for leaf in leaves])

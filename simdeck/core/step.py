@@ -1,12 +1,14 @@
-"""One shape for a step of either kind of env: an outcome for each agent."""
+"""A step of a Gymnasium env or a PettingZoo env in one form: an outcome for each agent."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
 from gymnasium import Space
 from pettingzoo import ParallelEnv
+
+from simdeck.core.images import inherit_layout
 
 Agent = Hashable
 Info = dict[str, Any]
@@ -15,21 +17,61 @@ SOLE_AGENT = "agent"
 """The name that a Gymnasium env's one agent goes by."""
 
 
-AnyEnv = gymnasium.Env[Any, Any] | ParallelEnv[Any, Any, Any]
+if TYPE_CHECKING:
+
+    class AnyEnv(gymnasium.Env[Any, Any], ParallelEnv[Any, Any, Any]):  # type: ignore[misc]
+        """A Gymnasium env or a PettingZoo parallel env.
+
+        Only its config says which, so to a type checker it has the methods of both.
+        """
+
+        observation_space: Any
+        action_space: Any
+        unwrapped: Any
+
+        def reset(
+            self, seed: int | None = None, options: dict[str, Any] | None = None
+        ) -> tuple[Any, Any]: ...
+        def step(self, action: Any) -> tuple[Any, Any, Any, Any, Any]: ...
+        def render(self) -> Any: ...
+        def close(self) -> None: ...
+        def __enter__(self) -> Self: ...
+        def __exit__(self, *exception: object) -> Any: ...
+
+else:
+    AnyEnv = gymnasium.Env | ParallelEnv
+
 Spaces = dict[Agent, Space[Any]]
 ResetOptions = dict[str, Any] | None
 
 
 def is_multi_agent(env: object) -> bool:
+    """Whether the env has PettingZoo's parallel interface, and not Gymnasium's."""
     return isinstance(env, ParallelEnv)
 
 
+def stack_of(env: Any) -> Iterator[Any]:
+    """The env's layers, from the outermost wrapper to the env itself."""
+    while isinstance(env, gymnasium.Env | ParallelEnv):
+        yield env
+        env = vars(env).get("env")
+
+
 def agent_spaces(env: Any) -> tuple[Spaces, Spaces]:
-    """The observation and action space of each agent."""
-    if not is_multi_agent(env):
-        return {SOLE_AGENT: env.observation_space}, {SOLE_AGENT: env.action_space}
-    agents = env.possible_agents
-    return {a: env.observation_space(a) for a in agents}, {a: env.action_space(a) for a in agents}
+    """The observation and action space of each agent, with the layout of their images declared."""
+    observations: Spaces = {}
+    for layer in reversed(list(stack_of(env)) or [env]):
+        inner, observations = observations, _spaces_by_agent(layer, "observation_space")
+        for agent in inner.keys() & observations.keys():
+            inherit_layout(inner[agent], observations[agent])
+    return observations, _spaces_by_agent(env, "action_space")
+
+
+def _spaces_by_agent(env: Any, name: str) -> Spaces:
+    if is_multi_agent(env):
+        return {agent: getattr(env, name)(agent) for agent in env.possible_agents}
+    space = getattr(env, name, None)  # Some envs leave it to a wrapper.
+    return {} if space is None else {SOLE_AGENT: space}
 
 
 @dataclass(slots=True)
@@ -48,6 +90,7 @@ class Outcome:
         return self.terminated or self.truncated
 
     def note(self, **entries: Any) -> None:
+        """Add entries to a copy of the info."""
         self.info = {**self.info, **entries}
 
 

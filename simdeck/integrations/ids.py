@@ -1,20 +1,26 @@
-"""A Gymnasium id for each preset, such as `simdeck/nes_demo-v0`. Every `import simdeck` runs this."""
+"""Gymnasium ids: one for each preset, such as `simdeck/nes_demo-v0`, and one for any config."""
 
-from pathlib import Path
+import re
 
 import gymnasium
 
-_PRESETS = Path(__file__).parents[1] / "presets"
+from simdeck.preset_files import preset_files
+
 _MAKERS = f"{__package__}.id_makers"
+_ALLOWED_IN_AN_ID = re.compile(r"[\w.-]+")
 
 
 def register_ids() -> None:
-    """It opens no preset, so it cannot tell which are multi-agent. `make_preset` refuses those."""
-    for file in sorted(_PRESETS.glob("*.yaml")):
-        if (name := f"simdeck/{file.stem}-v0") not in gymnasium.registry:
-            gymnasium.register(
-                name,
-                entry_point=f"{_MAKERS}:make_preset",
-                vector_entry_point=f"{_MAKERS}:make_preset_vec",
-                kwargs={"preset": file.stem},
-            )
+    """Every `import simdeck` runs this, so it opens no preset.
+
+    A multi-agent one is refused when it is made.
+    """
+    _register("config", "make_config", {})
+    for preset in filter(_ALLOWED_IN_AN_ID.fullmatch, preset_files()):
+        _register(preset, "make_preset", {"preset": preset})
+
+
+def _register(name: str, maker: str, keywords: dict[str, str]) -> None:
+    if (env_id := f"simdeck/{name}-v0") not in gymnasium.registry:
+        entry_point = f"{_MAKERS}:{maker}"
+        gymnasium.register(env_id, entry_point, vector_entry_point=f"{entry_point}_vec", kwargs=keywords)

@@ -9,12 +9,13 @@ from simdeck.workers.buffers.table import Table
 
 
 def deal_actions(
-    table: Table, actions: Any, rows: slice | np.ndarray, count: int
+    table: Table, actions: Any, rows: slice | np.ndarray, count: int, *, batched: bool = False
 ) -> list[Sequence[Any] | None]:
     """Put the actions of `count` envs in the table, and return None for each.
 
     The table would round an action of another type, so those are returned instead, by env and row.
     An env thus sees what it was given, and refuses it or not as it would alone.
+    An engine's batch takes any numbers of the right kind, as its `step` rounds them to the space's type.
     """
     tree, width = table.action_tree, len(table.layout.agents)
     try:
@@ -28,7 +29,7 @@ def deal_actions(
         else:
             leaf = np.asarray(leaf)
             found = leaf.shape
-            exact = exact and leaf.dtype == dtype
+            exact = exact and (leaf.dtype == dtype or (batched and _same_kind(leaf, dtype)))
         if found != (count * width, *shape):
             raise ValueError(f"the actions should have the shape {(count * width, *shape)}, not {found}")
         leaves.append(leaf)
@@ -39,3 +40,9 @@ def deal_actions(
     copies = [leaf.copy() if isinstance(leaf, np.ndarray) else leaf for leaf in leaves]
     by_row = [tree.unflatten([leaf[row] for leaf in copies]) for row in range(count * width)]
     return [by_row[first : first + width] for first in range(0, count * width, width)]
+
+
+def _same_kind(leaf: np.ndarray, dtype: np.dtype[Any]) -> bool:
+    if dtype.kind == "f":
+        return leaf.dtype.kind == "f"
+    return leaf.dtype.kind in "iu" and bool((leaf.astype(dtype) == leaf).all())

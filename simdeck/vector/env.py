@@ -1,7 +1,7 @@
 """Many envs as one `gymnasium.vector.VectorEnv`."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +11,18 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from simdeck.config import Config, Overrides
+from simdeck.core.info_keys import LIVE
+from simdeck.core.step import ResetOptions
 from simdeck.vector.actions import deal_actions
+from simdeck.vector.batch_stepper import BatchStepper, can_batch
+from simdeck.vector.configuring import changed_configs, require_same_spaces
 from simdeck.vector.infos import batch_infos
 from simdeck.vector.lending import Lender
+from simdeck.vector.selection import Selection
 from simdeck.vector.stepper import Stepper
 from simdeck.workers.buffers.layout import common_layout
+from simdeck.workers.opening import deal_variants, variants_of
 from simdeck.workers.pool import Pool
 
 Infos = dict[str, Any]
@@ -23,7 +30,9 @@ _EVERY_ROW = slice(None)
 
 
 class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
-    """What `make_vec` returns. An env that is lost reports `truncated` and is replaced.
+    """The vector env that `make_vec` returns.
+
+    An env that crashes or hangs reports `truncated` and is replaced.
 
     A multi-agent env takes a row for each of `agents`, and `infos["live"]` marks the rows that act next.
 
@@ -42,8 +51,8 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
     env_count: int
     """How many envs there are. `num_envs` counts rows, as Gymnasium's wrappers need."""
 
-    def __init__(self, pool: Pool, autoreset: str) -> None:
-        autoreset_mode = AutoresetMode[autoreset.upper()]
+    def __init__(self, pool: Pool, config: Config) -> None:
+        autoreset_mode = AutoresetMode[config.vector.autoreset.upper()]
         first, layout = pool.descriptions[0], common_layout(pool.descriptions)
         self.agents = layout.agents if first.multi_agent else None
         self.env_count = layout.env_count
@@ -55,9 +64,13 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         self.metadata = {**first.metadata, "autoreset_mode": autoreset_mode}
         self.render_mode = first.render_mode
         self._pool = pool
-        self._stepper = Stepper(pool, layout, autoreset_mode)
+        self._variants = variants_of(config)
+        self._stepper = (BatchStepper if can_batch(pool) else Stepper)(pool, layout, autoreset_mode)
         self._table = self._stepper.table
-        self._lender = Lender(self._table)
+        # A masked reset returns the other envs' observations again, and a batch keeps no copy of them.
+        self._lender = Lender(
+            self._table, always_copy=self.batched and autoreset_mode is AutoresetMode.DISABLED
+        )
         self._envs = range(self.env_count)
         self._sent: set[int] = set()
         self._in_step = False
@@ -68,15 +81,31 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         """Made when it is asked for: its bounds take several times the memory of a batch."""
         return batch_space(self.single_observation_space, self.num_envs)
 
+    @property
+    def batched(self) -> bool:
+        """Whether `step` steps each worker's envs in one call of their engine."""
+        return self._stepper.batched
+
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: ResetOptions | Sequence[ResetOptions] = None,
     ) -> tuple[Any, Infos]:
-        """Env i gets `seed + i`, or the i-th of a list. `options["reset_mask"]` picks the envs to reset."""
+        """Reset the envs, and return their observations and infos.
+
+        Args:
+            seed: Env i gets `seed + i`, or the i-th of a list.
+            options: For all, or a list with each env's. `options["reset_mask"]` picks the envs to reset.
+        """
         seeds = self._seeds(seed)
         envs: Sequence[int] = self._envs
-        if options is not None and "reset_mask" in options:
+        if isinstance(options, Mapping) and "reset_mask" in options:
             options = dict(options)
             envs = self._masked(options.pop("reset_mask"))
+        own_options = options if isinstance(options, Sequence) else [options] * self.env_count
+        if len(own_options) != self.env_count:
+            raise ValueError(f"there are {self.env_count} envs, but {len(own_options)} sets of options")
         if len(envs) == self.env_count:
             self._sent.clear()
             self._stepper.discard()
@@ -86,25 +115,25 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
             self._require_received(self._envs)
             self._stepper.settle()
         self._in_step = False
-        self._stepper.reset({env: seeds[env] for env in envs}, options)
+        self._stepper.reset({env: (seeds[env], own_options[env]) for env in envs})
         self._stepper.wait(len(envs))
         self._stepper.ready.clear()
         self._in_step = True
         return self._lender.hand_out(self._stepper.page), self._infos(self._envs, _EVERY_ROW, set(envs))
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Infos]:
+        """Step every env, and return the observations, rewards, terminated, truncated and infos."""
         stepper, table = self._stepper, self._table
         self._require_steppable(self._envs)
-        dealt = deal_actions(table, actions, _EVERY_ROW, self.env_count)
+        dealt = deal_actions(table, actions, _EVERY_ROW, self.env_count, batched=stepper.batched)
         stepper.turn_to(self._lender.free_page(stepper.page))
         self._in_step = False
         try:
-            stepper.step(self._envs, dealt, eager=False)
-            stepper.wait(self.env_count)
+            infos = self._with_live(stepper.step_all(dealt), _EVERY_ROW)
         finally:
             stepper.ready.clear()
             self._in_step = not self._pool.awaited
-        observations, infos = self._lender.hand_out(stepper.page), self._infos(self._envs, _EVERY_ROW)
+        observations = self._lender.hand_out(stepper.page)
         return observations, table.rewards.copy(), table.terminated.copy(), table.truncated.copy(), infos
 
     def send(self, actions: Any, env_ids: Iterable[int] | None = None) -> None:
@@ -143,19 +172,41 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
         """Each env's result of a method, or its value of an attribute."""
-        self._require_received(self._envs)
-        return tuple(self._pool.ask_all("call", name, arguments, keywords))
+        return self.select(self._envs).call(name, *arguments, **keywords)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Each env's value of an attribute. As in Gymnasium, a method is called."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """A list or tuple has a value for each env. Anything else is given to all."""
+        """Set an attribute. A list or tuple has a value for each env, and anything else is given to all."""
+        self.select(self._envs).set_attr(name, values)
+
+    def select(self, env_ids: Iterable[int]) -> Selection:
+        """Some of the envs, with `call`, `set_attr` and `look_up`, which never calls a method."""
         self._require_received(self._envs)
-        values = values if isinstance(values, list | tuple) else [values] * self.env_count
-        if len(values) != self.env_count:
-            raise ValueError(f"there are {self.env_count} envs, but {len(values)} values for {name}")
-        self._pool.set_attr(name, values)
+        return Selection(self._pool, self._checked(env_ids))
+
+    def configure(self, overrides: Overrides) -> None:
+        """Change options under `env` or `wrappers`. Each env is rebuilt with them at its next reset.
+
+        Args:
+            overrides: As for `make_vec`, such as `{"env.traffic_density": 0.3}`.
+
+        Raises:
+            ConfigError: If they are not valid, or would change the spaces. Nothing has changed then.
+        """
+        self._require_received(self._envs)
+        variants = changed_configs(self._variants, overrides)
+        if variants == self._variants:
+            return
+        configs = deal_variants(variants)
+        probed = self._pool.probe(configs[: len(variants)])
+        for description in probed:
+            require_same_spaces(self._pool.descriptions[0], description)
+        self._stepper.batched &= all(description.batchable for description in probed)
+        self._variants = variants
+        self._pool.configure(configs)
 
     @property  # type: ignore[misc]
     def np_random(self) -> tuple[np.random.Generator, ...]:  # type: ignore[override]
@@ -179,9 +230,12 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         infos = batch_infos(
             [info if only is None or env in only else {} for env in envs for info in by_env[env]]
         )
+        return self._with_live(infos, rows)
+
+    def _with_live(self, infos: Infos, rows: slice | np.ndarray) -> Infos:
         if self.agents is not None:
             live = self._stepper.live[rows].copy()
-            infos["live"], infos["_live"] = live, np.ones_like(live)
+            infos[LIVE], infos[f"_{LIVE}"] = live, np.ones_like(live)
         return infos
 
     def _rows(self, envs: list[int]) -> np.ndarray:

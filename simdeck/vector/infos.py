@@ -1,14 +1,16 @@
 """Infos in the form that Gymnasium's vector envs give, built a column at a time, which is quicker."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from simdeck.core.info_keys import FINAL_OBS
+
 _NUMBERS = frozenset(
     {int, float, bool, *(np.dtype(code).type for code in np.typecodes["AllInteger"] + "efdgFDG")}
 )
-_OBJECTS = frozenset({"final_obs"})
+_OBJECTS = frozenset({FINAL_OBS})
 
 
 def batch_infos(infos: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -39,6 +41,47 @@ def batch_infos(infos: Sequence[dict[str, Any]]) -> dict[str, Any]:
             column = _objects(values, mask)
         batch[key], batch[f"_{key}"] = column, mask
     return batch
+
+
+def merge_infos(
+    count: int,
+    parts: Sequence[tuple[np.ndarray, Mapping[str, np.ndarray]]],
+    singles: Mapping[int, dict[str, Any]],
+) -> dict[str, Any]:
+    """As `batch_infos` for `count` rows.
+
+    Each of `parts` has some rows and their columns; `singles` the others.
+    """
+    batch: dict[str, Any] = {}
+    for rows, columns in parts:
+        for key, values in columns.items():
+            _fill(batch, key, count, rows, values, True)
+    if singles:
+        _scatter(batch, batch_infos(list(singles.values())), count, np.array(list(singles)))
+    return batch
+
+
+def _scatter(batch: dict[str, Any], part: dict[str, Any], count: int, rows: np.ndarray) -> None:
+    for key in list(part)[::2]:  # Each key is followed by its mask.
+        values, mask = part[key], part[f"_{key}"]
+        if isinstance(values, dict):
+            _scatter(batch.setdefault(key, {}), values, count, rows)
+            batch.setdefault(f"_{key}", np.zeros(count, np.bool_))[rows] = mask
+        else:
+            _fill(batch, key, count, rows, values, mask)
+
+
+def _fill(
+    batch: dict[str, Any], key: str, count: int, rows: np.ndarray, values: np.ndarray, mask: Any
+) -> None:
+    if key not in batch:
+        shape = (count, *values.shape[1:])
+        batch[key] = np.empty(shape, object) if values.dtype.hasobject else np.zeros(shape, values.dtype)
+        batch[f"_{key}"] = np.zeros(count, np.bool_)
+    elif batch[key].dtype != values.dtype:
+        batch[key] = batch[key].astype(np.result_type(batch[key], values))
+    batch[key][rows] = values
+    batch[f"_{key}"][rows] = mask
 
 
 def _are_alike_arrays(kinds: set[type], values: list[Any]) -> bool:

@@ -11,20 +11,21 @@ _SMALLEST_LOAN_BYTES = 1 << 16  # Below this a copy is quicker than the bookkeep
 
 
 class Lender:
-    """A lent page is written again only when every array that looks at it is gone.
+    """Hands out pages of the table as observations, and tracks which of them the caller still holds.
 
+    A lent page is written again only when every array that looks at it is gone.
     While the caller holds them all, steps go to page 0, which is copied out.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, *, always_copy: bool = False) -> None:
         self._table = table
         worthwhile = table.page_bytes >= _SMALLEST_LOAN_BYTES and table.observation_tree.arrays_only
         self._loans: dict[int, weakref.ref[np.ndarray] | None] = dict.fromkeys(
-            range(1, PAGES) if worthwhile else ()
+            range(1, PAGES) if worthwhile and not always_copy else ()
         )
 
     def free_page(self, current: int) -> int:
-        """Never the current one if that can be helped: a lost env's last observation is there."""
+        """The page for the next step. It avoids the current one, where a lost env's last observation is."""
         for page, loan in self._loans.items():
             if page != current and (loan is None or loan() is None):
                 return page

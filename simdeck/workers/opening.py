@@ -1,5 +1,6 @@
 """From a config to a pool: each env's own config, and the executor."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,8 +21,17 @@ def open_pool(config: Config, count: int | None = None) -> Pool:
 
 
 def env_configs(config: Config) -> list[Config]:
-    variants = [_variant(config, number) for number in range(len(config.vector.overrides))] or [config]
-    return [_own(variants[env % len(variants)], env) for env in range(config.vector.num_envs)]
+    """Each env's own config: with its entry of `vector.overrides`, its seed and its log folder."""
+    return deal_variants(variants_of(config))
+
+
+def variants_of(config: Config) -> list[Config]:
+    """The config under each list of `vector.overrides`, or the config alone."""
+    return [_variant(config, number) for number in range(len(config.vector.overrides))] or [config]
+
+
+def deal_variants(variants: Sequence[Config]) -> list[Config]:
+    return [_own(variants[env % len(variants)], env) for env in range(variants[0].vector.num_envs)]
 
 
 def _variant(config: Config, number: int) -> Config:

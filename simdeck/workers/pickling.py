@@ -1,4 +1,4 @@
-"""Messages between a parent and its workers, whose Python, numpy and Gymnasium may all differ.
+"""Pickling between a parent and its workers, whose Python, numpy and Gymnasium may all differ.
 
 numpy 2 pickles name modules that numpy 1 lacks, and a pickled space holds one Gymnasium's private
 attributes. So arrays, scalars, generators and spaces travel as calls to their public constructors.
@@ -7,14 +7,21 @@ attributes. So arrays, scalars, generators and spaces travel as calls to their p
 import copyreg
 import io
 import pickle
+import sys
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from gymnasium import spaces
 
+from simdeck.core.images import declare_channels_first, is_channels_first
+from simdeck.errors import ConfigError
+
 _PROTOCOL = 5
 _PLAIN_KINDS = "biufc"
+_NAMED = (type, FunctionType)
 
 
 def dumps(message: Any) -> bytes:
@@ -46,15 +53,16 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
     return np.random.Generator(bits)
 
 
-def _box(shape: tuple[int, ...], *bounds: np.ndarray) -> spaces.Box:
+def _box(shape: tuple[int, ...], channels_first: bool, *bounds: np.ndarray) -> spaces.Box:
     low, high, bounded_below, bounded_above = (np.broadcast_to(bound, shape).copy() for bound in bounds)
     box = spaces.Box(low, high, shape, low.dtype.type)
     box.bounded_below, box.bounded_above = bounded_below, bounded_above  # Whole numbers have no infinity.
-    return box
+    return declare_channels_first(box) if channels_first else box
 
 
 def _reduce_box(box: spaces.Box) -> Any:
-    return _box, (box.shape, *map(_compact, (box.low, box.high, box.bounded_below, box.bounded_above)))
+    bounds = map(_compact, (box.low, box.high, box.bounded_below, box.bounded_above))
+    return _box, (box.shape, is_channels_first(box), *bounds)
 
 
 def _compact(bound: np.ndarray) -> np.ndarray:
@@ -83,5 +91,21 @@ _REDUCERS: dict[type, Callable[[Any], Any]] = {
 }
 
 
+def _main_object(name: str, python: tuple[int, ...], pickled: bytes) -> Any:
+    if python != sys.version_info[:2]:
+        raise ConfigError(
+            f"{name} is defined in the main script, and its code cannot go to another version of Python; "
+            "move it to a module or .py file, and name that in `imports`"
+        )
+    return pickle.loads(pickled)
+
+
 class _Pickler(pickle.Pickler):
+    """Also sends what the main script defines by value, since the other side has another `__main__`."""
+
     dispatch_table = {**copyreg.dispatch_table, **_REDUCERS}
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, _NAMED) and value.__module__ == "__main__":
+            return _main_object, (value.__qualname__, sys.version_info[:2], cloudpickle.dumps(value))
+        return NotImplemented

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from functools import wraps
 from typing import Any
 
 from simdeck.build import build
@@ -28,7 +29,7 @@ def place(config: Config) -> Any:
 
 
 def place_for_pool(config: Config) -> Any:
-    """A proxy among a pool's envs leaves restarts to the pool, which must know of each."""
+    """As `place`, for an env of a pool. A proxy then does not restart its worker: the pool does that."""
     return place(replace(config, vector=config.vector.model_copy(update={"max_restarts": 0})))
 
 
@@ -39,13 +40,25 @@ def _host(config: Config) -> Any:
 
 
 def _hold_until_closed(env: Any, taken: set[object]) -> Any:
-    """An env that is dropped without `close` keeps its place: its engine may be running still."""
-    token, close = object(), env.unwrapped.close
+    """Count the env against its engine's limit until `close`, and again from any later `reset`.
 
+    An env that is dropped without `close` still counts: its engine may be running. The methods are replaced
+    on the instance, because a wrapper would change the class that `make` returns.
+    """
+    token, inner = object(), env.unwrapped
+    close, reset = inner.close, inner.reset
+
+    @wraps(close)
     def close_and_release() -> None:
         close()
         taken.discard(token)
 
+    @wraps(reset)
+    def reset_and_hold(*arguments: Any, **keywords: Any) -> Any:
+        result = reset(*arguments, **keywords)
+        taken.add(token)
+        return result
+
     taken.add(token)
-    env.unwrapped.close = close_and_release
+    inner.close, inner.reset = close_and_release, reset_and_hold
     return env

@@ -1,29 +1,35 @@
-"""Envs that answer requests one by one, wherever they run, and are replaced when they are lost."""
+"""The pool: it sends requests to envs wherever they run, and replaces those that crash or hang."""
 
 import logging
+import os
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import numpy as np
-
 from simdeck.config import Config
 from simdeck.config.vector import VectorOptions
-from simdeck.errors import SimulatorError
+from simdeck.core.seeds import derived_seeds
+from simdeck.errors import ClosedError, SimulatorError
 from simdeck.workers.buffers.layout import Layout
 from simdeck.workers.executors.base import Executor, Link
-from simdeck.workers.protocol import HOST, Description, Failure, Interrupted, Request, WorkerLostError
+from simdeck.workers.protocol import (
+    HOST,
+    ON_LOSS,
+    Description,
+    Failure,
+    Interrupted,
+    OnLoss,
+    Request,
+    WorkerLostError,
+)
 from simdeck.workers.runtimes.interpreter import with_remedy
 
 _TICK_S = 0.25
 _FIRST_BACKOFF_S = 0.25
 _LONGEST_BACKOFF_S = 10.0
-_RESETS = frozenset({"reset", "reset_rows"})
-# These belong to an episode, so they end with it. Any other request is put to the new env.
-_MID_EPISODE = frozenset({"step", "step_rows", "resume_task"})
-_QUESTIONS = frozenset({"render", "call", "look_up"})
+_MID_EPISODE = frozenset(method for method, rule in ON_LOSS.items() if rule is OnLoss.INTERRUPT)
 _log = logging.getLogger("simdeck.vector")
 
 Answer = tuple[int, Any]
@@ -32,6 +38,8 @@ Answer = tuple[int, Any]
 
 @dataclass(eq=False)
 class _Worker:
+    """One env host, as the pool sees it."""
+
     name: str
     envs: list[int]
     link: Link = field(init=False)
@@ -41,6 +49,8 @@ class _Worker:
 
 @dataclass(eq=False)
 class _Env:
+    """What the pool needs to rebuild one env, and its record of losses."""
+
     config: Config
     worker: _Worker
     seed: int | None
@@ -49,12 +59,18 @@ class _Env:
     """It has yet to finish a reset, which may be what starts its server."""
     lost: str | None = None
     """Why its episode was cut short, until the next one begins."""
+    outdated: bool = False
+    """Its next reset builds it again, which may take as long as a start."""
+    configurations: int = 0
     losses: int = 0
     losses_in_a_row: int = 0
 
 
 class Pool:
-    """An env may have one request at a time. Every request gets one answer from `collect`."""
+    """Supervised envs that answer requests. `run`, `make_vec` and a hosted `make` are all built on it.
+
+    An env may have one request at a time, and every request gets one answer from `collect`.
+    """
 
     def __init__(self, configs: Sequence[Config], executor: Executor, options: VectorOptions) -> None:
         self._executor = executor
@@ -63,15 +79,19 @@ class Pool:
         self._answers: list[Answer] = []
         self._layout: Layout | None = None
         self._next_check = 0.0
-        self._supervising = False  # What fails before it has ever worked is no accident.
+        self._supervising = False  # Errors at start-up are raised, not retried.
         self._closed: str | None = None
+        self._owner = os.getpid()
         self.memory = executor.memory
+        self.in_process = executor.in_process
         self.awaited = 0
         """How many requests have been submitted and not collected."""
         self.restarted: dict[int, str] = {}
         """The cause, for each env that was replaced since its entry was last taken away."""
         try:
             workers = [_Worker(f"worker {n}", envs) for n, envs in enumerate(executor.place(configs))]
+            self.shares = [worker.envs for worker in workers]
+            """The envs of each host."""
             worker_of = {env: worker for worker in workers for env in worker.envs}
             self._envs = [_Env(config, worker_of[env], config.seed) for env, config in enumerate(configs)]
             for worker in workers:
@@ -133,11 +153,28 @@ class Pool:
         while self.awaited:
             self.collect()
 
-    def set_attr(self, name: str, values: Sequence[Any]) -> None:
-        """A replacement env is given these too."""
-        self.ask([(env, "set_attr", (name, value)) for env, value in enumerate(values)])
-        for env, value in zip(self._envs, values, strict=True):
-            env.attributes[name] = value
+    def set_attr(self, name: str, values: Mapping[int, Any]) -> None:
+        """Set an attribute of these envs, and of any that replace them."""
+        self.ask([(env, "set_attr", (name, value)) for env, value in values.items()])
+        for env, value in values.items():
+            self._envs[env].attributes[name] = value
+
+    def probe(self, configs: Sequence[Config]) -> list[Description]:
+        """Describe the envs that these configs would give.
+
+        The i-th is built where env i lives, and closed.
+        """
+        return self.ask([(env, "probe", (self._executor.pack(each),)) for env, each in enumerate(configs)])
+
+    def configure(self, configs: Sequence[Config]) -> None:
+        """Have each env rebuilt from its new config at its next reset, and after any later loss."""
+        requests: list[Request] = []
+        for index, (env, config) in enumerate(zip(self._envs, configs, strict=True)):
+            env.config, env.outdated = config, True
+            env.configurations += 1
+            seed = None if env.seed is None else derived_seeds(env.seed, [env.configurations])[0]
+            requests.append((index, "configure", (self._executor.pack(config), seed)))
+        self.ask(requests)
 
     def share(self, layout: Layout) -> None:
         """Have the workers write their results into the executor's memory."""
@@ -146,17 +183,23 @@ class Pool:
             self._send(worker, [(HOST, "share", (layout, self.memory))])
 
     def finish_episode(self, env: int) -> None:
-        """An env that gets to the end of an episode is healthy again."""
+        """Note that an env finished an episode, so that its earlier losses no longer count against it."""
         self._envs[env].losses_in_a_row = 0
 
     def require_open(self) -> None:
         if self._closed:
-            raise SimulatorError(self._closed)
+            raise ClosedError(self._closed)
+        if self._belongs_to_another_process():
+            raise SimulatorError(
+                "these envs belong to the process that this one was forked from; make new ones"
+            )
 
     def close(self) -> None:
         if self._closed:
             return
         self._closed = "the envs have been closed"
+        if self._belongs_to_another_process():
+            return
         for link in self._workers:
             link.hang_up()
         for link in self._workers:
@@ -169,13 +212,16 @@ class Pool:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _belongs_to_another_process(self) -> bool:
+        return not self.in_process and os.getpid() != self._owner
+
     def _start(self, worker: _Worker) -> None:
         worker.link = self._executor.start(worker.name, self._envs[worker.envs[0]].config)
         self._workers[worker.link] = worker
         setup: list[Request] = []
         for index in worker.envs:
             env = self._envs[index]
-            setup.append((HOST, "seat", (index, self._executor.pack(env.config), env.attributes)))
+            setup.append((HOST, "add_env", (index, self._executor.pack(env.config), env.attributes)))
         if self._layout:
             setup.append((HOST, "share", (self._layout, self.memory)))
         self._send(worker, setup)
@@ -190,19 +236,22 @@ class Pool:
 
     def _prepare(self, request: Request) -> Request:
         index, method, arguments = request
-        if method in _RESETS:
+        if ON_LOSS[method] is OnLoss.RESEED:
             return index, method, (self._seed(index, arguments[0]), *arguments[1:])
-        if method in _QUESTIONS and self._envs[index].lost:
-            return index, "once_reset", (self._seed(index, None), method, arguments)
+        if ON_LOSS[method] is OnLoss.RESET_FIRST and self._envs[index].lost:
+            return index, "reset_first", (self._seed(index, None), method, arguments)
         return request
 
     def _seed(self, index: int, given: int | None) -> int | None:
-        """A replacement must neither repeat the first episodes nor make a seeded run a random one."""
+        """The seed of a reset.
+
+        A replaced env gets a new one, so that it repeats no episode yet stays seeded.
+        """
         env = self._envs[index]
         if given is not None:
             env.seed = given
         elif env.lost and env.seed is not None:
-            return int(np.random.SeedSequence([env.seed, env.losses]).generate_state(1)[0] >> 1)
+            return derived_seeds([env.seed, env.losses])[0]
         return given
 
     def _receive(self, worker: _Worker) -> None:
@@ -218,27 +267,34 @@ class Pool:
                 if index == HOST:
                     raise self._give_up(f"{worker.name} could not be set up") from result.error
                 if self._supervising and isinstance(result.error, SimulatorError):
-                    self._record_loss([index], f"env {index}: {result.error}", result.error)
-                    self._resume(worker, [index], [request])
+                    lost = worker.envs if method == "step_batch" else [index]
+                    self._record_loss(lost, f"env {index}: {result.error}", result.error)
+                    self._resume(worker, lost, [request])
                     continue
                 if not self._supervising:
                     result = Failure(with_remedy(result.error, self._envs[index].config))
             elif index == HOST:
                 continue
-            elif method in _RESETS or method == "begin_task":
-                self._envs[index].starting = False
-                self._envs[index].lost = None
+            elif ON_LOSS[method] is OnLoss.RESEED or method == "begin_task":
+                env = self._envs[index]
+                env.starting, env.outdated, env.lost = False, False, None
             self._answers.append((index, result))
 
     def _check_deadlines(self, now: float) -> None:
         self._next_check = now + _TICK_S
         for worker in list(self._workers.values()):
-            starting = any(index == HOST or self._envs[index].starting for index, _, _ in worker.pending)
+            starting = any(map(self._may_start_a_simulator, worker.pending))
             option = "start_timeout_s" if starting else "timeout_s"
             limit_s = getattr(self._options, option)
             if worker.pending and now - worker.heard_at > limit_s:
                 cause = worker.link.abandon(f"did not answer within {limit_s:g} s (vector.{option})")
                 self._replace_worker(worker, cause)
+
+    def _may_start_a_simulator(self, request: Request) -> bool:
+        index, method, _ = request
+        if index == HOST or method == "probe":
+            return True
+        return self._envs[index].starting or (self._envs[index].outdated and ON_LOSS[method] is OnLoss.RESEED)
 
     def _replace_worker(self, worker: _Worker, cause: str) -> None:
         del self._workers[worker.link]

@@ -1,8 +1,9 @@
-"""What a pool asks of its hosts, and what can come back in place of a result."""
+"""The messages between a pool and its env hosts: requests, and what can come back in place of a result."""
 
 import contextlib
 import traceback
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, Self
 
 from simdeck.core.step import Spaces
@@ -10,10 +11,35 @@ from simdeck.errors import SimulatorError
 from simdeck.workers import pickling
 
 Request = tuple[int, str, tuple[Any, ...]]
-"""An env's index, a method of `Seat`, and its arguments. A plain tuple pickles fastest."""
+"""An env's index, a method from `ON_LOSS`, and its arguments. A plain tuple pickles fastest."""
 
 HOST = -1
-"""In place of an env's index: the method is the `Host`'s own, and nobody awaits its result."""
+"""In place of an env's index: the request sets up the host itself, and nobody awaits its result."""
+
+
+class OnLoss(Enum):
+    """What the pool does with a request when its env has been lost and replaced."""
+
+    INTERRUPT = auto()
+    """It belongs to the lost episode, and is answered with `Interrupted`."""
+    RESEED = auto()
+    """It is a reset. It goes to the new env, with a new seed if it has none."""
+    RESET_FIRST = auto()
+    """It asks about an episode, so the new env is reset before it is asked."""
+    REPEAT = auto()
+    """It goes to the new env as it is."""
+
+
+ON_LOSS = {
+    **dict.fromkeys(("step", "step_rows", "step_batch", "resume_task"), OnLoss.INTERRUPT),
+    **dict.fromkeys(("reset", "reset_rows"), OnLoss.RESEED),
+    **dict.fromkeys(("render", "call", "look_up"), OnLoss.RESET_FIRST),
+    **dict.fromkeys(
+        ("describe", "probe", "configure", "set_attr", "repeat_rows", "begin_task"), OnLoss.REPEAT
+    ),
+    **dict.fromkeys(("add_env", "share", "pause"), OnLoss.REPEAT),
+}
+"""Every request that a pool takes. One that is not listed here is a `KeyError`."""
 
 
 @dataclass(frozen=True)
@@ -25,18 +51,20 @@ class Description:
     action_spaces: Spaces
     metadata: dict[str, Any]
     render_mode: str | None
+    batchable: bool = False
+    """Whether its engine can step it together with others, wrappers and all."""
 
 
 @dataclass(frozen=True)
 class Interrupted:
-    """The env was lost with its episode. The next reset starts a new one."""
+    """The answer when the env was lost with its episode. The next reset starts a new one."""
 
     cause: str
 
 
 @dataclass(frozen=True)
 class Failure:
-    """The request raised."""
+    """The answer when the request raised an error."""
 
     error: Exception
 
@@ -62,7 +90,7 @@ class WorkerLostError(Exception):
 
 
 def dump_results(results: list[Any]) -> bytes:
-    """A result that cannot be pickled fails alone."""
+    """Pickle answers. One that cannot be pickled becomes a `Failure`, and the others are kept."""
     try:
         return pickling.dumps(results)
     except Exception:

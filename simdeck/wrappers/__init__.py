@@ -1,13 +1,17 @@
 """One stack of wrappers for Gymnasium envs and PettingZoo parallel envs alike."""
 
+from simdeck.core.step import Outcome
 from simdeck.wrappers.actions import ClipAction, RescaleAction, StickyActions
+from simdeck.wrappers.base import PerAgent, Transform, Wrapper
 from simdeck.wrappers.episodes import EpisodicLife, NoopReset, TimeLimit
 from simdeck.wrappers.frame_skip import FrameSkip
 from simdeck.wrappers.images import ChannelsFirst, Crop, Grayscale, Resize
+from simdeck.wrappers.infos import NumericInfo
 from simdeck.wrappers.normalize import NormalizeObservation, NormalizeReward
 from simdeck.wrappers.observations import Flatten, FrameStack, Scale, SelectKeys
-from simdeck.wrappers.recording import EpisodeStats, RecordVideo
+from simdeck.wrappers.recording import RecordVideo
 from simdeck.wrappers.rewards import ClipReward, ScaleReward
+from simdeck.wrappers.statistics import EpisodeStats
 
 __all__ = [
     "ChannelsFirst",
@@ -23,6 +27,9 @@ __all__ = [
     "NoopReset",
     "NormalizeObservation",
     "NormalizeReward",
+    "NumericInfo",
+    "Outcome",
+    "PerAgent",
     "RecordVideo",
     "RescaleAction",
     "Resize",
@@ -31,4 +38,6 @@ __all__ = [
     "SelectKeys",
     "StickyActions",
     "TimeLimit",
+    "Transform",
+    "Wrapper",
 ]

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from simdeck.core.actions import holds_action
 from simdeck.core.step import Outcome
 from simdeck.registry import Options
-from simdeck.wrappers.base import Misfit, NoOptions, PerAgent, Transform
+from simdeck.wrappers.base import Misfit, NoOptions, O, PerAgent, Transform, renamed
 
 
 class _ActionTransform(Transform):
@@ -19,19 +19,28 @@ class _ActionTransform(Transform):
             raise ValueError(f"the action {action!r} is outside the space {self.action_space}")
 
 
+class _ActionWrapper(PerAgent[O]):
+    def action(self, action: Any) -> Any:
+        """The action that a single-agent env would get for this one, as in Gymnasium's action wrappers."""
+        return self.sole_transform().action(action)
+
+
 def _need_float_box(space: Space[Any]) -> spaces.Box:
     if not isinstance(space, spaces.Box) or not np.issubdtype(space.dtype, np.floating):
         raise Misfit(space, "needs continuous actions, in a Box of floats")
     return space
 
 
-class ClipAction(PerAgent[NoOptions]):
-    """Accept any numbers, and clip them to the bounds of the action space.
+class ClipAction(_ActionWrapper[NoOptions]):
+    """Accept any finite numbers, and clip them to the bounds of the action space.
 
     >>> import gymnasium
     >>> ClipAction(gymnasium.make("Pendulum-v1")).action_space
     Box(-inf, inf, (1,), float32)
     """
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
 
     def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
         return _Clip(observation_space, _need_float_box(action_space), -np.inf, np.inf)
@@ -42,11 +51,20 @@ class _Clip(_ActionTransform):
         super().__init__(observation_space, spaces.Box(low, high, inner.shape, np.dtype(inner.dtype).type))
         self._inner = inner
 
+    def check(self, action: Any) -> None:
+        super().check(action)
+        if not np.isfinite(action).all():  # An unbounded Box holds infinity, and clipping would hide it.
+            raise ValueError(f"the action {action!r} is not finite")
+
     def action(self, action: Any) -> Any:
         return np.asarray(np.clip(action, self._inner.low, self._inner.high), self._inner.dtype)
 
 
 class RescaleActionOptions(Options):
+    """The options of `rescale_action`."""
+
+    refused = renamed(min_action="low", max_action="high")
+
     low: float = -1.0
     """The action that stands for the env's lower bound."""
     high: float = 1.0
@@ -59,7 +77,7 @@ class RescaleActionOptions(Options):
         return self
 
 
-class RescaleAction(PerAgent[RescaleActionOptions]):
+class RescaleAction(_ActionWrapper[RescaleActionOptions]):
     """Take actions between `low` and `high`, and map them linearly to the env's bounds.
 
     >>> import gymnasium
@@ -68,6 +86,9 @@ class RescaleAction(PerAgent[RescaleActionOptions]):
     """
 
     options_type = RescaleActionOptions
+
+    def __init__(self, env: Any, low: float = -1.0, high: float = 1.0) -> None:
+        super().__init__(env, low=low, high=high)
 
     def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
         box = _need_float_box(action_space)
@@ -87,11 +108,18 @@ class _Rescale(_Clip):
 
 
 class StickyActionsOptions(Options):
+    """The options of `sticky_actions`."""
+
+    refused = renamed(repeat_action_probability="probability", action_repeat_probability="probability") | {
+        "repeat_action_duration": "each repeat lasts one step; "
+        "gymnasium.wrappers.StickyAction has longer ones"
+    }
+
     probability: float = Field(0.25, ge=0, le=1)
     """The chance of repeating the last action."""
 
 
-class StickyActions(PerAgent[StickyActionsOptions]):
+class StickyActions(_ActionWrapper[StickyActionsOptions]):
     """Sometimes repeat an agent's last action instead of its new one.
 
     >>> import gymnasium
@@ -100,6 +128,9 @@ class StickyActions(PerAgent[StickyActionsOptions]):
     """
 
     options_type = StickyActionsOptions
+
+    def __init__(self, env: Any, probability: float = 0.25) -> None:
+        super().__init__(env, probability=probability)
 
     def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
         return _Sticky(observation_space, action_space, self.options.probability)

@@ -1,7 +1,7 @@
 """The two adapters that give a wrapper the Gymnasium or the PettingZoo interface."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
 from gymnasium import Space
@@ -10,6 +10,7 @@ from pettingzoo import ParallelEnv
 from simdeck.core.step import (
     SOLE_AGENT,
     Agent,
+    AnyEnv,
     Info,
     Outcome,
     Outcomes,
@@ -21,12 +22,10 @@ from simdeck.core.step import (
 )
 
 
-class Adapter:
-    """What a wrapper and its adapter call on each other."""
+class _Hooks:
+    """What a wrapper and its adapter call on each other. At run time it is empty."""
 
     if TYPE_CHECKING:
-        env: Any
-        metadata: dict[str, Any]
 
         def attach(self, env: Any, options: Mapping[str, Any]) -> None: ...
         def publish(self, observation_spaces: Spaces, action_spaces: Spaces) -> None: ...
@@ -37,7 +36,20 @@ class Adapter:
         def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes: ...
 
 
-class GymnasiumAdapter(Adapter, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+if TYPE_CHECKING:
+
+    class Adapter(AnyEnv, _Hooks):
+        """What a wrapper has once its adapter is mixed in, for type checkers."""
+
+        env: Any
+
+else:
+    Adapter = _Hooks
+
+
+class GymnasiumAdapter(_Hooks, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+    """Makes a wrapper a `gymnasium.Wrapper`."""
+
     def attach(self, env: Any, options: Mapping[str, Any]) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self, **options)
         gymnasium.Wrapper.__init__(self, env)
@@ -68,7 +80,9 @@ class GymnasiumAdapter(Adapter, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium
         return outcome.observation, outcome.reward, outcome.terminated, outcome.truncated, outcome.info
 
 
-class ParallelAdapter(Adapter, ParallelEnv[Any, Any, Any]):
+class ParallelAdapter(_Hooks, ParallelEnv[Any, Any, Any]):
+    """Makes a wrapper a PettingZoo parallel env, which reads other attributes from the wrapped env."""
+
     def attach(self, env: Any, options: Mapping[str, Any]) -> None:
         self.env = env
         self.possible_agents = env.possible_agents
@@ -133,6 +147,15 @@ class ParallelAdapter(Adapter, ParallelEnv[Any, Any, Any]):
 
     def close(self) -> None:
         self.env.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __str__(self) -> str:
+        return f"<{type(self).__name__}{self.env}>"
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "env":

@@ -1,8 +1,9 @@
-"""The base of every wrapper. It sees agents and outcomes, whichever kind of env it wraps."""
+"""The base classes of wrappers. They see agents and outcomes, whichever kind of env they wrap."""
 
+import inspect
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -10,8 +11,18 @@ import gymnasium
 import numpy as np
 from gymnasium import Space
 
-from simdeck.core.step import Agent, Outcome, Outcomes, ResetOptions, agent_spaces, is_multi_agent
-from simdeck.errors import ConfigError
+from simdeck.config.tree import plain
+from simdeck.core.step import (
+    SOLE_AGENT,
+    Agent,
+    Outcome,
+    Outcomes,
+    ResetOptions,
+    agent_spaces,
+    is_multi_agent,
+    stack_of,
+)
+from simdeck.errors import ConfigError, UnexpectedKeywordError
 from simdeck.registry import Options
 from simdeck.wrappers.adapters import Adapter, GymnasiumAdapter, ParallelAdapter
 
@@ -25,12 +36,21 @@ class Misfit(Exception):
         super().__init__(f"does not fit the space {space}: it {need}")
 
 
+def renamed(**ours: str) -> dict[str, str]:
+    """For `Options.refused`: Gymnasium's and Stable-Baselines3's arguments, each with its name here."""
+    return {theirs: f"here it is called {name}" for theirs, name in ours.items()}
+
+
 class NoOptions(Options):
-    pass
+    """The options of a wrapper that takes none."""
 
 
 class Wrapper(Adapter, Generic[O]):
-    """An instance is also a `gymnasium.Wrapper` or a `ParallelEnv`, after the env that it is given."""
+    """Base class of wrappers that suit Gymnasium envs and PettingZoo parallel envs alike.
+
+    An instance is also a `gymnasium.Wrapper` or a `ParallelEnv`, after the env that it is given. A subclass
+    names its options in `options_type`, and overrides `prepare`, `reset_agents` or `step_agents`.
+    """
 
     options_type: ClassVar[type[Options]] = NoOptions
     options: O
@@ -38,52 +58,66 @@ class Wrapper(Adapter, Generic[O]):
     def __new__(cls, env: Any, *values: Any, **keywords: Any) -> Self:
         if not is_multi_agent(env) and not isinstance(env, gymnasium.Env):
             raise TypeError(f"{cls.__name__} wraps a Gymnasium env or a PettingZoo parallel env, not {env!r}")
+        try:
+            inspect.signature(cls.__init__).bind(None, env, *values, **keywords)
+        except TypeError as error:  # Python's message would offer neither a spelling nor a replacement.
+            problems = cls._option_problems(values, keywords) or error
+            raise UnexpectedKeywordError(f"{cls._label()}: {problems}") from None
         return cast(Self, _blank(cls, is_multi_agent(env)))
 
     def __init__(self, env: Any, *values: Any, **keywords: Any) -> None:
-        names = [name for name in self.options_type.model_fields if name != "key"]
-        if len(values) > len(names):
-            raise TypeError(f"{type(self).__name__} takes at most {len(names)} options by position")
         try:
-            given = dict(zip(names, values, strict=False))
-            self.options = cast(O, self.options_type.parse(**given, **keywords))
-            self.attach(env, self.options.model_dump())
+            self.options = cast(O, self.options_type.parse(**self._by_name(values), **keywords))
+            self.attach(env, plain(self.options.model_dump()))
             self.agent_observation_spaces, self.agent_action_spaces = agent_spaces(env)
             self.prepare()
         except (ConfigError, Misfit) as error:
-            raise ConfigError(
-                f"the wrapper {self.registry_name()} ({type(self).__name__}): {error}"
-            ) from None
+            raise ConfigError(f"{self._label()}: {error}") from None
         self.publish(self.agent_observation_spaces, self.agent_action_spaces)
 
     @classmethod
+    def _by_name(cls, values: tuple[Any, ...]) -> dict[str, Any]:
+        names = [name for name in cls.options_type.model_fields if name != "key"]
+        if len(values) > len(names):
+            raise TypeError(f"{cls.__name__} takes at most {len(names)} options by position")
+        return dict(zip(names, values, strict=False))
+
+    @classmethod
+    def _option_problems(cls, values: tuple[Any, ...], keywords: dict[str, Any]) -> ConfigError | None:
+        try:
+            cls.options_type.parse(cls._by_name(values) | keywords)
+        except ConfigError as error:
+            return error
+        return None
+
+    @classmethod
+    def _label(cls) -> str:
+        return f"the wrapper {cls.registry_name()} ({cls.__name__})"
+
+    @classmethod
     def registry_name(cls) -> str:
+        """The class's name in snake case."""
         return re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
 
     def prepare(self) -> None:
         """Check and replace the agents' spaces, and set up state."""
 
     def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
+        """Reset, and return each agent's first outcome. `reset_inner` does that for the wrapped env."""
         return self.reset_inner(seed, options)
 
     def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
+        """Step, and return each agent's outcome. `step_inner` does that for the wrapped env."""
         return self.step_inner(actions)
 
     def random_stream(self, seed: int | None, agent: Agent = None) -> np.random.Generator:
-        """Draws that are independent of the env's, of other agents' and of other wrappers'."""
+        """A random generator that is independent of the env's, of other agents' and of other wrappers'."""
         twins = sum(type(each) is type(self) for each in stack_of(self))
         salt = zlib.crc32(f"{self.registry_name()} {twins} {agent}".encode())
         return np.random.default_rng(None if seed is None else [seed, salt])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _blank, (type(self).__bases__[0], isinstance(self, ParallelAdapter)), self.__dict__
-
-
-def stack_of(env: Any) -> Iterator[Any]:
-    """The env's layers, outermost first."""
-    while env is not None:
-        yield env
-        env = vars(env).get("env")
 
 
 def _blank(wrapper: type, multi_agent: bool) -> Any:
@@ -116,6 +150,7 @@ class Transform:
         """Raise if the action is outside the space. Every agent's is checked before any is used."""
 
     def action(self, action: Any) -> Any:
+        """The action that the wrapped env gets."""
         return action
 
     def step(self, outcome: Outcome) -> None:
@@ -123,10 +158,17 @@ class Transform:
 
 
 class PerAgent(Wrapper[O]):
-    """A wrapper that is nothing but a transform for each agent."""
+    """Base class of wrappers that treat each agent alone, through the `Transform` that `transform` makes."""
 
     def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
+        """A new transform for an agent that has these spaces in the wrapped env."""
         raise NotImplementedError
+
+    def sole_transform(self) -> Any:
+        """The transform of a single-agent env, behind the attributes that Gymnasium's own wrappers have."""
+        if is_multi_agent(self):
+            raise TypeError(f"{self._label()} keeps this for each agent; see its `transforms`")
+        return self.transforms[SOLE_AGENT]
 
     def prepare(self) -> None:
         self.transforms = {

@@ -4,9 +4,11 @@ from simdeck import wrappers
 from simdeck.registry import Record
 from simdeck.registry.backends import declared_by_backends
 
+_FOR_AUTHORS = ("Outcome", "PerAgent", "Transform", "Wrapper")
+
 
 def records() -> dict[str, Record]:
-    classes = [getattr(wrappers, name) for name in wrappers.__all__]
+    classes = [getattr(wrappers, name) for name in wrappers.__all__ if name not in _FOR_AUTHORS]
     shared = {
         each.registry_name(): Record(
             target=each,

@@ -1,20 +1,30 @@
 """Wrappers that change where an episode starts or ends."""
 
+import sys
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 from gymnasium import Space
+from gymnasium.envs.registration import EnvSpec
 from pydantic import PositiveInt
 
 from simdeck.core.actions import as_action, holds_action, zero_action
-from simdeck.core.step import Agent, Outcome, Outcomes, ResetOptions
+from simdeck.core.info_keys import CHOICE, CONTINUED, LIFE_LOST, NOOPS
+from simdeck.core.step import Agent, Outcome, Outcomes, ResetOptions, is_multi_agent
 from simdeck.errors import ConfigError
 from simdeck.registry import Options
-from simdeck.wrappers.base import Misfit, Wrapper
+from simdeck.wrappers.base import Misfit, Wrapper, renamed
+from simdeck.wrappers.statistics import complete_stats
 
 
 class TimeLimitOptions(Options):
+    """The options of `time_limit`."""
+
+    refused = renamed(max_episode_steps="max_steps")
+
     max_steps: PositiveInt
     """The steps after which an episode is truncated, counted at this place in the stack."""
 
@@ -31,6 +41,9 @@ class TimeLimit(Wrapper[TimeLimitOptions]):
 
     options_type = TimeLimitOptions
 
+    def __init__(self, env: Any, max_steps: int) -> None:
+        super().__init__(env, max_steps=max_steps)
+
     def prepare(self) -> None:
         self._steps = 0
 
@@ -45,10 +58,27 @@ class TimeLimit(Wrapper[TimeLimitOptions]):
         if self._steps >= self.options.max_steps:
             for outcome in outcomes.values():
                 outcome.truncated = True
+            complete_stats(self.env, outcomes)
         return outcomes
+
+    @property
+    def spec(self) -> EnvSpec | None:  # type: ignore[override]
+        """As in Gymnasium, it has `max_episode_steps`, unless that would move the limit under a wrapper."""
+        if is_multi_agent(self):
+            raise AttributeError("spec")
+        inner: EnvSpec | None = self.env.spec
+        if self._cached_spec is None and inner is not None and not inner.additional_wrappers:  # type: ignore[attr-defined]
+            return replace(
+                inner, max_episode_steps=min(self.options.max_steps, inner.max_episode_steps or sys.maxsize)
+            )
+        return super().spec
 
 
 class NoopResetOptions(Options):
+    """The options of `noop_reset`."""
+
+    refused = renamed(noop_max="max_noops")
+
     max_noops: PositiveInt = 30
     """The most steps to idle for. The number is drawn from 1 to this."""
     action: Any = None
@@ -66,6 +96,9 @@ class NoopReset(Wrapper[NoopResetOptions]):
 
     options_type = NoopResetOptions
 
+    def __init__(self, env: Any, max_noops: int = 30, action: Any = None) -> None:
+        super().__init__(env, max_noops=max_noops, action=action)
+
     def prepare(self) -> None:
         self._random = self.random_stream(None)
         self._noops = {agent: self._noop(space) for agent, space in self.agent_action_spaces.items()}
@@ -73,17 +106,35 @@ class NoopReset(Wrapper[NoopResetOptions]):
     def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
         if seed is not None:
             self._random = self.random_stream(seed)
+        wanted = None
+        if options and NOOPS in options:
+            options = dict(options)
+            wanted = self._checked(options.pop(NOOPS))
         outcomes = self.reset_inner(seed, options)
-        if any(outcome.info.get("continued") for outcome in outcomes.values()):
+        if any(outcome.info.get(CONTINUED) for outcome in outcomes.values()):
             return outcomes
-        wanted = int(self._random.integers(1, self.options.max_noops + 1))
+        drawn = int(self._random.integers(1, self.options.max_noops + 1))
+        wanted = drawn if wanted is None else wanted
         while (idled := self._idle(outcomes, wanted)) < wanted:
             # It ended while idling. Start again and stop earlier, so that this always finishes.
             wanted = idled // 2
             outcomes = self.reset_inner(seed, options or {})
         for outcome in outcomes.values():
             outcome.note(noops=wanted)
+            if isinstance(choice := outcome.info.get(CHOICE), Mapping):
+                outcome.note(choice={**choice, NOOPS: wanted})
         return outcomes
+
+    def _checked(self, noops: Any) -> int:
+        if (
+            isinstance(noops, bool)
+            or not isinstance(noops, Integral)
+            or not 0 <= int(noops) <= self.options.max_noops
+        ):
+            raise ConfigError(
+                f"the reset option noops should be from 0 to {self.options.max_noops}, not {noops!r}"
+            )
+        return int(noops)
 
     def _idle(self, outcomes: Outcomes, steps: int) -> int:
         """Update `outcomes`, and return how many steps every agent survived."""
@@ -103,6 +154,8 @@ class NoopReset(Wrapper[NoopResetOptions]):
 
 
 class EpisodicLifeOptions(Options):
+    """The options of `episodic_life`."""
+
     lives: str = "lives"
     """The key of `info` that holds the number of lives."""
 
@@ -118,6 +171,9 @@ class EpisodicLife(Wrapper[EpisodicLifeOptions]):
     """
 
     options_type = EpisodicLifeOptions
+
+    def __init__(self, env: Any, lives: str = "lives") -> None:
+        super().__init__(env, lives=lives)
 
     def prepare(self) -> None:
         self._lives: dict[Agent, Any] = {}
@@ -139,7 +195,7 @@ class EpisodicLife(Wrapper[EpisodicLifeOptions]):
             outcome.note(life_lost=bool(losers) and not outcome.done)
         self._paused = {}
         for agent, outcome in live.items() if losers else ():
-            info = {**outcome.info, "life_lost": False, "continued": True}
+            info = {**outcome.info, LIFE_LOST: False, CONTINUED: True}
             self._paused[agent] = Outcome(deepcopy(outcome.observation), 0.0, False, False, info)
             # The others' episodes end too, since all agents reset together.
             outcome.terminated, outcome.truncated = agent in losers, agent not in losers
@@ -155,6 +211,8 @@ class EpisodicLife(Wrapper[EpisodicLifeOptions]):
 
 
 class DefaultSeedOptions(Options):
+    """The seed of a config."""
+
     seed: int
 
 

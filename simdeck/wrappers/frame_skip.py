@@ -1,3 +1,5 @@
+"""The wrapper that repeats actions."""
+
 from collections.abc import Mapping
 from functools import partial, reduce
 from operator import getitem
@@ -8,11 +10,15 @@ from pydantic import PositiveInt, model_validator
 
 from simdeck.core.spaces import PartPath
 from simdeck.core.step import SOLE_AGENT, Agent, Outcome, Outcomes, is_multi_agent
-from simdeck.wrappers.base import Wrapper
-from simdeck.wrappers.parts import PartOptions, changed, find_part, need_box
+from simdeck.wrappers.base import Wrapper, renamed
+from simdeck.wrappers.parts import PartKey, PartOptions, changed, find_part, need_box
 
 
 class FrameSkipOptions(PartOptions):
+    """The options of `frame_skip`."""
+
+    refused = renamed(frame_skip="skip", frameskip="skip")
+
     skip: PositiveInt = 4
     """How many steps of the env each action lasts."""
     max_pool: bool = False
@@ -39,6 +45,9 @@ class FrameSkip(Wrapper[FrameSkipOptions]):
 
     options_type = FrameSkipOptions
 
+    def __init__(self, env: Any, skip: int = 4, max_pool: bool = False, *, key: PartKey = None) -> None:
+        super().__init__(env, skip=skip, max_pool=max_pool, key=key)
+
     def prepare(self) -> None:
         self._pooled: dict[Agent, PartPath] = {}
         if self.options.max_pool:
@@ -49,7 +58,8 @@ class FrameSkip(Wrapper[FrameSkipOptions]):
         offered = hasattr(type(self.env), "step_repeated") and not is_multi_agent(self.env)
         self._repeats_itself = offered and self.options.key is None
         if fps := self.metadata.get("render_fps"):
-            self.metadata = {**self.metadata, "render_fps": fps / self.options.skip}
+            fps /= self.options.skip
+            self.metadata = {**self.metadata, "render_fps": int(fps) if fps == int(fps) else fps}
 
     def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
         if self._repeats_itself:

@@ -1,5 +1,6 @@
 """Wrappers for images, which are (H, W, C) or (H, W)."""
 
+import math
 from functools import partial
 from typing import Any, Literal
 
@@ -8,17 +9,21 @@ from gymnasium import Space, spaces
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt
 
+from simdeck.core.checks import require_finite
 from simdeck.core.images import declare_channels_first, is_channels_first
 from simdeck.wrappers.base import Misfit
 from simdeck.wrappers.parts import (
     Change,
     ObservationWrapper,
+    PartKey,
     PartOptions,
     box_like,
     need_box,
+    need_room,
 )
 
 Image = NDArray[Any]
+Interpolation = Literal["area", "linear", "nearest"]
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 _MAX_SIDE = 16_384
@@ -36,7 +41,8 @@ def _need_image(space: Space[Any]) -> spaces.Box:
 
 
 def _as_dtype(image: Image, dtype: np.dtype[Any], low: Any, high: Any) -> Image:
-    """Back from floating-point arithmetic, whose rounding can pass a bound."""
+    """Convert back from floating-point arithmetic, whose rounding can pass a bound."""
+    require_finite(image, "the observation")
     return np.clip(image if dtype.kind == "f" else np.rint(image), low, high).astype(dtype, copy=False)
 
 
@@ -47,6 +53,9 @@ class Grayscale(ObservationWrapper[PartOptions]):
     >>> Grayscale(make("nes_demo", ["wrappers=[]"])).observation_space.shape
     (224, 256, 1)
     """
+
+    def __init__(self, env: Any, *, key: PartKey = None) -> None:
+        super().__init__(env, key=key)
 
     def change(self, space: Space[Any]) -> Change:
         box = _need_image(space)
@@ -69,11 +78,15 @@ def _grey(image: Image, low: Any, high: Any) -> Image:
 
 
 class ResizeOptions(PartOptions):
+    """The options of `resize`."""
+
+    refused = dict.fromkeys(("shape", "size"), "give width and height")
+
     width: int = Field(gt=0, le=_MAX_SIDE)
     """In pixels."""
     height: int = Field(gt=0, le=_MAX_SIDE)
     """In pixels."""
-    interpolation: Literal["area", "linear", "nearest"] = "area"
+    interpolation: Interpolation = "area"
     """`area` loses no small object; `nearest` keeps labels as they are."""
 
 
@@ -87,9 +100,15 @@ class Resize(ObservationWrapper[ResizeOptions]):
 
     options_type = ResizeOptions
 
+    def __init__(
+        self, env: Any, width: int, height: int, interpolation: Interpolation = "area", *, key: PartKey = None
+    ) -> None:
+        super().__init__(env, width=width, height=height, interpolation=interpolation, key=key)
+
     def change(self, space: Space[Any]) -> Change:
         box = _need_image(space)
         shape = (self.options.height, self.options.width, *box.shape[2:])
+        need_room(space, math.prod(shape))
         low, high = box.low.min(axis=(0, 1)), box.high.max(axis=(0, 1))
         resized = box_like(box, np.broadcast_to(low, shape), np.broadcast_to(high, shape))
         if np.ptp(low) == 0 and np.ptp(high) == 0:
@@ -125,6 +144,8 @@ class _Resizer:
 
 
 class CropOptions(PartOptions):
+    """The options of `crop`."""
+
     top: NonNegativeInt = 0
     """Rows to drop at the top."""
     bottom: NonNegativeInt = 0
@@ -144,6 +165,11 @@ class Crop(ObservationWrapper[CropOptions]):
     """
 
     options_type = CropOptions
+
+    def __init__(
+        self, env: Any, top: int = 0, bottom: int = 0, left: int = 0, right: int = 0, *, key: PartKey = None
+    ) -> None:
+        super().__init__(env, top=top, bottom=bottom, left=left, right=right, key=key)
 
     def change(self, space: Space[Any]) -> Change:
         box, edges = _need_image(space), self.options
@@ -165,6 +191,9 @@ class ChannelsFirst(ObservationWrapper[PartOptions]):
     >>> ChannelsFirst(make("nes_demo")).observation_space.shape
     (1, 60, 64)
     """
+
+    def __init__(self, env: Any, *, key: PartKey = None) -> None:
+        super().__init__(env, key=key)
 
     def change(self, space: Space[Any]) -> Change:
         box = _need_image(space)

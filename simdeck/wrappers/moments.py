@@ -9,13 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simdeck.stored import read_json, write_atomically
+from simdeck.core.checks import all_finite
+from simdeck.errors import BadResultError
+from simdeck.stored import Format, write_atomically
 
-FORMAT = 1
+FORMAT = Format("a file of statistics that a normalising wrapper saved")
 
 
 @dataclass(frozen=True)
 class Moments:
+    """The count, mean and variance of some samples. Adding two gives those of both sets of samples."""
+
     count: float
     mean: NDArray[np.float64]
     variance: NDArray[np.float64]
@@ -54,14 +58,20 @@ def write_statistics(path: Path, statistics: Mapping[str, Moments]) -> None:
         for agent, moments in statistics.items()
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, json.dumps({"format": FORMAT, "agents": agents}))
+    write_atomically(path, json.dumps({"format": FORMAT.number, "agents": agents}, allow_nan=False))
 
 
 def read_statistics(path: Path) -> Statistics:
-    def parse(stored: Any) -> Statistics:
-        return {
-            agent: Moments(float(each["count"]), np.array(each["mean"]), np.array(each["variance"]))
-            for agent, each in stored["agents"].items()
-        }
+    """Raises `ConfigError` unless the file holds finite statistics."""
+    return FORMAT.read(
+        path, lambda stored: {agent: _moments(each) for agent, each in stored["agents"].items()}
+    )
 
-    return read_json(path, FORMAT, "a file of statistics that a normalising wrapper saved", parse)
+
+def _moments(stored: Mapping[str, Any]) -> Moments:
+    count, mean, variance = (np.array(stored[name], np.float64) for name in ("count", "mean", "variance"))
+    if not all(map(all_finite, (count, mean, variance))) or count <= 0 or (variance < 0).any():
+        raise BadResultError("it holds a number that is not finite, or a negative count or variance")
+    if mean.shape != variance.shape:
+        raise BadResultError("its means and variances differ in shape")
+    return Moments(float(count), mean, variance)

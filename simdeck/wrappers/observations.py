@@ -1,6 +1,7 @@
 """Wrappers for observations of any shape."""
 
 from collections import deque
+from collections.abc import Sequence
 from functools import partial
 from operator import itemgetter
 from typing import Any, Self
@@ -10,21 +11,31 @@ from gymnasium import Space, spaces
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from simdeck.core.checks import require_finite
 from simdeck.core.images import is_channels_first
-from simdeck.wrappers.base import Misfit
+from simdeck.wrappers.base import Misfit, renamed
 from simdeck.wrappers.parts import (
     Change,
     ObservationWrapper,
+    PartKey,
     PartOptions,
     box_like,
     member,
     need_box,
+    need_room,
 )
 
 _MAX_STACK = 1024
 
 
 class FrameStackOptions(PartOptions):
+    """The options of `frame_stack`."""
+
+    refused = renamed(stack_size="size", num_stack="size", n_stack="size") | {
+        "padding_type": "a reset always repeats the first observation",
+        "channels_order": "put the wrapper channels_first before this one",
+    }
+
     size: int = Field(4, gt=0, le=_MAX_STACK)
     """How many observations to join."""
 
@@ -39,8 +50,17 @@ class FrameStack(ObservationWrapper[FrameStackOptions]):
 
     options_type = FrameStackOptions
 
+    def __init__(self, env: Any, size: int = 4, *, key: PartKey = None) -> None:
+        super().__init__(env, size=size, key=key)
+
+    @property
+    def stack_size(self) -> int:
+        """Gymnasium's name for `size`."""
+        return self.options.size
+
     def change(self, space: Space[Any]) -> Change:
         box = need_box(space)
+        need_room(space, box.low.size * self.options.size)
         stack = _Stack(box, self.options.size)
         return Change(box_like(box, stack.fill(box.low), stack.fill(box.high)), stack.push, stack.fill)
 
@@ -66,6 +86,10 @@ class _Stack:
 
 
 class ScaleOptions(PartOptions):
+    """The options of `scale`."""
+
+    refused = renamed(min_obs="low", max_obs="high")
+
     low: float = 0.0
     """What the space's lower bound becomes."""
     high: float = 1.0
@@ -88,6 +112,9 @@ class Scale(ObservationWrapper[ScaleOptions]):
 
     options_type = ScaleOptions
 
+    def __init__(self, env: Any, low: float = 0.0, high: float = 1.0, *, key: PartKey = None) -> None:
+        super().__init__(env, low=low, high=high, key=key)
+
     def change(self, space: Space[Any]) -> Change:
         box = need_box(space)
         if not box.is_bounded():
@@ -104,10 +131,15 @@ class Scale(ObservationWrapper[ScaleOptions]):
 
 def _scaled(value: Any, origin: NDArray[Any], gain: NDArray[Any], low: float, high: float) -> NDArray[Any]:
     scaled = np.asarray((value - origin) * gain + low, np.float32)
+    require_finite(scaled, "the observation")
     return np.clip(scaled, low, high, out=scaled)
 
 
 class SelectKeysOptions(PartOptions):
+    """The options of `select_keys`."""
+
+    refused = renamed(filter_keys="keys")
+
     keys: list[str | int] = Field(min_length=1)
     """The keys of a Dict, or the positions in a Tuple, to keep."""
     unwrap: bool = False
@@ -129,6 +161,11 @@ class SelectKeys(ObservationWrapper[SelectKeysOptions]):
     """
 
     options_type = SelectKeysOptions
+
+    def __init__(
+        self, env: Any, keys: Sequence[str | int], unwrap: bool = False, *, key: PartKey = None
+    ) -> None:
+        super().__init__(env, keys=keys, unwrap=unwrap, key=key)
 
     def change(self, space: Any) -> Change:
         names: list[Any] = list(dict.fromkeys(member(space, key) for key in self.options.keys))
@@ -157,7 +194,11 @@ class Flatten(ObservationWrapper[PartOptions]):
     (45,)
     """
 
+    def __init__(self, env: Any, *, key: PartKey = None) -> None:
+        super().__init__(env, key=key)
+
     def change(self, space: Space[Any]) -> Change:
         if not space.is_np_flattenable:
             raise Misfit(space, "needs parts of a fixed size")
+        need_room(space, spaces.flatdim(space))
         return Change(spaces.flatten_space(space), partial(spaces.flatten, space))

@@ -14,9 +14,15 @@ from simdeck.errors import did_you_mean
 from simdeck.registry import Options
 from simdeck.wrappers.base import Misfit, PerAgent, Transform
 
+PartKey = str | int | None
+MAX_OBSERVATION_SIZE = 1 << 26
+"""The most numbers that a wrapper may put in one observation. A Box's bounds take several times as much."""
+
 
 class PartOptions(Options):
-    key: str | int | None = None
+    """The options of a wrapper that can change one part of an observation."""
+
+    key: PartKey = None
     """The part of a Dict or Tuple observation to change. Join nested keys with dots."""
 
 
@@ -34,6 +40,8 @@ class Change:
 
 
 class PartTransform(Transform):
+    """Applies a `Change` to one part of an agent's observations."""
+
     def __init__(
         self, observation_space: Space[Any], action_space: Space[Any], path: PartPath, change: Change
     ):
@@ -49,12 +57,26 @@ class PartTransform(Transform):
     def step(self, outcome: Outcome) -> None:
         outcome.observation = changed(outcome.observation, self._path, self._change.apply)
 
+    def observation(self, observation: Any) -> Any:
+        if self._change.start:
+            raise TypeError(
+                "this wrapper's observation depends on earlier ones, so it cannot convert one alone"
+            )
+        return changed(observation, self._path, self._change.apply)
+
 
 class ObservationWrapper(PerAgent[P]):
+    """Base class of wrappers that change the observation, or the part of it that the option `key` names."""
+
     options_type: ClassVar[type[Options]] = PartOptions
 
     def change(self, space: Space[Any]) -> Change:
+        """How an agent's part changes, given its space. Raise `Misfit` if the wrapper cannot take it."""
         raise NotImplementedError
+
+    def observation(self, observation: Any) -> Any:
+        """Convert one observation of a single-agent env, as Gymnasium's observation wrappers do."""
+        return self.sole_transform().observation(observation)
 
     def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
         path, part = find_part(observation_space, self.options.key)
@@ -93,8 +115,17 @@ def need_box(space: Space[Any]) -> spaces.Box:
     return space
 
 
+def need_room(space: Space[Any], size: int) -> None:
+    """Refuse to make an observation of `size` numbers if that is past the limit, before any is allocated."""
+    if size > MAX_OBSERVATION_SIZE:
+        raise Misfit(
+            space,
+            f"would give {size:,} numbers in each observation, and the limit is {MAX_OBSERVATION_SIZE:,}",
+        )
+
+
 def box_like(model: spaces.Box, low: Any, high: Any, dtype: Any = None) -> spaces.Box:
-    """A Box with the model's order of axes."""
+    """A Box with these bounds, and the model's image layout."""
     dtype = dtype or model.dtype
     box = spaces.Box(np.array(low, dtype), np.array(high, dtype), shape=np.shape(low), dtype=dtype)
     return declare_channels_first(box) if is_channels_first(model) else box
@@ -110,6 +141,7 @@ def _with_space(space: Any, path: PartPath, part: Space[Any]) -> Space[Any]:
 
 
 def changed(value: Any, path: PartPath, change: Callable[[Any], Any]) -> Any:
+    """A copy of a nested value in which `change` is applied to the part at `path`."""
     if not path:
         return change(value)
     inner = changed(value[path[0]], path[1:], change)

@@ -5,13 +5,17 @@ from typing import Any, Self
 from gymnasium import Space
 from pydantic import model_validator
 
+from simdeck.core.checks import finite_number
+from simdeck.core.info_keys import RAW_RETURN
 from simdeck.core.returns import Tally
 from simdeck.core.step import Outcome
 from simdeck.registry import Options
-from simdeck.wrappers.base import NoOptions, O, PerAgent, Transform
+from simdeck.wrappers.base import NoOptions, O, PerAgent, Transform, renamed
 
 
 class RewardTransform(Transform):
+    """Keeps one agent's raw return in its info, and then has the wrapper change the reward."""
+
     def __init__(
         self, observation_space: Space[Any], action_space: Space[Any], wrapper: "RewardWrapper[Any]"
     ):
@@ -23,14 +27,18 @@ class RewardTransform(Transform):
         self._tally.start(outcome)
 
     def step(self, outcome: Outcome) -> None:
-        if "raw_return" not in outcome.info:
+        finite_number(outcome.reward, "the reward")  # Clipping or scaling could hide that it is not.
+        if RAW_RETURN not in outcome.info:
             self._tally.add(outcome)
             outcome.note(raw_return=self._tally.raw_return)
         outcome.reward = self._wrapper.reward(outcome.reward)
 
 
 class RewardWrapper(PerAgent[O]):
+    """Base class of wrappers that change each reward through `reward`, and keep the raw return."""
+
     def reward(self, reward: Any) -> Any:
+        """The reward that an agent gets in place of this one."""
         return reward
 
     def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
@@ -38,10 +46,14 @@ class RewardWrapper(PerAgent[O]):
 
 
 class KeepRawReturn(RewardWrapper[NoOptions]):
-    """Goes under a third-party wrapper, which may change rewards without saying so."""
+    """Records the raw return and changes nothing. It goes under another library's wrapper."""
 
 
 class ClipRewardOptions(Options):
+    """The options of `clip_reward`."""
+
+    refused = renamed(min_reward="low", max_reward="high")
+
     low: float = -1.0
     """The least reward."""
     high: float = 1.0
@@ -67,11 +79,16 @@ class ClipReward(RewardWrapper[ClipRewardOptions]):
 
     options_type = ClipRewardOptions
 
+    def __init__(self, env: Any, low: float = -1.0, high: float = 1.0) -> None:
+        super().__init__(env, low=low, high=high)
+
     def reward(self, reward: Any) -> float:
         return min(max(float(reward), self.options.low), self.options.high)
 
 
 class ScaleRewardOptions(Options):
+    """The options of `scale_reward`."""
+
     factor: float
     """What each reward is multiplied by."""
 
@@ -87,6 +104,9 @@ class ScaleReward(RewardWrapper[ScaleRewardOptions]):
     """
 
     options_type = ScaleRewardOptions
+
+    def __init__(self, env: Any, factor: float) -> None:
+        super().__init__(env, factor=factor)
 
     def reward(self, reward: Any) -> float:
         return float(reward) * self.options.factor

@@ -17,7 +17,7 @@ def test_an_id_with_its_module_needs_no_import():
 
 def test_every_preset_has_an_id():
     ids = {name for name in gymnasium.registry if name.startswith("simdeck/")}
-    assert ids == {f"simdeck/{name}-v0" for name in presets()}
+    assert ids == {f"simdeck/{name}-v0" for name in [*presets(), "config"]}
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

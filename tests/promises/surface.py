@@ -13,6 +13,8 @@ import typer
 
 import simdeck
 from simdeck.cli.app import _app
+from simdeck.wrappers.adapters import GymnasiumAdapter
+from simdeck.wrappers.base import Wrapper
 
 WHOLE_MODULES = ["", "config", "processes", "registry", "testing", "wrappers", "experiments.training"]
 WHOLE_MODULES += ["envs.carla", "envs.metadrive", "envs.nes", "envs.sc2"]
@@ -31,6 +33,8 @@ def find(path):
     module, _, names = path.partition(":")
     found = _module(module)
     for name in names.split("."):
+        if inspect.isclass(found) and issubclass(found, Wrapper) and not hasattr(found, name):
+            found = GymnasiumAdapter  # Each instance has it mixed in.
         found = getattr(found, name)
     return found
 
@@ -55,13 +59,7 @@ def calls():
         found[path] = parameters(target) if callable(target) else []
         if not inspect.isclass(target):
             continue
-        if path.startswith("wrappers:") and hasattr(target, "options_type"):
-            fields = target.options_type.model_fields
-            own = [name + "=" * (not field.is_required()) for name, field in fields.items() if name != "key"]
-            found[path] = ["env", *own, *["*key="] * ("key" in fields)]
-            members = [name for name in ("save", "load", "freeze") if hasattr(target, name)]
-        else:
-            members = [name for name in vars(target) if not name.startswith(("_", "model_"))]
+        members = [name for name in vars(target) if not name.startswith(("_", "model_"))]
         for name in members:
             member = getattr(target, name, None)
             found[f"{path}.{name}"] = parameters(member) if inspect.isroutine(member) else []

@@ -107,7 +107,7 @@ def test_a_replacement_is_seeded_but_does_not_repeat_the_first_episode(tmp_path)
 
 def test_restarts_back_off_and_are_bounded(monkeypatch):
     pauses = []
-    monkeypatch.setattr(env_host.Host, "pause", lambda self, seconds: pauses.append(seconds))
+    monkeypatch.setattr(env_host.EnvHost, "pause", lambda self, seconds: pauses.append(seconds))
     envs = vec(config_of(fault="server"), 1, "serial", max_restarts=4, autoreset="same_step")
     envs.reset()
     for _ in range(4):

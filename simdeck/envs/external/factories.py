@@ -1,3 +1,5 @@
+"""Builds envs from other packages, by Gymnasium id or PettingZoo factory."""
+
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -6,7 +8,7 @@ from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import aec_to_parallel
 
 from simdeck.envs.external.record import GymnasiumOptions, PettingZooOptions
-from simdeck.errors import ConfigError, UnavailableError
+from simdeck.errors import ConfigError, UnavailableError, UnexpectedKeywordError
 from simdeck.registry import EnvOptions, import_object
 
 
@@ -16,6 +18,9 @@ def make_gymnasium(options: Mapping[str, Any] | None = None, /, **keywords: Any)
         env: gymnasium.Env[Any, Any] = _call(lambda **given: gymnasium.make(parsed.id, **given), parsed)
     except (gymnasium.error.DependencyNotInstalled, ModuleNotFoundError) as error:
         raise UnavailableError(f"{parsed.id}: {error}") from error
+    except gymnasium.error.UnregisteredEnv as error:
+        hint = "If your own code registers it, name that module in `imports`, so that workers know it too."
+        raise ConfigError(f"env.id: {error}\n{hint}") from error
     except gymnasium.error.Error as error:
         raise ConfigError(f"env.id: {error}") from error
     return env
@@ -44,4 +49,4 @@ def _call(factory: Callable[..., Any], options: EnvOptions) -> Any:
     except TypeError as error:
         if "unexpected keyword argument" not in str(error):
             raise
-        raise ConfigError(f"env: {error}") from error
+        raise UnexpectedKeywordError(f"env: {error}") from error

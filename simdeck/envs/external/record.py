@@ -1,10 +1,12 @@
+"""What the registry knows of envs from other packages."""
+
 from pydantic import ConfigDict
 
 from simdeck.registry import Engine, EnvOptions, EnvRecord, ImportPath
 
 
 class GymnasiumOptions(EnvOptions):
-    """Other keys go to `gymnasium.make`."""
+    """The options of `gymnasium`. Other keys go to `gymnasium.make`."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -13,7 +15,7 @@ class GymnasiumOptions(EnvOptions):
 
 
 class PettingZooOptions(EnvOptions):
-    """Other keys go to the factory."""
+    """The options of `pettingzoo`. Other keys go to the factory."""
 
     model_config = ConfigDict(extra="allow")
 

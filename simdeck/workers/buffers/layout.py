@@ -12,6 +12,8 @@ from simdeck.workers.protocol import Description
 
 @dataclass(frozen=True)
 class Layout:
+    """The spaces that all rows share, and the agents that have a row in each env."""
+
     observation_space: Space[Any]
     action_space: Space[Any]
     agents: tuple[Any, ...]

@@ -11,7 +11,10 @@ from typing import Self
 
 @dataclass(frozen=True)
 class SharedMemory:
-    """Workers inherit it empty, since only they can say how large their observations are."""
+    """A handle to memory that a parent shares with its workers.
+
+    Workers inherit it empty, since only they can say how large their observations are.
+    """
 
     descriptor: int = -1
     tag: str = ""

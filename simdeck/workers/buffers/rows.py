@@ -11,6 +11,8 @@ Written = tuple[bool, list[Info]]
 
 
 class SingleRow:
+    """The one row of a single-agent env."""
+
     def __init__(self, table: Table, env: int) -> None:
         self._table = table
         self._row = env
@@ -41,7 +43,10 @@ class SingleRow:
 
 
 class AgentRows:
-    """An agent that has left keeps its last observation; one that has yet to come has a blank one."""
+    """The rows of a multi-agent env, one for each possible agent.
+
+    An agent that has left keeps its last observation, and one that has yet to join has a blank one.
+    """
 
     def __init__(self, table: Table, env: int) -> None:
         self._table = table

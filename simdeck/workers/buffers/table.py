@@ -1,11 +1,13 @@
-"""The batch: a row for each agent of each env, in one block of memory that workers can share."""
+"""The table of a vector env's results, in one block of memory that workers can share."""
 
 import math
 from typing import Any
 
 import numpy as np
+import psutil
 
 from simdeck.core.spaces import Tree
+from simdeck.errors import ConfigError
 from simdeck.workers.buffers.layout import Layout
 from simdeck.workers.buffers.memory import SharedMemory
 
@@ -15,7 +17,10 @@ _ALIGNMENT_BYTES = 64
 
 
 class Table:
-    """In this process's own memory unless it is given shared memory."""
+    """The arrays of a vector env: observations, rewards, endings and actions, with a row for each agent.
+
+    They are in this process's own memory unless it is given shared memory.
+    """
 
     def __init__(self, layout: Layout, memory: SharedMemory | None = None) -> None:
         self.layout = layout
@@ -27,6 +32,13 @@ class Table:
         fixed_forms = [*scalars, *zip(self.action_tree.shapes, self.action_tree.dtypes, strict=True)]
         self.page_bytes = sum(self._column_bytes(*form) for form in self._page_forms)
         fixed_bytes = sum(self._column_bytes(*form) for form in fixed_forms)
+        if self.page_bytes > (total_bytes := psutil.virtual_memory().total) // 2:
+            raise ConfigError(
+                f"a batch of {self._rows:,} observations takes {self.page_bytes / 2**30:,.1f} GiB, "
+                "more than half "
+                f"of this machine's {total_bytes / 2**30:,.1f}; lower vector.num_envs, "
+                "or shrink the observation"
+            )
         size_bytes = PAGES * self.page_bytes + fixed_bytes
         # Either way the system gives memory only to the pages that are written.
         self._memory: Any = memory.map(size_bytes) if memory else np.zeros(size_bytes, np.uint8).data
@@ -56,13 +68,14 @@ class Table:
         )
 
     def observe(self, page: int, row: int, observation: Any) -> None:
-        tree = self.observation_tree
-        for path, column, leaf in zip(tree.paths, self.pages[page], tree.flatten(observation), strict=True):
-            if not column.dtype.hasobject:
-                leaf = np.asarray(leaf)
-                if leaf.dtype != column.dtype or leaf.shape != column.shape[1:]:
-                    _check_fit(path, leaf, column)
+        """Write an observation, which the env's host has checked against the space."""
+        for column, leaf in zip(self.pages[page], self.observation_tree.flatten(observation), strict=True):
             column[row] = leaf
+
+    def batch_columns(self, page: int, rows: slice) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Views of these rows: of the actions, and of the rewards, both endings and the observations."""
+        results = [self.rewards, self.terminated, self.truncated, *self.pages[page]]
+        return [column[rows] for column in self.actions], [column[rows] for column in results]
 
     def copy_rows(self, source: int, target: int, rows: slice) -> None:
         if source != target:
@@ -84,16 +97,3 @@ class Table:
                 columns.append(np.ndarray((self._rows, *shape), dtype, block, offset))
             offset += self._column_bytes(shape, dtype)
         return columns
-
-
-def _check_fit(path: tuple[Any, ...], leaf: np.ndarray, column: np.ndarray) -> None:
-    """Assignment would broadcast a wrong shape and cut off fractions without a word."""
-    whole_numbers = leaf.dtype.kind in "iu" and column.dtype.kind in "iu"
-    if leaf.shape != column.shape[1:] or not (
-        whole_numbers or np.can_cast(leaf.dtype, column.dtype, "same_kind")
-    ):
-        name = "observation" + "".join(f"[{key!r}]" for key in path)
-        raise ValueError(
-            f"the env returned an {name} of {leaf.dtype} {leaf.shape}, "
-            f"but its space says {column.dtype} {column.shape[1:]}"
-        )

@@ -1,4 +1,4 @@
-"""What a pool needs of the place where its envs run."""
+"""The interface between a pool and the place where its envs run."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Protocol
@@ -18,7 +18,7 @@ _THREAD_VARIABLES = (
 
 
 class Link(Protocol):
-    """The line to one host, which answers every request once, in order."""
+    """The connection to one env host, which answers every request once, in order."""
 
     def send(self, requests: Sequence[Request], eager: bool) -> None:
         """Unless `eager`, quick answers may be held back to travel together."""
@@ -36,7 +36,11 @@ class Link(Protocol):
 
 
 class Executor(Protocol):
+    """Starts env hosts, and waits for their answers."""
+
     memory: SharedMemory | None
+    """What the hosts share with this process, if they can."""
+    in_process: bool
 
     def place(self, configs: Sequence[Config]) -> list[list[int]]:
         """The envs of each host."""
@@ -53,12 +57,12 @@ class Executor(Protocol):
 
 
 def thread_limits(threads: int) -> dict[str, str]:
-    """Each library would otherwise start a thread for every core, in every worker."""
+    """Environment variables that keep each library from starting a thread for every core in every worker."""
     return dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
 
 def spread(configs: Sequence[Config], workers: int) -> list[list[int]]:
-    """Even shares, over more workers than were asked for if the engines or runtimes need that."""
+    """The envs of each worker: even shares, over more workers if the engines or runtimes need that."""
     groups: dict[Hashable, list[int]] = {}
     for env, config in enumerate(configs):
         needs = config.engine.requires if config.runtime.python == "managed" else None

@@ -12,7 +12,7 @@ Frame = tuple[memoryview, int, bool]
 
 
 class Channel:
-    """On a socket that does not block, `flush` sends what `send` could not."""
+    """One end of a socket that carries frames. If it does not block, `flush` sends what `send` could not."""
 
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection

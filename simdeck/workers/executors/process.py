@@ -31,6 +31,10 @@ _STDERR = 2
 
 
 class ProcessExecutor:
+    """Runs each env host in a worker process."""
+
+    in_process = False
+
     def __init__(self, options: VectorOptions) -> None:
         self._options = options
         self._selector = selectors.DefaultSelector()
@@ -60,7 +64,10 @@ class ProcessExecutor:
 
 
 class ProcessLink:
-    """The worker is a new program, never a fork: the parent may hold a simulator, or threads."""
+    """One worker process and the socket to it.
+
+    The worker is a new program, never a fork: the parent may hold a simulator, or threads.
+    """
 
     def __init__(
         self,

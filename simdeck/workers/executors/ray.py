@@ -15,7 +15,7 @@ from simdeck.config.vector import RayOptions, VectorOptions
 from simdeck.errors import ConfigError
 from simdeck.workers import pickling
 from simdeck.workers.buffers.memory import SharedMemory
-from simdeck.workers.env_host import Host
+from simdeck.workers.env_host import EnvHost
 from simdeck.workers.executors.base import Link, spread, thread_limits
 from simdeck.workers.placement import place_for_pool
 from simdeck.workers.protocol import Failure, Request, WorkerLostError, dump_results, load_results
@@ -31,7 +31,7 @@ _reserved: WeakKeyDictionary["RayExecutor", dict[str, float]] = WeakKeyDictionar
 
 @contextlib.contextmanager
 def connected(options: RayOptions) -> Iterator[None]:
-    """A connection that the program made is used as it is. One made here ends with its last user."""
+    """Be connected to Ray. A connection made here ends with its last user, and the program's own stays."""
     user = object()
     if not ray.is_initialized():
         _connect(options.address)
@@ -48,7 +48,10 @@ def connected(options: RayOptions) -> Iterator[None]:
 
 
 class RayExecutor:
+    """Runs each env host in a Ray actor."""
+
     memory: SharedMemory | None = None
+    in_process = False
 
     def __init__(self, options: VectorOptions) -> None:
         self._options = options
@@ -96,7 +99,7 @@ class RayExecutor:
 
 
 class RayLink:
-    """Each request is a call of its own, so that each has its own deadline."""
+    """The connection to one actor. Each request is a call of its own, so that each has its own deadline."""
 
     def __init__(self, name: str, actor: Any) -> None:
         self._name = name
@@ -141,10 +144,10 @@ class RayLink:
 
 
 class SimdeckWorker:
-    """The actor. Ray's dashboard shows it by this name."""
+    """The actor that holds an env host. Ray's dashboard shows it by this name."""
 
     def __init__(self) -> None:
-        self._host = Host(place_for_pool)
+        self._host = EnvHost(place_for_pool)
 
     def answer(self, payload: bytes) -> bytes:
         try:

@@ -6,18 +6,20 @@ from typing import Any
 
 from simdeck.config import Config
 from simdeck.workers.buffers.memory import SharedMemory
-from simdeck.workers.env_host import Builder, Host
+from simdeck.workers.env_host import EnvHost
+from simdeck.workers.env_slot import Builder
 from simdeck.workers.executors.base import Link
 from simdeck.workers.protocol import Request
 
 
 class SerialExecutor:
-    """It is its own link. Requests run when their answers are awaited."""
+    """Runs one env host in this process, and is its own link to it. Requests run when they are awaited."""
 
     memory: SharedMemory | None = None
+    in_process = True
 
     def __init__(self, build: Builder) -> None:
-        self._host = Host(build)
+        self._host = EnvHost(build)
         self._queue: deque[tuple[Request, bool]] = deque()
         self._results: list[Any] = []
 

@@ -11,10 +11,10 @@ import sys
 import time
 from pathlib import Path
 
-from simdeck.build import build
 from simdeck.workers import pickling
-from simdeck.workers.env_host import Host
+from simdeck.workers.env_host import EnvHost
 from simdeck.workers.executors.channel import Channel, Frame
+from simdeck.workers.placement import place_for_pool
 from simdeck.workers.protocol import Failure, dump_results
 
 # Answers go out at least this often, so that the parent's deadline is for one request, not for a batch.
@@ -28,7 +28,7 @@ def main() -> None:
     channel.socket.set_inheritable(False)  # The parent learns of this process's end when it closes.
     if settings["output"] is not None:
         _print_to(settings["output"])
-    host = Host(build)
+    host = EnvHost(place_for_pool)
     with Path(settings["stack"]).open("w") as stack, contextlib.closing(host):
         faulthandler.enable(stack, all_threads=False)
         if sys.platform != "win32":
@@ -53,7 +53,7 @@ def _stay_awake(connection: socket.socket) -> None:
             os.sched_yield()
 
 
-def _answer(host: Host, channel: Channel, frame: Frame) -> None:
+def _answer(host: EnvHost, channel: Channel, frame: Frame) -> None:
     payload, count, eager = frame
     try:
         requests = pickling.loads(payload)

@@ -29,8 +29,7 @@ if sys.version_info < (3, 11):
     sys.exit("simdeck needs Python 3.11 or later, and this is " + sys.version.split()[0])
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [{folder!a}, os.environ.get("PYTHONPATH")]))
 sys.path[:] = [{folder!a}] + {path}
-from {module} import main
-main()
+__import__("importlib").import_module({module!a}).main()
 """
 _LIST_VERSIONS = """\
 import importlib.metadata, json, platform, sys
@@ -43,6 +42,8 @@ _PARENT_ONLY_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV")
 
 @dataclass(frozen=True)
 class Interpreter:
+    """A Python that can run this copy of simdeck as a worker."""
+
     python: str
     current: bool = False
     hint: str = ""
@@ -82,7 +83,7 @@ def interpreter_for(config: Config) -> Interpreter:
 
 
 def runtime_versions(config: Config, packages: Iterable[str]) -> dict[str, str]:
-    """Of the runtime's Python, and of those of these packages that it has."""
+    """The versions of the runtime's Python, and of those of these packages that it has."""
     interpreter = interpreter_for(config)
     command = [interpreter.python, "-P", "-c", _LIST_VERSIONS, *packages]
     listed = subprocess.check_output(command, env=interpreter.environment(), timeout=_LIST_TIMEOUT_S)

@@ -17,10 +17,11 @@ from filelock import FileLock, Timeout
 from packaging.requirements import Requirement
 from uv import find_uv_bin
 
+from simdeck.caches import user_cache
 from simdeck.errors import UnavailableError
 from simdeck.processes import Child
 from simdeck.registry import Requirements
-from simdeck.stored import write_atomically
+from simdeck.stored import MIB, read_limited, write_atomically
 
 _FORMAT = 1
 _RECEIPT = "runtime.json"
@@ -34,6 +35,8 @@ _OVERRIDES = "opencv-python; sys_platform == 'never'\nsetuptools>=77\n"
 
 @dataclass(frozen=True)
 class CachedRuntime:
+    """A managed runtime that has been built."""
+
     folder: Path
     python: str
     """Its version."""
@@ -42,9 +45,7 @@ class CachedRuntime:
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("SIMDECK_CACHE_DIR"):
-        return Path(chosen).expanduser().resolve() / "runtimes"
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "simdeck" / "runtimes"
+    return user_cache() / "runtimes"
 
 
 def cached_runtimes() -> list[CachedRuntime]:
@@ -52,7 +53,7 @@ def cached_runtimes() -> list[CachedRuntime]:
     found = []
     for folder in sorted(cache_folder().glob(f"v{_FORMAT}-*/")):
         if _is_ready(folder):
-            receipt = json.loads((folder / _RECEIPT).read_text())
+            receipt = json.loads(read_limited(folder / _RECEIPT, MIB))
             found.append(CachedRuntime(folder, receipt["python"], tuple(receipt["packages"])))
     return found
 

@@ -1,0 +1,42 @@
+"""Reaches the attributes and methods of some of a vector env's envs."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from simdeck.workers.pool import Pool
+
+
+class Selection:
+    """Some envs of a vector env.
+
+    Each method returns a tuple with an entry for each of them, in their order.
+    """
+
+    def __init__(self, pool: Pool, envs: Sequence[int]) -> None:
+        self._pool = pool
+        self._envs = envs
+
+    def call(self, name: str, /, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """Each env's result of a method, or its value of an attribute."""
+        return self._ask("call", name, arguments, keywords)
+
+    def look_up(self, name: str) -> tuple[Any, ...]:
+        """Each env's value of an attribute. A method is not called: it comes as a function that calls it."""
+        return tuple(
+            partial(self._call_one, env, name) if is_method else value
+            for env, (is_method, value) in zip(self._envs, self._ask("look_up", name), strict=True)
+        )
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute. A list or tuple has a value for each env, and anything else is given to all."""
+        values = values if isinstance(values, list | tuple) else [values] * len(self._envs)
+        if len(values) != len(self._envs):
+            raise ValueError(f"there are {len(self._envs)} envs, but {len(values)} values for {name}")
+        self._pool.set_attr(name, dict(zip(self._envs, values, strict=True)))
+
+    def _call_one(self, env: int, name: str, /, *arguments: Any, **keywords: Any) -> Any:
+        return Selection(self._pool, [env]).call(name, *arguments, **keywords)[0]
+
+    def _ask(self, method: str, *arguments: Any) -> tuple[Any, ...]:
+        return tuple(self._pool.ask([(env, method, arguments) for env in self._envs]))
