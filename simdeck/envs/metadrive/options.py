@@ -1,10 +1,9 @@
 """The options that `md_macro` and `metadrive` share."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, ValidationError, field_validator, model_validator
-from pydantic_core import InitErrorDetails
+from pydantic import Field, field_validator
 
 from simdeck.registry import EnvOptions, ImportPath
 
@@ -23,7 +22,7 @@ MAX_SEED = 2**31 - 1
 _NO_WINDOW = "no window is opened; set render_mode: rgb_array and call render()"
 _NO_PROTECTOR = "the AI protector would override the policy's steering and throttle, and is left out"
 # Keys of DI-drive's and MetaDrive's configs that users will bring along.
-REFUSED_KEYS = {
+_REFUSED = {
     "use_render": _NO_WINDOW,
     "on_screen": _NO_WINDOW,
     "horizon": "it is called max_steps",
@@ -42,6 +41,10 @@ Amount = Annotated[float, Field(ge=0)]
 
 class DrivingOptions(EnvOptions):
     """What both envs share, under MetaDrive's names."""
+
+    refused: ClassVar[Mapping[str, str]] = {
+        key: f"not an option here: {why}" for key, why in _REFUSED.items()
+    }
 
     start_seed: int = Field(0, ge=0, le=MAX_SEED // 2)
     """The seed of the first map."""
@@ -72,15 +75,6 @@ class DrivingOptions(EnvOptions):
     reward: ImportPath | None = None
     """Your own `reward(previous, current)` over two `Measurements`. It replaces the whole reward."""
 
-    @model_validator(mode="wrap")
-    @classmethod
-    def _explain_refused_keys(cls, values: Any, validate: Any) -> Any:
-        try:
-            return validate(values)
-        except ValidationError as error:
-            problems = [_with_reason(problem) for problem in error.errors()]
-        raise ValidationError.from_exception_data(cls.__name__, problems)
-
     @field_validator("map", mode="before", check_fields=False)
     @classmethod
     def _known_blocks(cls, blocks: Any) -> Any:
@@ -101,11 +95,3 @@ class DrivingOptions(EnvOptions):
         if random and field.data.get(fixed) is not None:
             raise ValueError(f"cannot be true when {fixed} is given; drop one of the two")
         return random
-
-
-def _with_reason(problem: Mapping[str, Any]) -> InitErrorDetails:
-    key = problem["loc"]
-    if problem["type"] == "extra_forbidden" and len(key) == 1 and key[0] in REFUSED_KEYS:
-        reason = ValueError(f"not an option here: {REFUSED_KEYS[key[0]]}")
-        problem = {**problem, "type": "value_error", "ctx": {"error": reason}}
-    return InitErrorDetails(type=problem["type"], loc=key, input=problem["input"], ctx=problem.get("ctx", {}))

@@ -1,17 +1,97 @@
 """The options of `metadrive`."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from simdeck.envs.metadrive.continuous import keys
 from simdeck.envs.metadrive.options import MAX_SEED, Amount, DrivingOptions
+from simdeck.registry import Options
+
+MAX_RAYS = 3600
 
 
-class ContinuousOptions(DrivingOptions):
+class _TakesHarmlessKeys(Options):
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_harmless_keys(cls, values: Any) -> Any:
+        return keys.without_harmless(values, cls.refused)
+
+
+class _RayOptions(_TakesHarmlessKeys):
+    num_lasers: int = Field(0, ge=0, le=MAX_RAYS)
+    """Rays, evenly around the car. With none, the observation has the ego's offsets instead."""
+    distance: float = Field(50.0, ge=0, le=1000)
+    """Their reach in metres."""
+
+    @property
+    def rays(self) -> int:
+        return self.num_lasers if self.distance > 0 else 0
+
+
+class SideDetectorOptions(_RayOptions):
+    """Rays that meet solid lines."""
+
+    refused: ClassVar[Mapping[str, str]] = keys.messages(keys.REFUSED_OF_DETECTOR)
+
+
+class LaneLineDetectorOptions(SideDetectorOptions):
+    """Rays that meet solid and broken lines."""
+
+    distance: float = Field(20.0, ge=0, le=1000)
+    """Their reach in metres."""
+
+
+class LidarOptions(_RayOptions):
+    """Rays that meet cars and obstacles."""
+
+    num_lasers: int = Field(240, ge=0, le=MAX_RAYS)
+    """Rays, from straight ahead round to the left."""
+    num_others: int = Field(0, ge=0, le=100)
+    """Add the position and velocity of this many of the nearest cars."""
+    add_others_navi: bool = False
+    """Add those cars' next two checkpoints too."""
+    gaussian_noise: float = Field(0.0, ge=0)
+    """The standard deviation of noise on each range, as a share of `distance`."""
+    dropout_prob: float = Field(0.0, ge=0, le=1)
+    """The chance that a range reads 0."""
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.rays > 0 and (self.gaussian_noise > 0 or self.dropout_prob > 0)
+
+    @model_validator(mode="after")
+    def _others_need_rays(self) -> Self:
+        if self.num_others and not self.rays:
+            raise ValueError("num_others needs the lidar, so num_lasers and distance must be above 0")
+        return self
+
+
+class VehicleOptions(_TakesHarmlessKeys):
+    """The ego car and its sensors."""
+
+    refused: ClassVar[Mapping[str, str]] = keys.messages(keys.REFUSED_OF_VEHICLE)
+
+    lidar: LidarOptions = LidarOptions()
+    """Rays that meet cars and obstacles."""
+    side_detector: SideDetectorOptions = SideDetectorOptions()
+    """Rays that meet solid lines. They replace the distances to the road's edges."""
+    lane_line_detector: LaneLineDetectorOptions = LaneLineDetectorOptions()
+    """Rays that meet any line. They replace the offset in the lane."""
+    vehicle_model: Literal["default", "s", "m", "l", "xl"] = "default"
+    """Which of MetaDrive's cars the ego is."""
+    enable_reverse: bool = False
+    """A negative throttle drives backwards, where it would brake."""
+
+
+class ContinuousOptions(DrivingOptions, _TakesHarmlessKeys):
     """The options of `metadrive`. Names and defaults are MetaDrive's, but for the time limit."""
 
-    engine: Literal["metadrive"] = "metadrive"
-    """The simulator itself."""
+    refused: ClassVar[Mapping[str, str]] = keys.messages(keys.REFUSED)
+
+    engine: Literal["metadrive", "native"] = "metadrive"
+    """`metadrive` is the simulator itself. `native` is simdeck's own model of it, and needs no install."""
     map: int | str = 3
     """A count of random blocks, or their letters: S straight, C curve, r on-ramp, R off-ramp,
     X intersection, T T-junction, O roundabout."""
@@ -28,12 +108,34 @@ class ContinuousOptions(DrivingOptions):
     again and again. `hybrid`: `trigger`, with re-entry."""
     random_traffic: bool = False
     """Each reset draws new traffic. If false, a map always has the same."""
+    vehicle_config: VehicleOptions = VehicleOptions()
+    """The ego car and its sensors."""
+    random_agent_model: bool = False
+    """Each map draws the ego's model, and the observation starts with its length and width."""
+    random_spawn_lane_index: bool = True
+    """Each map draws the ego's starting lane. If false, it is the leftmost."""
+    discrete_action: bool = False
+    """Actions are points of a grid of steering and throttle, numbered with steering changing fastest."""
+    use_multi_discrete: bool = False
+    """With `discrete_action`, an action is a pair of steps on that grid, where it would be one number."""
+    discrete_steering_dim: int = Field(5, ge=2, le=1000)
+    """The grid's steps from full right to full left."""
+    discrete_throttle_dim: int = Field(5, ge=2, le=1000)
+    """The grid's steps from full brake to full throttle."""
+    crash_sidewalk_penalty: Amount = 0.0
+    """Its negative replaces the step's reward on a sidewalk, where that does not count as off the road."""
     crash_vehicle_penalty: Amount = 5.0
     """Its negative replaces the step's reward on hitting a vehicle."""
     use_lateral_reward: bool = False
     """Scale the reward for distance from 1 at the lane's centre to 0 at its edge."""
+    out_of_road_done: bool = True
+    """End the episode off the road. The next three options say what counts as that, besides the grass."""
     out_of_route_done: bool = False
-    """End the episode on leaving the route, rather than on touching a solid line."""
+    """Leaving the route counts as off the road, and touching a solid line then does not."""
+    on_continuous_line_done: bool = True
+    """Touching a solid line or a sidewalk counts as off the road."""
+    on_broken_line_done: bool = False
+    """Touching a broken line counts as off the road."""
     crash_vehicle_done: bool = True
     """End the episode on hitting a vehicle."""
     crash_object_done: bool = True
@@ -44,3 +146,15 @@ class ContinuousOptions(DrivingOptions):
     """Seconds in a physics frame."""
     max_steps: int | None = Field(1000, ge=1)
     """The episode is truncated after this many steps; null for no limit."""
+    max_stored_maps: int = Field(32, ge=1)
+    """The real engine keeps this many of the maps that it used last, at about 9 MB for three blocks."""
+    log_level: int = Field(50, ge=0, le=50)
+    """The level of the real engine's logger. 20 is MetaDrive's own default, and 50 is silent."""
+
+    @model_validator(mode="after")
+    def _one_ego_model(self) -> Self:
+        if self.random_agent_model and self.vehicle_config.vehicle_model != "default":
+            raise ValueError(
+                "random_agent_model would replace vehicle_config.vehicle_model; drop one of the two"
+            )
+        return self

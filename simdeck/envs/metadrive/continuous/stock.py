@@ -1,78 +1,115 @@
-"""MetaDrive's own env, made to start any scenario from a clean slate."""
+"""The `metadrive` engine: MetaDrive's own env, made to start any scenario from a clean slate."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from metadrive.component.static_object.traffic_object import TrafficObject
 from metadrive.component.vehicle.base_vehicle import BaseVehicle
 from metadrive.engine.core.collision_callback import collision_callback
 from metadrive.manager.base_manager import BaseManager
+from numpy.typing import NDArray
 from panda3d.core import PythonCallbackObject, TransformState
 
-from simdeck.envs.metadrive.engines.guard import renew_physics
+from simdeck.envs.metadrive.continuous.observations import Observation, add_noise
+from simdeck.envs.metadrive.continuous.options import ContinuousOptions
+from simdeck.envs.metadrive.continuous.render import Outline
+from simdeck.envs.metadrive.continuous.rewards import EGO, judge, rules_of
+from simdeck.envs.metadrive.engines.guard import release_engine, renew_physics, start_engine
 from simdeck.envs.metadrive.maps.from_metadrive import bounded_search, read_network
-from simdeck.envs.metadrive.maps.markings import lane_markings
-from simdeck.envs.metadrive.measurements import Measurements
-from simdeck.envs.metadrive.render import Image, TopDownView
-from simdeck.envs.metadrive.seeding import Choice
-from simdeck.envs.metadrive.traffic.tracking import AWAKE, CAR, PARKED
+from simdeck.envs.metadrive.maps.network import Network
+from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, Choice
+from simdeck.errors import SimulatorError
 
-_OUTCOMES = ("arrive_dest", "out_of_road", "crash_vehicle", "crash_object", "crash_building")
+# The options that shape the scene. Actions, rewards, endings and seeds are simdeck's work on both engines.
+_PASSED_ON = {
+    *("random_lane_num", "random_lane_width", "accident_prob", "log_level"),
+    *("traffic_density", "traffic_mode", "need_inverse_traffic"),
+    *("random_agent_model", "random_spawn_lane_index", "decision_repeat", "physics_world_step_size"),
+}
+_FLAGS = ("crash_vehicle", "crash_object", "crash_building", "crash_sidewalk")
+_FLAGS_OF_PLACE = ("on_lane", "out_of_route", "on_broken_line")
 
 
-class StockEnv:
-    def __init__(self, env: Any) -> None:
-        self._env = env
+class StockSimulator:
+    """Runs MetaDrive's `MetaDriveEnv`, which is `stock`, on behalf of `owner`."""
+
+    def __init__(self, owner: object, options: ContinuousOptions) -> None:
+        self._options, self._rules = options, rules_of(options)[0]
         self._choice = Choice(0, 0)
-        self._view: TopDownView | None = None
+        self.ego = np.zeros(1, EGO)[0]
+        self.stock = start_engine(owner, _stock_config(options))
+        self.stock.engine.map_manager.maps.clear()
         # Managers reset in order of priority, after the last scene has been cleared away.
         first_manager = BaseManager()
         first_manager.PRIORITY, first_manager.reset = -1, self._clean_slate
-        env.engine.register_manager("clean_slate", first_manager)
+        self.stock.engine.register_manager("clean_slate", first_manager)
 
-    def reset(self, choice: Choice) -> tuple[Any, dict[str, Any]]:
-        env = self._env
-        self._choice, self._view = choice, None
+    def reset(self, choice: Choice, noise_seed: int) -> Observation:
+        self._choice = choice
         # MetaDrive takes only seeds in its range, so its range is moved to this one.
-        env.config["start_seed"] = env.start_index = choice.map_seed
-        with bounded_search(env.config["map_config"]["config"], choice.map_seed):
-            observation, info = env.reset(seed=choice.map_seed)
-        return observation, info
+        self.stock.config["start_seed"] = self.stock.start_index = choice.map_seed
+        with bounded_search(self._options.map, choice.map_seed):
+            observation, info = self.stock.reset(seed=choice.map_seed)
+        self.ego = np.zeros(1, EGO)[0]
+        self.ego["noise_state"] = noise_seed
+        return self._finish(observation, info)
 
-    def step(self, action: list[float]) -> Any:
-        result = self._env.step(action)
+    def step(self, controls: NDArray[np.float64]) -> Observation:
+        observation, *_, info = self.stock.step(controls[0].tolist())
         TransformState.garbage_collect()
-        return result
+        self.ego["steps"] += 1
+        return self._finish(observation, info)
 
-    def measure(self, info: dict[str, Any]) -> Measurements:
-        ego = self._env.agent
-        return Measurements(
-            speed_kmh=float(ego.speed_km_h),
-            distance_m=float(ego.navigation.travelled_length),
-            lane=int(ego.lane_index[-1]),
-            lateral_m=float(ego.lane.local_coordinates(ego.position)[1]),
-            lane_width_m=float(ego.lane.width),
-            **{outcome: bool(info[outcome]) for outcome in _OUTCOMES},
+    def network(self) -> Network:
+        return read_network(self.stock.current_map, self._choice.map_seed)
+
+    def outlines(self) -> list[Outline]:
+        objects = self.stock.engine.get_objects(lambda each: isinstance(each, BaseVehicle | TrafficObject))
+        return [
+            Outline(
+                *each.position,
+                each.heading_theta,
+                each.top_down_length,
+                each.top_down_width,
+                is_obstacle=not isinstance(each, BaseVehicle) or each.break_down,
+            )
+            for each in sorted(objects.values(), key=lambda each: each is not self.stock.agent)
+        ]
+
+    def close(self) -> None:
+        release_engine()
+
+    def __reduce__(self) -> NoReturn:
+        raise SimulatorError(
+            "an env on the metadrive engine cannot be copied or pickled, as MetaDrive runs once in a "
+            "process; use engine: native, or make another env from the same config"
         )
 
-    def picture(self) -> Image:
-        env = self._env
-        if self._view is None:
-            network = read_network(env.current_map, self._choice.map_seed)
-            self._view = TopDownView(network, lane_markings(network))
-        objects = env.engine.get_objects(lambda each: isinstance(each, BaseVehicle | TrafficObject)).values()
-        cars = np.zeros(len(objects), CAR)
-        for row, each in zip(cars, sorted(objects, key=lambda each: each is not env.agent), strict=True):
-            (row["x"], row["y"]), row["heading"] = each.position, each.heading_theta
-            row["length_m"], row["width_m"] = each.top_down_length, each.top_down_width
-            row["wake_road"] = AWAKE if isinstance(each, BaseVehicle) and not each.break_down else PARKED
-        self._view.remember(cars)
-        return self._view.picture()
+    def _finish(self, stock_observation: Any, info: dict[str, Any]) -> Observation:
+        self._measure(info)
+        judge(self.ego, self._rules)
+        observation, lidar = np.array(stock_observation, np.float32), self._options.vehicle_config.lidar
+        if lidar.is_noisy:
+            add_noise(observation[-lidar.rays :], self.ego, lidar.gaussian_noise, lidar.dropout_prob)
+        return observation
+
+    def _measure(self, info: dict[str, Any]) -> None:
+        ego, car = self.ego, self.stock.agent
+        position, route_lanes = car.position, car.navigation.current_ref_lanes
+        for flag in (*_FLAGS, *_FLAGS_OF_PLACE):
+            ego[flag] = getattr(car, flag)
+        ego["on_solid_line"] = car.on_yellow_continuous_line or car.on_white_continuous_line
+        ego["arrive_dest"], ego["route_completion"] = info["arrive_dest"], info["route_completion"]
+        ego["speed_kmh"], ego["distance_m"] = car.speed_km_h, car.navigation.travelled_length
+        ego["lane"], ego["lane_width_m"] = car.lane_index[-1], car.lane.width
+        ego["lateral_m"] = car.lane.local_coordinates(position)[1]
+        lane = car.lane if car.lane in route_lanes else route_lanes[0]
+        along_m, ego["route_lateral_m"] = lane.local_coordinates(position)
+        ego["progress_m"] = along_m - lane.local_coordinates(car.last_position)[0]
 
     def _clean_slate(self) -> None:
-        engine = self._env.engine
-        if self._choice.map_seed not in engine.map_manager.maps:
-            engine.map_manager.clear_stored_maps()  # One takes 9 MB, so only the last is kept.
+        engine = self.stock.engine
+        self._keep_recent_maps(engine.map_manager.maps)
         # The lidar keeps its search volumes in the static world from one episode to the next.
         detectors = [each.node() for each in engine.get_sensor("lidar").broad_detectors.values()]
         for detector in detectors:
@@ -84,3 +121,29 @@ class StockEnv:
             PythonCallbackObject(collision_callback)
         )
         engine.traffic_manager.seed(self._choice.traffic_seed)
+
+    def _keep_recent_maps(self, maps: dict[int, Any]) -> None:
+        """Keep MetaDrive's maps in order of use. It builds the one whose entry is None."""
+        maps[self._choice.map_seed] = maps.pop(self._choice.map_seed, None)
+        while len(maps) > self._options.max_stored_maps:
+            if (oldest := maps.pop(next(iter(maps)))) is not None:
+                oldest.destroy()
+
+
+def _stock_config(options: ContinuousOptions) -> dict[str, Any]:
+    car = options.vehicle_config
+    vehicle_config = {
+        name: {"num_lasers": sensor.rays, "distance": sensor.distance}
+        for name in ("lidar", "side_detector", "lane_line_detector")
+        for sensor in [getattr(car, name)]
+    }
+    vehicle_config["lidar"] |= car.lidar.model_dump(include={"num_others", "add_others_navi"})
+    return options.model_dump(include=_PASSED_ON) | {
+        "vehicle_config": vehicle_config | car.model_dump(include={"vehicle_model", "enable_reverse"}),
+        "map_config": {
+            "type": "block_num" if isinstance(options.map, int) else "block_sequence",
+            "config": options.map,
+            "lane_num": options.lane_num or DEFAULT_LANE_NUM,
+            "lane_width": options.lane_width or DEFAULT_LANE_WIDTH_M,
+        },
+    }

@@ -44,13 +44,12 @@ def start_engine(tenant: object, config: Mapping[str, Any]) -> Any:
 
     _claim_engine(tenant)
     fixed = {
-        "log_level": logging.CRITICAL,
         "force_destroy": True,  # A recycled vehicle brings state from its last episode.
         # Blocks of over five lanes are rejected by default, and DI-drive's maps have up to six.
         "block_dist_config": type("AnyWidth", (PGBlockDistConfig,), {"MAX_LANE_NUM": math.inf}),
     }
     try:
-        stock = MetaDriveEnv({**config, **fixed})
+        stock = MetaDriveEnv({"log_level": logging.CRITICAL, **config, **fixed})
         stock.lazy_init()
     except BaseException:
         release_engine()

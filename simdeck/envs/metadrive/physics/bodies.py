@@ -28,11 +28,13 @@ _CONTROLS = ("steering_rad", "engine_force", "brake_impulse")
 _POSE = ("x", "y", "z", "qw", "qx", "qy", "qz", "forward_x", "forward_y")
 _MOTION = ("vx", "vy", "vz", "pitch_rate", "roll_rate", "yaw_rate")
 # Panda3D reports a pose one frame late, and that is the pose that MetaDrive's drivers and sensors use.
-_SHOWN = ("shown_x", "shown_y", "shown_heading", "shown_qw", "shown_qx", "shown_qy", "shown_qz")
+_SHOWN = ("shown_x", "shown_y", "shown_heading", "shown_forward_x", "shown_forward_y")
+_SHOWN_TILT = ("shown_qw", "shown_qx", "shown_qy", "shown_qz")
 
 BODY = np.dtype(
     [
-        *((name, "f8") for name in (*_POSE, *_MOTION, *_CONTROLS, *_SHAPE, *_MASS, *_WHEELS, *_SHOWN)),
+        *((name, "f8") for name in (*_POSE, *_MOTION, *_CONTROLS, *_SHAPE, *_MASS, *_WHEELS)),
+        *((name, "f8") for name in (*_SHOWN, *_SHOWN_TILT)),
         ("steering_cos", "f8"),
         ("steering_sin", "f8"),
         # These two belong to the row and not to its body: they list the bodies in order along a line.
@@ -100,6 +102,7 @@ def place(bodies: Table, number: int, x: float, y: float, z: float, heading: flo
 @inner
 def show_pose(body: Row) -> None:
     body.shown_x, body.shown_y = body.x, body.y
+    body.shown_forward_x, body.shown_forward_y = body.forward_x, body.forward_y
     body.shown_heading = math.atan2(body.forward_y, body.forward_x)
     body.shown_qw, body.shown_qx, body.shown_qy, body.shown_qz = body.qw, body.qx, body.qy, body.qz
 

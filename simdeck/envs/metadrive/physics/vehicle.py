@@ -137,7 +137,7 @@ def _tyre(
         forwards = _stopping_impulse(car, inverse_inertia, motion, arm, ahead)
         forwards = min(max(forwards, -car.brake_impulse), car.brake_impulse)
     grip, demand_squared = load * frame_s * car.tyre_friction, (forwards / 2) ** 2 + sideways**2
-    if demand_squared > grip * grip and sideways != 0:
+    if demand_squared > grip * grip:
         skid = grip / math.sqrt(demand_squared)
         forwards, sideways = forwards * skid, sideways * skid
     along, across = scaled(ahead, forwards), scaled(axle, sideways)

@@ -1,0 +1,56 @@
+"""The action spaces of `metadrive`, and how an action becomes steering and throttle."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from simdeck.envs.metadrive.continuous.options import ContinuousOptions
+
+
+class Actions:
+    """Steering (positive to the left) and throttle (negative brakes), as numbers or as steps of a grid."""
+
+    def __init__(self, options: ContinuousOptions) -> None:
+        self._grid = np.array([options.discrete_steering_dim, options.discrete_throttle_dim])
+        self.space: spaces.Space[Any]
+        if not options.discrete_action:
+            self.space = spaces.Box(-1, 1, (2,), np.float32)
+            self._wanted = "steering and throttle, each from -1 to 1"
+        elif options.use_multi_discrete:
+            self.space = spaces.MultiDiscrete(self._grid)
+            self._wanted = f"steering and throttle, as whole numbers below {self._grid.tolist()}"
+        else:
+            self.space = spaces.Discrete(int(self._grid.prod()))
+            self._wanted = f"a whole number from 0 to {self._grid.prod() - 1}"
+        self._discrete = options.discrete_action
+
+    def controls(self, action: Any) -> NDArray[np.float64]:
+        """One row of steering and throttle. An action outside the space raises `ValueError`."""
+        actions = np.asarray(action)[None]
+        if self._well_formed(actions):
+            controls = self._decode(actions)
+            steering, throttle = controls[0].tolist()
+            if -1 <= steering <= 1 and -1 <= throttle <= 1:
+                return controls
+        raise ValueError(f"the action should be {self._wanted}, not {action!r}")
+
+    def batch_controls(self, actions: Any, active: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """As `controls`, with a row for each env. Only the active ones are checked."""
+        controls = self._decode(np.asarray(actions))
+        if not np.abs(controls).max() <= 1:
+            for number in np.flatnonzero(active):
+                self.controls(actions[number])
+        return controls
+
+    def _well_formed(self, actions: NDArray[Any]) -> bool:
+        kinds = "iu" if self._discrete else "iuf"
+        return actions.shape[1:] == self.space.shape and actions.dtype.kind in kinds
+
+    def _decode(self, actions: NDArray[Any]) -> NDArray[np.float64]:
+        if not self._discrete:
+            return actions.astype(np.float32, copy=False).astype(np.float64, order="C")
+        if actions.ndim == 1:  # Steering changes fastest.
+            actions = np.stack([actions % self._grid[0], actions // self._grid[0]], axis=1)
+        return np.ascontiguousarray(2.0 * actions / (self._grid - 1) - 1)

@@ -1,0 +1,46 @@
+"""The size of the observation, and the lidar's noise, which is the same on both engines."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simdeck.envs.metadrive.continuous.options import ContinuousOptions
+from simdeck.envs.metadrive.physics.bodies import Row
+from simdeck.kernels import inner, kernel
+
+Observation = NDArray[np.float32]
+
+# What MetaDrive divides by, to bring each quantity between 0 and 1.
+ROAD_SCALE_M, LANE_SCALE_M, CHECKPOINT_M = 18.0, 4.5, 50.0
+RADIUS_SCALE_M, TURN_SCALE_RAD = 60.0, math.radians(135)
+
+_MOTION, _CHECKPOINTS = 6, 10
+# The constants of the SplitMix64 generator.
+_GAMMA, _MIX = np.uint64(0x9E3779B97F4A7C15), (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
+
+
+def observation_size(options: ContinuousOptions) -> int:
+    car = options.vehicle_config
+    state = 2 * options.random_agent_model + (car.side_detector.rays or 2) + _MOTION
+    others = car.lidar.num_others * (8 if car.lidar.add_others_navi else 4)
+    return state + (car.lane_line_detector.rays or 1) + _CHECKPOINTS + others + car.lidar.rays
+
+
+@kernel
+def add_noise(ranges: Observation, ego: Row, gaussian_noise: float, dropout_prob: float) -> None:
+    """Blur and drop the lidar's ranges in place. MetaDrive's own noise would not follow a seed."""
+    for ray in range(len(ranges)):
+        if gaussian_noise > 0:
+            normal = math.sqrt(-2 * math.log(1 - _uniform(ego))) * math.cos(math.tau * _uniform(ego))
+            ranges[ray] = min(max(ranges[ray] + gaussian_noise * normal, 0.0), 1.0)
+        if dropout_prob > 0 and _uniform(ego) < dropout_prob:
+            ranges[ray] = 0.0
+
+
+@inner
+def _uniform(ego: Row) -> float:
+    ego.noise_state += _GAMMA
+    bits = (ego.noise_state ^ (ego.noise_state >> np.uint64(30))) * _MIX[0]
+    bits = (bits ^ (bits >> np.uint64(27))) * _MIX[1]
+    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53

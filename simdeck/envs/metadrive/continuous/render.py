@@ -1,0 +1,40 @@
+"""The picture that `render()` returns on either engine."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from simdeck.envs.metadrive.maps.markings import lane_markings
+from simdeck.envs.metadrive.maps.network import Network
+from simdeck.envs.metadrive.render import Image, TopDownView
+from simdeck.envs.metadrive.traffic.tracking import AWAKE, CAR, PARKED
+
+_SMALLEST_M = 0.6  # Cones and barriers are drawn larger than they are, to be seen.
+
+
+class Outline(NamedTuple):
+    """A car or an obstacle, seen from above."""
+
+    x: float
+    y: float
+    heading: float
+    length_m: float
+    width_m: float
+    is_obstacle: bool
+
+
+class Painter:
+    """Draws scenes on one map from above, with the ego in the middle and heading up."""
+
+    def __init__(self, network: Network) -> None:
+        self._view = TopDownView(network, lane_markings(network))
+
+    def picture(self, outlines: Sequence[Outline]) -> Image:
+        """The ego comes first."""
+        cars = np.zeros(len(outlines), CAR)
+        cars["x"], cars["y"], cars["heading"], length_m, width_m, is_obstacle = np.transpose(outlines)
+        cars["length_m"], cars["width_m"] = np.maximum([length_m, width_m], _SMALLEST_M)
+        cars["wake_road"] = np.where(is_obstacle, PARKED, AWAKE)
+        self._view.remember(cars)
+        return self._view.picture()

@@ -1,0 +1,116 @@
+"""The policy `scripted`: a careful driver that keeps its lane and its distance."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from simdeck.envs.metadrive.continuous.observations import CHECKPOINT_M, RADIUS_SCALE_M, ROAD_SCALE_M
+from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL
+from simdeck.errors import ConfigError
+
+_SIZES = (259, 275)
+_RAYS, _LIDAR_M = 240, 50.0
+_RAY_TURNS = np.exp(1j * np.arange(_RAYS) * math.tau / _RAYS)
+_WHEELBASE_M = EGO_MODEL.front_axle_m + EGO_MODEL.rear_axle_m
+_CRUISE_M_S, _CORNERING_M_S2, _BRAKING_M_S2 = 9.0, 3.0, 2.5
+_STANDING_GAP_M, _HALF_PATH_M = 5.5, 1.45
+_BESIDE_M = (-7.0, 9.0)  # A lane is free if nothing in it is this far behind or ahead.
+
+
+class _Road(NamedTuple):
+    """The route's present road, as the observation describes it."""
+
+    lane_count: int
+    right_m: float
+    """The ego's offset from the middle of the leftmost lane."""
+    askew_rad: float
+    """How far the ego points to the right of the road."""
+    curvature: float
+    next_curvature: float
+    end_m: float
+
+
+class LanePolicy:
+    """Follows the route at about 30 km/h, slows for bends, and brakes for what the lidar sees in its path.
+
+    It works towards the second lane from the left, or the only one, where few lanes end and few cars join.
+
+    Raises:
+        ConfigError: The env's sensors or actions are not the default ones. `num_others: 4` is allowed.
+    """
+
+    def __init__(self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]) -> None:
+        if observation_space.shape not in [(size,) for size in _SIZES] or not isinstance(
+            action_space, spaces.Box
+        ):
+            raise ConfigError(
+                "the policy scripted needs the default sensors and continuous actions of metadrive, "
+                f"and this env has observations of shape {observation_space.shape} and {action_space}"
+            )
+
+    def reset(self, seed: int | None = None) -> None:
+        """It has no memory and draws nothing."""
+
+    def act(self, observation: NDArray[np.float32], info: Mapping[str, Any]) -> NDArray[np.float32]:
+        width_m, speed_m_s = info["lane_width_m"], info["speed_kmh"] / 3.6
+        road = _read_road(observation[:19].tolist(), width_m)
+        ahead_m, right_m = _lidar_points(observation[-_RAYS:], road)
+        lane = min(max(round(road.right_m / width_m), 0), road.lane_count - 1)
+        wanted = lane + int(np.sign(min(1, road.lane_count - 1) - lane))
+        beside = (np.abs(right_m - wanted * width_m) < width_m / 2) & (ahead_m > _BESIDE_M[0])
+        target_m = width_m * (lane if (beside & (ahead_m < _BESIDE_M[1])).any() else wanted)
+
+        low_m, high_m = sorted((road.right_m, target_m))
+        in_path = (ahead_m > 0) & (right_m > low_m - _HALF_PATH_M) & (right_m < high_m + _HALF_PATH_M)
+        gap_m = float(ahead_m[in_path].min(initial=_LIDAR_M)) - _STANDING_GAP_M
+        throttle = 0.5 * (_safe_speed_m_s(road, gap_m) - speed_m_s)
+        return np.clip([_steering(road, target_m, speed_m_s), throttle], -1, 1).astype(np.float32)
+
+
+def _read_road(state: list[float], width_m: float) -> _Road:
+    left_m, right_m = state[0] * ROAD_SCALE_M, state[1] * ROAD_SCALE_M
+    lane_count = max(round((left_m + right_m) / width_m), 1)
+
+    def curvature(radius: float, clockwise: float) -> float:
+        return (1 - 2 * clockwise) / (radius * (RADIUS_SCALE_M + lane_count * width_m)) if radius else 0.0
+
+    end_m = CHECKPOINT_M * math.hypot(2 * state[9] - 1, 2 * state[10] - 1)
+    bends = curvature(*state[11:13]), curvature(*state[16:18])
+    return _Road(lane_count, left_m - width_m / 2, math.asin(2 * state[2] - 1), *bends, end_m)
+
+
+def _lidar_points(ranges: NDArray[np.float32], road: _Road) -> tuple[NDArray[Any], NDArray[Any]]:
+    """How far along the road each hit is, and how far to the right of its leftmost lane."""
+    hit = ranges < 1
+    points = (
+        _LIDAR_M
+        * ranges[hit]
+        * _RAY_TURNS[hit]
+        * complex(math.cos(road.askew_rad), -math.sin(road.askew_rad))
+    )
+    ahead_m, right_m = points.real, road.right_m - points.imag
+    if not road.curvature:
+        return ahead_m, right_m
+    across, outward = road.curvature * ahead_m, 1 + road.curvature * right_m
+    return np.arctan2(across, outward) / road.curvature, (np.hypot(across, outward) - 1) / road.curvature
+
+
+def _safe_speed_m_s(road: _Road, gap_m: float) -> float:
+    limits_squared = [_CRUISE_M_S**2, 2 * _BRAKING_M_S2 * max(gap_m, 0)]
+    for curvature, distance_m in ((road.curvature, 0.0), (road.next_curvature, road.end_m)):
+        if curvature:
+            limits_squared.append(_CORNERING_M_S2 / abs(curvature) + 2 * _BRAKING_M_S2 * distance_m)
+    return math.sqrt(min(limits_squared))
+
+
+def _steering(road: _Road, target_m: float, speed_m_s: float) -> float:
+    """The bend's own angle, and a correction that aims at the target lane some way ahead."""
+    bend = road.curvature / (1 + road.curvature * road.right_m)
+    aim_rad = math.atan2(road.right_m - target_m, 6 + 0.6 * speed_m_s)
+    # The car's centre is ahead of its rear axle, so in a bend it points outwards.
+    wheels_rad = math.atan(_WHEELBASE_M * bend) + aim_rad + road.askew_rad - EGO_MODEL.rear_axle_m * bend
+    return wheels_rad / math.radians(EGO_MODEL.max_steering_deg)

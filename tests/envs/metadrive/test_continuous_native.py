@@ -1,0 +1,156 @@
+"""The `metadrive` env's native engine: against MetaDrive, in batches, and with its drivers."""
+
+import copy
+import csv
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import simdeck
+from benchmarks.agreement_metadrive import agree, outcomes
+from simdeck.core.batch import BatchResults
+from simdeck.envs.metadrive import MetaDriveContinuousEnv
+from simdeck.envs.metadrive.continuous.expert import ExpertPolicy
+from simdeck.envs.metadrive.continuous.native.simulator import NativeBatch
+from simdeck.envs.metadrive.continuous.scripted import LanePolicy
+
+SLOW = pytest.mark.slow
+DETECTORS = {"side_detector": {"num_lasers": 30}, "lane_line_detector": {"num_lasers": 12}}
+OTHERS = {"lidar": {"num_others": 4, "add_others_navi": True}}
+
+
+def native(**options):
+    return MetaDriveContinuousEnv(engine="native", **options)
+
+
+@pytest.mark.parametrize(
+    ("seed", "options"),
+    [
+        (2, {"vehicle_config": OTHERS | DETECTORS, "traffic_density": 0.2, "map": "CX"}),
+        pytest.param(4, {"traffic_mode": "hybrid", "need_inverse_traffic": True, "map": "rR"}, marks=SLOW),
+        pytest.param(
+            6, {"random_agent_model": True, "random_lane_num": True, "random_lane_width": True}, marks=SLOW
+        ),
+        pytest.param(
+            7, {"vehicle_config": {"vehicle_model": "s", "enable_reverse": True}, "map": "T"}, marks=SLOW
+        ),
+    ],
+)
+def test_the_same_actions_give_metadrives_observations_and_rewards(opened, seed, options):
+    envs = opened(MetaDriveContinuousEnv, **options), native(**options)
+    theirs, ours = (env.reset(options={"map_seed": seed})[0] for env in envs)
+    errors = [np.abs(ours - theirs)]
+    for step in range(60):
+        action = [0.03 * np.cos(step / 4), 0.8 if step < 50 else -0.5]
+        theirs, ours = (env.step(action) for env in envs)
+        errors.append(np.abs(ours[0] - theirs[0]))
+        assert ours[1:4] == pytest.approx(theirs[1:4], abs=0.01)
+        assert ours[4] == pytest.approx(theirs[4], abs=0.1)
+    assert np.max(errors[0]) < 2e-3
+    # A ray that grazes a corner may hit on one engine only.
+    assert np.mean(np.array(errors) > 0.01) < 1e-3
+    places = [np.array(env.simulator.outlines())[:, :2] for env in envs]
+    assert len(places[0]) == len(places[1]) > 1
+    assert np.median(np.linalg.norm(places[0][:, None] - places[1], axis=2).min(axis=1)) < 0.05
+
+
+@SLOW
+def test_with_no_traffic_the_expert_does_as_it_does_in_metadrive():
+    real, ours = (outcomes(engine, range(200, 205), traffic_density=0) for engine in ("metadrive", "native"))
+    assert sum(map(agree, real, ours)) >= 4
+
+
+@SLOW
+def test_in_traffic_the_expert_ends_as_it_does_in_metadrives_own_env(test_data):
+    with (test_data / "metadrive" / "expert_outcomes.csv").open() as file:
+        real = [row["end"] for row in csv.DictReader(file)]
+    ours = [end for end, _ in outcomes("native", range(100))]
+    for end in ("arrive_dest", "crash_vehicle", "out_of_road"):
+        share = real.count(end) / 100
+        assert abs(ours.count(end) / 100 - share) < 2 * np.sqrt(share * (1 - share) / 100)
+    assert sum(a == b for a, b in zip(real, ours, strict=True)) >= 80
+
+
+def test_a_batch_gives_what_its_envs_give_one_by_one():
+    options = {"num_scenarios": 50, "max_steps": 25, "vehicle_config": {"lidar": {"dropout_prob": 0.1}}}
+    batched, single = ([native(**options) for _ in range(4)] for _ in range(2))
+    for seed, pair in enumerate(zip(batched, single, strict=True)):
+        for env in pair:
+            env.reset(seed=seed)
+    rng = np.random.default_rng(0)
+    results = BatchResults(np.zeros((4, 259), np.float32), np.zeros(4), np.zeros(4, bool), np.zeros(4, bool))
+    for step in range(120):
+        if step % 50 == 0:
+            batch = NativeBatch(batched)
+        actions, active = rng.uniform([-0.3, 0], [0.3, 1], (4, 2)).astype(np.float32), rng.random(4) < 0.8
+        before = results.observations.copy()
+        infos = batch.step(actions, active, results)
+        assert (results.observations == before)[~active].all()
+        for number in np.flatnonzero(active):
+            observation, *rest, info = single[number].step(actions[number])
+            assert results.observations[number].tolist() == observation.tolist()
+            assert [results.rewards[number], results.terminated[number], results.truncated[number]] == rest
+            assert {key: column[number] for key, column in infos.items()} == info
+            if any(rest[1:]):
+                assert batched[number].reset()[0].tolist() == single[number].reset()[0].tolist()
+    actions[2, 0] = np.nan
+    with pytest.raises(ValueError, match="steering and throttle"):
+        batch.step(actions, np.ones(4, bool), results)
+
+
+def test_a_copy_goes_on_as_the_original_does_and_apart_from_it():
+    env, other = native(traffic_mode="respawn", render_mode="rgb_array"), native(traffic_mode="respawn")
+    for each in (other, env):
+        each.reset(seed=0)
+    NativeBatch([other, env])
+    env.step([0, 1])
+    env.render()
+    twin = copy.deepcopy(env)
+    first, second = ([each.step([0, 1])[0].tolist() for _ in range(30)] for each in (env, twin))
+    assert first == second
+
+
+def test_cars_that_leave_the_map_come_back_in_respawn_mode_and_not_in_trigger_mode():
+    counts = {}
+    for mode in ("respawn", "trigger"):
+        env = native(map="S", traffic_mode=mode, traffic_density=0.2)
+        env.reset(seed=0)
+        counts[mode] = [len(env.simulator.outlines())]
+        while len(counts[mode]) < 400 and not any(env.step([0, 0.5 if len(counts[mode]) < 25 else 0])[2:4]):
+            counts[mode].append(len(env.simulator.outlines()))
+    assert len(set(counts["respawn"])) == 1
+    assert counts["trigger"][-1] < counts["trigger"][0]
+
+
+def test_the_scripted_driver_arrives_on_most_maps():
+    env, ends = native(), Counter()
+    driver = LanePolicy(env.observation_space, env.action_space)
+    for seed in range(300, 312):
+        (observation, info), over = env.reset(options={"map_seed": seed}), False
+        while not over:
+            observation, _, *flags, info = env.step(driver.act(observation, info))
+            over = any(flags)
+        ends[info["arrive_dest"]] += 1
+    assert ends[True] >= 7
+
+
+def test_the_drivers_say_which_spaces_they_need():
+    env = native(vehicle_config=DETECTORS)
+    with pytest.raises(simdeck.ConfigError, match=r"vehicle_config\.lidar\.num_others: 4"):
+        ExpertPolicy(env.observation_space, env.action_space)
+    with pytest.raises(simdeck.ConfigError, match="default sensors"):
+        LanePolicy(env.observation_space, env.action_space)
+
+
+@SLOW
+def test_it_runs_without_metadrive_and_panda3d():
+    program = (
+        "import sys; sys.modules.update(metadrive=None, panda3d=None); import simdeck\n"
+        "env = simdeck.make('metadrive_fast', overrides=['env.render_mode=rgb_array'])\n"
+        "env.reset(seed=0); env.step([0, 1]); print(env.render().shape)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=300)
+    assert done.stdout == "(512, 512, 3)\n", done.stderr
