@@ -1,4 +1,4 @@
-"""`train`."""
+"""The command `simdeck train`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,7 +20,7 @@ from simdeck.experiments.folders import json_text
 
 ResumeOption = Annotated[
     bool,
-    typer.Option("--resume", help="Go on from the last checkpoint in the folder that CONFIG or --out names."),
+    typer.Option("--resume", help="Go on from the last checkpoint in CONFIG or --out, or start in a new --out."),
 ]
 
 
@@ -39,8 +39,9 @@ def train(
         total = (loaded.train or TrainOptions()).steps
         with progress_bar(loaded.env.type, total) as show_progress:
             finished = training.train(
-                loaded,
-                out=config if resume and out is None else out,
+                config if resume and out is None else loaded,
+                overrides if resume and out is None else None,
+                out=out,
                 resume=resume,
                 on_progress=lambda steps, remark: show_progress(min(steps, total), remark),
             )
@@ -59,6 +60,7 @@ def _rows(summary: dict[str, Any], folder: Path) -> list[tuple[str, ...]]:
     if (last := summary["eval"]) and (best := summary["best_eval"]):
         rows += [
             ("mean return", f"{last['mean_return']:.4g} over {len(last['returns'])} episodes"),
+            *((f"  {agent}", f"{mean:.4g}") for agent, mean in last.get("agent_mean_returns", {}).items()),
             *((name, f"{mean:.4g}") for name, mean in last["measures"].items()),
             ("best", f"{best['mean_return']:.4g} at step {best['steps']:,}"),
         ]

@@ -1,21 +1,39 @@
-"""A vector env as learning libraries want it: each row has its own info and its own episodes."""
+"""A vector env as learning libraries want it: a row for each agent, with its own episodes and returns.
 
+A step works on whole columns. Only a row whose episode ended costs any Python of its own.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.wrappers.vector import DictInfoToList
+from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
 from simdeck.api import make_vec
 from simdeck.config import Config, load_config
-from simdeck.core.returns import Tally
-from simdeck.core.step import Info, Outcome
+from simdeck.core import info_keys
+from simdeck.core.step import Info
+from simdeck.errors import BadResultError
+
+Columns = dict[str, Any]
+"""Infos as Gymnasium batches them: an array for each key, and under `_key` which rows have it."""
+
+_NOT_THE_ENVS = frozenset({info_keys.FINAL_OBS, info_keys.FINAL_INFO})
+
+
+class Game(NamedTuple):
+    """One agent's whole game, over all its lives."""
+
+    raw_return: float
+    length: int
+    last_info: Info
 
 
 @dataclass(slots=True)
 class RowStep:
-    """A row is one agent of one env. If its episode ended, `observations` already start the next."""
+    """One step of every row. Where an episode ended, `observations` and `infos` already start the next."""
 
     observations: Any
     rewards: NDArray[np.float64]
@@ -23,55 +41,144 @@ class RowStep:
     truncated: NDArray[np.bool_]
     acted: NDArray[np.bool_]
     """False for an agent that waits for the others to finish, or has yet to join."""
-    infos: list[Info]
+    began: NDArray[np.bool_]
+    """Whose next action is the first of an episode."""
+    infos: Columns
     last_observations: dict[int, Any]
     """By row, for those that ended."""
-    first_infos: dict[int, Info]
-    """By row, for those that began."""
-    games: dict[int, tuple[float, int]]
-    """By row, the raw return and the length of a whole game that ended."""
+    last_infos: dict[int, Info]
+    """By row, for those that ended."""
+    games: dict[int, Game]
+    """By row, for those whose whole game ended. A game that was lost with its worker is left out."""
 
 
 class Rows:
-    """A row's return is raw and for the whole game. A game that was lost with its worker has none."""
+    """Steps a config's vector env with same-step resets, and counts each row's raw return."""
 
     def __init__(self, config: Config) -> None:
         self.envs = make_vec(load_config(config, {"vector.autoreset": "same_step"}))
         self.count = self.envs.num_envs
+        """How many rows there are."""
         self.observation_space = self.envs.single_observation_space
         self.action_space = self.envs.single_action_space
         self.live = np.zeros(self.count, np.bool_)
         """The rows that act next."""
-        self.tallies = [Tally() for _ in range(self.count)]
-        self._listed = DictInfoToList(self.envs)
+        self._returns = _Returns(self.count)
+        self._latest: tuple[Any, Columns] = None, {}
 
-    def reset(self, seed: Any, options: dict[str, Any] | None = None) -> tuple[Any, list[Info]]:
-        observations, infos = self._listed.reset(seed=seed, options=options)
-        self.live = _take_live(infos, self.envs.agents)
-        for tally, info in zip(self.tallies, infos, strict=True):
-            tally.start(Outcome(None, 0.0, False, False, info))
+    def reset(self, seed: Any, options: Any = None) -> tuple[Any, Columns]:
+        """Start an episode in every env. `seed` and `options` are as for the vector env."""
+        observations, infos = self._latest = self.envs.reset(seed=seed, options=options)
+        self.live = self._take_live(infos)
+        self._returns.start(np.ones(self.count, np.bool_), infos)
         return observations, infos
 
     def step(self, actions: Any) -> RowStep:
-        observations, rewards, terminated, truncated, infos = self._listed.step(actions)
-        acted, self.live = self.live, _take_live(infos, self.envs.agents)
-        step = RowStep(observations, rewards, terminated, truncated, acted, infos, {}, {}, {})
-        for row, (tally, info) in enumerate(zip(self.tallies, list(infos), strict=True)):
-            if ended := "final_obs" in info:
-                step.last_observations[row] = info.pop("final_obs")
-                infos[row] = info.pop("final_info", {})
-            if acted[row]:
-                tally.add(Outcome(None, rewards[row], False, False, infos[row]))
-                if ended and not infos[row].get("life_lost") and "restart_cause" not in infos[row]:
-                    step.games[row] = float(tally.raw_return), tally.steps
-            if self.live[row] and (ended or not acted[row]):
-                step.first_infos[row] = info
-                tally.start(Outcome(None, 0.0, False, False, info))
+        """Take an action for each row. Those of rows that are not `live` are ignored."""
+        observations, rewards, terminated, truncated, infos = self.envs.step(actions)
+        self._latest = observations, infos
+        acted, self.live = self.live, self._take_live(infos)
+        ended = _has(infos, info_keys.FINAL_OBS, self.count)
+        began = self.live & (ended | ~acted)
+        step = RowStep(observations, rewards, terminated, truncated, acted, began, infos, {}, {}, {})
+        self._returns.add(acted, ended, rewards, infos)
+        for row in np.flatnonzero(ended).tolist():
+            step.last_observations[row] = infos[info_keys.FINAL_OBS][row]
+            info = step.last_infos[row] = row_info(infos.get(info_keys.FINAL_INFO, {}), row)
+            if acted[row] and not info.get(info_keys.LIFE_LOST) and info_keys.RESTART_CAUSE not in info:
+                step.games[row] = Game(float(self._returns.raw[row]), int(self._returns.lengths[row]), info)
+        if began.any():
+            self._returns.start(began, infos)
         return step
+
+    def action_masks(self) -> NDArray[np.bool_] | None:
+        """Which actions each row may take next; None unless the observation or info has `action_mask`."""
+        observations, infos = self._latest
+        if isinstance(observations, Mapping) and info_keys.ACTION_MASK in observations:
+            column, given = observations[info_keys.ACTION_MASK], self.live
+            if isinstance(column, tuple):
+                column = np.concatenate(column, axis=1)
+        elif info_keys.ACTION_MASK in infos:
+            column, given = infos[info_keys.ACTION_MASK], self.live & infos[f"_{info_keys.ACTION_MASK}"]
+        else:
+            return None
+        masks = np.ones((self.count, _mask_length(self.action_space)), np.bool_)
+        if given.any():
+            rows = column[given]
+            masks[given] = _as_masks(self.action_space, list(map(_joined, rows)) if rows.dtype.hasobject else rows)
+        return masks
 
     def close(self) -> None:
         self.envs.close()
 
+    def _take_live(self, infos: Columns) -> NDArray[np.bool_]:
+        if self.envs.agents is None:
+            return np.ones(self.count, np.bool_)
+        del infos[f"_{info_keys.LIVE}"]
+        return np.asarray(infos.pop(info_keys.LIVE))
 
-def _take_live(infos: list[Info], agents: tuple[Any, ...] | None) -> NDArray[np.bool_]:
-    return np.array([agents is None or info.pop("live") for info in infos], np.bool_)
+
+class _Returns:
+    """Each row's raw return and steps in its current game: `core.returns.Tally` for whole columns."""
+
+    def __init__(self, count: int) -> None:
+        self.raw = np.zeros(count)
+        self.lengths = np.zeros(count, np.int64)
+        self._before_start = np.zeros(count)
+
+    def start(self, rows: NDArray[np.bool_], infos: Columns) -> None:
+        if info_keys.CONTINUED in infos:
+            rows = rows & ~infos[info_keys.CONTINUED].astype(np.bool_)
+        self.raw[rows] = self.lengths[rows] = self._before_start[rows] = 0
+        if info_keys.RAW_RETURN in infos:  # Earned inside `noop_reset`.
+            self._before_start[rows] = infos[info_keys.RAW_RETURN][rows]
+
+    def add(self, acted: NDArray[np.bool_], ended: NDArray[np.bool_], rewards: Any, infos: Columns) -> None:
+        self.lengths += acted
+        np.add(self.raw, rewards, out=self.raw, where=acted)
+        for columns, of_ended in ((infos, False), (infos.get(info_keys.FINAL_INFO, {}), True)):
+            if info_keys.RAW_RETURN in columns:
+                rows = acted & (ended == of_ended) & columns[f"_{info_keys.RAW_RETURN}"]
+                np.subtract(columns[info_keys.RAW_RETURN], self._before_start, out=self.raw, where=rows)
+
+
+def row_info(infos: Columns, row: int) -> Info:
+    """One row's info, as its env gave it."""
+    return {
+        key: row_info(column, row) if isinstance(column, dict) else column[row]
+        for key, column in infos.items()
+        if (has := infos.get(f"_{key}")) is not None and has[row] and key not in _NOT_THE_ENVS
+    }
+
+
+def action_mask(space: Space[Any], observation: Any, info: Info) -> NDArray[np.bool_] | None:
+    """One agent's mask, as `Rows.action_masks` gives a row's."""
+    source = observation if isinstance(observation, Mapping) and info_keys.ACTION_MASK in observation else info
+    if (mask := source.get(info_keys.ACTION_MASK)) is None:
+        return None
+    first: NDArray[np.bool_] = _as_masks(space, [_joined(mask)])[0]
+    return first
+
+
+def _has(infos: Columns, key: str, count: int) -> NDArray[np.bool_]:
+    rows: NDArray[np.bool_] = infos[f"_{key}"] if key in infos else np.zeros(count, np.bool_)
+    return rows
+
+
+def _joined(mask: Any) -> Any:
+    """Gymnasium's mask of a MultiDiscrete is a tuple with a mask for each of its parts."""
+    return np.hstack(mask) if isinstance(mask, tuple) else mask
+
+
+def _mask_length(space: Space[Any]) -> int:
+    """For a MultiBinary, each bit has a flag for 0 and one for 1, as in sb3-contrib."""
+    return spaces.flatdim(space) * (2 if isinstance(space, spaces.MultiBinary) else 1)
+
+
+def _as_masks(space: Space[Any], rows: Any) -> NDArray[np.bool_]:
+    masks = np.asarray(rows, np.bool_).reshape(len(rows), -1)
+    if masks.shape[1] != _mask_length(space):
+        raise BadResultError(
+            f"the env's action_mask has {masks.shape[1]} flags, and its actions, {space}, need {_mask_length(space)}"
+        )
+    return masks

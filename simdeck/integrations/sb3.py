@@ -1,13 +1,17 @@
 """simdeck's vector env as a Stable-Baselines3 `VecEnv`."""
 
 import time
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from simdeck.config import Overrides, Source, load_config
-from simdeck.integrations.rows import Rows
+from simdeck.core import info_keys
+from simdeck.core.step import Info
+from simdeck.integrations.rows import Rows, RowStep, row_info
 from simdeck.libraries import SB3
 
 SB3.require("simdeck.integrations.sb3")
@@ -15,9 +19,17 @@ SB3.require("simdeck.integrations.sb3")
 from stable_baselines3.common.monitor import Monitor  # noqa: E402
 from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
 
+TIME_LIMIT = "TimeLimit.truncated"
+MASK_METHOD = "action_masks"
+"""The method through which sb3-contrib asks an env for its mask."""
+
 
 def make_vec_env(config: Source, overrides: Overrides = None) -> "SB3VecEnv":
     """`vector.num_envs` supervised envs for any Stable-Baselines3 algorithm.
+
+    Args:
+        config: A path, preset, registry name or mapping.
+        overrides: Dotted overrides, as for `simdeck.make`.
 
     >>> envs = make_vec_env("nes_demo", ["vector.num_envs=2"])
     >>> envs.reset().shape
@@ -28,77 +40,103 @@ def make_vec_env(config: Source, overrides: Overrides = None) -> "SB3VecEnv":
 
 
 class SB3VecEnv(VecEnv):  # type: ignore[misc]
-    """Each agent of a multi-agent env is one of its envs. `info["episode"]` is as `Monitor` gives it.
+    """A `VecEnv` that behaves as a `DummyVecEnv` of envs in `Monitor` does.
 
-    While an agent waits for the others, each of its steps is `done`, earns 0 and has `info["idle"]`.
+    Each agent of a multi-agent env is one of its envs. While an agent waits for the others, each of its
+    steps is `done`, earns 0 and has `info["idle"]`.
     """
 
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
         self._envs = rows.envs
         self._agents = self._envs.num_envs // self._envs.env_count
-        self._actions: Any = None
         self._started = time.monotonic()
+        self.actions: Any = None
         super().__init__(rows.count, rows.observation_space, rows.action_space)
-        self.metadata = {**self._envs.metadata, **self.metadata}  # type: ignore[has-type]
+        self.metadata = {key: value for key, value in self._envs.metadata.items() if key != "autoreset_mode"}
 
     def reset(self) -> Any:
-        options = self._options[0]
-        if any(each != options for each in self._options):
-            raise ValueError("all the envs take the same reset options; vary them with vector.overrides")
-        observations, self.reset_infos = self._rows.reset(self._seeds[:: self._agents], options or None)
+        options = [each or None for each in self._options[:: self._agents]]
+        observations, infos = self._rows.reset(self._seeds[:: self._agents], options if any(options) else None)
+        self.reset_infos = [row_info(infos, row) for row in range(self.num_envs)]
         self._reset_seeds()
         self._reset_options()
         return observations
 
     def step_async(self, actions: Any) -> None:
-        self._actions = actions
+        self.actions = actions
 
-    def step_wait(self) -> tuple[Any, Any, Any, list[dict[str, Any]]]:
-        step = self._rows.step(self._actions)
-        for row, info in enumerate(step.infos):
-            info["TimeLimit.truncated"] = bool(step.truncated[row] and not step.terminated[row])
-            if not step.acted[row]:
-                info["idle"] = True
+    def step_wait(self) -> tuple[Any, Any, Any, list[Info]]:
+        step = self._rows.step(self.actions)
+        infos = self._running_infos(step)
+        for row in np.flatnonzero(~step.acted).tolist():
+            infos[row] = infos[row] | {info_keys.IDLE: True}
         for row, observation in step.last_observations.items():
-            step.infos[row]["terminal_observation"] = observation
-        for row, info in step.first_infos.items():
-            self.reset_infos[row] = info
-        for row, (raw_return, steps) in step.games.items():
-            step.infos[row]["episode"] = {"r": raw_return, "l": steps, "t": time.monotonic() - self._started}
+            at_limit = bool(step.truncated[row] and not step.terminated[row])
+            infos[row] = step.last_infos[row] | {TIME_LIMIT: at_limit, "terminal_observation": observation}
+        for row, game in step.games.items():
+            seconds = round(time.monotonic() - self._started, 6)
+            infos[row][info_keys.EPISODE] = {"r": round(game.raw_return, 6), "l": game.length, "t": seconds}
         dones = step.terminated | step.truncated | ~step.acted
-        return step.observations, step.rewards.astype(np.float32), dones, step.infos
+        return step.observations, step.rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
         self._rows.close()
 
     def get_images(self) -> Sequence[Any]:
-        return self._envs.render()
+        if self.render_mode != "rgb_array":
+            warnings.warn(f"the render mode is {self.render_mode}, and pictures need rgb_array", stacklevel=2)
+            return [None] * self.num_envs
+        return [picture for picture in self._envs.render() for _ in range(self._agents)]
+
+    def has_attr(self, attr_name: str) -> bool:
+        """Whether every env has the attribute. A method is not called, nor a value sent."""
+        if attr_name == MASK_METHOD and self._has_masks():
+            return True
+        return all(self._envs.select(range(self._envs.env_count)).has_attr(attr_name))
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        envs = self._envs_of(indices)
         if attr_name == "render_mode":
-            return [self._envs.render_mode for _ in envs]
-        values = self._envs.get_attr(attr_name)
-        return [values[env] for env in envs]
+            return [self._envs.render_mode for _ in self._chosen(indices)]
+        return self._ask(indices, lambda envs: envs.look_up(attr_name))
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        chosen, envs = set(self._envs_of(indices)), range(self._envs.env_count)
-        kept = () if len(chosen) == len(envs) else self._envs.get_attr(attr_name)
-        self._envs.set_attr(attr_name, [value if env in chosen else kept[env] for env in envs])
+        if envs := sorted({row // self._agents for row in self._chosen(indices)}):
+            self._envs.select(envs).set_attr(attr_name, [value] * len(envs))
 
     def env_method(
         self, method_name: str, *arguments: Any, indices: Any = None, **keywords: Any
     ) -> list[Any]:
-        envs = self._envs_of(indices)
-        if len(set(envs)) < self._envs.env_count:
-            raise ValueError("env_method calls every env; leave out `indices`")
-        results = self._envs.call(method_name, *arguments, **keywords)
-        return [results[env] for env in envs]
+        """Call a method of the envs. `action_masks` also reads an `action_mask` in the observation or info."""
+        if method_name == MASK_METHOD and (masks := self._rows.action_masks()) is not None:
+            return list(masks[self._chosen(indices)])
+        return self._ask(indices, lambda envs: envs.call(method_name, *arguments, **keywords))
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
-        """`evaluate_policy` asks this to learn whether `info["episode"]` has the true returns."""
-        return [wrapper_class is Monitor for _ in self._envs_of(indices)]
+        """Whether the envs have that wrapper. `Monitor` counts as there, since its returns are reported."""
+        if wrapper_class is Monitor:
+            return [True for _ in self._chosen(indices)]
+        return self._ask(indices, lambda envs: envs.is_wrapped(wrapper_class))
 
-    def _envs_of(self, indices: Any) -> list[int]:
-        return [range(self.num_envs)[row] // self._agents for row in self._get_indices(indices)]
+    def _running_infos(self, step: RowStep) -> list[Info]:
+        """An info for each row. `step_wait` replaces those of rows that ended or were idle."""
+        infos = [row_info(step.infos, row) for row in range(self.num_envs)]
+        for row in np.flatnonzero(step.began).tolist():
+            self.reset_infos[row] = infos[row]
+        return [info | {TIME_LIMIT: False} for info in infos]
+
+    def _has_masks(self) -> bool:
+        space = self._envs.single_observation_space
+        in_observation = isinstance(space, spaces.Dict) and info_keys.ACTION_MASK in space.spaces
+        return in_observation or self._rows.action_masks() is not None
+
+    def _chosen(self, indices: Any) -> list[int]:
+        rows = range(self.num_envs)
+        return [rows[row] for row in self._get_indices(indices)]
+
+    def _ask(self, indices: Any, question: Callable[[Any], Sequence[Any]]) -> list[Any]:
+        """Each chosen row's answer. An env is asked once, however many of its agents are chosen."""
+        envs = [row // self._agents for row in self._chosen(indices)]
+        distinct = sorted(set(envs))
+        answers = dict(zip(distinct, question(self._envs.select(distinct)), strict=True)) if envs else {}
+        return [answers[env] for env in envs]

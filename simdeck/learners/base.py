@@ -1,120 +1,146 @@
-"""What training asks of a library, and the pairings that no library can make work."""
+"""What training asks of a learner."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-import psutil
-from gymnasium import Space, spaces
+from gymnasium import Space
+from numpy.typing import NDArray
 
 from simdeck.config.train import TrainOptions
 from simdeck.errors import ConfigError
 from simdeck.learners.experience import Experience
-from simdeck.learners.inputs import NetworkInput
-from simdeck.libraries import DING, SB3
-
-Actor = Callable[[Any, bool], Any]
-"""From a network's input, and whether to take the best action, to an action."""
+from simdeck.learners.inputs import Input, NetworkInput, RawInput
+from simdeck.registry.learners import LEARNER_REGISTRY, LearnerRecord
 
 
 @dataclass(frozen=True)
 class Task:
-    """What is to be learnt, and how."""
+    """What is to be learnt, and how: the `train` section, and the spaces of one learning agent."""
 
     options: TrainOptions
     observation_space: Space[Any]
+    """The env's own. The learner's observations are in `input.space`."""
     action_space: Space[Any]
     rows: int = 1
     """How many agents act at once, over all the envs."""
     multi_agent: bool = False
+    ignores_layout: bool = False
+    """Whether images count as (H, W, C) whatever is declared, as for some checkpoints of format 1."""
 
-    def network_input(self) -> NetworkInput:
-        return NetworkInput(self.observation_space, keep_bytes=self.options.library == "sb3")
+    @property
+    def record(self) -> LearnerRecord:
+        return LEARNER_REGISTRY.record(self.options.library)
 
-
-class Learner(Protocol):
-    """Each library's module has one, named `Learner`."""
-
-    package: str
-
-    def __init__(self, task: Task, experience: Experience, writer: Any, folder: Path, seed: int) -> None: ...
-
-    @staticmethod
-    def check_names(options: TrainOptions) -> None:
-        """Refuse the hyperparameters that are wrong on any env."""
-
-    @staticmethod
-    def check(task: Task) -> None:
-        """Refuse the spaces that the library cannot take, and what does not fit them."""
-
-    def learn(self, between_updates: Callable[[], None]) -> None: ...
-
-    def save(self, folder: Path) -> None: ...
-
-    def load(self, folder: Path, steps: int) -> None: ...
-
-    def close(self) -> None: ...
-
-    @staticmethod
-    def load_actor(task: Task, folder: Path) -> Actor:
-        """On the CPU. It unpickles no code."""
-
-
-def learner_type(library: str) -> type[Learner]:
-    if library == "ding":
-        DING.require("train.library ding")
-    else:
-        SB3.require("train.library sb3")
-    learner: type[Learner] = import_module(f"{__package__}.{library}_learner").Learner
-    return learner
-
-
-@contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-def check_actions(task: Task, also_for_ppo: tuple[type, ...]) -> None:
-    """Every library's DQN takes Discrete actions, and its PPO those and a Box."""
-    space, options = task.action_space, task.options
-    ppo_kinds = (spaces.Discrete, spaces.Box, *also_for_ppo)
-    kinds = ppo_kinds if options.algorithm == "ppo" else (spaces.Discrete,)
-    if not isinstance(space, kinds):
-        found = "continuous" if isinstance(space, spaces.Box) else f"a {type(space).__name__}"
-        remedy = (
-            "set train.algorithm=ppo"
-            if isinstance(space, ppo_kinds)
-            else "add a wrapper that makes them simpler"
+    @cached_property
+    def input(self) -> Input:
+        """What turns the env's observations into the kind that the learner's record asks for."""
+        if (kind := self.record.input) == "raw":
+            return RawInput(self.observation_space)
+        return NetworkInput(
+            self.observation_space, keep_bytes=kind == "byte_images", ignore_layout=self.ignores_layout
         )
-        wanted = " or ".join(kind.__name__ for kind in kinds)
-        raise ConfigError(
-            f"{options.library}'s {options.algorithm} needs {wanted} actions, "
-            f"and this env's are {found}; {remedy}"
-        )
-    if np.any(getattr(space, "start", 0)):
-        raise ConfigError(f"{options.library} counts actions from 0, and this env's are {space}")
-    if isinstance(space, spaces.Box) and not (space.is_bounded() and np.issubdtype(space.dtype, np.floating)):
-        raise ConfigError(f"ppo needs continuous actions to be floats with finite bounds, not {space}")
-    if len(space.shape or ()) > 1:
-        raise ConfigError(f"ppo needs actions with one axis, not {space}")
+
+    @cached_property
+    def hyperparameters(self) -> Any:
+        """`train.hyperparameters`, as the record's `options` class if it has one."""
+        given = self.options.hyperparameters
+        return self.record.options.parse(given) if self.record.options else given
 
 
-def check_memory(task: Task, observations: int, option: str) -> None:
-    """Buffers take memory as they fill, so the system would end the run hours later."""
-    needed_gb = observations * task.network_input().size_bytes / 1e9
-    if needed_gb > (total_gb := psutil.virtual_memory().total / 1e9):
-        raise ConfigError(
-            f"train.hyperparameters.{option}: the buffer would take {needed_gb:,.0f} GB, and this machine "
-            f"has {total_gb:,.0f} GB; lower it, or make the observations smaller with the wrapper resize"
-        )
+@dataclass
+class ActorState:
+    """What an actor knows of one agent's episode, apart from the observation."""
+
+    deterministic: bool
+    """Whether to take the best action, or else to sample one."""
+    random: np.random.Generator
+    """Seeded for the episode. An actor that samples draws from this alone."""
+    action_mask: Callable[[], NDArray[np.bool_] | None] = lambda: None
+    """Call it for the actions that are allowed now; None if the env does not say."""
+    memory: Any = None
+    """The actor's own, such as a recurrent state. None at the start of an episode."""
+
+
+Actor = Callable[[Any, ActorState], Any]
+"""A trained policy: from one observation, as the learner takes it, to an action."""
+
+ScalarLog = Callable[[str, float, int], None]
+"""Takes a name, a value and the steps so far, for TensorBoard."""
+
+
+class Learner(ABC):
+    """Base class of what trains a policy. simdeck keeps the curve, checkpoints and evaluations around it.
+
+    Args:
+        task: What is to be learnt.
+        experience: The envs, which have not been reset yet.
+        log: Where the learner's own scalars go.
+        folder: The run folder.
+        seed: For the learner and for its first reset. It differs each time that a run is resumed.
+    """
+
+    def __init__(self, task: Task, experience: Experience, log: ScalarLog, folder: Path, seed: int) -> None:
+        self.task = task
+        self.experience = experience
+        self.log = log
+        self.folder = folder
+        self.seed = seed
+
+    @classmethod
+    def check_options(cls, options: TrainOptions) -> None:
+        """Raise `ConfigError` for what is wrong on any env. A learner that uses a device overrides this."""
+        if options.device != "auto" or options.threads:
+            raise ConfigError(f"train.library {options.library} uses neither train.device nor train.threads")
+
+    @classmethod  # noqa: B027
+    def check(cls, task: Task) -> None:
+        """Raise `ConfigError` for spaces that the learner cannot take, and for what does not fit them."""
+
+    @abstractmethod
+    def learn(self, between_updates: Callable[[], None]) -> None:
+        """Train until `experience.steps` reaches `train.steps`, calling `between_updates` before each batch."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write all that `load` and `load_actor` need into an empty folder."""
+
+    @abstractmethod
+    def load(self, folder: Path, steps: int) -> None:
+        """Go on from what `save` wrote after that many steps."""
+
+    def load_weights(self, folder: Path) -> None:
+        """Start a new run from another run's policy, for `train.start_from`."""
+        self.load(folder, 0)
+
+    @abstractmethod
+    def weights(self) -> dict[str, Any]:
+        """The policy's arrays by name. No checkpoint is written unless they are all finite."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release what the learner holds. The envs are closed for it."""
+
+    @classmethod
+    @abstractmethod
+    def load_actor(cls, task: Task, folder: Path) -> Actor:
+        """The policy that `save` wrote. Several agents and episodes may share it."""
+
+
+def learner_class(options: TrainOptions) -> type[Learner]:
+    """The learner that `train.library` names, imported.
+
+    Raises:
+        ConfigError: If there is no such learner, or it has no such algorithm.
+        UnavailableError: If what they require is not installed.
+    """
+    record, algorithm = options.declared()
+    record.requires.require(f"train.library {options.library}")
+    algorithm.requires.require(f"train.algorithm {options.algorithm}")
+    found = record.load()
+    if not (isinstance(found, type) and issubclass(found, Learner)):
+        raise ConfigError(f"train.library: {options.library} is {found!r}, not a simdeck.learners.Learner")
+    return found

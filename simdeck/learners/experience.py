@@ -1,4 +1,4 @@
-"""The envs as a learner sees them, and the count of what it has played."""
+"""The envs as a learner sees them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,25 +7,26 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from simdeck.config import Config
-from simdeck.core.step import Info
-from simdeck.integrations.rows import Rows, RowStep
-from simdeck.learners.inputs import NetworkInput
+from simdeck.core.checks import require_finite
+from simdeck.integrations.rows import Columns, Rows, RowStep
+from simdeck.learners.inputs import Input
 
 
 class Experience(Rows):
-    """Its observations are a network's input."""
+    """The training envs, with a row for each learning agent. Observations are the learner's input.
 
-    def __init__(
-        self, config: Config, network_input: NetworkInput, on_step: Callable[[RowStep], None]
-    ) -> None:
+    An episode that ends is reset within the same step, and continuous actions are clipped to their bounds.
+    """
+
+    def __init__(self, config: Config, learner_input: Input, on_step: Callable[[RowStep], None]) -> None:
         super().__init__(config)
-        self.observation_space = network_input.space
+        self.observation_space = learner_input.space
         self.steps = 0
-        """Summed over the rows, whether they acted or not."""
-        self._input = network_input
+        """Since training began, summed over the rows, whether they acted or not."""
+        self._input = learner_input
         self._on_step = on_step
 
-    def reset(self, seed: Any, options: dict[str, Any] | None = None) -> tuple[Any, list[Info]]:
+    def reset(self, seed: Any, options: Any = None) -> tuple[Any, Columns]:
         observations, infos = super().reset(seed, options)
         return self._input.batch(observations), infos
 
@@ -39,6 +40,10 @@ class Experience(Rows):
 
 
 def env_actions(space: Space[Any], actions: Any) -> Any:
-    """A network's actions, in the space's type and bounds."""
-    actions = np.asarray(actions, space.dtype)
-    return np.clip(actions, space.low, space.high) if isinstance(space, spaces.Box) else actions
+    """A network's actions, in the space's type and bounds. Those of a nested space stay as they are."""
+    if space.shape is None:
+        return actions
+    if not isinstance(space, spaces.Box):
+        return np.asarray(actions, space.dtype)
+    require_finite(actions, "the policy's action")
+    return np.asarray(np.clip(actions, space.low, space.high), space.dtype)

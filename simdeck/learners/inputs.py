@@ -1,27 +1,58 @@
 """From any observation to what a network takes: images with their channels first, and one vector."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
+from simdeck.core.images import is_channels_first
+from simdeck.core.spaces import PartPath, leaf_spaces
 from simdeck.errors import ConfigError
-from simdeck.wrappers.parts import PartPath, is_channels_first
 
 SMALLEST_IMAGE_SIDE = 36
 """Both libraries' convolutions (8 by 4, 4 by 2, 3 by 1) leave nothing of a smaller image."""
 _VECTOR = "vector"
 
 
+class Input(Protocol):
+    """Turns an env's observations into a learner's."""
+
+    space: Any
+    has_images: bool
+    keeps_bytes: bool
+
+    def batch(self, observations: Any) -> Any: ...
+
+    def one(self, observation: Any) -> Any: ...
+
+
+class RawInput:
+    """Leaves observations as the env gives them."""
+
+    has_images = False
+    keeps_bytes = True
+
+    def __init__(self, space: Space[Any]) -> None:
+        self.space = space
+
+    def batch(self, observations: Any) -> Any:
+        return observations
+
+    def one(self, observation: Any) -> Any:
+        return observation
+
+
 @dataclass(frozen=True)
 class _Leaf:
+    """One array of an observation."""
+
     path: PartPath
     space: Any
+    channels_first: bool
 
     def of(self, observations: Any) -> NDArray[Any]:
         for part in self.path:
@@ -46,20 +77,24 @@ class _Leaf:
         """Where channels, rows and columns are in `solid_shape`, if convolutions can take it."""
         if not isinstance(self.space, spaces.Box) or len(shape := self.solid_shape) != 3:
             return None
-        if not is_channels_first(self.space) and min(shape[:2]) >= SMALLEST_IMAGE_SIDE:
+        if not self.channels_first and min(shape[:2]) >= SMALLEST_IMAGE_SIDE:
             return 2, 0, 1
         return (0, 1, 2) if min(shape[1:]) >= SMALLEST_IMAGE_SIDE else None
 
 
 class NetworkInput:
-    """`space` is one Box if the observation is one image or has none, and a Dict otherwise.
+    """Turns observations into images with their channels first, and one vector of all the rest.
 
+    `space` is one Box if the observation is one image or has none, and a Dict otherwise.
     Bytes are scaled to [0, 1], and discrete values become one-hot.
     With `keep_bytes` images stay bytes if all of them are, for a library that scales those itself.
     """
 
-    def __init__(self, space: Space[Any], *, keep_bytes: bool) -> None:
-        leaves = list(_leaves(space, ()))
+    def __init__(self, space: Space[Any], *, keep_bytes: bool, ignore_layout: bool = False) -> None:
+        leaves = [
+            _Leaf(path, _array_space(part, path), is_channels_first(part) and not ignore_layout)
+            for path, part in leaf_spaces(space)
+        ]
         images = [leaf for leaf in leaves if leaf.image_axes]
         self.has_images = bool(images)
         self.keeps_bytes = keep_bytes and all(leaf.holds_bytes for leaf in images)
@@ -73,9 +108,6 @@ class NetworkInput:
             length = sum(spaces.flatdim(leaf.space) for leaf, _ in self._others)
             parts[_VECTOR] = spaces.Box(-np.inf, np.inf, (length,), np.float32)
         self.space: Any = spaces.Dict(parts) if len(parts) > 1 else next(iter(parts.values()))
-        self.size_bytes = sum(
-            math.prod(part.shape or ()) * np.dtype(part.dtype).itemsize for part in parts.values()
-        )
 
     def batch(self, observations: Any) -> Any:
         return self._encode(lambda leaf: leaf.of(observations))
@@ -84,7 +116,7 @@ class NetworkInput:
         batch = self._encode(lambda leaf: leaf.of(observation)[None])
         return {name: part[0] for name, part in batch.items()} if isinstance(batch, dict) else batch[0]
 
-    def _encode(self, values_of: Any) -> Any:
+    def _encode(self, values_of: Callable[[_Leaf], NDArray[Any]]) -> Any:
         parts: dict[str, NDArray[Any]] = {}
         for name, leaf in self._images.items():
             images = values_of(leaf).reshape(-1, *leaf.solid_shape)
@@ -105,31 +137,27 @@ class NetworkInput:
 
 
 def outline(space: Space[Any]) -> str:
-    """What a network depends on. Bounds are left out, since they may differ from map to map."""
+    """A space's parts, dtypes and shapes as text. Bounds are left out, as they may differ from map to map."""
     parts = []
-    for leaf in _leaves(space, ()):
-        form = (
-            f"{leaf.space.dtype}{list(leaf.space.shape)}"
-            if isinstance(leaf.space, spaces.Box)
-            else leaf.space
-        )
-        parts.append(f"{'.'.join(map(str, leaf.path))}: {form}" if leaf.path else str(form))
+    for path, part in leaf_spaces(space):
+        form = f"{part.dtype}{list(part.shape)}" if isinstance(part, spaces.Box) else part
+        parts.append(f"{'.'.join(map(str, path))}: {form}" if path else str(form))
     return ", ".join(parts)
 
 
-def _leaves(space: Space[Any], path: PartPath) -> Iterator[_Leaf]:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        for name, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _leaves(part, (*path, name))
-    elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
-        yield _Leaf(path, space)
-    else:
+def _array_space(space: Space[Any], path: PartPath) -> Space[Any]:
+    if not isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         where = f" at {'.'.join(map(str, path))}; drop it with the wrapper select_keys" if path else ""
         raise ConfigError(f"a network cannot take the {type(space).__name__} space{where}")
+    return space
 
 
 def _columns(space: Space[Any], values: NDArray[Any], scaled: bool) -> NDArray[Any]:
-    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        return np.array([spaces.flatten(space, value) for value in values])
     columns = values.reshape(len(values), -1)
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(np.int64)
+        places = columns.astype(np.int64) - np.ravel(space.start).astype(np.int64) + np.cumsum(sizes) - sizes
+        one_hot = np.zeros((len(values), sizes.sum()), np.float32)
+        np.put_along_axis(one_hot, places, 1, axis=1)
+        return one_hot
     return columns / np.float32(255) if scaled else columns

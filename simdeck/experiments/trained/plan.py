@@ -1,84 +1,180 @@
-"""All that is checked before training starts."""
+"""A training's configs for learning and for evaluation, and all that is checked before it starts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from gymnasium import spaces
 
 from simdeck.config import Config, load_config
-from simdeck.config.train import TrainOptions
+from simdeck.config.policy_check import unknown_policy
+from simdeck.config.run import OTHERS
+from simdeck.config.train import SELF, TrainOptions
 from simdeck.errors import ConfigError
-from simdeck.experiments.trained.checkpoints import observation_normalisers
-from simdeck.learners.base import Learner, Task, learner_type
+from simdeck.experiments.trained.checkpoints import Checkpoint, checkpoint_at
+from simdeck.experiments.trained.statistics import statistics_files, with_statistics
+from simdeck.learners.base import Learner, Task, learner_class
+from simdeck.learners.checks import check_actions
 from simdeck.learners.inputs import outline
+from simdeck.registry import import_object
 from simdeck.workers.buffers.layout import common_layout
 from simdeck.workers.opening import open_pool
-from simdeck.wrappers.builtin import records
 
+_LAST_CHECKPOINT = "simdeck.experiments.trained.policy:LastCheckpoint"
 # None of these changes what is learnt, or how its evaluations compare.
 _FREE_ON_RESUME = (
-    *("run", "runtime", "vector"),
+    *("run", "runtime", "vector", "train.callbacks"),
     *("train.steps", "train.device", "train.threads", "train.checkpoint_every", "train.eval.every"),
 )
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A training that has passed its checks."""
+
     config: Config
-    evaluation: Config | None
     task: Task
     learner: type[Learner]
+    agents: tuple[str, ...]
+    """The learning agents, in the order of an env's rows; empty for an env with one agent."""
+    start_from: Checkpoint | None
 
 
 def with_defaults(config: Config) -> Config:
+    """The config with a seed and a `train` section."""
     return replace(config, seed=config.seed or 0, train=config.train or TrainOptions())
 
 
-def make_plan(config: Config) -> Plan:
-    """It builds an env to learn its spaces, but resets none, and so starts no game or server."""
-    options = config.train
-    assert options is not None
-    evaluation = _evaluation_config(config, options) if options.eval.episodes else None
-    learner = learner_type(options.library)
-    from simdeck.integrations.tensors import usable_device
+def check_without_envs(config: Config) -> type[Learner]:
+    """Raise what is wrong with `train` whatever the env's spaces are, and return the learner."""
+    options = _options(config)
+    for key, policies in (("opponents", options.opponents), ("eval.opponents", options.eval.opponents)):
+        for agent, name in policies.items():
+            if name != SELF and (problem := unknown_policy(name, config.record.policies)):
+                raise ConfigError(f"train.{key}.{agent}: {problem}")
+    for _, key, changed in _variants(config):
+        if statistics_files(changed)["observations"] != statistics_files(config)["observations"]:
+            raise ConfigError(f"{key}: they may not add or drop normalize_observation")
+    for number, path in enumerate(options.callbacks):
+        if not callable(_under(f"train.callbacks.{number}", import_object, path)):
+            raise ConfigError(f"train.callbacks.{number}: {path} is not a function")
+    learner = learner_class(options)
+    if declared := options.declared()[0].options:
+        _under("train.hyperparameters", declared.parse, options.hyperparameters, separator=".")
+    learner.check_options(options)
+    return learner
 
-    usable_device(options.device)
-    learner.check_names(options)
-    task = _task(config, options)
+
+def make_plan(config: Config, resumed: Checkpoint | None = None) -> Plan:
+    """Check a training. It builds an env to learn its spaces, but resets none, and so starts no game or server."""
+    options, learner = _options(config), check_without_envs(config)
+    start_from = None if resumed else starting_checkpoint(config)
+    task, agents = _task(config)
+    if origin := resumed or start_from:
+        task = replace(task, ignores_layout=origin.ignores_layout)
+        require_same_spaces(origin.description.spaces, task, "--resume" if resumed else "train.start_from")
     try:
+        check_actions(task)
         learner.check(task)
     except ConfigError as error:
-        if isinstance(task.action_space, spaces.Dict) and (names := _own_wrappers(config)):
+        if isinstance(task.action_space, spaces.Dict) and (names := config.record.wrappers):
             error.add_note(f"This backend has the wrapper {' and '.join(names)}.")
         raise
-    if evaluation and options.eval.overrides:
-        if observation_normalisers(evaluation) != observation_normalisers(config):
-            raise ConfigError("train.eval.overrides: they may not add or drop normalize_observation")
-        require_same_spaces(spaces_outline(task), _task(evaluation, options), "train.eval.overrides")
-    return Plan(config, evaluation, task, learner)
+    for played_with_opponents, key, changed in _variants(config):
+        if played_with_opponents or options.eval.episodes:
+            require_same_spaces(spaces_outline(task), _task(changed)[0], key)
+    return Plan(config, task, learner, agents, start_from)
+
+
+def starting_checkpoint(config: Config) -> Checkpoint | None:
+    """The checkpoint that `train.start_from` names, if it names one."""
+    options = _options(config)
+    if options.start_from is None:
+        return None
+    checkpoint = checkpoint_at(options.start_from, "train.start_from")
+    if (library := checkpoint.description.train.get("library")) != options.library:
+        raise ConfigError(f"train.start_from: it was trained with {library}, and this run is with {options.library}")
+    _under("train.start_from", lambda: with_statistics(config, checkpoint, frozen=False))
+    return checkpoint
+
+
+def with_opponents(config: Config, run_folder: Path) -> Config:
+    """The config of the envs that the learner steps, in which the opponents are part of the env."""
+    if not (opponents := _options(config).opponents):
+        return config
+    selves = [agent for agent, name in opponents.items() if name == SELF]
+    wrapper = {
+        "policy": opponents | dict.fromkeys(selves, _LAST_CHECKPOINT),
+        "policy_options": {agent: {"folder": str(run_folder.resolve())} for agent in selves},
+    }
+    return load_config(config, {"wrappers": [*config["wrappers"], {"opponents": wrapper}]})
+
+
+def evaluation_config(config: Config, policy: str) -> Config:
+    """The config that evaluates a policy as training does. It builds no env, and imports no learner.
+
+    Args:
+        config: The training's.
+        policy: What plays the learning agents: a training folder, or any other name that `run.policy` takes.
+    """
+    options = _options(config)
+    changed = _under("train.eval.overrides", load_config, config, options.eval.overrides)
+    # A fixed opponent, so that evaluations compare. Against itself a policy would always score about 0.
+    opponents = {agent: "random" if name == SELF else name for agent, name in options.opponents.items()}
+    opponents |= {agent: policy if name == SELF else name for agent, name in options.eval.opponents.items()}
+    run = changed.run.model_copy(
+        update={
+            "policy": opponents | {OTHERS: policy} if opponents else policy,
+            "policy_options": {},
+            "scored_agents": [OTHERS] if opponents else changed.run.scored_agents,
+            "episodes": options.eval.episodes or changed.run.episodes,
+            "videos": 0,
+        }
+    )
+    # Last in each env's own list too, or that list could bring the training maps back.
+    lists = tuple((*own, *options.eval.overrides) for own in changed.vector.overrides)
+    vector = changed.vector.model_copy(update={"overrides": lists})
+    if vector.executor == "ray":  # The training's workers, idle meanwhile, may have reserved every CPU.
+        vector = vector.model_copy(update={"ray": vector.ray.model_copy(update={"num_cpus": 0.0})})
+    return replace(changed, run=run, vector=vector)
 
 
 def spaces_outline(task: Task) -> dict[str, str]:
+    """What a checkpoint keeps of the spaces."""
     return {"observations": outline(task.observation_space), "actions": outline(task.action_space)}
 
 
 def require_same_spaces(trained: dict[str, str], task: Task, where: str) -> None:
+    """Refuse an env whose spaces are not those of a policy's `spaces_outline`."""
     for kind, found in spaces_outline(task).items():
-        if found != trained[kind]:
+        if found != trained.get(kind):
             raise ConfigError(
-                f"{where}: the policy is for {kind} of {trained[kind]}, and this env's are {found}; "
+                f"{where}: the policy is for {kind} of {trained.get(kind)}, and this env's are {found}; "
                 "use the env options and wrappers that it is trained with"
             )
 
 
 def require_same_experiment(saved: Config, config: Config) -> None:
+    """Refuse to resume a run with a config that would learn something else."""
     if changed := list(_differences(saved.to_dict(), config.to_dict(), "")):
         raise ConfigError(
             "--resume goes on with the same experiment, but this one differs:\n"
             + "".join(f"  {line}\n" for line in changed)
             + f"Only these may change: {', '.join(_FREE_ON_RESUME)}"
         )
+
+
+def _options(config: Config) -> TrainOptions:
+    return config.train or TrainOptions()
+
+
+def _under(key: str, function: Any, *arguments: Any, separator: str = ": ") -> Any:
+    """The function's result. Its `ConfigError` gets the config's key before each line."""
+    try:
+        return function(*arguments)
+    except ConfigError as error:
+        raise ConfigError("\n".join(f"{key}{separator}{line}" for line in str(error).splitlines())) from None
 
 
 def _differences(before: Any, after: Any, key: str) -> Iterator[str]:
@@ -91,29 +187,30 @@ def _differences(before: Any, after: Any, key: str) -> Iterator[str]:
         yield f"{key} was {before!r}, and is {after!r}"
 
 
-def _evaluation_config(config: Config, options: TrainOptions) -> Config:
-    try:
-        changed = load_config(config, options.eval.overrides)
-    except ConfigError as error:
-        raise ConfigError(f"train.eval.overrides: {error}") from None
-    run = changed.run.model_copy(update={"episodes": options.eval.episodes, "videos": 0})
-    # Last in each env's own list too, or that list could bring the training maps back.
-    lists = tuple((*own, *options.eval.overrides) for own in changed.vector.overrides)
-    vector = changed.vector.model_copy(update={"overrides": lists})
-    if vector.executor == "ray":  # The training's workers, idle meanwhile, may have reserved every CPU.
-        vector = vector.model_copy(update={"ray": vector.ray.model_copy(update={"num_cpus": 0.0})})
-    return replace(changed, run=run, vector=vector)
+def _variants(config: Config) -> Iterator[tuple[bool, str, Config]]:
+    """The other envs that the policy will meet: whether it trains there, the config's key, and the config."""
+    options = _options(config)
+    if options.eval.overrides:
+        yield False, "train.eval.overrides", evaluation_config(config, "random")
+    stack = [wrapper.type for wrapper in config.wrappers]
+    for steps, overrides in sorted(options.curriculum.items()):
+        config = _under(key := f"train.curriculum.{steps}", load_config, config, overrides)
+        if [wrapper.type for wrapper in config.wrappers] != stack:
+            raise ConfigError(f"{key}: it may change the wrappers' options, but not which wrappers there are")
+        yield True, key, config
 
 
-def _own_wrappers(config: Config) -> list[str]:
-    """Those that lie in the same package as the env."""
-    package = str(config.record.target).rpartition(".")[0]
-    built_in = {name: str(record.target) for name, record in records().items()}
-    return [name for name, target in built_in.items() if package and target.startswith(f"{package}.")]
-
-
-def _task(config: Config, options: TrainOptions) -> Task:
-    with open_pool(config, len(config.vector.overrides) or 1) as pool:
-        layout = common_layout(pool.descriptions)
-        rows, multi_agent = config.vector.num_envs * len(layout.agents), pool.descriptions[0].multi_agent
-    return Task(options, layout.observation_space, layout.action_space, rows, multi_agent)
+def _task(config: Config) -> tuple[Task, tuple[str, ...]]:
+    """The task, and the learning agents."""
+    options = _options(config)
+    with open_pool(with_opponents(config, Path()), len(config.vector.overrides) or 1) as pool:
+        try:
+            layout = common_layout(pool.descriptions)
+        except ConfigError as error:
+            if pool.descriptions[0].multi_agent:
+                error.add_note("The learning agents share one policy; give the others one in train.opponents.")
+            raise
+        named = pool.descriptions[0].metadata.get("agent") if options.opponents else None
+    agents = tuple(map(str, layout.agents)) if layout.multi_agent else () if named is None else (str(named),)
+    rows = config.vector.num_envs * len(layout.agents)
+    return Task(options, layout.observation_space, layout.action_space, rows, layout.multi_agent), agents

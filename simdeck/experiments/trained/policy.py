@@ -1,9 +1,10 @@
 """A training run's folder as a policy."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
 from gymnasium import Space
@@ -12,78 +13,107 @@ from simdeck.config import Config
 from simdeck.config.train import TrainOptions
 from simdeck.core.step import Info
 from simdeck.errors import ConfigError
-from simdeck.experiments.trained.checkpoints import Checkpoint, list_checkpoints, reading
+from simdeck.experiments.trained.checkpoints import Checkpoint, checkpoint_at, list_checkpoints
 from simdeck.experiments.trained.history import History
 from simdeck.experiments.trained.plan import require_same_spaces
-from simdeck.learners.base import Actor, Task, learner_type, torch_threads
+from simdeck.experiments.trained.statistics import with_statistics
+from simdeck.integrations.rows import action_mask
+from simdeck.learners.base import Actor, ActorState, Task, learner_class
 from simdeck.learners.experience import env_actions
 from simdeck.registry import Options
+from simdeck.registry.imports import import_source
+from simdeck.registry.learners import LEARNER_REGISTRY
 
 
 class TrainedOptions(Options):
+    """The `run.policy_options` of a training folder."""
+
     checkpoint: Literal["last", "best"] = "last"
     """`best` is the one whose evaluation had the highest mean return."""
     deterministic: bool | None = None
-    """Take the best action, or have PPO sample its actions. By default, as `train.eval.deterministic` was."""
+    """Take the best action, or else sample one. By default, as `train.eval.deterministic` was."""
 
 
 class TrainedPolicy:
+    """Plays one agent with a learner's actor."""
+
     def __init__(self, task: Task, actor: Actor, deterministic: bool) -> None:
-        self._input = task.network_input()
-        self._action_space = task.action_space
+        self._task = task
         self._actor = actor
-        self._deterministic = deterministic
-        self._random = np.random.default_rng(0)
+        self._state = ActorState(deterministic, np.random.default_rng(0))
 
     def reset(self, seed: int) -> None:
-        self._random = np.random.default_rng(seed)
+        self._state = ActorState(self._state.deterministic, np.random.default_rng(seed))
 
     def act(self, observation: Any, info: Info) -> Any:
-        import torch
+        space = self._task.action_space
+        self._state.action_mask = partial(action_mask, space, observation, info)
+        action = env_actions(space, self._actor(self._task.input.one(observation), self._state))
+        return action[()] if isinstance(action, np.ndarray) else action
 
-        with ExitStack() as restore:
-            # One observation gains nothing from more threads, and on a busy machine they wait for each other.
-            restore.enter_context(torch_threads(1))
-            if not self._deterministic:
-                # The libraries sample from torch's global stream, which other episodes and training share.
-                restore.enter_context(torch.random.fork_rng(devices=[]))
-                torch.default_generator.manual_seed(int(self._random.integers(2**31)))
-            action = self._actor(self._input.one(observation), self._deterministic)
-        return env_actions(self._action_space, action)[()]
+
+class _Network:
+    """A checkpoint's network, which is loaded once for all the agents that it plays."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        description = checkpoint.description
+        for source in () if description.train.get("library") in LEARNER_REGISTRY else description.imports:
+            import_source(source)
+        self._options = TrainOptions.parse(description.train)
+        self._learner = learner_class(self._options)
+        self.stochastic = self._options.declared()[1].stochastic
+        self._actor: Actor | None = None
+
+    def policy(self, observation_space: Space[Any], action_space: Space[Any], deterministic: bool) -> TrainedPolicy:
+        checkpoint = self.checkpoint
+        if not deterministic and not self.stochastic:
+            raise ConfigError(
+                f"run.policy_options.deterministic: {self._options.algorithm} has no distribution to sample"
+            )
+        task = Task(self._options, observation_space, action_space, ignores_layout=checkpoint.ignores_layout)
+        require_same_spaces(checkpoint.description.spaces, task, f"run.policy: {checkpoint.folder.parents[1]}")
+        if self._actor is None:
+            with checkpoint.reading() as folder:
+                self._actor = self._learner.load_actor(task, folder)
+        return TrainedPolicy(task, self._actor, deterministic)
+
+
+class LastCheckpoint:
+    """The opponent `self`: plays each episode with the run's last checkpoint, sampling its actions if it can."""
+
+    _in_use: WeakValueDictionary[tuple[Path, int], _Network] = WeakValueDictionary()
+
+    def __init__(self, observation_space: Space[Any], action_space: Space[Any], folder: str) -> None:
+        self._spaces = observation_space, action_space
+        self._folder = Path(folder)
+
+    def reset(self, seed: int) -> None:
+        checkpoint = checkpoint_at(self._folder, "train.opponents")
+        key = checkpoint.folder, checkpoint.folder.stat().st_mtime_ns
+        self._network = self._in_use[key] = self._in_use.get(key) or _Network(checkpoint)
+        self._policy = self._network.policy(*self._spaces, deterministic=not self._network.stochastic)
+        self._policy.reset(seed)
+
+    def act(self, observation: Any, info: Info) -> Any:
+        return self._policy.act(observation, info)
 
 
 def trained_policy(
     folder: Path, options: dict[str, Any]
 ) -> Callable[[Space[Any], Space[Any]], TrainedPolicy]:
-    """What builds each agent's policy. They share one network."""
+    """What builds each agent's policy from its spaces. They share one network."""
     checkpoint, chosen = _choose(folder, options)
-    facts = checkpoint.facts()
-    train = TrainOptions.parse(facts["train"])
-    deterministic = facts["deterministic"] if chosen.deterministic is None else chosen.deterministic
-    if train.algorithm == "dqn" and not deterministic:
-        raise ConfigError("run.policy_options.deterministic: dqn has no distribution to sample")
-    learner = learner_type(train.library)
-    actors: list[Actor] = []
-
-    def build(observation_space: Space[Any], action_space: Space[Any]) -> TrainedPolicy:
-        import torch
-
-        task = Task(train, observation_space, action_space)
-        require_same_spaces(facts["spaces"], task, f"run.policy: {folder}")
-        if not actors:
-            with reading(checkpoint), torch_threads(1), torch.random.fork_rng(devices=[]):
-                actors.append(learner.load_actor(task, checkpoint.folder))
-        return TrainedPolicy(task, actors[0], deterministic)
-
-    return build
+    deterministic = checkpoint.description.deterministic if chosen.deterministic is None else chosen.deterministic
+    return partial(_Network(checkpoint).policy, deterministic=deterministic)
 
 
 def with_trained_statistics(config: Config) -> Config:
-    """If the policy is a training run's, the config with its normalisers frozen as they were there."""
-    folder = Path(config.run.policy)
+    """If the one policy is a training folder, the config with its normalisers frozen as they were there."""
+    folder = Path(str(config.run.policy))
     if not (folder.is_absolute() and folder.is_dir()):
         return config
-    return _choose(folder, config.run.policy_options)[0].with_statistics(config, frozen=True)
+    return with_statistics(config, _choose(folder, config.run.policy_options)[0], frozen=True)
 
 
 def _choose(folder: Path, options: dict[str, Any]) -> tuple[Checkpoint, TrainedOptions]:
@@ -93,15 +123,11 @@ def _choose(folder: Path, options: dict[str, Any]) -> tuple[Checkpoint, TrainedO
         raise ConfigError(
             "\n".join(f"run.policy_options.{line}" for line in str(error).splitlines())
         ) from None
-    found = list_checkpoints(folder)
-    if not found:
-        raise ConfigError(
-            f"run.policy: {folder} holds no checkpoint; give a folder that `simdeck train` wrote"
-        )
-    if chosen.checkpoint == "best":
-        best = History(folder).best()
-        if not (found := [each for each in found if best and each.steps == best["steps"]]):
-            raise ConfigError(
-                f"run.policy_options.checkpoint: {folder} holds no checkpoint that was evaluated"
-            )
-    return found[-1], chosen
+    last = checkpoint_at(folder, "run.policy")
+    if chosen.checkpoint == "last":
+        return last, chosen
+    best = History(folder).best()
+    for checkpoint in list_checkpoints(folder):
+        if best and checkpoint.steps == best["steps"]:
+            return checkpoint, chosen
+    raise ConfigError(f"run.policy_options.checkpoint: {folder} holds no checkpoint that was evaluated")

@@ -3,16 +3,20 @@
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 
 from simdeck.experiments.trained.history import History
 from simdeck.stored import replacing
 
 CURVE = "curve.png"
+_MOST_AGENTS = 9
+"""More would repeat the colours, and their legend would hide the curve."""
 
 
 def draw_curve(history: History, title: str, folder: Path) -> None:
+    """Draw the mean returns of training and of the evaluations, and each agent's if there are several."""
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter
+
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")
     axes = figure.subplots()
     if points := history.of("train"):
@@ -27,6 +31,13 @@ def draw_curve(history: History, title: str, folder: Path) -> None:
         axes.errorbar(
             steps, np.array(means, float), errors, fmt="o-", capsize=3, label="evaluation ± standard error"
         )
+    points = history.of("eval") or history.of("train")
+    agents = dict.fromkeys(agent for point in points for agent in point.get("agent_mean_returns", ()))
+    for number, agent in enumerate(agents if 1 < len(agents) <= _MOST_AGENTS else (), start=1):
+        means = [point.get("agent_mean_returns", {}).get(agent) for point in points]
+        steps = [point["steps"] for point in points]
+        label = agent.replace("$", r"\$")
+        axes.plot(steps, np.array(means, float), "--", color=f"C{number}", linewidth=1, label=label)
     axes.set(xlabel="steps", ylabel="mean raw return")
     axes.set_title(title, parse_math=False)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -1,5 +1,6 @@
 """One run of `simdeck train`, from its folder to its summary."""
 
+import errno
 import os
 import shutil
 from collections.abc import Callable
@@ -14,9 +15,12 @@ from simdeck.experiments.run import Run
 from simdeck.experiments.trained.checkpoints import CHECKPOINTS, list_checkpoints
 from simdeck.experiments.trained.history import PROGRESS
 from simdeck.experiments.trained.plan import make_plan, require_same_experiment, with_defaults
+from simdeck.experiments.training.curve import CURVE
+from simdeck.experiments.training.trainer import Trainer
+from simdeck.processes.signals import stop_signals_as_interrupts
 from simdeck.stored import replacing
 
-_OUTPUTS = (LOCK, RUN_CONFIG, PROGRESS, CHECKPOINTS, "curve.png", "tensorboard", "log")
+_OUTPUTS = (LOCK, RUN_CONFIG, PROGRESS, CHECKPOINTS, CURVE, "tensorboard", "log")
 
 
 def train(
@@ -27,31 +31,57 @@ def train(
     resume: bool = False,
     on_progress: Callable[[int, str], None] = lambda steps, remark: None,
 ) -> Run:
-    """What `simdeck train` does. To resume, name the run's folder as `config` or as `out`.
+    """Train an agent and write a run folder, as `simdeck train` does.
+
+    After an error, Ctrl-C, SIGTERM or SIGHUP the folder keeps its last checkpoint.
+
+    Args:
+        config: A path, preset, registry name or mapping. To resume, it may be the run's folder.
+        overrides: Dotted overrides, such as `train.steps=1e6`.
+        out: The folder to write. By default, a new one under `runs/`.
+        resume: Go on from the last checkpoint. If `out` does not exist or is empty, the run starts there.
+        on_progress: Called at each step of the envs, with the steps so far and a remark.
+
+    Raises:
+        ConfigError: If the config is wrong, or does not fit the env or the folder.
+        BadResultError: If a reward, an observation, a loss or a weight is not finite.
 
     >>> train("nes_demo", ["train.steps=2048", "train.eval.episodes=0"]).summary["steps"]
     2048
     """
     loaded = with_defaults(load_config(config, overrides))
-    folder = _folder_to_resume(config, out, loaded) if resume else None
-    plan = make_plan(loaded)
-    from simdeck.experiments.training.trainer import Trainer  # It imports torch, which the plan has found.
+    resume = resume and not _is_unused(out)
+    with stop_signals_as_interrupts():
+        folder = _folder_to_resume(config, out, loaded) if resume else None
+        earlier = list_checkpoints(folder) if folder else []
+        plan = make_plan(loaded, earlier[-1] if earlier else None)
+        existed = out is not None and Path(out).expanduser().exists()
+        folder = folder or _new_folder(out, loaded)
+        before = set(folder.iterdir()) - {folder / PROGRESS}
+        with held(folder, "training"):
+            try:
+                for checkpoint in list_checkpoints(folder):
+                    checkpoint.state_layout()
+                with replacing(folder / RUN_CONFIG) as partial:
+                    write_yaml(loaded.to_dict(), partial)
+                return Run(folder, Trainer(plan, folder, on_progress).run())
+            except BaseException as error:
+                if isinstance(error, OSError) and error.errno == errno.ENOSPC and error.filename is None:
+                    error.filename = str(folder)
+                kept = list_checkpoints(folder)
+                if kept and kept[-1].steps:
+                    error.add_note(f"`simdeck train {folder} --resume` goes on from step {kept[-1].steps:,}")
+                elif not resume:
+                    _release(folder, before, keep=existed)
+                raise
 
-    existed = out is not None and Path(out).expanduser().exists()
-    folder = folder or _new_folder(out, loaded)
-    before = set(folder.iterdir()) - {folder / PROGRESS}
-    with held(folder, "training"):
-        try:
-            with replacing(folder / RUN_CONFIG) as partial:
-                write_yaml(loaded.to_dict(), partial)
-            return Run(folder, Trainer(plan, folder, on_progress).run())
-        except BaseException as error:
-            kept = list_checkpoints(folder)
-            if kept and kept[-1].steps:
-                error.add_note(f"`simdeck train {folder} --resume` goes on from step {kept[-1].steps:,}")
-            elif not resume:
-                _release(folder, before, keep=existed)
-            raise
+
+def _is_unused(out: str | os.PathLike[str] | None) -> bool:
+    """A job that may be requeued passes `--resume` on its first start too."""
+    if out is None:
+        return False
+    folder = Path(out).expanduser()
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
 
 
 def _new_folder(out: str | os.PathLike[str] | None, config: Config) -> Path:
@@ -76,7 +106,7 @@ def _folder_to_resume(source: Source, out: str | os.PathLike[str] | None, config
 
 
 def _release(folder: Path, before: set[Path], *, keep: bool) -> None:
-    """A run that learnt nothing leaves nothing behind, so the mended command can reuse `--out`."""
+    """Remove what a run that learnt nothing has written, so that the mended command can reuse `--out`."""
     for each in map(folder.joinpath, _OUTPUTS):
         if each not in before:
             shutil.rmtree(each) if each.is_dir() else each.unlink(missing_ok=True)

@@ -1,93 +1,115 @@
 """Joins a learner to its envs, and between its updates keeps the curve, checkpoints and evaluations."""
 
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from copy import deepcopy
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-import numpy as np
-from torch.utils.tensorboard import SummaryWriter
-
-from simdeck.config import load_config
+from simdeck.core.checks import require_finite
+from simdeck.core.seeds import derived_seeds
+from simdeck.errors import BadResultError
 from simdeck.experiments.folders import json_text, package_versions
-from simdeck.experiments.run import SUMMARY, summarize
-from simdeck.experiments.scheduling import play_episodes
+from simdeck.experiments.run import SUMMARY, evaluate
 from simdeck.experiments.trained import checkpoints
-from simdeck.experiments.trained.history import History
-from simdeck.experiments.trained.plan import Plan, spaces_outline
-from simdeck.experiments.trained.policy import with_trained_statistics
+from simdeck.experiments.trained.history import History, Point
+from simdeck.experiments.trained.plan import Plan, evaluation_config, spaces_outline, with_opponents
+from simdeck.experiments.trained.statistics import save_statistics, statistics_files, with_statistics
 from simdeck.experiments.training.curve import draw_curve
+from simdeck.experiments.training.games import GameMeans
+from simdeck.experiments.training.tensorboard import EventFile
 from simdeck.integrations.rows import RowStep
-from simdeck.learners.base import torch_threads
 from simdeck.learners.experience import Experience
+from simdeck.registry import import_object
 from simdeck.stored import write_atomically
 
 FORMAT = 1
 _CURVE_POINTS, _CHECKPOINTS, _EVALUATIONS = 50, 20, 5
-_RECENT_GAMES = 20
+_EVALUATION_KEYS = ("engine", "mean_return", "returns", "measures", "agent_mean_returns")
 
 
 class Trainer:
+    """One sitting of a training, from the folder's last checkpoint, if it has one, to the end."""
+
     def __init__(self, plan: Plan, folder: Path, on_progress: Callable[[int, str], None]) -> None:
         self._plan = plan
-        self._options = plan.task.options
+        self._options = options = plan.task.options
         self._folder = folder
         self._on_progress = on_progress
         self._history = History(folder)
         self._start = next(reversed(checkpoints.list_checkpoints(folder)), None)
         self._seen = self._start.steps if self._start else 0
         """The steps at the last look at what is due."""
-        self._began = time.monotonic() - (self._start.facts()["seconds"] if self._start else 0.0)
-        self._games: list[tuple[float, int]] = []
-        """Since the curve's last point."""
-        self._recent_returns: deque[float] = deque(maxlen=_RECENT_GAMES)
+        self._began = time.monotonic() - (self._start.description.seconds if self._start else 0.0)
+        self._games = GameMeans(plan.agents, plan.config.record.measures)
+        self._stages = sorted(options.curriculum.items())
+        """Those of the curriculum that are still to come."""
+        self._callbacks = [import_object(path) for path in options.callbacks]
 
     def run(self) -> dict[str, Any]:
-        """Returns the summary."""
+        """Train, and return the summary."""
         with ExitStack() as cleanup:
             self._open(cleanup)
             self._history.rewind(self._seen)
             (self._folder / SUMMARY).unlink(missing_ok=True)
-            self._keep(evaluate=self._seen == 0 or self._was_due_an_evaluation())
+            self._keep(evaluate=self._seen == 0 or bool(self._start and self._start.description.to_evaluate))
             if self._seen < self._options.steps:
-                self._learner.learn(self._between_updates)
+                self._learn()
             self._add_point()
             self._keep(evaluate=True)
-            self._on_progress(self._experience.steps, self._remark())
+            self._on_progress(self._experience.steps, self._games.remark)
         self._draw()
         summary = self._summary()
         write_atomically(self._folder / SUMMARY, json_text(summary, indent=2) + "\n")
         return summary
 
     def _open(self, cleanup: ExitStack) -> None:
-        plan, steps = self._plan, self._seen
-        if self._options.threads:
-            cleanup.enter_context(torch_threads(self._options.threads))
+        plan, steps, origin = self._plan, self._seen, self._start or self._plan.start_from
         config = plan.config
-        if self._start:
-            config = self._start.with_statistics(config, frozen=False)
-        self._experience = cleanup.enter_context(
-            closing(Experience(config, plan.task.network_input(), self._count))
-        )
+        if origin:
+            config = with_statistics(config, origin, frozen=False, resuming=origin is self._start)
+        experience = Experience(with_opponents(config, self._folder), plan.task.input, self._count)
+        self._experience = cleanup.enter_context(closing(experience))
         self._experience.steps = steps
-        self._writer = cleanup.enter_context(
-            SummaryWriter(self._folder / "tensorboard", purge_step=steps + 1 if self._start else None)
-        )
-        # Hashed, so that neither a resumed run nor the next seed plays the same episodes again.
-        seed = int(np.random.SeedSequence([config.seed or 0, steps, 1]).generate_state(1)[0] >> 2)
-        self._learner = plan.learner(plan.task, self._experience, self._writer, self._folder, seed)
+        self._follow_curriculum()
+        events = EventFile(self._folder / "tensorboard", steps if self._start else None)
+        self._events = cleanup.enter_context(closing(events))
+        # Derived, so that neither a resumed run nor the next seed plays the same episodes again.
+        # Halved, to leave room below 2**31 for the seed of each env.
+        seed = derived_seeds([config.seed or 0, steps, 1])[0] >> 1
+        self._learner = plan.learner(plan.task, self._experience, events.log, self._folder, seed)
         cleanup.callback(self._learner.close)
-        if self._start:
-            with checkpoints.reading(self._start):
-                self._learner.load(self._start.folder, steps)
+        if origin:
+            with origin.reading() as folder:
+                self._learner.load(folder, steps) if self._start else self._learner.load_weights(folder)
+
+    def _learn(self) -> None:
+        try:
+            self._learner.learn(self._between_updates)
+        except Exception as error:
+            if not isinstance(error, BadResultError):  # Weights that are not finite fail in many ways.
+                self._require_finite_weights()
+            else:
+                error.add_note(f"Training had reached step {self._experience.steps:,}.")
+            raise
+
+    def _require_finite_weights(self) -> None:
+        for name, values in self._learner.weights().items():
+            try:
+                require_finite(values, f"at step {self._experience.steps:,}, the learner's weight {name}")
+            except BadResultError as error:
+                raise BadResultError(f"{error}; lower the learning rate, or scale the rewards") from None
 
     def _count(self, step: RowStep) -> None:
-        self._games += step.games.values()
-        self._recent_returns.extend(raw_return for raw_return, _ in step.games.values())
-        self._on_progress(self._experience.steps, self._remark())
+        if step.games:
+            self._games.add(step.games)
+        self._follow_curriculum()
+        self._on_progress(self._experience.steps, self._games.remark)
+
+    def _follow_curriculum(self) -> None:
+        while self._stages and self._stages[0][0] <= self._experience.steps:
+            self._experience.envs.configure(list(self._stages.pop(0)[1]))
 
     def _between_updates(self) -> None:
         options = self._options
@@ -102,21 +124,18 @@ class Trainer:
         interval = every or max(self._options.steps // default_count, 1)
         return self._experience.steps // interval > self._seen // interval
 
-    def _was_due_an_evaluation(self) -> bool:
-        return self._start is not None and bool(self._start.facts()["to_evaluate"])
-
     def _add_point(self) -> None:
-        games, self._games = self._games, []
-        if games:
-            mean_return, mean_length = map(fmean, zip(*games, strict=True))
-            self._record("train", episodes=len(games), mean_return=mean_return, mean_length=mean_length)
+        if point := self._games.take_point():
+            self._record("train", point)
 
     def _keep(self, *, evaluate: bool) -> None:
-        """Only the last checkpoint stays, with the best, and the one that restarted envs read."""
+        """Write a checkpoint. Only it stays, with the best, and the one that restarted envs read."""
         steps = self._experience.steps
         if steps not in [each.steps for each in checkpoints.list_checkpoints(self._folder)]:
-            checkpoints.write_checkpoint(self._folder, steps, self._facts(evaluate), self._fill)
-        if evaluate and steps not in [point["steps"] for point in self._history.of("eval")]:
+            self._require_finite_weights()
+            checkpoints.write_checkpoint(self._folder, steps, self._description(evaluate), self._fill)
+        evaluated = [point["steps"] for point in self._history.of("eval")]
+        if evaluate and self._options.eval.episodes and steps not in evaluated:
             self._evaluate()
         best = self._history.best()
         wanted = {steps, best and best["steps"]}
@@ -125,49 +144,45 @@ class Trainer:
         for checkpoint in checkpoints.list_checkpoints(self._folder):
             if checkpoint.steps not in wanted:
                 checkpoints.remove_checkpoint(checkpoint)
-        self._writer.flush()
+        self._events.flush()
 
     def _fill(self, folder: Path) -> None:
         self._learner.save(folder)
-        checkpoints.save_statistics(self._plan.config, self._experience.envs, folder)
+        save_statistics(self._plan.config, self._experience.envs, folder)
 
-    def _facts(self, evaluate: bool) -> dict[str, Any]:
-        return {
-            "seconds": self._seconds(),
-            "to_evaluate": evaluate,
-            "train": self._options.model_dump(include={"library", "algorithm", "hyperparameters"}),
-            "deterministic": self._options.eval.deterministic,
-            "spaces": spaces_outline(self._plan.task),
-            "observation_normalisers": checkpoints.observation_normalisers(self._plan.config),
-        }
+    def _description(self, evaluate: bool) -> checkpoints.Description:
+        return checkpoints.Description(
+            seconds=self._seconds(),
+            to_evaluate=evaluate,
+            train=self._options.model_dump(include={"library", "algorithm", "hyperparameters"}),
+            imports=self._plan.config.imports,
+            deterministic=self._options.eval.deterministic,
+            spaces=spaces_outline(self._plan.task),
+            statistics=statistics_files(self._plan.config),
+            ignores_layout=self._plan.task.ignores_layout,
+        )
 
     def _evaluate(self) -> None:
-        """As `simdeck run` would: from the checkpoint on disk, in envs of its own."""
-        if self._plan.evaluation is None:
-            return
+        """Play the checkpoint from the disk in envs of its own, as `simdeck run` would."""
         self._on_progress(self._experience.steps, "evaluating")
-        policy = {"run.policy": str(self._folder.resolve())}
-        config = with_trained_statistics(load_config(self._plan.evaluation, policy))
-        with closing(play_episodes(config, range(config.run.episodes), self._folder, lambda: None)) as played:
-            summary = summarize(config, list(played), 1.0)
-        self._record(
-            "eval", **{key: summary[key] for key in ("engine", "mean_return", "returns", "measures")}
-        )
+        summary = evaluate(evaluation_config(self._plan.config, str(self._folder.resolve())))
+        self._record("eval", {key: summary[key] for key in _EVALUATION_KEYS if key in summary})
         self._draw()
 
-    def _record(self, kind: str, **values: Any) -> None:
+    def _record(self, kind: str, values: dict[str, Any]) -> None:
         steps = self._experience.steps
-        self._history.add(kind, steps, seconds=self._seconds(), **values)
-        for name, value in (values | values.get("measures", {})).items():
+        point = self._history.add(kind, steps, seconds=self._seconds(), **values)
+        by_agent = {f"mean_return/{agent}": each for agent, each in point.get("agent_mean_returns", {}).items()}
+        for name, value in (point | point.get("measures", {}) | by_agent).items():
             if isinstance(value, float):
-                self._writer.add_scalar(f"{kind}_episodes/{name}", value, steps)
-
-    def _remark(self) -> str:
-        return f"mean return {fmean(self._recent_returns):.4g}" if self._recent_returns else ""
+                self._events.log(f"{kind}_episodes/{name}", value, steps)
+        for callback in self._callbacks:
+            callback({"kind": kind, "folder": str(self._folder.resolve())} | deepcopy(_values(point)))
 
     def _draw(self) -> None:
         config, options = self._plan.config, self._options
-        title = f"{config.env.type} on the {config.engine.name} engine: {options.library} {options.algorithm}"
+        algorithm = options.algorithm.rpartition(":")[2]
+        title = f"{config.env.type} on the {config.engine.name} engine: {options.library} {algorithm}"
         draw_curve(self._history, title, self._folder)
 
     def _seconds(self) -> float:
@@ -184,11 +199,11 @@ class Trainer:
             "seed": config.seed,
             "steps": self._experience.steps,
             "seconds": self._seconds(),
-            "eval": _evaluation(evaluations[-1]) if evaluations else None,
-            "best_eval": _evaluation(best) if (best := self._history.best()) else None,
-            "versions": package_versions(config, ("torch", self._learner.package)),
+            "eval": _values(evaluations[-1]) if evaluations else None,
+            "best_eval": _values(best) if (best := self._history.best()) else None,
+            "versions": package_versions(config, self._plan.task.record.distributions),
         }
 
 
-def _evaluation(point: dict[str, Any]) -> dict[str, Any]:
+def _values(point: Point) -> dict[str, Any]:
     return {key: value for key, value in point.items() if key not in ("format", "kind")}

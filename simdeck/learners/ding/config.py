@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ding.config import compile_config
-from ding.model import DQN, VAC
-from ding.policy import DQNPolicy, PPOPolicy
+from ding.model import DQN, VAC, ContinuousQAC
+from ding.policy import DQNPolicy, PPOPolicy, SACPolicy
 from ding.utils import deep_merge_dicts
 from ding.worker import AdvancedReplayBuffer, SampleSerialCollector
 from easydict import EasyDict
@@ -15,9 +15,10 @@ from gymnasium import spaces
 from simdeck.config.train import TrainOptions
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.learners.base import Task
+from simdeck.learners.zoo import zoo_equivalent
 
-POLICIES = {"ppo": PPOPolicy, "dqn": DQNPolicy}
-_MODELS = {"ppo": VAC, "dqn": DQN}
+POLICIES = {"ppo": PPOPolicy, "dqn": DQNPolicy, "sac": SACPolicy}
+_MODELS = {"ppo": VAC, "dqn": DQN, "sac": ContinuousQAC}
 # DI-engine's PPO has no default. This is Stable-Baselines3's batch for one env.
 _PPO_SAMPLES = 2048
 _FROM_THE_ENV = "it follows from the env"
@@ -31,11 +32,12 @@ _SET_ELSEWHERE = {
     ),
     "learn.learner.train_iterations": "set train.steps",
     "eval": "set train.eval",
+    "transition_with_policy_data": "the first `random_collect_size` steps are the untrained policy's",
 }
 
 
 def check_names(options: TrainOptions) -> None:
-    """DI-engine takes any key and ignores those that it does not know."""
+    """Refuse unknown keys and values of the wrong kind, since DI-engine would ignore them."""
     known = _compiled(options.algorithm, {})
     parameters = inspect.signature(_MODELS[options.algorithm]).parameters
     known.model = {
@@ -48,16 +50,19 @@ def check_names(options: TrainOptions) -> None:
 
 
 def policy_config(task: Task, *, cuda: bool) -> Any:
+    """DI-engine's defaults, with what follows from the env, and the hyperparameters over them."""
     actions: Any = task.action_space
-    discrete, shape = isinstance(actions, spaces.Discrete), task.network_input().space.shape
+    discrete, shape = isinstance(actions, spaces.Discrete), task.input.space.shape
     model = {"obs_shape": list(shape), "action_shape": int(actions.n) if discrete else actions.shape[0]}
     settings = {"cuda": cuda, "model": model}
     if task.options.algorithm == "ppo":
         settings["action_space"] = model["action_space"] = "discrete" if discrete else "continuous"
+    if task.options.algorithm == "sac" and len(shape) == 1:
+        model["obs_shape"] = shape[0]
     config = _compiled(task.options.algorithm, settings)
     given = task.options.hyperparameters
     if "target_theta" in given.get("learn", {}) and "target_update_freq" not in given["learn"]:
-        del config.learn["target_update_freq"]  # Its default would win.
+        dict.pop(config.learn, "target_update_freq", None)  # DQN's default would win.
     return EasyDict(_merged(config, given))
 
 
@@ -88,6 +93,8 @@ def _problems(
         where = f"train.hyperparameters.{key}"
         if key in _SET_ELSEWHERE:
             yield f"{where}: {_SET_ELSEWHERE[key]}"
+        elif (name not in known or isinstance(value, str)) and (advice := zoo_equivalent(str(name), value)):
+            yield f"{where}: {advice}"
         elif name not in known:
             yield f"{where}: not a setting of DI-engine's {algorithm}{did_you_mean(str(name), known)}"
         elif isinstance(default, Mapping) and isinstance(value, Mapping):

@@ -1,4 +1,4 @@
-"""DI-engine's DQN and PPO, with its collector, learner and replay buffer."""
+"""The learner for DI-engine's PPO, DQN and SAC."""
 
 import logging
 import os
@@ -14,35 +14,36 @@ from ding.utils import set_pkg_seed
 from ding.worker import AdvancedReplayBuffer, BaseLearner, SampleSerialCollector
 from gymnasium import spaces
 
+from simdeck.config.train import TrainOptions
+from simdeck.core.checks import finite_number
 from simdeck.errors import ConfigError
 from simdeck.integrations.tensors import usable_device
-from simdeck.learners.base import Actor, Task, check_actions, check_memory
+from simdeck.learners.base import Actor, ActorState, ScalarLog, Task
+from simdeck.learners.checks import check_memory, check_network_actions
 from simdeck.learners.ding.config import POLICIES, check_names, policy_config
 from simdeck.learners.experience import Experience
+from simdeck.learners.torch_learner import TorchLearner, apart_from_training, arrays_of, seeded
 
 MODEL = "model.pth.tar"
 _TEXT_LOGS = ("learner_logger", "collector_logger", "buffer_logger")
 _VALUE_MOMENTS = ("_mean", "_var", "_count")
 
 
-class Learner:
-    package = "di-engine"
-    check_names = staticmethod(check_names)
+class DingLearner(TorchLearner):
+    """Runs DI-engine's policy, collector, learner and replay buffer over simdeck's envs."""
 
-    def __init__(self, task: Task, experience: Experience, writer: Any, folder: Path, seed: int) -> None:
-        self._steps = task.options.steps
-        self._experience = experience
-        cuda = usable_device(task.options.device).type == "cuda"
-        set_pkg_seed(seed, use_cuda=cuda)
+    def build(self) -> None:
+        task, cuda = self.task, self.device.type == "cuda"
+        set_pkg_seed(self.seed, use_cuda=cuda)
         self._policy = _policy(task, ["learn", "collect"], cuda=cuda)
         config = self._config = self._policy.cfg
         for name in _TEXT_LOGS:  # Their tables go to files, and not over the progress bar.
             logging.getLogger(name).propagate = False
         del config.learn.learner.hook["save_ckpt_after_iter"]
-        # DI-engine puts `./` before this path, and closes any writer that it is given.
-        outputs = {"exp_name": os.path.relpath(folder), "tb_logger": _KeptOpen(writer)}
+        # DI-engine puts `./` before this path.
+        outputs = {"exp_name": os.path.relpath(self.folder), "tb_logger": _Writer(self.log)}
         self._learner = BaseLearner(config.learn.learner, self._policy.learn_mode, **outputs)
-        manager = _Manager(experience, seed)
+        manager = _Manager(task, self.experience, self.seed)
         self._collector = SampleSerialCollector(
             config.collect.collector, manager, self._policy.collect_mode, **outputs
         )
@@ -50,19 +51,23 @@ class Learner:
             None if config.on_policy else AdvancedReplayBuffer(config.other.replay_buffer, **outputs)
         )
 
-    @staticmethod
-    def check(task: Task) -> None:
-        check_actions(task, ())
-        if isinstance(task.network_input().space, spaces.Dict):
+    @classmethod
+    def check_options(cls, options: TrainOptions) -> None:
+        device = usable_device(options.device)
+        if device.type not in ("cpu", "cuda") or device.index:
+            raise ConfigError("train.device: ding uses the CPU or the first GPU; set CUDA_VISIBLE_DEVICES")
+        check_names(options)
+
+    @classmethod
+    def check(cls, task: Task) -> None:
+        check_network_actions(task)
+        if isinstance(task.input.space, spaces.Dict):
             raise ConfigError(
                 "ding's networks take one image or one vector, and this env has an image with other parts; "
                 "keep one with the wrapper select_keys, or set train.library=sb3"
             )
-        if task.network_input().space.shape == (1,):
+        if task.input.space.shape == (1,):
             raise ConfigError("ding's batches lose an observation of one number; add the wrapper frame_stack")
-        device = usable_device(task.options.device)
-        if device.type not in ("cpu", "cuda") or device.index:
-            raise ConfigError("train.device: ding uses the CPU or the first GPU; set CUDA_VISIBLE_DEVICES")
         config = _policy(task, ["learn"], cuda=False).cfg
         option, held = "collect.n_sample", config.collect.n_sample
         if not config.on_policy:
@@ -74,14 +79,18 @@ class Learner:
             raise ConfigError(
                 f"train.hyperparameters.{option}: less than learn.batch_size, so nothing is learnt"
             )
+        if config.get("random_collect_size", 0) >= task.options.steps:
+            raise ConfigError(
+                "train.hyperparameters.random_collect_size: not less than train.steps, so nothing is learnt"
+            )
         check_memory(task, min(held, task.options.steps), option)
 
     def learn(self, between_updates: Callable[[], None]) -> None:
-        while self._experience.steps < self._steps:
+        while self.experience.steps < self.task.options.steps:
             between_updates()
             if self._buffer is None:
                 samples = self._collector.collect(train_iter=self._learner.train_iter)
-                self._learner.train(samples, self._experience.steps)
+                self._train(samples)
             else:
                 self._replay(self._buffer)
 
@@ -92,7 +101,10 @@ class Learner:
             state["value_moments"] = [float(getattr(moments, name)) for name in _VALUE_MOMENTS]
         if schedule := getattr(self._policy, "_lr_scheduler", None):
             state["schedule"] = schedule.state_dict()
-        torch.save(state, folder / MODEL)
+        if self.task.options.algorithm == "sac":
+            state["temperature"] = _temperature(self._policy).detach()
+        with (folder / MODEL).open("wb") as file:  # Given a path, torch would not say that the disk is full.
+            torch.save(state, file)
 
     def load(self, folder: Path, steps: int) -> None:
         state = _state(folder)
@@ -103,8 +115,21 @@ class Learner:
             setattr(self._policy._running_mean_std, name, value)
         if "schedule" in state:
             self._policy._lr_scheduler.load_state_dict(state["schedule"])
+        if "temperature" in state:
+            _temperature(self._policy).data.copy_(state["temperature"])
+            if hasattr(self._policy, "_log_alpha"):
+                self._policy._alpha = self._policy._log_alpha.detach().exp()
+
+    def load_weights(self, folder: Path) -> None:
+        learning, stored = self._policy.learn_mode, _state(folder)
+        networks = {name: stored[name] for name in ("model", "target_model") if name in stored}
+        learning.load_state_dict(learning.state_dict() | networks)
+
+    def weights(self) -> dict[str, Any]:
+        return arrays_of(self._policy._model)
 
     def close(self) -> None:
+        super().close()
         if self._buffer is not None:
             self._buffer.close()
         for logger in map(logging.getLogger, _TEXT_LOGS):  # Or a later run would write to this folder too.
@@ -112,26 +137,36 @@ class Learner:
                 logger.removeHandler(handler)
                 handler.close()
 
-    @staticmethod
-    def load_actor(task: Task, folder: Path) -> Actor:
-        policy = _policy(task, ["collect", "eval"], cuda=False)
+    @classmethod
+    def load_actor(cls, task: Task, folder: Path) -> Actor:
+        """The policy on the CPU. Loading it unpickles no code."""
+        with apart_from_training():
+            policy = _policy(task, ["collect", "eval"], cuda=False)
         policy.eval_mode.load_state_dict(_state(folder))
 
-        def act(observation: Any, best: bool) -> Any:
-            output = (policy.eval_mode if best else policy.collect_mode).forward({0: observation})
-            return output[0]["action"].numpy().reshape(task.action_space.shape)
+        def act(observation: Any, state: ActorState) -> Any:
+            mode = policy.eval_mode if state.deterministic else policy.collect_mode
+            return _env_action(task, mode.forward({0: observation})[0]["action"].numpy())
 
-        return act
+        return seeded(act)
+
+    def _train(self, samples: Any) -> None:
+        logged = self._learner.train(samples, self.experience.steps)
+        for each in logged if isinstance(logged, list) else [logged]:
+            finite_number(float(torch.as_tensor(each["total_loss"]).detach()), "the learner's loss")
 
     def _replay(self, buffer: Any) -> None:
         learner, config = self._learner, self._config
-        epsilon = _exploration(config)(self._experience.steps)
-        samples = self._collector.collect(train_iter=learner.train_iter, policy_kwargs={"eps": epsilon})
-        buffer.push(samples, cur_collector_envstep=self._experience.steps)
+        is_dqn = self.task.options.algorithm == "dqn"
+        exploration = {"eps": _exploration(config)(self.experience.steps)} if is_dqn else {}
+        samples = self._collector.collect(train_iter=learner.train_iter, policy_kwargs=exploration)
+        buffer.push(samples, cur_collector_envstep=self.experience.steps)
+        if buffer.push_count < config.get("random_collect_size", 0):
+            return
         for _ in range(config.learn.update_per_collect):
             if (batch := buffer.sample(config.learn.batch_size, learner.train_iter)) is None:
                 return
-            learner.train(batch, self._experience.steps)
+            self._train(batch)
             if config.priority:
                 buffer.update(learner.priority_info)
 
@@ -139,7 +174,8 @@ class Learner:
 class _Manager:
     """What DI-engine's collector needs of an env manager. Its own managers end the run when an env dies."""
 
-    def __init__(self, experience: Experience, seed: int) -> None:
+    def __init__(self, task: Task, experience: Experience, seed: int) -> None:
+        self._task = task
         self._experience = experience
         self._seed = seed
         self._observations: Any = None
@@ -156,16 +192,15 @@ class _Manager:
         space = self._experience.action_space
         batch = np.zeros((self.env_num, *(space.shape or ())), space.dtype)
         for row, action in actions.items():
-            batch[row] = action.reshape(space.shape)
-        tallies = self._experience.tallies
-        before = {row: tallies[row].raw_return for row in actions}
+            batch[row] = _env_action(self._task, action)
         step = self._experience.step(batch)
         self._observations = step.observations
         timesteps = {}
         for row in actions:
             done = row in step.last_observations
             observation = step.last_observations[row] if done else step.observations[row]
-            info = {"eval_episode_return": step.games[row][0] if row in step.games else before[row]}
+            # Only its text log reads this. A lost life, or a game lost with its worker, has no return.
+            info = {"eval_episode_return": step.games[row].raw_return if row in step.games else 0.0}
             reward = np.array([step.rewards[row]], np.float32)
             timesteps[row] = BaseEnvTimestep(observation.copy(), reward, done, info)
         return timesteps
@@ -174,10 +209,14 @@ class _Manager:
         pass
 
 
-class _KeptOpen:
-    def __init__(self, writer: Any) -> None:
-        self.add_scalar = writer.add_scalar
-        self.add_histogram = writer.add_histogram
+class _Writer:
+    """What DI-engine needs of a TensorBoard writer, over the run's log."""
+
+    def __init__(self, log: ScalarLog) -> None:
+        self._log = log
+
+    def add_scalar(self, name: str, value: Any, steps: int) -> None:
+        self._log(name, float(value), int(steps))
 
     def flush(self) -> None:
         pass
@@ -201,6 +240,18 @@ def _policy(task: Task, modes: list[str], *, cuda: bool) -> Any:
         ValueError,
     ) as error:
         raise ConfigError(f"train.hyperparameters: DI-engine refused them: {error!r}") from error
+
+
+def _env_action(task: Task, action: Any) -> Any:
+    """DI-engine's SAC acts in [-1, 1], and leaves it to the env to stretch that over its bounds."""
+    space: Any = task.action_space
+    action = action.reshape(space.shape)
+    return space.low + (action + 1) / 2 * (space.high - space.low) if task.options.algorithm == "sac" else action
+
+
+def _temperature(policy: Any) -> Any:
+    """The tensor in which SAC keeps the weight of entropy."""
+    return getattr(policy, "_log_alpha", policy._alpha)
 
 
 def _exploration(config: Any) -> Any:

@@ -64,14 +64,11 @@ def weights(run_folder):
 
 @contextmanager
 def opened_learner(config, folder):
-    from torch.utils.tensorboard import SummaryWriter
-
     plan = make_plan(load_config(config))
-    experience = Experience(plan.config, plan.task.network_input(), lambda step: None)
+    experience = Experience(plan.config, plan.task.input, lambda step: None)
     with (
         closing(experience),
-        SummaryWriter(folder) as writer,
-        closing(plan.learner(plan.task, experience, writer, folder, 0)) as learner,
+        closing(plan.learner(plan.task, experience, lambda *scalar: None, folder, 0)) as learner,
     ):
         yield learner
 

@@ -16,7 +16,7 @@ def learnt(tmp_path):
         train = {"algorithm": algorithm, "steps": 16, "hyperparameters": hyperparameters}
         with opened_learner({**config_of("counter_team"), "vector": {}, "train": train}, tmp_path) as learner:
             learner.learn(lambda: None)
-        return learner._model
+        return learner.model
 
     return learn
 
