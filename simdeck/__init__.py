@@ -10,12 +10,13 @@ if TYPE_CHECKING:
     from simdeck.api import make, make_vec
     from simdeck.config import load_config
     from simdeck.core.step import AnyEnv
-    from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY
+    from simdeck.registry import ENV_REGISTRY, LEARNER_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY
 
 __version__ = "0.2.0"
 
 __all__ = [
     "ENV_REGISTRY",
+    "LEARNER_REGISTRY",
     "POLICY_REGISTRY",
     "WRAPPER_REGISTRY",
     "AnyEnv",
@@ -31,6 +32,7 @@ __all__ = [
 # Every stand-in server and worker imports this package, and most need little of it.
 _HOMES = {
     "ENV_REGISTRY": "registry",
+    "LEARNER_REGISTRY": "registry",
     "POLICY_REGISTRY": "registry",
     "WRAPPER_REGISTRY": "registry",
     "AnyEnv": "core.step",

@@ -20,7 +20,9 @@ from simdeck.experiments.folders import json_text
 
 ResumeOption = Annotated[
     bool,
-    typer.Option("--resume", help="Go on from the last checkpoint in CONFIG or --out, or start in a new --out."),
+    typer.Option(
+        "--resume", help="Go on from the last checkpoint in CONFIG or --out, or start in a new --out."
+    ),
 ]
 
 

@@ -37,7 +37,7 @@ def _named_agents(policies: dict[str, str]) -> dict[str, str]:
     return policies
 
 
-OpponentPolicies = Annotated[dict[AgentName, PolicyName], AfterValidator(_named_agents)]
+OpponentPolicies = Annotated[dict[AgentName, PolicyName], AfterValidator(_named_agents), RUNS_CODE]
 
 
 class OpponentsOptions(Options):
@@ -75,11 +75,11 @@ class TrainOptions(Options):
 
     library: str = "sb3"
     """The learner: `sb3` (Stable-Baselines3), `ding` (DI-engine), or another in `LEARNER_REGISTRY`."""
-    algorithm: Annotated[str, BeforeValidator(_storable)] = "ppo"
+    algorithm: Annotated[str, BeforeValidator(_storable), RUNS_CODE] = "ppo"
     """One of the learner's, such as `dqn`, `sac` or `maskable_ppo`; for `sb3` also a class's import path."""
     steps: PositiveInt = 100_000
     """The steps to train for, summed over envs and learning agents. The last batch is always finished."""
-    hyperparameters: Annotated[dict[str, Any], BeforeValidator(_storable)] = {}
+    hyperparameters: Annotated[dict[str, Any], BeforeValidator(_storable), RUNS_CODE] = {}
     """The arguments of Stable-Baselines3's algorithm, DI-engine's `policy` config, or a learner's options."""
     device: str = "auto"
     """A torch device, such as `cpu` or `cuda:1`. `auto` is CUDA if there is any."""
@@ -96,10 +96,10 @@ class TrainOptions(Options):
     callbacks: tuple[ImportPath, ...] = ()
     """Functions that are called with each point of the curve, as a mapping."""
     start_from: Annotated[FilePath | None, RUNS_CODE] = None
-    """A training run's folder, or one of its checkpoints, whose weights and statistics the run starts with."""
+    """A training run's folder, or one of its checkpoints, whose weights and statistics to start with."""
 
     def declared(self) -> tuple[LearnerRecord, Algorithm]:
-        """The learner's record, and what it declares of the algorithm. Raises `ConfigError` if either is unknown."""
+        """What the learner and the algorithm declare. Raises `ConfigError` if either is unknown."""
         try:
             record = LEARNER_REGISTRY.record(self.library)
         except ConfigError as error:

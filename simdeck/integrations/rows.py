@@ -105,7 +105,9 @@ class Rows:
         masks = np.ones((self.count, _mask_length(self.action_space)), np.bool_)
         if given.any():
             rows = column[given]
-            masks[given] = _as_masks(self.action_space, list(map(_joined, rows)) if rows.dtype.hasobject else rows)
+            masks[given] = _as_masks(
+                self.action_space, list(map(_joined, rows)) if rows.dtype.hasobject else rows
+            )
         return masks
 
     def close(self) -> None:
@@ -153,7 +155,9 @@ def row_info(infos: Columns, row: int) -> Info:
 
 def action_mask(space: Space[Any], observation: Any, info: Info) -> NDArray[np.bool_] | None:
     """One agent's mask, as `Rows.action_masks` gives a row's."""
-    source = observation if isinstance(observation, Mapping) and info_keys.ACTION_MASK in observation else info
+    source = (
+        observation if isinstance(observation, Mapping) and info_keys.ACTION_MASK in observation else info
+    )
     if (mask := source.get(info_keys.ACTION_MASK)) is None:
         return None
     first: NDArray[np.bool_] = _as_masks(space, [_joined(mask)])[0]
@@ -179,6 +183,6 @@ def _as_masks(space: Space[Any], rows: Any) -> NDArray[np.bool_]:
     masks = np.asarray(rows, np.bool_).reshape(len(rows), -1)
     if masks.shape[1] != _mask_length(space):
         raise BadResultError(
-            f"the env's action_mask has {masks.shape[1]} flags, and its actions, {space}, need {_mask_length(space)}"
+            f"the env's action_mask has {masks.shape[1]} flags, and {space} needs {_mask_length(space)}"
         )
     return masks

@@ -57,7 +57,9 @@ class SB3VecEnv(VecEnv):  # type: ignore[misc]
 
     def reset(self) -> Any:
         options = [each or None for each in self._options[:: self._agents]]
-        observations, infos = self._rows.reset(self._seeds[:: self._agents], options if any(options) else None)
+        observations, infos = self._rows.reset(
+            self._seeds[:: self._agents], options if any(options) else None
+        )
         self.reset_infos = [row_info(infos, row) for row in range(self.num_envs)]
         self._reset_seeds()
         self._reset_options()
@@ -90,10 +92,8 @@ class SB3VecEnv(VecEnv):  # type: ignore[misc]
         return [picture for picture in self._envs.render() for _ in range(self._agents)]
 
     def has_attr(self, attr_name: str) -> bool:
-        """Whether every env has the attribute. A method is not called, nor a value sent."""
-        if attr_name == MASK_METHOD and self._has_masks():
-            return True
-        return all(self._envs.select(range(self._envs.env_count)).has_attr(attr_name))
+        """Whether every env has the attribute. A method is not called."""
+        return (attr_name == MASK_METHOD and self._has_masks()) or super().has_attr(attr_name)
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         if attr_name == "render_mode":
@@ -107,16 +107,14 @@ class SB3VecEnv(VecEnv):  # type: ignore[misc]
     def env_method(
         self, method_name: str, *arguments: Any, indices: Any = None, **keywords: Any
     ) -> list[Any]:
-        """Call a method of the envs. `action_masks` also reads an `action_mask` in the observation or info."""
+        """Call a method of the envs. `action_masks` reads the observation's or info's `action_mask`."""
         if method_name == MASK_METHOD and (masks := self._rows.action_masks()) is not None:
             return list(masks[self._chosen(indices)])
         return self._ask(indices, lambda envs: envs.call(method_name, *arguments, **keywords))
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         """Whether the envs have that wrapper. `Monitor` counts as there, since its returns are reported."""
-        if wrapper_class is Monitor:
-            return [True for _ in self._chosen(indices)]
-        return self._ask(indices, lambda envs: envs.is_wrapped(wrapper_class))
+        return [wrapper_class is Monitor for _ in self._chosen(indices)]
 
     def _running_infos(self, step: RowStep) -> list[Info]:
         """An info for each row. `step_wait` replaces those of rows that ended or were idle."""

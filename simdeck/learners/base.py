@@ -103,7 +103,7 @@ class Learner(ABC):
 
     @abstractmethod
     def learn(self, between_updates: Callable[[], None]) -> None:
-        """Train until `experience.steps` reaches `train.steps`, calling `between_updates` before each batch."""
+        """Train until `experience.steps` reaches `train.steps`. Call `between_updates` before each batch."""
 
     @abstractmethod
     def save(self, folder: Path) -> None:

@@ -52,4 +52,6 @@ def check_memory(task: Task, observations: int, option: str) -> None:
 
 def _size_bytes(space: Space[Any]) -> int:
     tree = Tree(space)
-    return sum(math.prod(shape) * dtype.itemsize for shape, dtype in zip(tree.shapes, tree.dtypes, strict=True))
+    return sum(
+        math.prod(shape) * dtype.itemsize for shape, dtype in zip(tree.shapes, tree.dtypes, strict=True)
+    )

@@ -1,6 +1,7 @@
-"""Names for envs, wrappers and policies, and what each declares about itself."""
+"""Names for envs, wrappers, policies and learners, and what each declares about itself."""
 
 from simdeck.registry.imports import import_object
+from simdeck.registry.learners import LEARNER_REGISTRY, Algorithm, LearnerRecord
 from simdeck.registry.options import RUNS_CODE, EnvOptions, FilePath, ImportPath, Options
 from simdeck.registry.records import Engine, EnvRecord, Record, Requirements
 from simdeck.registry.registry import Registry
@@ -15,14 +16,17 @@ POLICY_REGISTRY = Registry("policy", Record, builtin="simdeck.policies:records",
 
 __all__ = [
     "ENV_REGISTRY",
+    "LEARNER_REGISTRY",
     "POLICY_REGISTRY",
     "RUNS_CODE",
     "WRAPPER_REGISTRY",
+    "Algorithm",
     "Engine",
     "EnvOptions",
     "EnvRecord",
     "FilePath",
     "ImportPath",
+    "LearnerRecord",
     "Options",
     "Record",
     "Registry",

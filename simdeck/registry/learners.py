@@ -25,7 +25,7 @@ class Algorithm:
 
 @dataclass(frozen=True, kw_only=True)
 class LearnerRecord(Record):
-    """A training library. `target` is its `simdeck.learners.Learner`; `options` checks the hyperparameters."""
+    """A training library. `target` is its `Learner` class, and `options` checks the hyperparameters."""
 
     algorithms: Mapping[str, Algorithm]
     """By name."""

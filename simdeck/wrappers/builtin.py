@@ -1,6 +1,7 @@
 """The wrappers that ship with simdeck: the shared ones, and those that a backend declares."""
 
 from simdeck import wrappers
+from simdeck.config.train import OpponentsOptions
 from simdeck.registry import Record
 from simdeck.registry.backends import declared_by_backends
 
@@ -18,4 +19,10 @@ def records() -> dict[str, Record]:
         )
         for each in classes
     }
+    shared["opponents"] = Record(
+        target="simdeck.experiments.training.opponents:Opponents",
+        options=OpponentsOptions,
+        takes_env_record=True,
+        summary="Play some agents by fixed policies. With one agent left, the result is a Gymnasium env.",
+    )
     return shared | declared_by_backends("WRAPPERS")

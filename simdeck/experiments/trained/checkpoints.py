@@ -13,7 +13,7 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from pydantic import BaseModel, ValidationError
 
-from simdeck.config.reader import read_yaml
+from simdeck.config.reader import read_file
 from simdeck.config.sources import RUN_CONFIG
 from simdeck.errors import ConfigError
 from simdeck.experiments.folders import json_text
@@ -77,7 +77,7 @@ class Checkpoint:
 
     @property
     def ignores_layout(self) -> bool:
-        """Whether the network took every image as (H, W, C), as it did in format 1 if its env was in a worker."""
+        """Whether the network takes every image as (H, W, C). In format 1, workers lost the layout."""
         stated = self.description.ignores_layout
         return _ran_in_workers(self.folder.parents[1] / RUN_CONFIG) if stated is None else stated
 
@@ -169,7 +169,7 @@ def _unpacked_bytes(file: Path) -> int:
 
 def _ran_in_workers(run_config: Path) -> bool:
     """Read as plain data, since loading the config would run its imports."""
-    saved = read_yaml(run_config).data(located=False) if run_config.is_file() else {}
+    saved = read_file(run_config).data(located=False) if run_config.is_file() else {}
     vector, python = saved.get("vector") or {}, (saved.get("runtime") or {}).get("python", "current")
     if python != "current" or vector.get("executor"):
         return bool(python != "current" or vector["executor"] != "serial")

@@ -46,4 +46,8 @@ class History:
 def _checked(point: Point) -> Point:
     """Raises what `Format` reports as a damaged file, if a key that every point has is missing or wrong."""
     mean = point["mean_return"]
-    return point | {"kind": str(point["kind"]), "steps": int(point["steps"]), "mean_return": mean and float(mean)}
+    return point | {
+        "kind": str(point["kind"]),
+        "steps": int(point["steps"]),
+        "mean_return": mean and float(mean),
+    }

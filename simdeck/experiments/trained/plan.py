@@ -67,7 +67,7 @@ def check_without_envs(config: Config) -> type[Learner]:
 
 
 def make_plan(config: Config, resumed: Checkpoint | None = None) -> Plan:
-    """Check a training. It builds an env to learn its spaces, but resets none, and so starts no game or server."""
+    """Check a training. It builds an env to learn its spaces, but resets none, so no game starts."""
     options, learner = _options(config), check_without_envs(config)
     start_from = None if resumed else starting_checkpoint(config)
     task, agents = _task(config)
@@ -94,7 +94,9 @@ def starting_checkpoint(config: Config) -> Checkpoint | None:
         return None
     checkpoint = checkpoint_at(options.start_from, "train.start_from")
     if (library := checkpoint.description.train.get("library")) != options.library:
-        raise ConfigError(f"train.start_from: it was trained with {library}, and this run is with {options.library}")
+        raise ConfigError(
+            f"train.start_from: it was trained with {library}, and this run is with {options.library}"
+        )
     _under("train.start_from", lambda: with_statistics(config, checkpoint, frozen=False))
     return checkpoint
 
@@ -208,7 +210,9 @@ def _task(config: Config) -> tuple[Task, tuple[str, ...]]:
             layout = common_layout(pool.descriptions)
         except ConfigError as error:
             if pool.descriptions[0].multi_agent:
-                error.add_note("The learning agents share one policy; give the others one in train.opponents.")
+                error.add_note(
+                    "The learning agents share one policy; give the others one in train.opponents."
+                )
             raise
         named = pool.descriptions[0].metadata.get("agent") if options.opponents else None
     agents = tuple(map(str, layout.agents)) if layout.multi_agent else () if named is None else (str(named),)

@@ -65,14 +65,18 @@ class _Network:
         self.stochastic = self._options.declared()[1].stochastic
         self._actor: Actor | None = None
 
-    def policy(self, observation_space: Space[Any], action_space: Space[Any], deterministic: bool) -> TrainedPolicy:
+    def policy(
+        self, observation_space: Space[Any], action_space: Space[Any], deterministic: bool
+    ) -> TrainedPolicy:
         checkpoint = self.checkpoint
         if not deterministic and not self.stochastic:
             raise ConfigError(
                 f"run.policy_options.deterministic: {self._options.algorithm} has no distribution to sample"
             )
         task = Task(self._options, observation_space, action_space, ignores_layout=checkpoint.ignores_layout)
-        require_same_spaces(checkpoint.description.spaces, task, f"run.policy: {checkpoint.folder.parents[1]}")
+        require_same_spaces(
+            checkpoint.description.spaces, task, f"run.policy: {checkpoint.folder.parents[1]}"
+        )
         if self._actor is None:
             with checkpoint.reading() as folder:
                 self._actor = self._learner.load_actor(task, folder)
@@ -80,7 +84,7 @@ class _Network:
 
 
 class LastCheckpoint:
-    """The opponent `self`: plays each episode with the run's last checkpoint, sampling its actions if it can."""
+    """The opponent `self`: plays each episode with the run's last checkpoint, sampling if it can."""
 
     _in_use: WeakValueDictionary[tuple[Path, int], _Network] = WeakValueDictionary()
 
@@ -104,7 +108,9 @@ def trained_policy(
 ) -> Callable[[Space[Any], Space[Any]], TrainedPolicy]:
     """What builds each agent's policy from its spaces. They share one network."""
     checkpoint, chosen = _choose(folder, options)
-    deterministic = checkpoint.description.deterministic if chosen.deterministic is None else chosen.deterministic
+    deterministic = (
+        checkpoint.description.deterministic if chosen.deterministic is None else chosen.deterministic
+    )
     return partial(_Network(checkpoint).policy, deterministic=deterministic)
 
 

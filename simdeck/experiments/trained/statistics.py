@@ -37,7 +37,9 @@ def save_statistics(config: Config, envs: Any, folder: Path) -> None:
         write_statistics(folder / file, shares)
 
 
-def with_statistics(config: Config, checkpoint: Checkpoint, *, frozen: bool, resuming: bool = False) -> Config:
+def with_statistics(
+    config: Config, checkpoint: Checkpoint, *, frozen: bool, resuming: bool = False
+) -> Config:
     """The config, with its normalisers starting from a checkpoint's statistics.
 
     A normaliser of rewards that the checkpoint never had starts afresh, unless the run is `resuming`.

@@ -46,7 +46,9 @@ class GameMeans:
             return None
         point = {"episodes": count, "mean_return": fmean(self._returns), "mean_length": self._steps / count}
         groups = {"measures": self._measures, "agent_mean_returns": self._agent_returns}
-        means = {key: {name: fmean(each) for name, each in group.items()} for key, group in groups.items() if group}
+        means = {
+            key: {name: fmean(each) for name, each in group.items()} for key, group in groups.items() if group
+        }
         self._clear()
         return point | means
 

@@ -13,7 +13,15 @@ from simdeck.config.policy_check import unknown_policy
 from simdeck.config.run import PolicyChoice
 from simdeck.config.train import OpponentsOptions
 from simdeck.core.seeds import derived_seeds
-from simdeck.core.step import Agent, Outcomes, ResetOptions, column, is_multi_agent, reset_outcomes, step_outcomes
+from simdeck.core.step import (
+    Agent,
+    Outcomes,
+    ResetOptions,
+    column,
+    is_multi_agent,
+    reset_outcomes,
+    step_outcomes,
+)
 from simdeck.errors import ConfigError, SimulatorError, did_you_mean
 from simdeck.experiments.policies import choice_factory
 from simdeck.policies import Policy
@@ -106,7 +114,8 @@ class _Game:
 
     def _step(self, actions: Mapping[Agent, Any]) -> Outcomes:
         theirs = {
-            agent: self._policies[agent].act(now.observation, now.info) for agent, now in self._opponents.items()
+            agent: self._policies[agent].act(now.observation, now.info)
+            for agent, now in self._opponents.items()
         }
         return self._split(step_outcomes(self.env.step({**actions, **theirs}), multi_agent=True))
 
@@ -184,4 +193,6 @@ class _SeveralAgents(_Around, ParallelEnv[Any, Any, Any]):
 
     def step(self, actions: dict[Agent, Any]) -> Any:
         outcomes = self._game.step(actions)
-        return tuple(column(outcomes, each) for each in ("observation", "reward", "terminated", "truncated", "info"))
+        return tuple(
+            column(outcomes, each) for each in ("observation", "reward", "terminated", "truncated", "info")
+        )

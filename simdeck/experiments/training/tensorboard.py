@@ -24,7 +24,9 @@ class EventFile:
 
         self._event = event_pb2.Event
         folder.mkdir(exist_ok=True)
-        self._records = RecordWriter((folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}").open("wb"))
+        self._records = RecordWriter(
+            (folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}").open("wb")
+        )
         self._write(file_version="brain.Event:2")
         if forget_after is not None:
             self._write(step=forget_after + 1, session_log={"status": event_pb2.SessionLog.START})

@@ -7,6 +7,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from simdeck.config import load_config
 from simdeck.core.checks import require_finite
 from simdeck.core.seeds import derived_seeds
 from simdeck.errors import BadResultError
@@ -165,14 +166,19 @@ class Trainer:
     def _evaluate(self) -> None:
         """Play the checkpoint from the disk in envs of its own, as `simdeck run` would."""
         self._on_progress(self._experience.steps, "evaluating")
-        summary = evaluate(evaluation_config(self._plan.config, str(self._folder.resolve())))
+        config = evaluation_config(self._plan.config, str(self._folder.resolve()))
+        if self._options.opponents:
+            config = load_config(config, {"run.scored_agents": list(self._plan.agents)})
+        summary = evaluate(config)
         self._record("eval", {key: summary[key] for key in _EVALUATION_KEYS if key in summary})
         self._draw()
 
     def _record(self, kind: str, values: dict[str, Any]) -> None:
         steps = self._experience.steps
         point = self._history.add(kind, steps, seconds=self._seconds(), **values)
-        by_agent = {f"mean_return/{agent}": each for agent, each in point.get("agent_mean_returns", {}).items()}
+        by_agent = {
+            f"mean_return/{agent}": each for agent, each in point.get("agent_mean_returns", {}).items()
+        }
         for name, value in (point | point.get("measures", {}) | by_agent).items():
             if isinstance(value, float):
                 self._events.log(f"{kind}_episodes/{name}", value, steps)

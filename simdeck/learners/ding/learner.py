@@ -246,7 +246,9 @@ def _env_action(task: Task, action: Any) -> Any:
     """DI-engine's SAC acts in [-1, 1], and leaves it to the env to stretch that over its bounds."""
     space: Any = task.action_space
     action = action.reshape(space.shape)
-    return space.low + (action + 1) / 2 * (space.high - space.low) if task.options.algorithm == "sac" else action
+    return (
+        space.low + (action + 1) / 2 * (space.high - space.low) if task.options.algorithm == "sac" else action
+    )
 
 
 def _temperature(policy: Any) -> Any:

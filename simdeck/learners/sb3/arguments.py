@@ -49,7 +49,7 @@ def algorithm_class(options: TrainOptions) -> Any:
 
 
 def given_arguments(options: TrainOptions) -> dict[str, Any]:
-    """The hyperparameters, checked against the class's signature. One `ConfigError` lists all that is wrong."""
+    """The hyperparameters, checked against the class's signature. One error lists all that is wrong."""
     algorithm = algorithm_class(options)
     parameters = _parameters(algorithm)
     arguments, problems = {}, []

@@ -21,6 +21,7 @@ ACTIONS = {
     "discrete": spaces.Discrete(2),
     "box": spaces.Box(-1, 1, (2,), np.float32),
     "lever": spaces.Box(-1, 1, (1,), np.float32),
+    "wide": spaces.Box(-2, 6, (1,), np.float32),
     "multi": spaces.MultiDiscrete([2, 3]),
     "binary": spaces.MultiBinary(2),
     "dict": spaces.Dict(side=spaces.Discrete(2)),
@@ -81,9 +82,62 @@ class Cue(gymnasium.Env):
         return np.full(space.shape, value, space.dtype)[()]
 
 
-def cue_team(sees="vector", other_does="discrete"):
+class Doors(gymnasium.Env):
+    """Of four doors two are open, and the higher of those pays 1. Trying a shut one is an error.
+
+    The observation says nothing. The mask is in the `observation`, the `info`, or `nowhere`.
+    """
+
+    action_space = spaces.Discrete(4)
+
+    def __init__(self, mask_in="info", length=4):
+        self.mask_in, self.length = mask_in, length
+        self.observation_space = OBSERVATIONS["number"]
+        if mask_in == "observation":
+            mask = spaces.Box(0, 1, (4,), np.int8)
+            self.observation_space = spaces.Dict(observation=self.observation_space, action_mask=mask)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.t = 0
+        return self._show()
+
+    def step(self, action):
+        assert self.open[action], "a shut door was tried"
+        reward, self.t = float(action == np.flatnonzero(self.open)[-1]), self.t + 1
+        observation, info = self._show()
+        return observation, reward, self.t == self.length, False, info
+
+    def _show(self):
+        self.open, blank = self.np_random.permutation(np.int8([0, 0, 1, 1])), np.zeros(1, np.float32)
+        if self.mask_in == "observation":
+            return {"observation": blank, "action_mask": self.open}, {}
+        return blank, {"action_mask": self.open} if self.mask_in == "info" else {}
+
+
+def doors_team(mask_in="info"):
+    return Team({"short": Doors(mask_in, length=2), "long": Doors(mask_in, length=6)})
+
+
+class Recall(gymnasium.Env):
+    """Shows -1 or 1 at the reset alone, and pays 1 for answering it at the second step."""
+
+    observation_space = spaces.Box(-1, 1, (1,), np.float32)
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.t = int(self.np_random.integers(2)), 0
+        return np.float32([2 * self.cue - 1]), {}
+
+    def step(self, action):
+        self.t += 1
+        return np.zeros(1, np.float32), float(self.t == 2 and action == self.cue), self.t == 2, False, {}
+
+
+def cue_team(sees="vector", does="discrete", other_does=None):
     """The first agent waits for six of every eight steps."""
-    return Team({"short": Cue(sees, length=2), "long": Cue(sees, other_does, length=8)})
+    return Team({"short": Cue(sees, does, length=2), "long": Cue(sees, other_does or does, length=8)})
 
 
 def counter_team(render_mode=None):
