@@ -1,4 +1,4 @@
-"""`bench`."""
+"""The command `bench`."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -55,10 +55,10 @@ def bench(
         bool, typer.Option("--profile", help="Show where a step's time goes, for one config.")
     ] = False,
 ) -> None:
-    """Measure a suite of configs and write a report. Given its --out again, a suite resumes."""
+    """Measure a suite of configs, or train a sweep, and write a report. Given its --out again, it resumes."""
     from simdeck.experiments.bench import compare as comparison
     from simdeck.experiments.bench.results import read_results
-    from simdeck.experiments.bench.runner import run_suite
+    from simdeck.experiments.bench.runner import count_jobs, run_suite
     from simdeck.experiments.bench.suite import DEFAULT_SUITE, load_suite
 
     if suite and "=" in suite and not Path(suite).exists():
@@ -75,13 +75,8 @@ def bench(
     loaded = load_suite(suite or DEFAULT_SUITE, overrides)
     if ray:
         loaded = replace(loaded, ray=RayOptions.parse(loaded.ray, address=ray))
-    with stdout_reserved(), progress_bar(loaded.name, len(loaded.cells)) as show_progress:
-
-        def count(results: "Results") -> None:
-            pending = [cell.name for cell in results.cells if cell.status == "pending"]
-            show_progress(len(results.cells) - len(pending), pending[0] if pending else "")
-
-        folder, results = run_suite(loaded, out, count)
+    with stdout_reserved(), progress_bar(loaded.name, count_jobs(loaded)) as show_progress:
+        folder, results = run_suite(loaded, out, show_progress)
     drift = comparison.DEFAULT_TOLERANCE if tolerance is None else tolerance
     changes = comparison.compare(old, results, drift) if old else None
     if as_json:
@@ -91,14 +86,15 @@ def bench(
         _print_results(results)
         if changes is not None:
             _print_changes(changes)
-        typer.echo(f"\nThe report is {folder / 'report.html'}")
+        typer.echo(f"\nThe report is {typer.format_filename(folder / 'report.html')}")
     statuses = {cell.status for cell in results.cells}
     worse = fail_if_worse and any(change.verdict == "worse" for change in changes or ())
     raise typer.Exit(int(worse or "failed" in statuses or "ok" not in statuses))
 
 
 def _print_results(results: "Results") -> None:
-    from simdeck.experiments.bench.tables import figures
+    from simdeck.experiments.bench.ranking import ranking_remarks
+    from simdeck.experiments.bench.tables import AGENT_HEADINGS, agent_rows, figures
 
     rows = {cell.name: figures(cell.measurement) for cell in results.cells if cell.measurement}
     every = tuple(next(iter(rows.values()), ()))
@@ -108,6 +104,13 @@ def _print_results(results: "Results") -> None:
             ("cell", *headings), [(name, *map(row.__getitem__, headings)) for name, row in rows.items()]
         )
         typer.echo()
+    measured = {cell.name: cell.measurement for cell in results.cells if cell.measurement}
+    if agents := [(name, *row) for name, each in measured.items() for row in agent_rows(each)]:
+        print_table(("cell", *AGENT_HEADINGS), agents)
+        typer.echo()
+    for config, cells in results.by_config().items():
+        for remark in ranking_remarks(cells):
+            typer.echo(f"{config}: {remark}")
     for cell in results.cells:
         if not cell.measurement:
             typer.echo(f"{cell.name}: {cell.status}: " + "\n    ".join((cell.cause or "").splitlines()))

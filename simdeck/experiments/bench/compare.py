@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from simdeck.experiments.bench.results import CellResult, Measurement, Results
-from simdeck.experiments.bench.tables import number
+from simdeck.experiments.scores import number
 from simdeck.experiments.statistics import differ
 
 DEFAULT_TOLERANCE = 0.25
@@ -15,6 +15,8 @@ Verdict = Literal["better", "worse", "changed"]
 
 @dataclass(frozen=True)
 class Change:
+    """One figure of one cell that has moved, with its two values as text."""
+
     cell: str
     figure: str
     old: str
@@ -23,7 +25,10 @@ class Change:
 
 
 def compare(old: Results, new: Results, tolerance: float = DEFAULT_TOLERANCE) -> list[Change]:
-    """Speed and memory must move by more than the share `tolerance`, since machines drift between runs."""
+    """The changes from `old` to `new`, with cells matched by name.
+
+    Speed and memory must move by more than the share `tolerance`, since machines drift between runs.
+    """
     before, after = ({cell.name: cell for cell in each.cells} for each in (old, new))
     return [
         change
@@ -33,11 +38,11 @@ def compare(old: Results, new: Results, tolerance: float = DEFAULT_TOLERANCE) ->
 
 
 def _cell(name: str, old: CellResult | None, new: CellResult | None, tolerance: float) -> Iterator[Change]:
-    before, after = (cell.status if cell else "absent" for cell in (old, new))
+    before, after = (cell.checked_status if cell else "absent" for cell in (old, new))
     if before != after:
         verdict: Verdict = "worse" if before == "ok" else "better" if after == "ok" and old else "changed"
         yield Change(name, "status", before, after, verdict)
-    elif old and new and old.measurement and new.measurement:
+    elif after == "ok" and old and new and old.measurement and new.measurement:
         for figure, was, now, sign in _moved(old.measurement, new.measurement, tolerance):
             verdict = "changed" if not sign else "better" if sign * (now - was) > 0 else "worse"
             yield Change(name, figure, number(was), number(now), verdict)
@@ -49,16 +54,24 @@ def _moved(old: Measurement, new: Measurement, tolerance: float) -> Iterator[tup
     def drifted(was: float, now: float) -> bool:
         return max(was, now) > (1 + tolerance) * min(was, now)
 
-    before, after = old.episodes, new.episodes
+    before, after = old.samples(), new.samples()
     if differ(before.returns, after.returns):
         yield "mean return", old.mean_return.value, new.mean_return.value, 1
+    for agent, values in after.agent_returns.items():
+        if differ(before.agent_returns.get(agent, []), values):
+            yield (
+                f"{agent} return",
+                old.agents[agent].mean_return.value,
+                new.agents[agent].mean_return.value,
+                0,
+            )
     if differ(before.lengths, after.lengths):
         yield "length", old.mean_length, new.mean_length, 0
     for name, values in after.measures.items():
         if differ(before.measures.get(name, []), values):
             yield name, old.measures[name], new.measures[name], 0
     if drifted(old.steps_per_second, new.steps_per_second) and differ(
-        before.steps_per_second, after.steps_per_second
+        old.episodes.steps_per_second, new.episodes.steps_per_second
     ):
         yield "steps/s", old.steps_per_second, new.steps_per_second, 1
     if drifted(old.peak_memory_mb, new.peak_memory_mb):

@@ -1,52 +1,51 @@
-"""Measures one cell. It is the program of the cell's own process."""
+"""Measures one cell: plays its episodes for each seed, and works out its figures."""
 
-import hashlib
-import pickle
-import sys
-import traceback
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
 from simdeck.api import make
 from simdeck.config import Config, load_config
 from simdeck.config.validate import validate
-from simdeck.errors import ConfigError, SimulatorError, UnavailableError
-from simdeck.experiments.bench.isolation import Finding, Job
-from simdeck.experiments.bench.results import Episodes, Estimate, Measurement
-from simdeck.experiments.episode import EpisodeResult, Player, Step, answering
+from simdeck.core.checks import finite_number
+from simdeck.experiments.bench.jobs import JobResult, MeasureJob, seed_folder
+from simdeck.experiments.bench.results import Episodes, Measurement, Training
+from simdeck.experiments.bench.suite import TRAINED
+from simdeck.experiments.bench.sweeps import contest_config, read_curve
+from simdeck.experiments.episode import EpisodeResult, Player, Step, answering, columns
 from simdeck.experiments.folders import package_versions
 from simdeck.experiments.policies import policy_factory
-from simdeck.experiments.run import Clock, with_outputs
+from simdeck.experiments.run import SUMMARY, Clock, with_outputs
 from simdeck.experiments.scheduling import play_episodes
+from simdeck.experiments.scores import Estimate, agent_scores, combined_digest, overall_score
 from simdeck.experiments.statistics import bootstrap_interval, interquartile_mean
+from simdeck.stored import Format
 
 _WARM_UP_STEPS = 25
 _FRAME_SIDE = 360
 
 
-def measure(job: Job) -> Finding:
-    try:
-        config = validate(job.tree)
-        frame = _warm_up(config, job.folder)
-        seeds = list(job.seeds) or [config.seed or 0]
-        results: list[EpisodeResult] = []
-        seconds = 0.0
-        for seed in seeds:
-            played, clock = _play(replace(config, seed=seed), job.folder / f"seed-{seed}")
-            results += played
-            seconds += clock.seconds
-        return Finding("ok", measurement=_summarize(config, seeds, results, seconds), frame=frame)
-    except UnavailableError as error:
-        return Finding("unavailable", str(error))
-    except (ConfigError, SimulatorError) as error:
-        return Finding("failed", str(error))
-    except Exception as error:
-        where = "".join(traceback.format_tb(error.__traceback__, limit=-3))
-        return Finding("failed", "".join(traceback.format_exception_only(error)) + where)
+def measure(job: MeasureJob) -> JobResult:
+    """Measure a cell in this process. Raises whatever its config, env or policy raises."""
+    written = validate(job.tree)
+    clock, frame = Clock(), None
+    by_seed: dict[int, list[EpisodeResult]] = {}
+    trainings = []
+    for seed in job.seeds or [written.seed or 0]:
+        config = replace(written, seed=seed)
+        training = job.trainings and seed_folder(job.trainings, seed)
+        if job.contestant:
+            config = contest_config(config, job.contestant, training)
+        if not by_seed:
+            frame = _warm_up(config, job.folder)
+        by_seed[seed] = _play(config, seed_folder(job.folder, seed), clock)
+        if training:
+            trainings.append(_training(seed, training, by_seed[seed]))
+    return JobResult("ok", measurement=_summarize(config, by_seed, trainings, clock), frame=frame)
 
 
 def _warm_up(config: Config, folder: Path) -> bytes | None:
@@ -74,50 +73,64 @@ def _png(frame: np.ndarray) -> bytes:
     return cv2.imencode(".png", small[..., ::-1])[1].tobytes()
 
 
-def _play(config: Config, folder: Path) -> tuple[list[EpisodeResult], Clock]:
-    clock, results = Clock(), []
-    episodes = range(config.run.episodes)
-    for result in play_episodes(with_outputs(config, folder), episodes, folder, clock.start):
-        clock.lap(result)
-        results.append(result)
-    return sorted(results, key=lambda result: result.episode), clock
+def _play(config: Config, folder: Path, clock: Clock) -> list[EpisodeResult]:
+    played = play_episodes(with_outputs(config, folder), range(config.run.episodes), folder, clock.start)
+    return sorted(map(clock.lap, played), key=lambda result: result.episode)
 
 
-def _summarize(
-    config: Config, seeds: list[int], results: Sequence[EpisodeResult], seconds: float
-) -> Measurement:
-    returns = np.array([result.raw_return for result in results])
-    lengths = [result.steps for result in results]
-    timings = [result.timing for result in results if result.timing]
-    steps_ms = [1000 * np.array(timing.steps_s or [0.0]) for timing in timings]
-    names = dict.fromkeys(name for result in results for name in result.measures)
-    measures = {name: [each.measures[name] for each in results if name in each.measures] for name in names}
-    return Measurement(
-        env=config.env.type,
-        engine=config.engine.name,
-        seeds=seeds,
-        mean_return=Estimate(value=returns.mean(), interval=bootstrap_interval(returns, np.mean)),
-        iqm_return=Estimate(
-            value=interquartile_mean(returns), interval=bootstrap_interval(returns, interquartile_mean)
-        ),
-        mean_length=float(np.mean(lengths)),
-        measures={name: float(np.mean(values)) for name, values in measures.items()},
-        steps_per_second=sum(lengths) / seconds,
-        reset_ms=1000 * float(np.median([timing.reset_s for timing in timings])),
-        step_ms={f"p{rank}": float(np.percentile(np.concatenate(steps_ms), rank)) for rank in (50, 95, 99)},
-        digest=hashlib.sha256("".join(result.digest for result in results).encode()).hexdigest(),
-        versions=package_versions(config),
-        episodes=Episodes(
-            returns=returns.tolist(),
-            lengths=lengths,
-            steps_per_second=[len(each.steps_s) / (each.reset_s + sum(each.steps_s)) for each in timings],
-            measures=measures,
-        ),
+def _training(seed: int, folder: Path, results: Sequence[EpisodeResult]) -> Training:
+    summary = Format("the summary of a training").read(folder / SUMMARY, dict)
+    agent_returns = columns(result.agent_returns or {} for result in results)
+    return Training(
+        seed=seed,
+        folder="/".join(folder.parts[-3:]),
+        steps=summary["steps"],
+        seconds=summary["seconds"],
+        mean_return=fmean(result.raw_return for result in results),
+        mean_length=fmean(result.steps for result in results),
+        measures={name: fmean(each) for name, each in columns(result.measures for result in results).items()},
+        agent_returns={agent: fmean(each) for agent, each in agent_returns.items()},
+        curve=read_curve(folder),
     )
 
 
-if __name__ == "__main__":
-    job_file, finding_file = map(Path, sys.argv[1:])
-    given: Job = pickle.loads(job_file.read_bytes())
-    sys.path += [entry for entry in given.import_path if entry not in sys.path]
-    finding_file.write_bytes(pickle.dumps(measure(given)))
+def _summarize(
+    config: Config, by_seed: dict[int, list[EpisodeResult]], trainings: list[Training], clock: Clock
+) -> Measurement:
+    results = [result for played in by_seed.values() for result in played]
+    # The episodes of one trained agent are not independent draws of what the training gives.
+    samples = list(by_seed.values()) if trainings else [[result] for result in results]
+    score, agents = overall_score(samples), agent_scores(samples, config.run)
+    for agent in agents.values():
+        if trainings and agent.policy.endswith(str(Path(trainings[-1].folder))):
+            agent.policy = TRAINED
+    returns = np.array([fmean([result.raw_return for result in sample]) for sample in samples])
+    timings = [result.timing for result in results if result.timing]
+    steps_ms = 1000 * np.concatenate([np.array(timing.steps_s or [0.0]) for timing in timings])
+    return Measurement(
+        env=config.env.type,
+        engine=config.engine.name,
+        seeds=list(by_seed),
+        mean_return=score.mean_return,
+        iqm_return=Estimate(
+            value=finite_number(interquartile_mean(returns), "the interquartile mean of the returns"),
+            interval=bootstrap_interval(returns, interquartile_mean),
+        ),
+        mean_length=fmean(result.steps for result in results),
+        measures={name: each.value for name, each in score.measures.items()},
+        measure_intervals={name: each.interval for name, each in score.measures.items()},
+        agents=agents,
+        steps_per_second=clock.steps_per_second or 0.0,
+        reset_ms=1000 * float(np.median([timing.reset_s for timing in timings])),
+        step_ms={f"p{rank}": float(np.percentile(steps_ms, rank)) for rank in (50, 95, 99)},
+        digest=combined_digest(results),
+        versions=package_versions(config),
+        episodes=Episodes(
+            returns=[result.raw_return for result in results],
+            lengths=[result.steps for result in results],
+            steps_per_second=[len(each.steps_s) / (each.reset_s + sum(each.steps_s)) for each in timings],
+            measures=columns(result.measures for result in results),
+            agent_returns=columns(result.agent_returns or {} for result in results),
+        ),
+        trainings=trainings,
+    )

@@ -15,6 +15,8 @@ _WARM_UP_STEPS = 10
 
 @dataclass(frozen=True)
 class Profile:
+    """The mean time of a step, part by part, and of a reset."""
+
     steps: int
     step_s: list[tuple[str, float]]
     """The mean seconds that each part takes of a step, innermost first."""
@@ -22,7 +24,7 @@ class Profile:
 
 
 class Probe(Wrapper[NoOptions]):
-    """Times every layer under it, in the process where they live."""
+    """A wrapper that times every layer under it, in the process where they live."""
 
     def prepare(self) -> None:
         self._layers = list(stack_of(self))[::-1]
@@ -63,7 +65,7 @@ class Probe(Wrapper[NoOptions]):
 
 
 def profile(config: Config, seconds: float) -> Profile:
-    """Take random actions on one env in a worker, for about that long."""
+    """Take random actions on one env in a worker for about `seconds`, and time each part of a step."""
     probed = replace(config, seed=None, wrappers=(*config.wrappers, Spec(f"{__name__}:Probe", {})))
     executor = "ray" if config.vector.executor == "ray" else "process"
     alone = {"num_envs": 1, "workers": 1, "overrides": [], "executor": executor, "autoreset": "disabled"}

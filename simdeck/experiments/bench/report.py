@@ -2,39 +2,20 @@
 
 import base64
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 
+from simdeck.experiments.bench.charts import Axis, Chart, learning_curves, matrix_charts
+from simdeck.experiments.bench.ranking import matrix_text, ranking_remarks
 from simdeck.experiments.bench.results import CellResult, Results
-from simdeck.experiments.bench.tables import figures, number
+from simdeck.experiments.bench.tables import AGENT_HEADINGS, agent_rows, figures
+from simdeck.experiments.scores import number
 
-_TEMPLATE = Path(__file__).with_name("report.html")
 _MOST_DOTS = 200
-
-
-@dataclass(frozen=True)
-class _Axis:
-    low: float
-    high: float
-
-    @classmethod
-    def over(cls, values: Iterable[float]) -> "_Axis":
-        finite = [value for value in values if math.isfinite(value)] or [0.0]
-        low, high = min(finite), max(finite)
-        return cls(low, high) if high > low else cls(low - 1, high + 1)
-
-    def at(self, value: float) -> str:
-        return f"{3 + 94 * (value - self.low) / (self.high - self.low):.2f}%"
-
-    def ticks(self) -> list[float]:
-        rough = (self.high - self.low) / 6
-        decade = 10.0 ** math.floor(math.log10(rough))
-        step = next(each * decade for each in (1, 2, 5, 10) if each * decade >= rough)
-        return [index * step for index in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
 
 
 @dataclass(frozen=True)
@@ -44,41 +25,66 @@ class _Section:
     name: str
     cells: list[CellResult]
     frame: str | None
-    axis: _Axis
+    axis: Axis
+    remarks: list[str]
+    chart_groups: list[list[Chart]]
+    """The charts of a group have the same lines, and so one legend."""
 
 
 def html_report(results: Results, frames: Path) -> str:
-    by_config: dict[str, list[CellResult]] = {}
-    for cell in results.cells:
-        by_config.setdefault(cell.config, []).append(cell)
+    """The report's text. `frames` is the folder with a PNG for each cell."""
     measured = [cell.measurement for cell in results.cells if cell.measurement]
     speeds = [math.log10(each.steps_per_second) for each in measured if each.steps_per_second > 0] or [0.0]
+    return _template().render(
+        results=results,
+        is_sweep=any(each.trainings for each in measured),
+        sections=[_section(name, cells, frames) for name, cells in results.by_config().items()],
+        speed_axis=Axis(math.ceil(min(speeds)) - 1, math.floor(max(speeds)) + 1),
+        versions={name: version for each in measured for name, version in each.versions.items()},
+    )
+
+
+@cache
+def _template() -> Template:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    return environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
-        results=results,
-        sections=[_section(name, cells, frames) for name, cells in by_config.items()],
-        speed_axis=_Axis(math.ceil(min(speeds)) - 1, math.floor(max(speeds)) + 1),
-        versions={name: version for each in measured for name, version in each.versions.items()},
-        figures=figures,
-        number=number,
-        log10=lambda value: math.log10(max(value, 1e-9)),
-        dots=_dots,
+    helpers = {
+        "AGENT_HEADINGS": AGENT_HEADINGS,
+        "agent_rows": agent_rows,
+        "figures": figures,
+        "matrix_text": matrix_text,
+        "number": number,
+        "log10": lambda value: math.log10(max(value, 1e-9)),
+        "dots": _dots,
+        "at": lambda axis, value: f"{3 + 94 * axis.share(value):.2f}%",
+        "tick_text": _tick_text,
+    }
+    return environment.from_string(
+        Path(__file__).with_name("report.html").read_text(encoding="utf-8"), helpers
     )
 
 
 def _section(name: str, cells: list[CellResult], frames: Path) -> _Section:
-    files = [file for cell in cells if (file := frames / f"{cell.fingerprint}.png").is_file()]
-    frame = base64.b64encode(files[-1].read_bytes()).decode() if files else None
-    returns = (value for cell in cells if cell.measurement for value in cell.measurement.episodes.returns)
-    return _Section(name, cells, frame, _Axis.over(returns))
+    files = (file for cell in reversed(cells) if (file := frames / f"{cell.fingerprint}.png").is_file())
+    frame = next((base64.b64encode(file.read_bytes()).decode() for file in files), None)
+    returns = (value for cell in cells if cell.measurement for value in cell.measurement.samples().returns)
+    groups: dict[str, list[Chart]] = {}
+    for chart in (*learning_curves(cells), *matrix_charts(cells)):
+        groups.setdefault(chart.x_label, []).append(chart)
+    return _Section(name, cells, frame, Axis.over(returns), ranking_remarks(cells), list(groups.values()))
 
 
 def _dots(returns: list[float]) -> list[tuple[float, float]]:
     """Returns with a height for each, so that equal ones do not hide each other."""
-    finite = [value for value in returns if math.isfinite(value)]
-    shown = finite[:: math.ceil(len(finite) / _MOST_DOTS) or 1]
+    shown = returns[:: math.ceil(len(returns) / _MOST_DOTS) or 1]
     return list(
         zip(shown, np.random.default_rng(0).uniform(5, 25, len(shown)).round(1).tolist(), strict=True)
     )
+
+
+def _tick_text(value: float) -> str:
+    for size, suffix in ((1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return f"{value / size:g}{suffix}"
+    return f"{value:g}"

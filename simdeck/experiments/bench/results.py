@@ -1,37 +1,60 @@
-"""What a suite's results hold. These classes are the format of `results.json`."""
+"""What a suite's results hold. These classes are the format of `results.json` and of `cells.jsonl`."""
 
+import math
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from simdeck.experiments.episode import columns
+from simdeck.experiments.journal import Journal
+from simdeck.experiments.scores import AgentScore, Estimate, Stored
+from simdeck.experiments.statistics import Interval
+from simdeck.stored import MIB, Format
 
-from simdeck.stored import read_json
-
-FORMAT = 1
 RESULTS = "results.json"
+RESULTS_FORMAT = Format("the results.json of a suite", max_bytes=1024 * MIB)
+_CELL_FORMAT = Format("a cell of a suite", max_bytes=1024 * MIB)
 
-
-class Stored(BaseModel):
-    model_config = ConfigDict(ser_json_inf_nan="strings")
-
-
-class Estimate(Stored):
-    value: float
-    interval: tuple[float, float] | None
-    """95%, by the bootstrap over episodes."""
+Status = Literal["ok", "failed", "unavailable", "pending"]
 
 
 class Episodes(Stored):
     """A value for each episode, seed by seed."""
 
     returns: list[float]
-    lengths: list[int]
+    lengths: list[int | float]
     steps_per_second: list[float]
     """Over the time spent in the episode's reset and steps."""
     measures: dict[str, list[float]]
+    agent_returns: dict[str, list[float]] = {}
+
+
+class CurvePoint(Stored):
+    """A point of a learning curve: from the training's own episodes, or from an evaluation along the way."""
+
+    kind: Literal["train", "eval"]
+    steps: int
+    mean_return: float
+    measures: dict[str, float] = {}
+
+
+class Training(Stored):
+    """One seed of a sweep's cell: how its agent was trained, and that agent's means when it was measured."""
+
+    seed: int
+    folder: str
+    """Within the suite's folder."""
+    steps: int
+    seconds: float
+    mean_return: float
+    mean_length: float
+    measures: dict[str, float]
+    agent_returns: dict[str, float]
+    curve: list[CurvePoint]
 
 
 class Measurement(Stored):
+    """A cell's figures. Its intervals resample `trainings` if it has any, and otherwise episodes."""
+
     env: str
     engine: str
     seeds: list[int]
@@ -39,6 +62,9 @@ class Measurement(Stored):
     iqm_return: Estimate
     mean_length: float
     measures: dict[str, float]
+    measure_intervals: dict[str, Interval | None] = {}
+    agents: dict[str, AgentScore] = {}
+    """Empty for a single-agent env."""
     steps_per_second: float
     reset_ms: float
     """The median."""
@@ -48,28 +74,82 @@ class Measurement(Stored):
     digest: str
     versions: dict[str, str]
     episodes: Episodes
+    trainings: list[Training] = []
+
+    def measure_estimates(self) -> dict[str, Estimate]:
+        intervals = self.measure_intervals
+        return {
+            name: Estimate(value=mean, interval=intervals.get(name)) for name, mean in self.measures.items()
+        }
+
+    def samples(self) -> Episodes:
+        """The independent values that tests compare: one for each trained agent, or else for each episode."""
+        if not self.trainings:
+            return self.episodes
+        return Episodes(
+            returns=[each.mean_return for each in self.trainings],
+            lengths=[each.mean_length for each in self.trainings],
+            steps_per_second=[],
+            measures=columns(each.measures for each in self.trainings),
+            agent_returns=columns(each.agent_returns for each in self.trainings),
+        )
 
 
 class CellResult(Stored):
+    """A cell with its measurement, or with the cause of having none."""
+
     name: str
     config: str
     policy: str
     matrix: dict[str, str]
     fingerprint: str
-    status: Literal["ok", "failed", "unavailable", "pending"]
+    status: Status
     cause: str | None = None
     measurement: Measurement | None = None
 
+    @property
+    def checked_status(self) -> Status:
+        """The status, but `failed` if a figure is not finite, which earlier releases stored as `ok`."""
+        found = self.measurement
+        finite = found is None or all(map(math.isfinite, (found.mean_return.value, *found.measures.values())))
+        return self.status if finite else "failed"
+
 
 class Results(Stored):
-    format: int = FORMAT
+    """A whole suite's results."""
+
+    format: int = RESULTS_FORMAT.number
     suite: str
     started: str
     machine: str
     cells: list[CellResult]
 
+    def by_config(self) -> dict[str, list[CellResult]]:
+        grouped: dict[str, list[CellResult]] = {}
+        for cell in self.cells:
+            grouped.setdefault(cell.config, []).append(cell)
+        return grouped
+
+
+class FinishedCell(Stored):
+    """A line of `cells.jsonl`."""
+
+    format: int = _CELL_FORMAT.number
+    cell: CellResult
+
+
+def cell_journal(folder: Path) -> Journal:
+    """The cells that have finished since `results.json` was last written."""
+    return Journal(folder / "cells.jsonl", _CELL_FORMAT)
+
 
 def read_results(source: Path) -> Results:
-    """From a `results.json`, or from the folder that holds it."""
-    path = source / RESULTS if source.is_dir() else source
-    return read_json(path, FORMAT, "the results.json of a suite", Results.model_validate)
+    """Read a `results.json`; or a suite's folder, with the cells that a killed suite had yet to put there."""
+    if not source.is_dir():
+        return RESULTS_FORMAT.read(source, Results.model_validate)
+    results = RESULTS_FORMAT.read(source / RESULTS, Results.model_validate)
+    newer = {
+        line.cell.fingerprint: line.cell for line in cell_journal(source).read(FinishedCell.model_validate)
+    }
+    results.cells = [newer.get(cell.fingerprint, cell) for cell in results.cells]
+    return results

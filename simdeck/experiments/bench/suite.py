@@ -4,8 +4,10 @@ import hashlib
 import itertools
 import math
 import os
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -18,28 +20,37 @@ from simdeck.config.model import FORMAT, FormatNumber
 from simdeck.config.overrides import apply_parsed, parse_overrides
 from simdeck.config.problems import Problems
 from simdeck.config.reader import read_file
+from simdeck.config.run import AgentName
 from simdeck.config.shorthand import without_asides
-from simdeck.config.sources import SUITES, presets
-from simdeck.config.tree import Node, Origin, from_data
+from simdeck.config.tree import REPLACE, Node, Origin, from_data
 from simdeck.config.vector import RayOptions
 from simdeck.errors import ConfigError, did_you_mean
+from simdeck.preset_files import SUITES, preset_file, preset_files
 from simdeck.registry import Options
 
 DEFAULT_SUITE = "quick"
 MAX_CELLS = 10_000
+TRAINED = "trained"
+"""In a sweep's `policies`, the agent that the cell has trained."""
+# These change how a baseline is judged. Any other axis under `train` would only repeat it.
+_TRAIN_KEYS_OF_BASELINES = ("train.eval.overrides", "train.opponents")
 
 Change = tuple[str, Node]
 
 
 class SuiteOptions(Options):
+    """The keys of a suite file."""
+
     format: FormatNumber = FORMAT
     """The version of the suite format."""
     name: str | None = None
     """The report's title. By default, the file's name."""
     configs: Annotated[list[str] | dict[str, Any], Field(min_length=1)]
     """Presets or paths; or a mapping from a name to one of those, or to a config written in place."""
-    policies: list[str | dict[str, dict[str, Any] | None]] = []
-    """Each is a name, or one name with its options. By default, each config's own `run.policy`."""
+    train: bool = False
+    """Make it a sweep: train every cell with every seed, and then measure each agent."""
+    policies: list[str | dict[AgentName, str | dict[str, Any] | None]] = []
+    """Each is a name, one name with its options, or a name for each agent. By default, `run.policy`."""
     seeds: list[NonNegativeInt] = []
     """A cell pools the episodes of these seeds. By default, each config's own."""
     episodes: PositiveInt | None = None
@@ -49,15 +60,19 @@ class SuiteOptions(Options):
     overrides: list[str] = []
     """Applied to every config, before the matrix."""
     timeout_s: PositiveFloat = 3600.0
-    """A cell that takes longer fails."""
+    """A cell that takes longer to measure fails. Training has no limit."""
+    parallel: PositiveInt | None = None
+    """How many trainings or cells run at once here. By default 1; in a sweep, as many as the cores allow."""
     ray: RayOptions | None = None
     """Run the cells side by side on this cluster, each with this share of it."""
 
     @field_validator("policies")
     @classmethod
     def _one_name_each(cls, policies: list[Any]) -> list[Any]:
-        if any(isinstance(policy, dict) and len(policy) != 1 for policy in policies):
-            raise ValueError("each should be a name, or one name with its options indented under it")
+        if any(isinstance(each, dict) and len(each) != 1 and not _names_agents(each) for each in policies):
+            raise ValueError(
+                "each should be a name, one name with its options indented under it, or a name for each agent"
+            )
         return policies
 
     @model_validator(mode="after")
@@ -66,6 +81,12 @@ class SuiteOptions(Options):
             raise ValueError("seeds has one twice, which would count its episodes twice")
         if "seed" in self.matrix and self.seeds:
             raise ValueError("seed is in the matrix, so leave out seeds")
+        if not self.train and (key := next(filter(_is_about_training, self.matrix), None)):
+            raise ValueError(f"the matrix varies {key}, but nothing is trained; add `train: true`")
+        if self.train and "run.policy" in self.matrix:
+            raise ValueError("a sweep plays the agents that it trains; list any others under policies")
+        if self.ray and self.parallel:
+            raise ValueError("parallel is for this machine; on Ray, ray.num_cpus sets how many run at once")
         sizes = [len(self.configs), len(self.policies) or 1, *map(len, self.matrix.values())]
         if math.prod(sizes) > MAX_CELLS:
             raise ValueError(f"the suite has {math.prod(sizes):,} cells, and the limit is {MAX_CELLS:,}")
@@ -74,12 +95,16 @@ class SuiteOptions(Options):
 
 @dataclass(frozen=True)
 class Cell:
+    """One config with one policy at one point of the matrix."""
+
     config: str
     policy: str
     matrix: dict[str, str]
     seeds: tuple[int, ...]
     tree: Node | str
     """The merged config, which only the cell's own process validates; or why it cannot be merged."""
+    contestant: Node | None = None
+    """In a sweep, the cell's entry of `policies`. It is kept out of `tree`, which is what is trained."""
 
     @property
     def name(self) -> str:
@@ -87,23 +112,43 @@ class Cell:
             [self.config, self.policy, *(f"{key}={value}" for key, value in self.matrix.items())]
         )
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        """It changes with anything that was written for this cell, but not with comments or layout."""
+        """A hash of all that was written for this cell, apart from comments and layout."""
         written = self.tree if isinstance(self.tree, str) else inline_yaml(self.tree.data())
-        return hashlib.sha256(repr((self.name, self.seeds, written)).encode()).hexdigest()[:16]
+        return _digest((self.name, self.seeds, written))
+
+    @property
+    def trains(self) -> bool:
+        return self.contestant is not None and _has_trained(self.contestant)
+
+    @cached_property
+    def training(self) -> str:
+        """The folder name of this cell's trainings. Cells that differ only in how they play share it."""
+        assert isinstance(self.tree, Node)
+        trained = {name: each for name, each in self.tree.data().items() if name not in ("run", "seed")}
+        axes = [
+            (key, value) for key, value in self.matrix.items() if key.split(".")[0] not in ("run", "seed")
+        ]
+        words = [self.config, *(f"{key.rpartition('.')[2]}-{value}" for key, value in axes)]
+        label = re.sub(r"[^A-Za-z0-9_.-]+", "_", "-".join(words)).strip("_.-")[-80:]
+        return f"{label or 'config'}-{_digest(inline_yaml(trained))[:8]}"
 
 
 @dataclass(frozen=True)
 class Suite:
+    """A loaded suite: its cells, and how they are run."""
+
     name: str
     cells: tuple[Cell, ...]
     timeout_s: float
     ray: RayOptions | None
+    train: bool = False
+    parallel: int | None = None
 
 
 def load_suite(source: str | os.PathLike[str] = DEFAULT_SUITE, overrides: Overrides = None) -> Suite:
-    """`source` is a suite's name or file. A config serves too, as a suite of one cell."""
+    """Read a suite from its name or file. A config serves too, as a suite of one cell."""
     root = _read(source)
     problems = Problems()
     options = problems.validate(SuiteOptions, root)
@@ -115,12 +160,13 @@ def load_suite(source: str | os.PathLike[str] = DEFAULT_SUITE, overrides: Overri
         if cell.name in names:
             raise ConfigError(f"{root.origin.source}: two cells are both named {cell.name}")
         names.add(cell.name)
-    return Suite(options.name or Path(source).stem, cells, options.timeout_s, options.ray)
+    name = options.name or Path(source).stem
+    return Suite(name, cells, options.timeout_s, options.ray, options.train, options.parallel)
 
 
 def _read(source: str | os.PathLike[str]) -> Node:
-    if source in presets(SUITES):
-        return read_file(SUITES / f"{source}.yaml", f"suite {source}")
+    if isinstance(source, str) and (shipped := preset_file(source, SUITES)):
+        return read_file(shipped, f"suite {source}")
     if Path(source).is_file():
         root = read_file(Path(source))
         if not any(root.child(section) for section in ("env", "extends")):
@@ -128,31 +174,50 @@ def _read(source: str | os.PathLike[str]) -> Node:
     try:
         merged(source)
     except ConfigError as error:
-        hint = did_you_mean(str(source), presets(SUITES))
+        hint = did_you_mean(str(source), preset_files(SUITES))
         raise ConfigError(f"there is no suite {source}{hint}" if hint else str(error)) from None
     return from_data({"configs": [os.fspath(source)]}, Origin("bench"))
 
 
+def policy_changes(entry: Node) -> list[Change]:
+    """An entry of `policies` as overrides."""
+    if not isinstance(entry.value, dict):
+        return [("run.policy", entry)]
+    if _names_agents(entry.data()):
+        return [("run.policy", replace(entry, tag=REPLACE))]
+    ((name, options),) = entry.value.items()
+    return [("run.policy", entry.holding(name)), ("run.policy_options", options)]
+
+
 def _cells(root: Node, options: SuiteOptions, last: list[Change]) -> Iterator[Cell]:
-    """What the command line sets, in `last`, is no longer an axis."""
+    """`last` is what the command line sets. It applies to every cell, in place of an axis with its key."""
     fixed = {key for key, _ in last}
     shared = parse_overrides([each.data() for each in _items(root, "overrides")])
     if options.episodes:
         shared.append(("run.episodes", root.nearest(("episodes",))))
-    policies = [] if "run.policy" in fixed else [_policy(each) for each in _items(root, "policies")]
+    entries = [] if "run.policy" in fixed else _items(root, "policies")
+    if options.train and any(key.startswith("run.policy") for key, _ in (*shared, *last)):
+        raise ConfigError("run.policy: a sweep plays the agents that it trains; use the suite's policies")
+    if options.train and not any(map(_has_trained, entries)):
+        entries.insert(0, root.holding(TRAINED))
     axes = {key: root.nearest(("matrix", key)).value for key in options.matrix if key not in fixed}
     seeds = () if "seed" in fixed else tuple(options.seeds)
     for name, source in _configs(root.value["configs"]):
         base, _ = merged(source)
-        for (label, chosen), *values in itertools.product(policies or [("", [])], *axes.values()):
-            point = list(zip(axes, values, strict=True))
-            tree: Node | str
-            try:
-                tree = apply_parsed(base, [*shared, *chosen, *point, *last])
-                label = label or _own_policy(tree)
-            except ConfigError as error:  # Such as a wrapper that only the other configs have.
-                tree, label = str(error), label or _own_policy(base)
-            yield Cell(name, label, {key: inline_yaml(node.data()) for key, node in point}, seeds, tree)
+        for entry in entries or [None]:
+            baseline = options.train and entry is not None and not _has_trained(entry)
+            keys = [key for key in axes if not baseline or _bears_on_baselines(key)]
+            chosen = policy_changes(entry) if entry and not options.train else []
+            for values in itertools.product(*map(axes.get, keys)):
+                point = list(zip(keys, values, strict=True))
+                tree: Node | str
+                try:
+                    tree = apply_parsed(base, [*shared, *chosen, *point, *last])
+                except ConfigError as error:  # Such as a wrapper that only the other configs have.
+                    tree = str(error)
+                label = _label(entry) if entry else _own_policy(base if isinstance(tree, str) else tree)
+                matrix = {key: inline_yaml(node.data()) for key, node in point}
+                yield Cell(name, label, matrix, seeds, tree, entry if options.train else None)
 
 
 def _items(root: Node, section: str) -> list[Node]:
@@ -167,14 +232,40 @@ def _configs(node: Node) -> list[tuple[str, Node]]:
     return [(str(name), source) for name, source in named]
 
 
-def _policy(entry: Node) -> tuple[str, list[Change]]:
+def _label(entry: Node) -> str:
     if not isinstance(entry.value, dict):
-        return str(entry.value), [("run.policy", entry)]
+        return str(entry.value)
+    if _names_agents(entry.data()):
+        return ", ".join(f"{agent}: {name.value}" for agent, name in entry.value.items())
     ((name, options),) = entry.value.items()
-    changes = [("run.policy", entry.holding(name)), ("run.policy_options", options)]
-    return f"{name} {inline_yaml(options.data())}" if options.value else str(name), changes
+    return f"{name} {inline_yaml(options.data())}" if options.value else str(name)
 
 
 def _own_policy(tree: Node) -> str:
-    policy = tree.nearest(("run", "policy")).value
-    return str(policy) if isinstance(policy, str) else "random"
+    policy = (run := tree.child("run")) and run.child("policy")
+    return (
+        _label(policy)
+        if policy and (isinstance(policy.value, str) or _names_agents(policy.data()))
+        else "random"
+    )
+
+
+def _names_agents(entry: Any) -> bool:
+    return isinstance(entry, dict) and bool(entry) and all(isinstance(each, str) for each in entry.values())
+
+
+def _has_trained(entry: Node) -> bool:
+    names = policy_changes(entry)[0][1].data()
+    return TRAINED in (names.values() if isinstance(names, dict) else [names])
+
+
+def _is_about_training(key: str) -> bool:
+    return key.split(".")[0] == "train"
+
+
+def _bears_on_baselines(key: str) -> bool:
+    return not _is_about_training(key) or key.startswith(_TRAIN_KEYS_OF_BASELINES)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

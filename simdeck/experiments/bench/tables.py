@@ -3,34 +3,28 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 from typing import Any
 
-from simdeck.experiments.bench.results import FORMAT, CellResult, Estimate, Measurement, Results
+from simdeck.experiments.bench.results import RESULTS_FORMAT, CellResult, Measurement, Results
+from simdeck.experiments.scores import Estimate, estimate_text, measures_text, number
 
+AGENT_HEADINGS = ("agent", "policy", "mean return", "measures")
 # A spreadsheet runs text that starts with one of these as a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEGATIVE_NUMBER = re.compile(r"-[\d.]+(e-?\d+)?")
 
 
-def number(value: float) -> str:
-    """Three significant digits, with no exponent for the usual sizes."""
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:.3g}"
-
-
-def estimate_text(estimate: Estimate) -> str:
-    interval = f" [{', '.join(map(number, estimate.interval))}]" if estimate.interval else ""
-    return number(estimate.value) + interval
-
-
 def figures(measured: Measurement) -> dict[str, str]:
     """A cell's figures as people read them, by heading."""
+    episodes, seeds = len(measured.episodes.returns), len(measured.trainings)
     return {
         "engine": measured.engine,
-        "episodes": str(len(measured.episodes.returns)),
+        "episodes": f"{seeds} × {episodes // seeds}" if seeds else str(episodes),  # noqa: RUF001
         "mean return": estimate_text(measured.mean_return),
         "IQM return": estimate_text(measured.iqm_return),
         "length": number(measured.mean_length),
-        "measures": ", ".join(f"{name} {number(value)}" for name, value in measured.measures.items()),
+        "measures": measures_text(measured.measure_estimates()),
         "steps/s": number(measured.steps_per_second),
         "reset ms": number(measured.reset_ms),
         "step ms p50/95/99": " / ".join(map(number, measured.step_ms.values())),
@@ -38,34 +32,80 @@ def figures(measured: Measurement) -> dict[str, str]:
     }
 
 
-def csv_text(results: Results) -> str:
-    rows = [{_as_text(name): _as_text(value) for name, value in _row(cell).items()} for cell in results.cells]
+def agent_rows(measured: Measurement) -> list[tuple[str, ...]]:
+    """A row under `AGENT_HEADINGS` for each agent of a multi-agent cell."""
+    return [
+        (
+            name if agent.scored else f"{name} (not scored)",
+            agent.policy,
+            estimate_text(agent.mean_return),
+            measures_text(agent.measures),
+        )
+        for name, agent in measured.agents.items()
+    ]
+
+
+def cells_csv(results: Results) -> str:
+    """A row for each cell."""
+    return _csv(map(_cell_row, results.cells))
+
+
+def curves_csv(results: Results) -> str:
+    """A row for each point of each seed's learning curves; empty if nothing was trained."""
+    return _csv(
+        _identity(cell)
+        | {"seed": training.seed, **point.model_dump(exclude={"measures"})}
+        | {f"measures.{name}": value for name, value in point.measures.items()}
+        for cell in results.cells
+        for training in (cell.measurement.trainings if cell.measurement else ())
+        for point in training.curve
+    )
+
+
+def _csv(rows: Iterable[dict[str, Any]]) -> str:
+    safe = [{_as_text(name): _as_text(value) for name, value in row.items()} for row in rows]
     text = io.StringIO()
     writer = csv.DictWriter(
-        text, list(dict.fromkeys(name for row in rows for name in row)), lineterminator="\n"
+        text, list(dict.fromkeys(name for row in safe for name in row)), lineterminator="\n"
     )
-    writer.writeheader()
-    writer.writerows(rows)
+    if safe:
+        writer.writeheader()
+        writer.writerows(safe)
     return text.getvalue()
 
 
-def _row(cell: CellResult) -> dict[str, Any]:
-    row: dict[str, Any] = {
-        "format": FORMAT,
-        **cell.model_dump(include={"name", "config", "policy", "status", "cause"}),
+def _identity(cell: CellResult, *more_fields: str) -> dict[str, Any]:
+    fields = cell.model_dump(include={"name", "config", "policy", *more_fields})
+    return {"format": RESULTS_FORMAT.number, **fields} | {
+        f"matrix.{key}": each for key, each in cell.matrix.items()
     }
-    row |= {f"matrix.{key}": value for key, value in cell.matrix.items()}
+
+
+def _cell_row(cell: CellResult) -> dict[str, Any]:
+    row = _identity(cell, "status", "cause")
     if not (measured := cell.measurement):
         return row
     row |= {"env": measured.env, "engine": measured.engine, "episodes": len(measured.episodes.returns)}
-    for name, estimate in {"mean_return": measured.mean_return, "iqm_return": measured.iqm_return}.items():
-        low, high = estimate.interval or (None, None)
-        row |= {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
+    row |= _with_bounds({"mean_return": measured.mean_return, "iqm_return": measured.iqm_return})
     row |= measured.model_dump(
         include={"mean_length", "steps_per_second", "reset_ms", "peak_memory_mb", "digest"}
     )
     row |= {f"step_ms_{rank}": value for rank, value in measured.step_ms.items()}
-    return row | {f"measures.{name}": value for name, value in measured.measures.items()}
+    row |= _with_bounds(measured.measure_estimates(), "measures.")
+    for name, agent in measured.agents.items():
+        row |= _with_bounds({"mean_return": agent.mean_return}, f"agents.{name}.")
+        row |= _with_bounds(agent.measures, f"agents.{name}.measures.")
+    return row | ({"trained_seeds": len(measured.trainings)} if measured.trainings else {})
+
+
+def _with_bounds(estimates: dict[str, Estimate], prefix: str = "") -> dict[str, float | None]:
+    return {
+        f"{prefix}{name}{suffix}": value
+        for name, each in estimates.items()
+        for suffix, value in zip(
+            ("", "_low", "_high"), (each.value, *(each.interval or (None, None))), strict=True
+        )
+    }
 
 
 def _as_text(value: Any) -> Any:

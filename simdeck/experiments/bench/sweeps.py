@@ -1,0 +1,82 @@
+"""What a sweep adds to a suite: training each seed, playing the agents, and reading their curves."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from simdeck.config import Config, load_config
+from simdeck.config.load import merged
+from simdeck.config.overrides import apply_parsed
+from simdeck.config.sources import RUN_CONFIG
+from simdeck.config.tree import Node
+from simdeck.config.validate import validate
+from simdeck.experiments.bench.jobs import JobResult, TrainJob
+from simdeck.experiments.bench.results import CurvePoint
+from simdeck.experiments.bench.suite import TRAINED, Cell, policy_changes
+from simdeck.experiments.run import SUMMARY
+
+
+def seeds_to_train(cell: Cell) -> tuple[int, ...]:
+    """The suite's seeds, or else the config's own."""
+    return cell.seeds or (_written(cell, "seed", default=0),)
+
+
+def cores_needed(cell: Cell) -> int:
+    """About how many cores one training keeps busy. The learner and its workers take turns."""
+    envs = _written(cell, "vector", "num_envs", default=1)
+    workers = min(envs, _written(cell, "vector", "workers", default=envs))
+    if _written(cell, "vector", "executor", default="") in ("serial", "ray"):
+        workers = 0
+    return int(max(1, workers, _written(cell, "train", "threads", default=1)))
+
+
+def is_finished(training: Path) -> bool:
+    return (training / SUMMARY).exists()
+
+
+def train_seed(job: TrainJob) -> JobResult:
+    """Train, or go on from the last checkpoint in the job's folder."""
+    from simdeck.experiments.trained.history import PROGRESS
+    from simdeck.experiments.training import train
+
+    begun = (job.folder / RUN_CONFIG).is_file() and (job.folder / PROGRESS).is_file()
+    if not begun:  # A kill may have come between the creation of these two.
+        for name in (RUN_CONFIG, PROGRESS):
+            (job.folder / name).unlink(missing_ok=True)
+    train(replace(validate(job.tree), seed=job.seed), out=job.folder, resume=begun)
+    return JobResult("ok")
+
+
+def contest_config(config: Config, contestant: Node, training: Path | None) -> Config:
+    """What measures a sweep's cell: the training's evaluation, played by the cell's entry of `policies`."""
+
+    def resolved(name: Node) -> Node:
+        return name.holding(str(training)) if name.value == TRAINED else name
+
+    (_, names), *options = policy_changes(contestant)
+    by_agent = isinstance(names.value, dict)
+    if by_agent:
+        names = replace(names, value={agent: resolved(name) for agent, name in names.value.items()})
+    changes = [("run.policy", names if by_agent else resolved(names)), *options]
+    own = validate(apply_parsed(merged(config)[0], changes)).run
+    judged = config.train.eval.overrides if config.train else ()
+    played = load_config(config, judged)
+    lists = tuple((*each, *judged) for each in played.vector.overrides)
+    return replace(played, run=own, vector=played.vector.model_copy(update={"overrides": lists}))
+
+
+def read_curve(training: Path) -> list[CurvePoint]:
+    """The points of a training's `progress.jsonl` that have a return."""
+    from simdeck.experiments.trained.history import History
+
+    history = History(training)
+    points = (point for kind in ("train", "eval") for point in history.of(kind))
+    return [CurvePoint.model_validate(point) for point in points if point.get("mean_return") is not None]
+
+
+def _written(cell: Cell, *key: str, default: Any) -> Any:
+    """A value of the cell's unvalidated config; `default` unless it has the default's type."""
+    node = cell.tree if isinstance(cell.tree, Node) else None
+    for part in key:
+        node = node and node.child(part)
+    return node.value if node and isinstance(node.value, type(default)) else default

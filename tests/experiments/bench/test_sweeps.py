@@ -1,0 +1,167 @@
+"""Suites that train: their cells, their statistics, and the command with a real learner."""
+
+import csv
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from simdeck import ConfigError
+from simdeck.experiments.bench.charts import learning_curves, matrix_charts
+from simdeck.experiments.bench.ranking import ranking_remarks
+from simdeck.experiments.bench.results import CellResult, CurvePoint, Measurement, Training, read_results
+from simdeck.experiments.bench.runner import count_jobs
+from simdeck.experiments.bench.suite import load_suite
+from simdeck.experiments.episode import EpisodeResult
+from simdeck.experiments.run import run
+from simdeck.experiments.scores import Estimate, overall_score
+
+RATE = "train.hyperparameters.learning_rate"
+CART_POLE = {
+    "env": {"type": "gymnasium", "id": "CartPole-v1"},
+    "wrappers": [{"time_limit": {"max_steps": 100}}],
+    "train": {
+        "steps": 256,
+        "hyperparameters": {"n_steps": 64, "n_epochs": 1},
+        "eval": {"episodes": 1, "overrides": ["wrappers.time_limit.max_steps=5"]},
+    },
+}
+SWEEP = {"train": True, "configs": {"pole": CART_POLE}, "seeds": [0, 1], "episodes": 3}
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def suite_file(**changes):
+    Path("sweep.json").write_text(json.dumps(SWEEP | changes))
+    return "sweep.json"
+
+
+def test_baselines_are_not_repeated_and_cells_that_only_play_differently_share_their_trainings():
+    policies = ["random", "trained", {"trained": {"checkpoint": "best"}}]
+    suite = load_suite(suite_file(policies=policies, matrix={RATE: [0.1, 0.2]}))
+    assert [cell.trains for cell in suite.cells] == [False, True, True, True, True]
+    assert count_jobs(suite) == 5 + 2 * 2
+    assert [cell.policy for cell in load_suite(suite_file(policies=["random"])).cells] == [
+        "trained",
+        "random",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (
+            {"train": False, "matrix": {RATE: [0.1]}},
+            f"varies {RATE}, but nothing is trained; add `train: true`",
+        ),
+        ({"matrix": {"run.policy": ["random"]}}, "list any others under policies"),
+        ({"overrides": ["run.policy=random"]}, "use the suite's policies"),
+        ({"parallel": 2, "ray": {"address": "local"}}, "parallel is for this machine"),
+    ],
+)
+def test_what_a_suite_would_ignore_is_refused(changes, message):
+    with pytest.raises(ConfigError, match=message):
+        load_suite(suite_file(**changes))
+
+
+def test_intervals_resample_seeds_however_many_episodes_each_has():
+    def agent(raw_return):
+        return [EpisodeResult(0, 0, 1, raw_return, None, False, {}, {"win": raw_return}, "")] * 1000
+
+    # Of two seeds, a quarter of the resamples hold only the worse, and a quarter only the better.
+    score = overall_score([agent(0.0), agent(1.0)])
+    assert score.mean_return == score.measures["win"] == Estimate(value=0.5, interval=(0, 1))
+
+
+def cell(rate, returns, curves=None):
+    fields = {"steps": 0, "seconds": 0, "mean_length": 1, "measures": {}, "agent_returns": {}}
+    trainings = [
+        Training(
+            seed=seed,
+            folder=f"{rate}/{seed}",
+            mean_return=value,
+            curve=[
+                CurvePoint(kind="train", steps=x, mean_return=y) for x, y in (curves[seed] if curves else ())
+            ],
+            **fields,
+        )
+        for seed, value in enumerate(returns)
+    ]
+    mean = Estimate(value=sum(returns) / len(returns), interval=(min(returns), max(returns)))
+    measurement = Measurement.model_construct(mean_return=mean, measures={}, trainings=trainings)
+    return CellResult.model_construct(
+        config="c", policy="trained", matrix={RATE: rate}, measurement=measurement
+    )
+
+
+def test_the_report_says_which_cells_the_seeds_can_tell_apart():
+    # Standard errors are 1/sqrt(3) each, with 4 degrees of freedom: gaps over 2.776 * 0.816 = 2.27 count.
+    cells = [cell("1", [6.7, 7.7, 8.7]), cell("2", [9, 10, 11]), cell("3", [6.8, 7.8, 8.8])]
+    ranking, warning = ranking_remarks(cells)
+    assert ranking.startswith("learning_rate=2 has the highest mean return. It is ahead of learning_rate=1,")
+    assert ranking.endswith("too few seeds to tell it from learning_rate=3.")
+    assert warning.startswith("3 seeds are too few")
+    assert ranking_remarks([cell("1", [1, 2, 3, 4, 5])]) == []
+
+
+def test_a_curves_band_spans_the_seeds_where_all_have_points():
+    (chart,) = learning_curves([cell("1", [0, 0], [[(0, 0), (100, 10)], [(50, 15), (200, 30)]])])
+    assert chart.lines == {"learning_rate=1": [(50, 10, 5, 15), (100, 15, 10, 20)]}
+
+
+def test_a_numeric_axis_of_the_matrix_is_plotted_in_order():
+    (chart,) = matrix_charts([cell("100", [5, 7]), cell("1", [1, 3]), cell("10", [2, 4])])
+    assert chart.lines == {"trained": [(1, 2, 1, 3), (10, 3, 2, 4), (100, 6, 5, 7)]}
+    assert chart.x.share(10) == pytest.approx(0.5)
+    assert not list(matrix_charts([cell("fast", [1]), cell("slow", [2])]))
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "simdeck", "bench", "sweep.json", "--out", "out", *arguments]
+
+
+@pytest.mark.train
+def test_a_killed_sweep_repeats_no_finished_training_and_may_gain_seeds():
+    def summaries():
+        return {file: file.stat().st_mtime_ns for file in Path("out").glob("trainings/*/*/summary.json")}
+
+    suite_file(parallel=1, policies=[{"constant": {"action": 1}}])
+    with subprocess.Popen(command()) as process:
+        deadline = time.monotonic() + 300
+        while not any(Path("out").glob("trainings/*/seed-1/checkpoints/*")) and process.poll() is None:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+        process.kill()
+    before = summaries()
+    assert subprocess.run(command(), timeout=400).returncode == 0
+    assert (len(summaries()), bool(before), before.items() <= summaries().items()) == (2, True, True)
+
+    before = summaries()
+    suite_file(seeds=[0, 1, 2], policies=[{"constant": {"action": 1}}])
+    assert subprocess.run(command(), timeout=400).returncode == 0
+    assert (len(summaries()), before.items() <= summaries().items()) == (3, True)
+    trained, baseline = (each.measurement for each in read_results(Path("out")).cells)
+    # No pole falls within the five steps of train.eval.overrides.
+    assert trained.episodes.returns == baseline.episodes.returns == [5] * 9
+    assert ([each.seed for each in trained.trainings], baseline.trainings) == ([0, 1, 2], [])
+    first = Path("out", trained.trainings[0].folder)
+    assert run(CART_POLE, {"run.policy": str(first), "run.episodes": 1}).summary["complete"]
+    points = (first / "progress.jsonl").read_text().splitlines()
+    rows = csv.DictReader(Path("out/curves.csv").read_text().splitlines())
+    assert sorted(
+        (int(row["steps"]), float(row["mean_return"])) for row in rows if row["seed"] == "0"
+    ) == sorted((point["steps"], point["mean_return"]) for point in map(json.loads, points))
+
+
+@pytest.mark.ray
+@pytest.mark.train
+def test_a_sweep_runs_on_ray():
+    suite_file()
+    assert subprocess.run(command("--ray", "local"), timeout=400).returncode == 0
+    assert [each.steps for each in read_results(Path("out")).cells[0].measurement.trainings] == [256, 256]
