@@ -36,7 +36,7 @@ class Video:
         self._shape: tuple[int, ...] = ()
 
     def add(self, frame: Any) -> None:
-        """Append an RGB frame, resized if its size is not the first one's.
+        """Append an RGB frame, resized if its size is not the first one's; or each frame of a list.
 
         Raises:
             ConfigError: If the frame is not a uint8 array of the shape (H, W, 3).
@@ -45,6 +45,10 @@ class Video:
         import av
         import cv2
 
+        if isinstance(frame, list):  # As `render` returns in the mode `rgb_array_list`.
+            for each in frame:
+                self.add(each)
+            return
         require_frame(frame)
         self._shape = self._shape or frame.shape
         if frame.shape != self._shape:

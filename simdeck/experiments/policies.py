@@ -56,9 +56,9 @@ def choice_factory(choice: PolicyChoice, own: Mapping[str, str]) -> PolicyFactor
 def agent_choices(options: RunOptions, agents: Iterable[Agent]) -> dict[str, PolicyChoice]:
     """Each agent's policy. Raises `ConfigError` if the config names other agents than these, or too few."""
     names, choices = list(map(str, agents)), options.choices()
-    named = [(choice.key, agent) for agent, choice in choices.items() if agent != OTHERS]
+    named = [(choice.key, agent) for agent, choice in choices.items()]
     for key, agent in (*named, *(("run.scored_agents", agent) for agent in options.scored_agents or ())):
-        if agent not in names:
+        if agent not in (*names, OTHERS):
             hint = did_you_mean(agent, names) or f"; it has {', '.join(names)}"
             raise ConfigError(f"{key}: the env has no agent {agent}{hint}")
     return {agent: choices[_key_of(agent, choices)] for agent in names}
@@ -68,7 +68,11 @@ def scored_agents(options: RunOptions, agents: Iterable[Agent]) -> list[str]:
     """The agents whose returns and measures make up a run's."""
     choices = agent_choices(options, agents)
     wanted = options.scored_agents or [agent for agent, choice in choices.items() if choice.is_trained]
-    return [agent for agent in choices if not wanted or agent in wanted]
+    named = options.choices()
+    scored = [agent for agent in choices if not wanted or agent in wanted or _key_of(agent, named) in wanted]
+    if not scored:
+        raise ConfigError(f"run.scored_agents: run.policy names every agent, so there are no {OTHERS}")
+    return scored
 
 
 def with_policy_statistics(config: Config) -> Config:

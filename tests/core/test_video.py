@@ -25,7 +25,7 @@ def plain_frames(shape=(33, 47)):
 
 @pytest.mark.parametrize("fps", [0.01, 22.4, 60.0988, 600])
 def test_a_video_is_in_the_format_that_browsers_play_and_keeps_its_colours_and_rate(tmp_path, fps):
-    write(tmp_path / "v.mp4", [*plain_frames()[:2], *plain_frames((60, 20))[2:]], fps)
+    write(tmp_path / "v.mp4", [plain_frames()[:2], [], *plain_frames((60, 20))[2:]], fps)
     with av.open(tmp_path / "v.mp4") as file:
         stream = file.streams.video[0]
         frames = [frame.to_ndarray(format="rgb24") for frame in file.decode(stream)]

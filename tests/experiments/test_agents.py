@@ -36,6 +36,11 @@ def test_only_the_scored_agents_count():
     assert [score["scored"] for score in summary["agents"].values()] == [False, True]
 
 
+def test_the_agents_that_are_not_named_can_be_the_scored_ones():
+    policy = {"left": "constant", "others": f"{POLICIES}:by_name"}
+    assert evaluate(load_config(duel(policy=policy, scored_agents=["others"])))["mean_return"] == 1
+
+
 @pytest.mark.parametrize(
     ("options", "lead"),
     [
