@@ -54,8 +54,10 @@ def leave_out_waiting(model: Any) -> None:
     """Give a model a buffer of the class that it chose, but which leaves out the steps of waiting agents."""
     if (buffer := getattr(model, "rollout_buffer", None)) is not None:
         is_recurrent = hasattr(buffer, "hidden_state_shape")
-        buffer.__class__ = _mixed(_ActedSequences if is_recurrent else ActedRollouts, type(buffer))
-        buffer.reset()
+        # Its settings are copied, since each class of buffer has a constructor of its own.
+        shared: Any = object.__new__(_mixed(_ActedSequences if is_recurrent else ActedRollouts, type(buffer)))
+        vars(shared).update(vars(buffer))
+        model.rollout_buffer = shared
     elif (buffer := getattr(model, "replay_buffer", None)) is not None:
         if isinstance(buffer, NStepReplayBuffer) or buffer.optimize_memory_usage:
             raise ConfigError(
