@@ -1,27 +1,55 @@
-"""What every backend does alike with a user's reward and with the options of `reset`."""
+"""The kit for writing a backend, in simdeck or in a plugin: all that the built-in ones share."""
 
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+from simdeck.core import info_keys
+from simdeck.core.batch import Batch, BatchResults
+from simdeck.core.checks import finite_number
+from simdeck.core.images import declare_channels_first, is_channels_first
 from simdeck.errors import ConfigError, did_you_mean
+from simdeck.processes import Child
+from simdeck.processes.launch import launch_server
 from simdeck.registry.imports import import_object
+from simdeck.stored import Format, read_limited
+
+__all__ = [
+    "Batch",
+    "BatchResults",
+    "Child",
+    "Format",
+    "declare_channels_first",
+    "info_keys",
+    "is_channels_first",
+    "launch_server",
+    "load_reward",
+    "read_limited",
+    "reset_options",
+]
 
 Reward = Callable[[Any, Any], float]
 
 
 def load_reward(path: str) -> Reward:
-    """The function `reward(previous, current)` that the option `reward` names."""
+    """The function `reward(previous, current)` that an import path names.
+
+    It raises `BadResultError` if the user's function returns anything but a finite number.
+    """
     function = import_object(path)
     if not callable(function):
         raise ConfigError(f"reward: {path} is not a function")
-    return lambda previous, current: float(function(previous, current))
+    what = f"the reward that {path} returned"
+    return lambda previous, current: finite_number(function(previous, current), what)
 
 
 def reset_options(
     options: Mapping[str, Any] | None, known: Collection[str], *, multi_agent: bool = False
 ) -> dict[str, Any]:
-    """The known ones. For PettingZoo another is only a warning, since its own checker passes one."""
+    """The options of a `reset`, checked against the `known` names.
+
+    Another name raises `ConfigError`. With `multi_agent` it only warns, since PettingZoo's checker passes one.
+    """
     for name in options or ():
         if name not in known:
             hint = did_you_mean(str(name), known) or f"; choose from {', '.join(known)}"

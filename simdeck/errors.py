@@ -1,9 +1,13 @@
 """The errors that simdeck raises on purpose."""
 
+import re
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 from gymnasium.error import ClosedEnvironmentError
+
+_LONG_WORD = 8
+_UNITS = ("s", "m", "kmh", "deg")
 
 
 class ConfigError(ValueError):
@@ -40,7 +44,37 @@ class BadResultError(ValueError):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """The end of a message about a misspelt name; empty if nothing is close."""
-    folded = {each.casefold(): each for each in known}
-    matches = get_close_matches(name.casefold(), folded, n=1)
-    return f"; did you mean {folded[matches[0]]}?" if matches else ""
+    """The end of a message about a misspelt name; empty if it is no misspelling of a known one.
+
+    A name that is only similar often means something else, as `n_timesteps` and `n_steps` do.
+
+    >>> did_you_mean("trafic_densty", ["traffic_density"]), did_you_mean("min_speed", ["max_speed"])
+    ('; did you mean traffic_density?', '')
+    """
+    names = {each.casefold(): each for each in known}
+    for match in get_close_matches(name.casefold(), names, n=5):
+        if _is_misspelling(name.casefold(), match):
+            return f"; did you mean {names[match]}?"
+    return ""
+
+
+def _is_misspelling(typed: str, known: str) -> bool:
+    """Whether they differ only in separators, a unit at the end, or a slip in each word."""
+    typed_words, words = (re.split(r"[\W_]+", each) for each in (typed, known))
+    if _edits("".join(typed_words), "".join(words)) <= 1 or (
+        words[-1] in _UNITS and typed_words == words[:-1]
+    ):
+        return True
+    return len(typed_words) == len(words) and all(
+        _edits(one, other) <= 1 + (len(other) >= _LONG_WORD)
+        for one, other in zip(typed_words, words, strict=True)
+    )
+
+
+def _edits(first: str, second: str) -> int:
+    """How many letters differ. Two that are swapped count as one."""
+    swaps = (first[:at] + first[at + 1] + first[at] + first[at + 2 :] for at in range(len(first) - 1))
+    if second != first and second in swaps:
+        return 1
+    steps = SequenceMatcher(None, first, second).get_opcodes()
+    return sum(max(end - start, to - at) for kind, start, end, at, to in steps if kind != "equal")

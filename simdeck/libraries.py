@@ -4,7 +4,7 @@ from simdeck.registry.records import Requirements
 
 
 class _OwnEnvironment(Requirements):
-    """Installing DI-engine beside the rest would take numpy back to 1.26."""
+    """DI-engine's requirements. Installing it beside the rest would take numpy back to 1.26."""
 
     def problem(self) -> str | None:
         if super().problem() is None:

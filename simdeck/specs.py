@@ -11,12 +11,17 @@ from simdeck.config import Config
 _ANY_CONFIG = "simdeck/config-v0"
 
 
+def env_spec(config: Config) -> EnvSpec:
+    """The spec that `gymnasium.make` builds a single-agent config's env from. It holds the whole config."""
+    return replace(_config_spec(config), max_episode_steps=_time_limit(config))
+
+
 def attach_spec(env: gymnasium.Env[Any, Any], config: Config, *, keep_own: bool = True) -> None:
-    """Give the env a spec that holds its whole config, unless Gymnasium gave it one that can rebuild it."""
+    """Give the env its config's spec, unless Gymnasium gave it one that can rebuild it."""
     own = env.spec if keep_own else None
     if own is not None and all(wrapper.kwargs is not None for wrapper in own.additional_wrappers):
         return
-    spec = replace(_config_spec(config), max_episode_steps=_time_limit(config))
+    spec = env_spec(config)
     if isinstance(env, gymnasium.Wrapper):
         # A wrapper's spec cannot be set, and would list the config's wrappers to be applied a second time.
         env._cached_spec = spec

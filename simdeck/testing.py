@@ -16,6 +16,8 @@ from gymnasium.utils import env_checker
 
 from simdeck.api import make
 from simdeck.config import Config, Overrides, Source, load_config
+from simdeck.core.checks import ObservationCheck, finite_number
+from simdeck.core.info_keys import CHOICE, NOT_FOR_ENVS
 from simdeck.core.step import (
     SOLE_AGENT,
     Agent,
@@ -23,9 +25,12 @@ from simdeck.core.step import (
     agent_spaces,
     is_multi_agent,
     reset_outcomes,
+    stack_of,
     step_outcomes,
 )
-from simdeck.errors import ConfigError, UnavailableError
+from simdeck.errors import BadResultError, ConfigError, UnavailableError
+from simdeck.wrappers.base import Wrapper
+from simdeck.wrappers.episodes import DefaultSeed
 
 __all__ = ["ConformanceError", "check_env"]
 
@@ -43,6 +48,8 @@ class _NotApplicable(Exception):
 
 @dataclass(frozen=True)
 class Verdict:
+    """The result of one check: it passed, failed or was skipped, with the reason."""
+
     promise: str
     failure: str | None = None
     skipped: str | None = None
@@ -85,6 +92,7 @@ def verdicts(
     yield _judge("close() can be called twice and leaves no process", _closes, built, before)
     yield _judge("a seed fixes the episodes of a new env too", _new_env_repeats, subject)
     yield _judge("render_mode='rgb_array' gives pictures", _renders, subject)
+    yield _judge("info holds no key that simdeck reserves", _leaves_reserved_keys, subject)
     yield _judge("a time limit is truncated", _truncates, subject)
 
 
@@ -96,7 +104,11 @@ def _judge(promise: str, check: Callable[..., None], *arguments: Any) -> Verdict
     except UnavailableError:
         raise
     except Exception as error:
-        named = str(error) if type(error) is ConformanceError else f"{type(error).__name__}: {error}"
+        named = (
+            str(error)
+            if type(error) in (ConformanceError, BadResultError)
+            else f"{type(error).__name__}: {error}"
+        )
         return Verdict(promise, failure=named)
     return Verdict(promise)
 
@@ -179,6 +191,14 @@ def _in_space(subject: _Subject, env: Any) -> None:
         for agent, outcome in outcomes.items():
             if fault := _outside(declared[agent], outcome.observation):
                 raise ConformanceError(f"at step {step}, the observation of {agent}{fault}")
+
+
+def _finite(subject: _Subject, env: Any) -> None:
+    checks = {agent: ObservationCheck(space) for agent, space in agent_spaces(env)[0].items()}
+    for step, outcomes in enumerate(_play(env, _SEED, subject.steps)):
+        for agent, outcome in outcomes.items():
+            finite_number(outcome.reward, f"at step {step}, the reward of {agent}")
+            checks[agent](outcome.observation)
 
 
 def _outside(space: Space[Any], value: Any) -> str | None:
@@ -264,9 +284,7 @@ def _outside_values(space: Space[Any], valid: Any) -> Iterator[Any]:
 def _replays_choice(subject: _Subject, env: Any) -> None:
     def choice(seed: int, options: Any) -> Any:
         outcomes = reset_outcomes(env.reset(seed=seed, options=options), multi_agent=is_multi_agent(env))
-        return next(
-            (outcome.info["choice"] for outcome in outcomes.values() if "choice" in outcome.info), None
-        )
+        return next((outcome.info[CHOICE] for outcome in outcomes.values() if CHOICE in outcome.info), None)
 
     if (chosen := choice(_SEED, None)) is None:
         raise _NotApplicable("reset's info has no `choice`")
@@ -318,6 +336,15 @@ def _renders(subject: _Subject) -> None:
             _require(is_picture, f"render() returned {frame!r:.80}, not uint8 (H, W, 3)")
 
 
+def _leaves_reserved_keys(subject: _Subject) -> None:
+    with closing(subject.make(bare=True)) as env:
+        if any(isinstance(layer, Wrapper) for layer in stack_of(env) if not isinstance(layer, DefaultSeed)):
+            raise _NotApplicable("the function adds simdeck's wrappers, which set those keys")
+        played = _play(env, _SEED, subject.steps // 4 + 1)
+        used = {key for outcomes in played for outcome in outcomes.values() for key in outcome.info}
+    _require(used.isdisjoint(NOT_FOR_ENVS), f"rename {', '.join(sorted(used & NOT_FOR_ENVS))}")
+
+
 def _truncates(subject: _Subject) -> None:
     if not subject.takes("max_steps"):
         raise _NotApplicable("the env has no option max_steps")
@@ -330,6 +357,7 @@ def _truncates(subject: _Subject) -> None:
 
 _ON_ONE_ENV: dict[str, Callable[[_Subject, Any], None]] = {
     "observations lie in the declared space": _in_space,
+    "rewards and observations are finite numbers": _finite,
     "observations are never overwritten": _not_overwritten,
     "a seed fixes this and later episodes": _repeats,
     "an action outside the space raises and changes nothing": _refuses_bad_actions,

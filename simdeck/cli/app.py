@@ -4,14 +4,14 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
-from importlib import metadata
 from typing import Annotated, Any, NoReturn
 
 import typer
 
-from simdeck.cli import bench, configs, doctor, run, train
+from simdeck import __version__
+from simdeck.cli import audit, bench, configs, doctor, run, train
 from simdeck.errors import BadResultError, ConfigError, SimulatorError, UnavailableError
-from simdeck.registry import import_object
+from simdeck.registry import ENV_REGISTRY, import_object
 from simdeck.registry.backends import declared_by_backends
 
 FAILED = 1
@@ -22,6 +22,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "list": configs.list_names,
     "show": configs.show,
     "check": configs.check,
+    "audit": audit.audit,
     "schema": configs.schema,
     "doctor": doctor.doctor,
     "run": run.run,
@@ -52,14 +53,42 @@ def _app(arguments: list[str]) -> typer.Typer:
     app.callback()(_options)
     commands: dict[str, Any] = dict(COMMANDS)
     if not arguments or arguments[0] not in COMMANDS:  # A backend's commands cost their imports.
-        for record in declared_by_backends().values():
-            commands |= {name: import_object(path) for name, path in record.commands.items()}
+        commands = _declared_commands() | commands
     for name, command in commands.items():
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
             app.command(name)(_reporting_interrupts(command))
     return app
+
+
+def _declared_commands() -> dict[str, Any]:
+    """The commands of backends and plugins.
+
+    The first to take a name keeps it, and built-in backends are first.
+    """
+    records = {**declared_by_backends(), **ENV_REGISTRY.records()}.values()
+    paths: dict[str, str] = {}
+    for record in records:
+        for name, path in getattr(record, "commands", {}).items():
+            if paths.setdefault(name, path) != path or name in COMMANDS:
+                warnings.warn(
+                    f"the name of the command {name} ({path}) is taken, so it is left out", stacklevel=1
+                )
+    return {name: _command(path) for name, path in paths.items()}
+
+
+def _command(path: str) -> Any:
+    try:
+        return import_object(path)
+    except Exception as error:  # One broken plugin must not stop the other commands.
+        problem = f"{path} cannot be loaded: {error}"
+
+    def broken(arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+        """This command cannot be loaded; run it to see why."""
+        raise UnavailableError(problem)
+
+    return broken
 
 
 def _options(
@@ -72,12 +101,12 @@ def _options(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"simdeck {metadata.version('simdeck')}")
+        typer.echo(f"simdeck {__version__}")
         raise typer.Exit
 
 
 def _reporting_interrupts(command: Callable[..., None]) -> Callable[..., None]:
-    """typer would swallow the interrupt, and with it the note on what was kept."""
+    """The command, printing an interrupt's note on what was kept, which typer would swallow."""
 
     @wraps(command)
     def reporting(*arguments: Any, **options: Any) -> None:

@@ -13,15 +13,16 @@ from simdeck.config.sources import SUITES, presets
 from simdeck.config.tree import Node
 from simdeck.experiments.policies import policy_factory
 from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY, Registry
+from simdeck.registry.learners import LEARNER_REGISTRY
 from simdeck.workers.opening import env_configs
 
 _COMMENT_COLUMN = 44
 
 
 def list_names() -> None:
-    """List the presets, suites, envs, wrappers and policies."""
+    """List the presets, suites, envs, wrappers, policies and learners."""
     own: dict[str, list[str]] = {}
-    for env, record in _records(ENV_REGISTRY):
+    for env, record in ENV_REGISTRY.records().items():
         for policy in getattr(record, "policies", ()):
             own.setdefault(policy, []).append(env)
     tables = {
@@ -31,24 +32,17 @@ def list_names() -> None:
         "wrapper": _summaries(WRAPPER_REGISTRY),
         "policy": _summaries(POLICY_REGISTRY)
         + [(name, f"For {', '.join(envs)}.") for name, envs in own.items()],
+        "learner": _summaries(LEARNER_REGISTRY),
     }
     for kind, rows in tables.items():
         print_table((kind, ""), list(rows))
         typer.echo()
 
 
-def _records(registry: Registry[Any]) -> Iterator[tuple[str, Any]]:
-    for name in registry:
-        try:
-            yield name, registry.record(name)
-        except Exception as error:  # One broken plugin must not hide the rest.
-            yield name, error
-
-
 def _summaries(registry: Registry[Any]) -> list[tuple[str, str]]:
     return [
         (name, f"cannot be loaded: {record}" if isinstance(record, Exception) else record.summary)
-        for name, record in _records(registry)
+        for name, record in registry.records().items()
     ]
 
 

@@ -14,6 +14,8 @@ __all__ = ["Overrides", "Resolution", "Source", "load_config", "resolve"]
 
 @dataclass(frozen=True)
 class Resolution:
+    """A validated config, with where its values came from."""
+
     config: Config
     tree: Node
     """The values that were written, as against defaults, each with its origin."""
@@ -22,7 +24,14 @@ class Resolution:
 
 
 def load_config(config: Source, overrides: Overrides = None) -> Config:
-    """Read, extend, override and validate a config. One `ConfigError` lists all that is wrong.
+    """Read, extend, override and validate a config. It starts no simulator.
+
+    Args:
+        config: A YAML file, a preset, a registry name, a run folder or a mapping.
+        overrides: Strings such as `env.max_steps=100`, or a mapping from dotted keys to values.
+
+    Raises:
+        ConfigError: Listing all that is wrong, each with its file and line.
 
     >>> load_config("nes_demo", overrides=["wrappers.frame_skip.skip=2"]).wrappers[0].options["skip"]
     2
@@ -33,6 +42,7 @@ def load_config(config: Source, overrides: Overrides = None) -> Config:
 
 
 def resolve(source: Source, overrides: Overrides = None) -> Resolution:
+    """As `load_config`, but it also tells where each value was written."""
     tree, notes = merged(source)
     tree = apply_overrides(tree, overrides)
     return Resolution(validate(tree), tree, notes)

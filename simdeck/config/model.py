@@ -1,6 +1,6 @@
 """A config that has been merged and validated."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
@@ -9,17 +9,22 @@ from pydantic import AfterValidator, BeforeValidator, NonNegativeInt
 
 from simdeck.config.run import RunOptions
 from simdeck.config.train import TrainOptions
-from simdeck.config.tree import plain
+from simdeck.config.tree import Node, plain
+from simdeck.config.variables import escaped
 from simdeck.config.vector import RuntimeOptions, VectorOptions
 from simdeck.registry import ENV_REGISTRY, Engine, EnvRecord, Options, Record, Registry
 from simdeck.registry.options import absolute_path
 
 FORMAT = 1
+MIGRATIONS: dict[int, Callable[[Node], Node]] = {}
+"""For each older format, what turns one file's tree into the next format's, before files are merged."""
 R = TypeVar("R", bound=Record)
 
 
 def _known_format(number: int) -> int:
-    if number != FORMAT:
+    if number < 1:
+        raise ValueError(f"should be a number from 1 up, not {number}")
+    if number > FORMAT:
         raise ValueError(f"this simdeck reads format {FORMAT}, not {number}; upgrade simdeck")
     return number
 
@@ -98,7 +103,7 @@ class Config(Mapping[str, Any]):
             "run": self.run.model_dump(),
             "train": self.train and self.train.model_dump(),
         }
-        return dict(plain(sections))
+        return dict(escaped(plain(sections)))
 
     def __getitem__(self, section: str) -> Any:
         return self.to_dict()[section]
@@ -111,7 +116,7 @@ class Config(Mapping[str, Any]):
 
 
 def record_of(registry: Registry[R], record_type: type[R], name: str) -> R:
-    """A name that is not registered is an import path, or known only to the runtime that hosts it."""
+    """The name's record. One that is not registered is an import path, or known only to another runtime."""
     return registry.record(name) if name in registry else record_type(target=name)
 
 

@@ -28,8 +28,8 @@ def parse_overrides(overrides: Overrides) -> list[tuple[str, Node]]:
 
 def apply_parsed(config: Node, parsed: Iterable[tuple[str, Node]]) -> Node:
     paths = [(_split(key, value), value) for key, value in parsed]
-    # Owners go first: what they drop must not include other overrides.
-    for path, value in sorted(paths, key=lambda override: tuple(override[0]) not in OWNERS):
+    # A new env, policy or algorithm drops the options of the old one, so it goes first.
+    for path, value in sorted(paths, key=lambda override: tuple(override[0][:2]) not in OWNERS):
         config = merge_config(config, expand(_as_layer(config, path, value, [])))
     return config
 

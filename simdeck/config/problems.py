@@ -15,8 +15,13 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Problems:
+    """Collects what is wrong with a config, so that one error can list it all."""
+
     def __init__(self) -> None:
         self._found: list[tuple[str, int, str]] = []
+
+    def __len__(self) -> int:
+        return len(self._found)
 
     def add(self, node: Node, key: Key, text: str) -> None:
         line = f"{node.origin}: {dotted(key)}: {text}" if key else f"{node.origin}: {text}"

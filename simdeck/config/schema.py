@@ -46,7 +46,8 @@ def json_schema() -> Schema:
 
 
 def _declared(registry: Registry[Any]) -> dict[str, type[BaseModel]]:
-    return {name: options for name in registry if (options := registry.record(name).options)}
+    found = registry.records().items()
+    return {name: each.options for name, each in found if not isinstance(each, Exception) and each.options}
 
 
 def _env(declared: dict[str, Schema]) -> Schema:

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from simdeck.config.model import MIGRATIONS
 from simdeck.config.reader import MAX_BYTES, read_file
 from simdeck.config.shorthand import expand
 from simdeck.config.tree import Node, Origin, from_data
+from simdeck.config.variables import expand_variables, without_variables
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.preset_files import PRESETS, SUITES, preset_file, preset_files
 from simdeck.registry import ENV_REGISTRY
@@ -20,6 +22,7 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 
 RUN_CONFIG = "config.yaml"
 MAX_LAYERS = 100
+_RUN_RECORDS = ("episodes.jsonl", "progress.jsonl", "summary.json")
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -69,7 +72,10 @@ def _open(name: Any, at: Origin | None, chain: Mapping[Path, str]) -> Iterator[N
         raise ConfigError(f"{where}a cycle: {' -> '.join([*chain.values(), label])}")
     if len(chain) >= MAX_LAYERS:
         raise ConfigError(f"{where}more than {MAX_LAYERS} files in all")
-    yield from _extend(read_file(path, label), {**chain, path.resolve(): label})
+    root = read_file(path, label)
+    if path.name == RUN_CONFIG and any(path.with_name(each).exists() for each in _RUN_RECORDS):
+        root = without_variables(root)
+    yield from _extend(root, {**chain, path.resolve(): label})
 
 
 def _extend(root: Node, chain: Mapping[Path, str]) -> Iterator[Node]:
@@ -77,8 +83,8 @@ def _extend(root: Node, chain: Mapping[Path, str]) -> Iterator[Node]:
         root = root.holding({})
     if not isinstance(root.value, dict):
         raise ConfigError(f"{root.origin}: a config should be a mapping, with keys such as env and wrappers")
-    sections = dict(expand(root).value)
-    extends = sections.pop("extends", Node(None, root.origin))
+    sections = dict(expand(_migrated(root)).value)
+    extends = expand_variables(sections.pop("extends", Node(None, root.origin)))
     count = 0
     for parent in (
         extends.value if isinstance(extends.value, list) else [extends] * (extends.value is not None)
@@ -89,3 +95,12 @@ def _extend(root: Node, chain: Mapping[Path, str]) -> Iterator[Node]:
                 raise ConfigError(f"{extends.origin}: extends: more than {MAX_LAYERS} files in all")
             yield layer
     yield root.holding(sections)
+
+
+def _migrated(root: Node) -> Node:
+    """A file's tree in today's format. One that names no format has the first."""
+    number = root.value["format"].value if "format" in root.value else 1
+    while isinstance(number, int) and number in MIGRATIONS:
+        root, number = MIGRATIONS[number](root), number + 1
+        root = root.holding({**root.value, "format": Node(number, root.origin)})
+    return root

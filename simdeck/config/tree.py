@@ -1,6 +1,6 @@
 """A config as a tree whose every value remembers where it came from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import PurePath
@@ -18,6 +18,8 @@ REPLACE = "!replace"
 
 @dataclass(frozen=True)
 class Origin:
+    """Where a value was written: a file and line, or an override."""
+
     source: str
     line: int | None = None
 
@@ -27,6 +29,8 @@ class Origin:
 
 @dataclass(frozen=True)
 class Node:
+    """One value of a config, and where it was written."""
+
     value: Any
     """A dict or list of nodes, or a leaf."""
     origin: Origin
@@ -80,15 +84,20 @@ def from_data(data: Any, origin: Origin) -> Node:
         count += 1
         if count > MAX_NODES:
             raise ConfigError(f"{origin}: holds more than {MAX_NODES:,} values")
-        if isinstance(value, Mapping | list) and depth >= MAX_DEPTH:
+        if (isinstance(value, Mapping) or _is_list(value)) and depth >= MAX_DEPTH:
             raise ConfigError(f"{origin}: nested deeper than {MAX_DEPTH} levels")
         if isinstance(value, Mapping):
             return Node({name: convert(item, depth + 1) for name, item in value.items()}, origin)
-        if isinstance(value, list):
+        if _is_list(value):
             return Node([convert(item, depth + 1) for item in value], origin)
         return Node(value, origin)
 
     return convert(data, 0)
+
+
+def _is_list(value: Any) -> bool:
+    """Any sequence, such as Hydra's. A tuple stays one, since some libraries' arguments must be tuples."""
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray | tuple)
 
 
 def plain(value: Any) -> Any:

@@ -7,16 +7,20 @@ from simdeck.config.model import Config, Sections, Spec, is_import_path
 from simdeck.config.policy_check import check_policy
 from simdeck.config.problems import Problems
 from simdeck.config.tree import Node, plain
+from simdeck.config.variables import expand_variables
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.registry import ENV_REGISTRY, WRAPPER_REGISTRY, Record, Registry
 from simdeck.registry.imports import import_source
 from simdeck.registry.option_errors import Key
 from simdeck.registry.options import absolute_import_path
 
+_MAX_WRAPPERS = 100
 _SECTION_NAMES = ("env", "wrappers", *Sections.model_fields)
 
 
 def validate(root: Node) -> Config:
+    """Expand the tree's variables, run its `imports`, and check every section and option."""
+    root = expand_variables(root)
     problems = Problems()
     known = {}
     for name, node in root.value.items():
@@ -48,7 +52,7 @@ def validate(root: Node) -> Config:
 
 
 class _Entries:
-    """The parts of a config that name registry entries."""
+    """Validates the parts of a config that name registry entries."""
 
     def __init__(self, problems: Problems, root: Node) -> None:
         self._problems = problems
@@ -79,7 +83,12 @@ class _Entries:
             self._problems.add(name or node or self._root, ("env", "type"), text)
             return None
         options = node.holding({key: child for key, child in node.value.items() if key != "type"})
-        return self._spec(ENV_REGISTRY, name, options, ("env", "type"), ("env",), skip=0)
+        found_before = len(self._problems)
+        spec = self._spec(ENV_REGISTRY, name, options, ("env", "type"), ("env",), skip=0)
+        if spec and spec.type in ENV_REGISTRY and len(self._problems) == found_before:
+            with self._problems.at(node.nearest(("engine",)), ("env", "engine")):
+                ENV_REGISTRY.record(spec.type).engine(spec.options)
+        return spec
 
     def wrappers(self) -> tuple[Spec, ...]:
         stack = self._root.child("wrappers")
@@ -87,6 +96,11 @@ class _Entries:
             return ()
         if not isinstance(stack.value, list):
             self._problems.add(stack, ("wrappers",), "should be a list, with `- ` before each wrapper")
+            return ()
+        if len(stack.value) > _MAX_WRAPPERS:
+            self._problems.add(
+                stack, ("wrappers",), f"has {len(stack.value):,}, and the limit is {_MAX_WRAPPERS}"
+            )
             return ()
         specs = [self._wrapper(index, entry) for index, entry in enumerate(stack.value)]
         return tuple(spec for spec in specs if spec)

@@ -49,6 +49,8 @@ Override = Annotated[str, BeforeValidator(_absolute_override)]
 
 
 class RuntimeOptions(Options):
+    """The `runtime` section: the Python that hosts the env."""
+
     python: Annotated[str, BeforeValidator(_absolute_python)] = "current"
     """`current`; `managed`, for one that simdeck builds and caches; or the path of a Python."""
     packages: tuple[Annotated[str, BeforeValidator(_absolute_package)], ...] = ()
@@ -69,6 +71,8 @@ class RuntimeOptions(Options):
 
 
 class RayOptions(Options):
+    """The Ray cluster, and what each worker reserves of it."""
+
     address: str = "auto"
     """The cluster to join, unless the program has joined one. Only `local` starts one."""
     num_cpus: NonNegativeFloat = 1.0
@@ -80,6 +84,18 @@ class RayOptions(Options):
 
 
 class VectorOptions(Options):
+    """The `vector` section: how many envs there are, and where they run."""
+
+    refused = {
+        "n_envs": "here it is called num_envs",
+        "autoreset_mode": "here it is called autoreset",
+        "vectorization_mode": "set executor to serial or process",
+        "context": "workers are always new programs, never forks",
+        "start_method": "workers are always new programs, never forks",
+        "shared_memory": "workers always use it for arrays",
+        "copy": "observations are always the caller's to keep",
+    }
+
     num_envs: int = Field(1, ge=1, le=MAX_ENVS)
     """How many envs run at once."""
     executor: Literal["serial", "process", "ray"] | None = None

@@ -29,7 +29,9 @@ def make_old_gym(config: Source, overrides: Overrides = None) -> "OldGymEnv":
 
 
 class OldGymEnv:
-    """Its spaces are the `gym` package's where that is installed, and Gymnasium's where it is not.
+    """An env with the interface of gym before 0.26.
+
+    Its spaces are the `gym` package's where that is installed, and Gymnasium's where it is not.
 
     >>> import gymnasium
     >>> OldGymEnv(gymnasium.make("CartPole-v1")).reset().shape
@@ -105,7 +107,7 @@ class OldGymEnv:
 
 
 def old_info(outcome: Outcome) -> Info:
-    """With one flag for both endings, this key told them apart."""
+    """The info with `TimeLimit.truncated`, by which old gym told a time limit from an ending."""
     if not outcome.truncated:
         return outcome.info
     return {**outcome.info, "TimeLimit.truncated": not outcome.terminated}

@@ -47,11 +47,15 @@ def usable_device(name: Any) -> Any:
 
 
 class TensorsOptions(Options):
+    """The options of `Tensors`."""
+
     device: str
     """Where the tensors are."""
 
 
 class Tensors(PerAgent[TensorsOptions]):
+    """Gives observations as torch tensors, and takes tensors as actions."""
+
     options_type = TensorsOptions
 
     def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
@@ -73,6 +77,8 @@ class _TensorTransform(Transform):
 
 
 class VectorTensors(VectorWrapper):
+    """As `Tensors`, for a vector env, whose rewards and flags become tensors too."""
+
     def __init__(self, envs: VectorEnv[Any, Any, Any], device: str) -> None:
         super().__init__(envs)
         self._device = device

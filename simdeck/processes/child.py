@@ -26,7 +26,7 @@ _KILL_TIMEOUT_S = 10.0
 
 
 class Child:
-    """A process that, with all that it starts, outlives neither this object nor this program.
+    """A child process that, with all that it starts, outlives neither this object nor this program.
 
     `command` may be a function of the scratch folder, which is removed when the child ends.
     With `capture=False` the child writes to this program's stdout and stderr instead of a log.

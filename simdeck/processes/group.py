@@ -19,6 +19,8 @@ _lifelines: set[int] = set()
 
 
 class PosixGroup:
+    """A process group, led by a guard that kills it and removes its scratch folder when the owner ends."""
+
     def __init__(self, scratch: Path) -> None:
         reader, self._lifeline = os.pipe()
         _lifelines.add(self._lifeline)
@@ -50,7 +52,7 @@ class PosixGroup:
 
 
 class TreeGroup:
-    """For Windows, which has no process groups. It cannot act once the owner has been killed."""
+    """A process and its descendants, for Windows. Unlike a group, it outlives an owner that is killed."""
 
     def __init__(self, scratch: Path) -> None:
         self._members: list[psutil.Process] = []

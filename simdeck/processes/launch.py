@@ -20,8 +20,9 @@ _PORT_DRAWS = 50
 def launch_server(
     start: Callable[[int], Child], connect: Callable[[int], T | None], timeout_s: float, port_count: int = 1
 ) -> tuple[Child, int, T]:
-    """The server, its first port, and the connection. No server is left if it raises.
+    """Start a server on free loopback ports, and return it, its first port and the connection.
 
+    One that crashes as it starts is tried again. No server is left if this raises `SimulatorError`.
     Both functions get the first port. `connect` is polled, and returns None while the server is not ready.
     """
     deadline = time.monotonic() + timeout_s

@@ -14,9 +14,9 @@ _ATTEMPTS = 200
 
 def free_ports(count: int = 1) -> range:
     """Consecutive ports that nothing listens on."""
-    chance = random.SystemRandom()  # Workers that share a seed must not share ports.
+    rng = random.SystemRandom()  # Workers that share a seed must not share ports.
     for _ in range(_ATTEMPTS):
-        first = chance.choice(_PORTS)
+        first = rng.choice(_PORTS)
         with ExitStack() as sockets:
             try:
                 for port in range(first, first + count):

@@ -16,7 +16,7 @@ def scratch_path() -> Path:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """For code that may run in a worker, where a killed `TemporaryDirectory` would stay behind."""
+    """A temporary folder for the block. Unlike a `TemporaryDirectory`, it is removed after a kill too."""
     folder = scratch_path()
     guard = Group(folder)
     try:

@@ -7,6 +7,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Generic, TypeVar, overload
 
 from simdeck.errors import ConfigError, UnknownNameError, did_you_mean
+from simdeck.preset_files import preset_files
 from simdeck.registry.imports import import_object
 from simdeck.registry.records import Record
 
@@ -91,6 +92,8 @@ class Registry(Generic[R]):
         entries = self._known()
         if name not in entries:
             hint = did_you_mean(str(name), entries) or f"; choose from {', '.join(self.query())}"
+            if self.kind == "env" and name in preset_files():
+                hint = f"; that is a preset: give it to simdeck.make, or write `extends: {name}`"
             raise UnknownNameError(f"unknown {self.kind} {str(name)!r}{hint}")
         if name in self._clashes:
             raise ConfigError(self._clashes[name])
@@ -103,6 +106,16 @@ class Registry(Generic[R]):
                 raise ConfigError(f"{_owner(entry)} did not register the {self.kind} {name!r}")
             entries[name] = self._as_record(loaded, {})
         return self.record(name)
+
+    def records(self) -> dict[str, R | Exception]:
+        """Every entry's record, or the error that loading it gave: a broken plugin hides no other."""
+        found: dict[str, R | Exception] = {}
+        for name in self.query():
+            try:
+                found[name] = self.record(name)
+            except Exception as error:
+                found[name] = error
+        return found
 
     __getitem__ = get
 

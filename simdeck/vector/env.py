@@ -69,7 +69,9 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         self._table = self._stepper.table
         # A masked reset returns the other envs' observations again, and a batch keeps no copy of them.
         self._lender = Lender(
-            self._table, always_copy=self.batched and autoreset_mode is AutoresetMode.DISABLED
+            self._table,
+            alternate=self.batched,
+            always_copy=self.batched and autoreset_mode is AutoresetMode.DISABLED,
         )
         self._envs = range(self.env_count)
         self._sent: set[int] = set()

@@ -17,8 +17,10 @@ class Lender:
     While the caller holds them all, steps go to page 0, which is copied out.
     """
 
-    def __init__(self, table: Table, *, always_copy: bool = False) -> None:
+    def __init__(self, table: Table, *, always_copy: bool = False, alternate: bool = False) -> None:
+        """With `alternate`, pages that are copied out take turns too, for a writer that can fail half-way."""
         self._table = table
+        self._alternate = alternate
         worthwhile = table.page_bytes >= _SMALLEST_LOAN_BYTES and table.observation_tree.arrays_only
         self._loans: dict[int, weakref.ref[np.ndarray] | None] = dict.fromkeys(
             range(1, PAGES) if worthwhile and not always_copy else ()
@@ -29,12 +31,12 @@ class Lender:
         for page, loan in self._loans.items():
             if page != current and (loan is None or loan() is None):
                 return page
-        return 0
+        return 1 - current if self._alternate and not self._loans else 0
 
     def hand_out(self, page: int) -> Any:
-        if page:
+        if page in self._loans:
             block, columns = self._table.view(page)
             self._loans[page] = weakref.ref(block)
         else:
-            columns = [column.copy() for column in self._table.pages[0]]
+            columns = [column.copy() for column in self._table.pages[page]]
         return self._table.observation_tree.batch(columns)

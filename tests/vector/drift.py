@@ -47,7 +47,7 @@ class Drift(gymnasium.Env):
 
     def _observe(self):
         place = np.full(self.observation_space["place"].shape, self.state[0], np.float32)
-        return {"place": place, "steps": int(self.state[1])}
+        return {"place": place, "steps": np.int64(self.state[1])}
 
 
 class DriftBatch:

@@ -113,7 +113,7 @@ def test_setting_an_option_that_the_env_does_not_keep_points_to_configure():
 
 def test_a_selection_reaches_only_its_envs_and_calls_no_method_unasked():
     with vec(config_of(), 3, "serial") as envs:
-        assert [each for each in envs.reset(options=[{"a": 1}, None, {"a": 3}])[1]["choice"]["a"]] == [
+        assert envs.reset(options=[{"a": 1}, None, {"a": 3}])[1]["choice"]["a"].tolist() == [
             1,
             0,
             3,
