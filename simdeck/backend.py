@@ -48,7 +48,7 @@ def reset_options(
 ) -> dict[str, Any]:
     """The options of a `reset`, checked against the `known` names.
 
-    Another name raises `ConfigError`. With `multi_agent` it only warns, since PettingZoo's checker passes one.
+    Another name raises `ConfigError`. With `multi_agent` it warns, since PettingZoo's checker passes one.
     """
     for name in options or ():
         if name not in known:

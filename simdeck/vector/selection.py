@@ -28,6 +28,14 @@ class Selection:
             for env, (is_method, value) in zip(self._envs, self._ask("look_up", name), strict=True)
         )
 
+    def has_attr(self, name: str) -> tuple[bool, ...]:
+        """Whether each env, or one of its wrappers, has the attribute."""
+        return self._ask("has_attr", name)
+
+    def is_wrapped(self, wrapper: type) -> tuple[bool, ...]:
+        """Whether each env has a wrapper of that class."""
+        return self._ask("is_wrapped", wrapper)
+
     def set_attr(self, name: str, values: Any) -> None:
         """Set an attribute. A list or tuple has a value for each env, and anything else is given to all."""
         values = values if isinstance(values, list | tuple) else [values] * len(self._envs)

@@ -7,7 +7,7 @@ from simdeck.build import assemble
 from simdeck.config import Config
 from simdeck.core.checks import ResultCheck
 from simdeck.core.info_keys import LIFE_LOST
-from simdeck.core.step import agent_spaces, is_multi_agent
+from simdeck.core.step import agent_spaces, is_multi_agent, stack_of
 from simdeck.errors import BadResultError, ConfigError
 from simdeck.workers.buffers.rows import Rows, Written
 from simdeck.workers.protocol import Description
@@ -116,9 +116,19 @@ class EnvSlot:
         found = self._find(name)
         return (True, None) if callable(found) else (False, found)
 
+    def has_attr(self, name: str) -> bool:
+        try:
+            self._find(name)
+        except AttributeError:
+            return False
+        return True
+
+    def is_wrapped(self, wrapper: type) -> bool:
+        return any(isinstance(layer, wrapper) for layer in stack_of(self.env))
+
     def set_attr(self, name: str, value: Any) -> None:
         env = self.env
-        if name in self.config.env.options and not self._has(name):
+        if name in self.config.env.options and not self.has_attr(name):
             raise ConfigError(
                 f"{name} is an option, which the env read when it was built, so setting it would do nothing; "
                 f"use configure({{'env.{name}': ...}}) on a vector env"
@@ -159,21 +169,14 @@ class EnvSlot:
 
         Normalisers keep their statistics, unless the caller gave a seed.
         """
-        carried = seed is None and self._has("stack_statistics") and self._find("stack_statistics")()
+        carried = seed is None and self.has_attr("stack_statistics") and self._find("stack_statistics")()
         self.close()
-        if carried and self._has("inherit_statistics"):
+        if carried and self.has_attr("inherit_statistics"):
             self._find("inherit_statistics")(carried)
         return self._seed_after_rebuild if seed is None else seed
 
     def _with_agents(self, result: Any) -> Any:
         return (result, list(self._env.agents)) if self._multi_agent else result
-
-    def _has(self, name: str) -> bool:
-        try:
-            self._find(name)
-        except AttributeError:
-            return False
-        return True
 
     def _find(self, name: str) -> Any:
         if hasattr(self.env, "get_wrapper_attr"):

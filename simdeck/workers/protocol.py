@@ -33,11 +33,11 @@ class OnLoss(Enum):
 ON_LOSS = {
     **dict.fromkeys(("step", "step_rows", "step_batch", "resume_task"), OnLoss.INTERRUPT),
     **dict.fromkeys(("reset", "reset_rows"), OnLoss.RESEED),
-    **dict.fromkeys(("render", "call", "look_up"), OnLoss.RESET_FIRST),
+    **dict.fromkeys(("render", "call", "look_up", "has_attr"), OnLoss.RESET_FIRST),
     **dict.fromkeys(
         ("describe", "probe", "configure", "set_attr", "repeat_rows", "begin_task"), OnLoss.REPEAT
     ),
-    **dict.fromkeys(("add_env", "share", "pause"), OnLoss.REPEAT),
+    **dict.fromkeys(("is_wrapped", "add_env", "share", "pause"), OnLoss.REPEAT),
 }
 """Every request that a pool takes. One that is not listed here is a `KeyError`."""
 

@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from tests.experiments.training.envs import config_of
+from tests.toys import toy
 
 pytestmark = pytest.mark.rllib
 
@@ -71,3 +72,38 @@ def test_env_config_sets_options_and_a_configs_seed_differs_between_envs(env_cre
     assert set(played[0]) == {10, 11}
     assert len(set(played)) == 3
     assert cues(second, 1) == played[0]
+
+
+def test_agents_that_outlive_another_and_reach_the_time_limit_are_bootstrapped(env_creator):
+    from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
+
+    with closing(env_creator(toy("Team", [{"time_limit": {"max_steps": 5}}]))()) as env:
+        episode = MultiAgentEpisode()
+        observations, infos = env.reset()
+        episode.add_env_reset(observations=observations, infos=infos)
+        while not episode.is_done:
+            actions = dict.fromkeys(episode.get_agents_to_act(), 0)
+            observations, rewards, terminated, truncated, infos = env.step(actions)
+            episode.add_env_step(
+                observations, actions, rewards, infos, terminateds=terminated, truncateds=truncated
+            )
+    ends = {agent: (each.is_terminated, each.is_truncated) for agent, each in episode.agent_episodes.items()}
+    assert ends == {"short": (True, False), "long": (False, True)}
+
+
+def test_evaluation_runners_get_other_seeds_than_training_runners(env_creator):
+    from ray.rllib.algorithms.ppo import PPOConfig
+    from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
+    from ray.tune import register_env
+
+    def first_observation(evaluating):
+        register_env("pole", env_creator({"env": {"type": "gymnasium", "id": "CartPole-v1"}, "seed": 1}))
+        config = PPOConfig().environment("pole")
+        config.in_evaluation = evaluating
+        runner = SingleAgentEnvRunner(config=config)
+        try:
+            return runner.sample(num_episodes=1)[0].get_observations(0).tolist()
+        finally:
+            runner.stop()
+
+    assert first_observation(False) == first_observation(False) != first_observation(True)
