@@ -16,7 +16,14 @@ def answer(value):
 
 print(answer(2), len(answer.stats.cache_misses))
 """
-PARTS = "from simdeck.kernels import inner\nfrom factor import FACTOR\n\n@inner\ndef scaled(value):\n    return value * FACTOR\n"
+PARTS = """
+from simdeck.kernels import inner
+from factor import FACTOR
+
+@inner
+def scaled(value):
+    return value * FACTOR
+"""
 
 pytestmark = pytest.mark.slow
 

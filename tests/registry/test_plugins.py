@@ -101,7 +101,9 @@ def test_its_preset_passes_the_same_checks_and_plays_the_same_episodes_in_a_work
 
 @pytest.mark.slow
 def test_its_preset_has_an_id_and_its_suite_runs(python):
-    program = "import gymnasium; print(type(gymnasium.make('simdeck:simdeck/famicom_demo-v0').unwrapped).__module__)"
+    program = (
+        "import gymnasium; print(gymnasium.make('simdeck:simdeck/famicom_demo-v0').unwrapped.__module__)"
+    )
     assert python("-c", program) == "famicom.env\n"
     results = json.loads(python("-m", "simdeck", "bench", "famicom_quick", "env.max_steps=40", "--json"))
     assert [cell["status"] for cell in results["cells"]] == ["ok"]

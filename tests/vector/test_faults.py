@@ -47,7 +47,8 @@ class Noting(gymnasium.Wrapper):
     def reset(self, *, seed=None, options=None):
         return self.env.reset(seed=seed)[0], {"note": Note(options["note"].text + "!")}
 
-with simdeck.make_vec({"env": "tests.toys:Counter", "wrappers": ["__main__:Noting"], "vector": {"workers": 1}}) as envs:
+config = {"env": "tests.toys:Counter", "wrappers": ["__main__:Noting"], "vector": {"workers": 1}}
+with simdeck.make_vec(config) as envs:
     assert envs.reset(options={"note": Note("hello")})[1]["note"][0] == Note("hello!")
 """
 

@@ -1,0 +1,69 @@
+format: 1
+imports: []
+seed: 0
+env:
+  type: carla_multi
+  render_mode: null
+  engine: standin
+  server:
+    binary: null
+    gpu: null
+    args: []
+    host: 127.0.0.1
+    port: 2000
+    start_timeout_s: 120.0
+    timeout_s: 30.0
+  maps_dir: null
+  scenarios: DEMO_JUNCTION
+  scenario_order: random
+  max_steps: 2
+  weathers: null
+  actors: {}
+  discrete_actions: true
+  squash_actions: false
+  max_throttle: 0.6
+  camera: rgb
+  camera_position: dash
+  width: 84
+  height: 84
+  send_measurements: false
+  reward: corl2017
+  planner: true
+  end_on_collision: true
+  collision_sensor: true
+  lane_sensor: true
+  remove_finished: false
+  autopilot: follower
+  autopilot_speed_kmh: 30.0
+  autopilot_obeys_lights: null
+  sync_server: true
+  fixed_delta_seconds: 0.05
+  log_dir: null
+  log_measurements: true
+  log_images: false
+wrappers: []
+runtime:
+  python: current
+  packages: []
+vector:
+  num_envs: 1
+  executor: null
+  workers: null
+  autoreset: next_step
+  overrides: []
+  threads: 1
+  timeout_s: 120.0
+  start_timeout_s: 600.0
+  max_restarts: 5
+  ray:
+    address: auto
+    num_cpus: 1.0
+    num_gpus: 0.0
+    resources: {}
+run:
+  episodes: 1
+  policy: random
+  policy_options: {}
+  videos: 0
+  reset_options: {}
+train: null
