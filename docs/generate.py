@@ -1,10 +1,11 @@
-"""Writes options.md from the declarations: `make docs`."""
+"""Writes options.md from the declarations, and api.md: `make docs`."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import api_page
 from pydantic import BaseModel
 
 from simdeck import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY
@@ -15,7 +16,6 @@ from simdeck.config.train import TrainOptions
 from simdeck.config.vector import RuntimeOptions, VectorOptions
 from simdeck.experiments.bench.suite import SuiteOptions
 
-PAGE = Path(__file__).with_name("options.md")
 SECTIONS = {"run": RunOptions, "vector": VectorOptions, "runtime": RuntimeOptions, "train": TrainOptions}
 WORDS = {"string": "text", "boolean": "true or false", "array": "list", "object": "mapping"}
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
@@ -23,7 +23,12 @@ BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiv
 Schema = dict[str, Any]
 
 
-def page() -> str:
+def pages() -> dict[Path, str]:
+    folder = Path(__file__).parent
+    return {folder / "options.md": options_page(), folder / "api.md": api_page.page()}
+
+
+def options_page() -> str:
     lines = ["# Options", "", "`make docs` writes this page from the declarations in the code.", ""]
     lines += ["## Sections", "", *table(Sections, nested=False)]
     for name, model in {**SECTIONS, "suite": SuiteOptions}.items():
@@ -100,4 +105,5 @@ def takes(field: Schema, models: Schema) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for file, text in pages().items():
+        file.write_text(text, encoding="utf-8")

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from simdeck.api import make
 from simdeck.cli.common import ConfigArgument, OverridesArgument, print_table, stdout_reserved
-from simdeck.config import resolve
+from simdeck.config import Config, resolve
 from simdeck.config.files import inline_yaml
 from simdeck.config.sources import SUITES, presets
 from simdeck.config.tree import Node
@@ -86,7 +87,16 @@ def check(
     loaded = resolution.config
     policy_factory(loaded)
     env_configs(loaded)
+    unchecked = _check_training(loaded)
+    if loaded.runtime.python == "current" and (problem := loaded.engine.requires.problem()):
+        unchecked.append(f"the {loaded.engine.name} engine cannot run here: it {problem}")
+    if env:
+        make(loaded).close()  # What a run would refuse is an error, and not a failed check.
+    else:
+        unchecked.append("the files that the env opens, and whether the wrappers fit it; --env builds it")
     typer.echo(f"{config}: valid; {loaded.env.type} on the {loaded.engine.name} engine")
+    for line in unchecked:
+        typer.echo(f"not checked: {line}")
     if not env:
         return
     from simdeck.testing import verdicts
@@ -98,6 +108,14 @@ def check(
         typer.echo(f"{mark:<5}{verdict.promise}" + (f": {remark}" if remark else ""))
         failed |= bool(verdict.failure)
     raise typer.Exit(int(failed))
+
+
+def _check_training(config: Config) -> list[str]:
+    if config.train is None:
+        return []
+    from simdeck.experiments.training.checks import check_training
+
+    return check_training(config)
 
 
 def schema() -> None:

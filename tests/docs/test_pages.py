@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, and its generated page is current.
+"""The manual's examples run, its links lead somewhere, and its generated pages are current.
 
 A page's blocks run in order in one empty folder. `<!-- not run: reason -->` before a block skips it,
 and `<!-- file: name -->` saves it there instead of running it.
@@ -22,8 +22,8 @@ CHECK_YAML = "import sys, simdeck; simdeck.load_config(sys.argv[1])"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
-def commands(page, folder):
-    for note, name, language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+def commands(page_text, folder):
+    for note, name, language, text in BLOCK.findall(page_text):
         if note == "file":
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
@@ -43,21 +43,25 @@ def commands(page, folder):
                     yield ["-m", *shlex.split(line, comments=True)]
 
 
-@pytest.mark.slow
-@pytest.mark.train
-@each_page
-def test_the_examples_run(page, tmp_path):
+def run_examples(page_text, folder):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    for command in commands(page, tmp_path):
+    for command in commands(page_text, folder):
         done = subprocess.run(
             [sys.executable, *command],
-            cwd=tmp_path,
+            cwd=folder,
             env=environment,
             capture_output=True,
             text=True,
             timeout=400,
         )
         assert done.returncode == 0, f"{shlex.join(command)}\n{done.stdout[-2000:]}\n{done.stderr[-3000:]}"
+
+
+@pytest.mark.slow
+@pytest.mark.train
+@each_page
+def test_the_examples_run(page, tmp_path):
+    run_examples(page.read_text(encoding="utf-8"), tmp_path)
 
 
 def anchors(page):
@@ -80,9 +84,9 @@ def test_the_readme_names_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name}" not in readme] == []
 
 
-def test_the_options_page_is_current():
+def test_the_generated_pages_are_current():
     # In a new process, whose registries hold nothing that a test has added.
-    check = "import generate, sys; sys.exit(generate.page() != generate.PAGE.read_text(encoding='utf-8'))"
+    check = "import generate as g; exit(any(f.read_text('utf-8') != text for f, text in g.pages().items()))"
     done = subprocess.run([sys.executable, "-c", check], cwd=ROOT / "docs", timeout=300)
     assert done.returncode == 0, "run `make docs`"
 

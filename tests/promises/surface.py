@@ -16,7 +16,17 @@ from simdeck.cli.app import _app
 from simdeck.wrappers.adapters import GymnasiumAdapter
 from simdeck.wrappers.base import Wrapper
 
-WHOLE_MODULES = ["", "config", "processes", "registry", "testing", "wrappers", "experiments.training"]
+WHOLE_MODULES = [
+    "",
+    "config",
+    "processes",
+    "registry",
+    "testing",
+    "wrappers",
+    "backend",
+    "learners",
+    "experiments.training",
+]
 WHOLE_MODULES += ["envs.carla", "envs.metadrive", "envs.nes", "envs.sc2"]
 SINGLE_NAMES = ["experiments.run:run", "experiments.run:Run", "integrations.aec:make_aec"]
 SINGLE_NAMES += ["integrations.old_gym:make_old_gym", "integrations.old_gym:OldGymEnv"]

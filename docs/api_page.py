@@ -1,0 +1,110 @@
+"""The text of api.md, from the public modules' `__all__`, signatures and docstrings."""
+
+import ast
+import inspect
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import simdeck
+
+MODULES = ["", "wrappers", "registry", "backend", "kernels", "testing", "config", "processes", "learners"]
+MODULES += ["experiments.run", "experiments.training", "envs.carla", "envs.metadrive", "envs.nes", "envs.sc2"]
+OWN_NAMES = {"experiments.run": ["run", "Run"], "kernels": ["kernel", "inner", "inlined"]}
+RETURNED = {"": ["simdeck.vector.env:SupervisedVectorEnv", "simdeck.vector.selection:Selection"]}
+# These import libraries that cannot share one environment, so they are read and not imported.
+ADAPTERS = {
+    "aec": ["make_aec"],
+    "ding": ["register_envs", "DingEnv"],
+    "old_gym": ["make_old_gym", "OldGymEnv"],
+    "rllib": ["env_creator"],
+    "sb3": ["make_vec_env"],
+    "tensors": ["to_torch"],
+}
+INTRODUCTION = """# Python API
+
+`make docs` writes this page from the code. These names are [kept in later releases](compatibility.md), with
+`simdeck.__version__`; any other is internal. `help()` on one gives its arguments, errors and an example.
+"""
+
+
+def page() -> str:
+    lines = [INTRODUCTION]
+    for name in MODULES:
+        module = import_module(f"simdeck.{name}".rstrip("."))
+        rows = [
+            row
+            for each in OWN_NAMES.get(name) or module.__all__
+            for row in describe(each, getattr(module, each))
+        ]
+        for path in RETURNED.get(name, ()):
+            rows += describe(path.partition(":")[2], simdeck.registry.import_object(path))
+        lines += section(module.__name__, module.__doc__, rows)
+    for name, names in ADAPTERS.items():
+        tree = ast.parse(
+            (Path(simdeck.__file__).parent / f"integrations/{name}.py").read_text(encoding="utf-8")
+        )
+        found = {getattr(node, "name", ""): node for node in tree.body}
+        rows = [row(each + source_parameters(found[each]), ast.get_docstring(found[each])) for each in names]
+        lines += section(f"simdeck.integrations.{name}", ast.get_docstring(tree), rows)
+    return "\n".join(lines)
+
+
+def section(title: str, docstring: str | None, rows: list[str]) -> list[str]:
+    return [f"## {title}", "", summary(docstring), "", "| Name | |", "|---|---|", *rows, ""]
+
+
+def describe(name: str, target: Any) -> Iterator[str]:
+    if not inspect.isclass(target) and not inspect.isfunction(target):
+        yield row(name, target.__doc__ if inspect.ismodule(target) else "")
+        return
+    is_plain = inspect.isclass(target) and (
+        issubclass(target, BaseException) or hasattr(target, "model_fields")
+    )
+    yield row(name + ("" if is_plain else parameters(target)), target.__doc__)
+    for member, value in vars(target).items() if inspect.isclass(target) else ():
+        value = getattr(value, "__func__", value)
+        if not member.startswith("_") and isinstance(value, property) and value.__doc__:
+            yield row(f"{name}.{member}", value.__doc__)
+        elif not member.startswith("_") and inspect.isfunction(value) and value.__doc__:
+            yield row(f"{name}.{member}{parameters(value)}", value.__doc__)
+
+
+def parameters(target: Any) -> str:
+    """Without annotations, and with `...` for a default that has no short spelling."""
+    try:
+        signature = inspect.signature(target)
+    except ValueError:
+        return ""
+    shown = [
+        each.replace(annotation=each.empty, default=each.default if is_short(each.default) else ...)
+        for each in signature.parameters.values()
+        if each.name not in ("self", "cls")
+    ]
+    return str(inspect.Signature(shown)).replace("Ellipsis", "...")
+
+
+def is_short(default: Any) -> bool:
+    return (
+        default is inspect.Parameter.empty
+        or type(default) in (type(None), bool, int, float, str)
+        or default == ()
+    )
+
+
+def source_parameters(node: ast.AST) -> str:
+    if not isinstance(node, ast.FunctionDef):
+        return ""
+    for argument in ast.walk(node.args):
+        if isinstance(argument, ast.arg):
+            argument.annotation = None
+    return f"({ast.unparse(node.args)})"
+
+
+def row(name: str, docstring: str | None) -> str:
+    return f"| `{name}` | " + summary(docstring).replace("|", "\\|") + " |"
+
+
+def summary(docstring: str | None) -> str:
+    return " ".join((docstring or "").strip().partition("\n\n")[0].split())
