@@ -14,13 +14,14 @@ MODULES += ["experiments.run", "experiments.training", "envs.carla", "envs.metad
 OWN_NAMES = {"experiments.run": ["run", "Run"], "kernels": ["kernel", "inner", "inlined"]}
 RETURNED = {"": ["simdeck.vector.env:SupervisedVectorEnv", "simdeck.vector.selection:Selection"]}
 # These import libraries that cannot share one environment, so they are read and not imported.
-ADAPTERS = {
-    "aec": ["make_aec"],
-    "ding": ["register_envs", "DingEnv"],
-    "old_gym": ["make_old_gym", "OldGymEnv"],
-    "rllib": ["env_creator"],
-    "sb3": ["make_vec_env"],
-    "tensors": ["to_torch"],
+READ_AS_TEXT = {
+    "envs.sc2.replays.dataset": ["ReplayDataset"],
+    "integrations.aec": ["make_aec"],
+    "integrations.ding": ["register_envs", "DingEnv"],
+    "integrations.old_gym": ["make_old_gym", "OldGymEnv"],
+    "integrations.rllib": ["env_creator"],
+    "integrations.sb3": ["make_vec_env"],
+    "integrations.tensors": ["to_torch"],
 }
 INTRODUCTION = """# Python API
 
@@ -41,13 +42,13 @@ def page() -> str:
         for path in RETURNED.get(name, ()):
             rows += describe(path.partition(":")[2], simdeck.registry.import_object(path))
         lines += section(module.__name__, module.__doc__, rows)
-    for name, names in ADAPTERS.items():
+    for name, names in READ_AS_TEXT.items():
         tree = ast.parse(
-            (Path(simdeck.__file__).parent / f"integrations/{name}.py").read_text(encoding="utf-8")
+            (Path(simdeck.__file__).parent / f"{name.replace('.', '/')}.py").read_text(encoding="utf-8")
         )
         found = {getattr(node, "name", ""): node for node in tree.body}
         rows = [row(each + source_parameters(found[each]), ast.get_docstring(found[each])) for each in names]
-        lines += section(f"simdeck.integrations.{name}", ast.get_docstring(tree), rows)
+        lines += section(f"simdeck.{name}", ast.get_docstring(tree), rows)
     return "\n".join(lines)
 
 
@@ -63,7 +64,7 @@ def describe(name: str, target: Any) -> Iterator[str]:
         issubclass(target, BaseException) or hasattr(target, "model_fields")
     )
     yield row(name + ("" if is_plain else parameters(target)), target.__doc__)
-    for member, value in vars(target).items() if inspect.isclass(target) else ():
+    for member, value in list(vars(target).items()) if inspect.isclass(target) else ():
         value = getattr(value, "__func__", value)
         if not member.startswith("_") and isinstance(value, property) and value.__doc__:
             yield row(f"{name}.{member}", value.__doc__)

@@ -10,7 +10,7 @@ from simdeck.wrappers.infos import NumericInfo
 from simdeck.wrappers.normalize import NormalizeObservation, NormalizeReward
 from simdeck.wrappers.observations import Flatten, FrameStack, Scale, SelectKeys
 from simdeck.wrappers.recording import RecordVideo
-from simdeck.wrappers.rewards import ClipReward, ScaleReward
+from simdeck.wrappers.rewards import ClipReward, RewardWrapper, ScaleReward
 from simdeck.wrappers.statistics import EpisodeStats
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "RecordVideo",
     "RescaleAction",
     "Resize",
+    "RewardWrapper",
     "Scale",
     "ScaleReward",
     "SelectKeys",
