@@ -3,6 +3,7 @@
 import ast
 import inspect
 from collections.abc import Iterator
+from enum import Enum
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,26 @@ READ_AS_TEXT = {
     "integrations.sb3": ["make_vec_env"],
     "integrations.tensors": ["to_torch"],
 }
+# Values have no docstrings of their own.
+VALUES = {
+    **{
+        f"{kind.upper()}_REGISTRY": f"The `Registry` of {kind}s.".replace("ys.", "ies.")
+        for kind in ("env", "wrapper", "policy", "learner")
+    },
+    "AnyEnv": "The type of what `make` returns: a Gymnasium env or a PettingZoo parallel env.",
+    "FilePath": "The type of an option that is a path. A relative one starts from the config file.",
+    "ImportPath": "The type of an option that is `package.module:name` or `file.py:name`.",
+    "RUNS_CODE": "Marks an option whose value is run, for `simdeck audit`.",
+    "Source": "The type of a config: a path, a name or a mapping.",
+    "Overrides": "The type of overrides: strings, or a mapping from dotted keys.",
+    "LOOPBACK": "The address that servers bind to.",
+    "ACTIONS": "DI-star's action types, in its order.",
+    **dict.fromkeys(
+        ("ACTION_INFO", "ENTITY_INFO", "SCALAR_INFO", "SPATIAL_INFO", "VALUE_FEATURE"),
+        "The fields of that part of DI-star's features.",
+    ),
+}
+INTERNAL_MEMBERS = {"sole_transform", "report_ended_games", "registry_name", "check_fits", "require_map_fits"}
 INTRODUCTION = """# Python API
 
 `make docs` writes this page from the code. These names are [kept in later releases](compatibility.md), with
@@ -58,17 +79,19 @@ def section(title: str, docstring: str | None, rows: list[str]) -> list[str]:
 
 def describe(name: str, target: Any) -> Iterator[str]:
     if not inspect.isclass(target) and not inspect.isfunction(target):
-        yield row(name, target.__doc__ if inspect.ismodule(target) else "")
+        yield row(name, target.__doc__ if inspect.ismodule(target) else VALUES.get(name))
         return
     is_plain = inspect.isclass(target) and (
-        issubclass(target, BaseException) or hasattr(target, "model_fields")
+        issubclass(target, BaseException | Enum) or hasattr(target, "model_fields")
     )
     yield row(name + ("" if is_plain else parameters(target)), target.__doc__)
     for member, value in list(vars(target).items()) if inspect.isclass(target) else ():
         value = getattr(value, "__func__", value)
-        if not member.startswith("_") and isinstance(value, property) and value.__doc__:
+        if member.startswith("_") or member in INTERNAL_MEMBERS or not value.__doc__:
+            continue
+        if isinstance(value, property):
             yield row(f"{name}.{member}", value.__doc__)
-        elif not member.startswith("_") and inspect.isfunction(value) and value.__doc__:
+        elif inspect.isfunction(value):
             yield row(f"{name}.{member}{parameters(value)}", value.__doc__)
 
 

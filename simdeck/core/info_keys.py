@@ -1,4 +1,4 @@
-"""The keys of `info` that simdeck reserves. The manual's page on wrappers lists them for users."""
+"""The keys of `info` that simdeck reserves. docs/wrappers.md lists them."""
 
 from typing import Final
 

@@ -28,6 +28,7 @@ def free_ports(count: int = 1) -> range:
 
 
 def accepts_connections(host: str, port: int, timeout_s: float = 1.0) -> bool:
+    """Whether a TCP connection to that port succeeds."""
     try:
         socket.create_connection((host, port), timeout_s).close()
     except OSError:

@@ -169,6 +169,7 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         return np.array(envs), observations, table.rewards[rows], *flags, self._infos(envs, rows)
 
     def render(self) -> tuple[Any, ...]:
+        """A frame from each env."""
         self._require_received(self._envs)
         return tuple(self._pool.ask_all("render"))
 
