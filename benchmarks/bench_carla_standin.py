@@ -63,6 +63,8 @@ class Scene:
         self.frames: SimpleQueue[int] = SimpleQueue()
         for camera in self.cameras:
             camera.listen(lambda image: self.frames.put(image.frame))
+        for car in self.cars:
+            car.set_target_velocity(carla.Vector3D(0.01, 0.01, 0))  # Which takes it out of neutral.
         time.sleep(0.5)  # `listen` returns before the stream is connected.
 
     def drive(self) -> None:

@@ -97,9 +97,11 @@ class ActorOptions(_Overrides):
     type: ActorType | None = None
     """By default a car, or what a built-in scenario has under this name."""
     driver: Literal["agent", "autopilot", "keyboard"] | None = None
-    """Who acts; by default `agent`. Only those actors are in `agents`. A camera has no driver."""
+    """Who acts; by default `agent`. Only those and `observed` ones are in `agents`. A camera has no driver."""
     blueprint: str | None = None
     """A blueprint's id, or a wildcard pattern from whose matches each episode draws one."""
+    observed: bool | None = None
+    """List an autopilot or keyboard actor in `agents`. Its actions are ignored."""
 
 
 class ActorSpec(SharedOptions):
@@ -109,7 +111,16 @@ class ActorSpec(SharedOptions):
     type: ActorType
     driver: str | None
     blueprint: str | None = None
+    observed: bool = False
 
     @property
     def moves(self) -> bool:
         return self.type not in ("traffic_light", "camera")
+
+    @property
+    def is_agent(self) -> bool:
+        return self.driver == "agent" or self.observed
+
+    def is_watched(self, render_mode: str | None) -> bool:
+        """Whether anything reads its sensors."""
+        return self.is_agent or self.driver == "keyboard" or self.log_images or render_mode is not None

@@ -18,5 +18,5 @@ def convert(file: Annotated[Path, typer.Argument(help="A macad-gym config, as JS
         config, notes = macad.convert(original)
     except ConfigError as error:
         raise ConfigError(f"{file}: {error}") from None
-    sys.stdout.writelines(f"# {note}\n" for note in notes)
+    sys.stdout.writelines(f"# {line}\n" for note in notes for line in note.splitlines())
     write_yaml(config, sys.stdout)

@@ -1,6 +1,8 @@
 """`carla_multi`: several actors in one CARLA world, as a PettingZoo parallel env."""
 
 import copy
+import os
+import warnings
 import weakref
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -17,7 +19,7 @@ from simdeck.core.checks import finite_number
 from simdeck.envs.carla.actions import actions_for, decode_all
 from simdeck.envs.carla.keyboard import Keyboard
 from simdeck.envs.carla.logs import EpisodeLog
-from simdeck.envs.carla.macad import convert
+from simdeck.envs.carla.macad import convert, unknown_keys
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.record import RECORDS
 from simdeck.envs.carla.render import Mosaic
@@ -61,7 +63,7 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
         from simdeck.envs.carla.server.supervisor import Supervisor
 
         self._specs, scenarios = actor_specs(options), all_scenarios(options)
-        agents = {name: spec for name, spec in self._specs.items() if spec.driver == "agent"}
+        agents = {name: spec for name, spec in self._specs.items() if spec.is_agent}
         self._logging = any(spec.log_images or spec.log_measurements for spec in self._specs.values())
         if self._logging and options.log_dir is None:
             raise ConfigError("log_images and log_measurements need log_dir, which only `simdeck run` sets")
@@ -93,10 +95,16 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
     def from_macad(cls, config: Mapping[str, Any], **options: Any) -> ParallelEnv[str, Any, Any]:
         """The env of a macad-gym config, in wrappers that scale and stack its images as macad-gym did.
 
-        `options` are added to those of the config, as in `engine="attach"`.
+        `options` are added to those of the config, as in `engine="attach"`. As in macad-gym, logs go to
+        `CARLA_OUT` or `~/carla_out`, unless `log_dir` is given.
         """
         converted, _ = convert(config)
-        env = cls({key: value for key, value in converted["env"].items() if key != "type"}, **options)
+        if ignored := unknown_keys(config):
+            warnings.warn(
+                f"macad-gym ignores these keys, and so does simdeck: {'; '.join(ignored)}", stacklevel=2
+            )
+        own = {key: value for key, value in converted["env"].items() if key != "type"}
+        env = cls(own | {"log_dir": os.environ.get("CARLA_OUT") or "~/carla_out"}, **options)
         for wrapper in converted.get("wrappers", ()):
             [(name, wrapper_options)] = wrapper.items()
             env = WRAPPER_REGISTRY.build(name, env, **wrapper_options)
@@ -159,7 +167,8 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
             raise ResetNeeded("there is no episode under way; call reset")
         actors = {name: episode.actors[name] for name in agents}
         for name, control in decode_all(actions, self._actions, agents).items():
-            actors[name].control = control
+            if actors[name].spec.driver == "agent":
+                actors[name].control = control
         previous = {name: actor.now for name, actor in actors.items()}
         self.agents = []  # Until the step is through: after any error, only reset will do.
         if self._keyboard is not None:
@@ -193,6 +202,12 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
         self.agents, self._episode, self._log = [], None, None
         if self._closer is not None:
             self._closer()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         if self._supervisor.session is not None:

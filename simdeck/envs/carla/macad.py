@@ -1,19 +1,20 @@
-"""macad-gym's configs, read strictly and turned into simdeck's."""
+"""macad-gym's configs, read and turned into simdeck's."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from simdeck.envs.carla.actor_options import ActorType, CameraPosition
 from simdeck.envs.carla.options import CarlaOptions, ScenarioName
 from simdeck.envs.carla.scenarios.actor_specs import all_scenarios
 from simdeck.envs.carla.scenarios.builtin import ACTOR_TYPES
 from simdeck.envs.carla.scenarios.model import Place, Weather, town_name
-from simdeck.errors import ConfigError
+from simdeck.errors import ConfigError, did_you_mean
 from simdeck.registry import Options
 
 _CAMERAS = {"semseg": "semantic", "semseg_raw": "semantic_raw"}
+_UNREAD = ("framestack", "squash_action_logits", "scenarios", "server_process", "convert_images_to_video")
 _TYPES = {name.lower(): name for name in get_args(ActorType)}
 
 
@@ -22,7 +23,13 @@ def _spelt(value: Any) -> Any:
     return _TYPES.get(value.lower(), value) if isinstance(value, str) else value
 
 
-class _Shared(Options):
+class _Section(Options):
+    """A part of a config. macad-gym runs whatever other keys it has."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class _Shared(_Section):
     """The keys of both `env` and an actor."""
 
     x_res: int | None = Field(None, ge=1)
@@ -69,14 +76,14 @@ class _Actor(_Shared):
     convert_images_to_video: Any = None
 
 
-class _Trip(Options):
+class _Trip(_Section):
     """An actor's start and end."""
 
     start: Place
     end: Place | None = None
 
 
-class _Scenario(Options):
+class _Scenario(_Section):
     """A scenario written out in macad-gym's keys."""
 
     map: str | None = None
@@ -87,7 +94,7 @@ class _Scenario(Options):
     num_pedestrians: int = 0
 
 
-class MacadConfig(Options):
+class MacadConfig(_Section):
     """A whole macad-gym config."""
 
     scenarios: ScenarioName | _Scenario | tuple[ScenarioName | _Scenario, ...]
@@ -118,11 +125,18 @@ class MacadConfig(Options):
 def convert(config: MacadConfig | Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """A simdeck config, and a note on each thing that it does differently."""
     macad = MacadConfig.parse(config)
-    scenarios = [each for entry in macad.entries for each in _scenarios(entry, macad)]
     actors = {name: _actor(actor, macad.env) for name, actor in macad.actors.items()}
-    wrappers, notes = _wrappers(
-        macad.env, [each for each in actors.values() if each.get("driver") == "agent"]
-    )
+    agents = [each for each in actors.values() if each.get("driver") == "agent"]
+    if unattended := not agents:
+        agents = [each for each in actors.values() if "driver" in each]
+        for each in agents:
+            each["observed"] = True
+    wrappers, notes = _wrappers(macad.env, agents)
+    scenarios = [each for entry in macad.entries for each in _scenarios(entry, macad, notes)]
+    if unattended:
+        notes.append(
+            "No actor is an agent, so all are `observed`: their actions are ignored, as in macad-gym."
+        )
     settings = {
         "discrete_actions": macad.env.discrete_actions,
         "squash_actions": macad.env.squash_action_logits and not macad.env.discrete_actions,
@@ -140,6 +154,16 @@ def convert(config: MacadConfig | Mapping[str, Any]) -> tuple[dict[str, Any], li
         if actor:
             env.setdefault("actors", {})[name] = actor
     CarlaOptions.parse(env)
+    notes += [f"Ignored, as by macad-gym: {each}" for each in unknown_keys(macad)]
+    if unread := [
+        f"actors.{name}.{key}"
+        for name, actor in macad.actors.items()
+        for key in _UNREAD
+        if _differs(actor, macad.env, key)
+    ]:
+        notes.append(f"Ignored, since macad-gym does not read them there: {', '.join(unread)}.")
+    if macad.env.verbose:
+        notes.append("verbose: nothing is printed. Use log_measurements.")
     if macad.env.render or any(actor.render for actor in macad.actors.values()):
         notes.append("render, spectator_loc: no window opens. Use run.videos, or render_mode: rgb_array.")
     if macad.env.squash_action_logits and macad.env.discrete_actions:
@@ -147,19 +171,48 @@ def convert(config: MacadConfig | Mapping[str, Any]) -> tuple[dict[str, Any], li
     return {"env": {"type": "carla_multi", **env}, **({"wrappers": wrappers} if wrappers else {})}, notes
 
 
-def _scenarios(entry: str | _Scenario, macad: MacadConfig) -> list[Any]:
+def unknown_keys(config: MacadConfig | Mapping[str, Any]) -> list[str]:
+    """The keys that macad-gym does not have, each with the one that was probably meant."""
+    macad = MacadConfig.parse(config)
+    sections: list[tuple[str, Options]] = [("", macad), ("env.", macad.env)]
+    sections += [(f"actors.{name}.", actor) for name, actor in macad.actors.items()]
+    for entry in macad.entries:
+        if isinstance(entry, _Scenario):
+            sections += [("scenarios.", entry)]
+            sections += [(f"scenarios.actors.{name}.", trip) for name, trip in entry.actors.items()]
+    return [
+        f"{prefix}{key}{did_you_mean(key, type(section).model_fields)}"
+        for prefix, section in sections
+        for key in section.model_extra or ()
+    ]
+
+
+def _differs(actor: _Actor, env: _Env, key: str) -> bool:
+    """Whether an actor's key asks for something that the env's does not."""
+    return (
+        key in actor.model_fields_set
+        and bool(value := getattr(actor, key))
+        and value != getattr(env, key, None)
+    )
+
+
+def _scenarios(entry: str | _Scenario, macad: MacadConfig, notes: list[str]) -> list[Any]:
     """macad-gym spawns the actors of the config, which may be only some of the scenario's."""
     if isinstance(entry, str):
         written = [each.model_dump(mode="json") for each in all_scenarios(CarlaOptions(scenarios=entry))]
     else:
-        written = [entry.model_dump(mode="json") | {"map": entry.map or macad.env.server_map}]
+        written = [
+            entry.model_dump(mode="json", include=set(_Scenario.model_fields))
+            | {"map": entry.map or macad.env.server_map}
+        ]
         written[0]["weathers"] = written[0].pop("weather_distribution")
     unchanged = isinstance(entry, str)
     for scenario in written:
-        town = scenario["map"] = town_name(scenario["map"])
-        label = scenario.get("name", "the scenario")
-        if macad.env.server_map and town_name(macad.env.server_map) != town:
-            raise ConfigError(f"env.server_map is {macad.env.server_map}, and {label} is set in {town}")
+        own, label = town_name(scenario["map"]), scenario.get("name", "the scenario")
+        scenario["map"] = town_name(macad.env.server_map or own)
+        if scenario["map"] != own:
+            notes.append(f"{label} is set in {own}, but as in macad-gym it runs in env.server_map.")
+            unchanged = False
         trips = scenario["actors"]
         if missing := [name for name in macad.actors if name not in trips]:
             raise ConfigError(f"actors.{missing[0]} has no start in {label}, which has {', '.join(trips)}")

@@ -5,10 +5,10 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from simdeck.envs.carla.actor_options import MACAD_KEYS, ActorOptions, SharedOptions
-from simdeck.envs.carla.scenarios.actor_specs import actor_specs, all_scenarios
+from simdeck.envs.carla.scenarios.actor_specs import all_scenarios, uses_cameras
 from simdeck.envs.carla.scenarios.builtin import DEMO_TOWN, named_scenarios
 from simdeck.envs.carla.scenarios.model import ActorName, Scenario, Weather
-from simdeck.registry import EnvOptions, FilePath, Options
+from simdeck.registry import RUNS_CODE, EnvOptions, FilePath, Options
 
 
 def _known_scenario(name: str) -> str:
@@ -17,18 +17,19 @@ def _known_scenario(name: str) -> str:
 
 
 ScenarioName = Annotated[str, AfterValidator(_known_scenario)]
+_Gpu = Annotated[int, Field(ge=0)]
 OneScenario = ScenarioName | Scenario
 
 
 class ServerOptions(Options):
     """How to start or reach the server."""
 
-    binary: FilePath | None = None
+    binary: Annotated[FilePath | None, RUNS_CODE] = None
     """For `launch`: CarlaUE4.sh or CarlaUE4.exe; by default the environment variable `CARLA_SERVER`."""
-    gpu: int | None = Field(None, ge=0)
-    """For `launch`: the number of the GPU that renders."""
-    args: tuple[str, ...] = ()
-    """For `launch`: more arguments for the binary, such as `-quality-level=Low`."""
+    gpu: _Gpu | Annotated[tuple[_Gpu, ...], Field(min_length=1)] | None = None
+    """For `launch`: the number of the GPU that renders. Of a list, each server takes the least used."""
+    args: Annotated[tuple[str, ...], RUNS_CODE] = ()
+    """For `launch`: more arguments for the binary. With `-nullrhi` it needs no GPU, and has no cameras."""
     host: str = Field("127.0.0.1", min_length=1)
     """For `attach`: where the server runs."""
     port: int = Field(2000, ge=1, le=65535)
@@ -111,5 +112,6 @@ class CarlaOptions(SharedOptions, EnvOptions):
             raise ValueError(
                 f"the stand-in has only {DEMO_TOWN}; set maps_dir to a folder that holds {towns[0]}.xodr"
             )
-        actor_specs(self)
+        if uses_cameras(self) and "-nullrhi" in self.server.args:
+            raise ValueError("with -nullrhi in server.args the server renders nothing; set camera: none")
         return self

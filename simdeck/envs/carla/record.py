@@ -42,6 +42,7 @@ RECORDS = {
         episode_options=_episode_options,
         policies={"scripted": "simdeck.envs.carla.scripted:ScriptedDriver"},
         commands={"convert": "simdeck.envs.carla.cli:convert"},
+        doctor="simdeck.envs.carla.doctor:findings",
         log_option="log_dir",
         measures={"success": "reached_goal", "crash": "collided"},
     )

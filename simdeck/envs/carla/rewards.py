@@ -27,7 +27,8 @@ def custom(previous: Measurements, current: Measurements) -> float:
 
 
 def _progress(previous: Measurements, current: Measurements) -> float:
-    return max(-10.0, min(10.0, previous.distance_to_goal - current.distance_to_goal))
+    """Only gains are clipped. If the jump after a wrong turn were too, the detour would be paid for."""
+    return min(10.0, previous.distance_to_goal - current.distance_to_goal)
 
 
 def _pace(current: Measurements) -> float:

@@ -12,6 +12,7 @@ _UNREAL_FLAGS = (
     "-prefernvidia", "-quality-level", "-renderoffscreen", "-resx", "-resy", "-vulkan", "-windowed",
 )  # fmt: skip
 _LAST_PORT = 65_535
+_LONGEST_DELAY_S = 60
 
 
 def _is_unreal_flag(argument: str) -> bool:
@@ -30,6 +31,10 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("-carla-streaming-port", dest="streaming_port", type=int, metavar="N+1")
     parser.add_argument("--maps-dir", type=Path, metavar="DIR", help="holds NAME.xodr or NAME.xodr.gz")
+    parser.add_argument("-nullrhi", action="store_true", help="cameras send nothing")
+    parser.add_argument(
+        "--render-delay", type=float, default=0.0, metavar="S", help="slows each frame's images"
+    )
     options = parser.parse_args([each for each in arguments if not _is_unreal_flag(each)])
     if options.streaming_port is None:
         options.streaming_port = options.port + 1
@@ -38,6 +43,8 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
             parser.error(f"port {port} is not between 1 and {_LAST_PORT}")
     if options.maps_dir is not None and not options.maps_dir.is_dir():
         parser.error(f"--maps-dir: {options.maps_dir} is not a folder")
+    if not 0 <= options.render_delay <= _LONGEST_DELAY_S:
+        parser.error(f"--render-delay is from 0 to {_LONGEST_DELAY_S} seconds")
     return options
 
 
@@ -47,9 +54,11 @@ def main() -> None:
     # numba imports SciPy where it is installed, for routines that go unused here, which slows the start.
     sys.modules["scipy"] = None  # type: ignore[assignment]
     from simdeck.standins.carla.protocol.server import serve
+    from simdeck.standins.carla.simulation.simulator import Graphics
 
     with suppress(KeyboardInterrupt):
-        serve(options.port, options.streaming_port, options.maps_dir)
+        graphics = Graphics(not options.nullrhi, options.render_delay)
+        serve(options.port, options.streaming_port, options.maps_dir, graphics)
 
 
 if __name__ == "__main__":

@@ -13,15 +13,11 @@ if find_spec("carla") is None:
 
 
 @pytest.fixture(scope="session")
-def own_server(tmp_path_factory):
+def own_server():
     """The options of an env that starts a server for itself. CARLA builds DemoTown from its OpenDRIVE."""
     if not REAL:
         return {"engine": "standin", "scenarios": "DEMO_JUNCTION"}
-    from simdeck.standins.carla.towns.demo_town import opendrive
-
-    folder = tmp_path_factory.mktemp("towns")
-    (folder / "DemoTown.xodr").write_text(opendrive())
-    return {"engine": "launch", "scenarios": "DEMO_JUNCTION", "maps_dir": folder}
+    return {"engine": "launch", "scenarios": "DEMO_JUNCTION"}
 
 
 @pytest.fixture(scope="session")

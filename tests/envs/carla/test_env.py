@@ -11,7 +11,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from simdeck import ConfigError
 from simdeck.envs.carla import CarlaMultiEnv
 from simdeck.envs.carla.actions import BRAKE, FORWARD, FORWARD_LEFT, LEFT, RIGHT
-from simdeck.envs.carla.scenarios.model import WEATHERS
+from simdeck.envs.carla.scenarios.model import UNNUMBERED_WEATHERS, WEATHERS
 from simdeck.envs.carla.world.sensors import Collisions
 from simdeck.errors import BadResultError
 from simdeck.testing import check_env
@@ -211,7 +211,7 @@ def test_render_tiles_every_view_and_a_passive_camera_is_no_agent(make_env):
 
 
 def test_every_weather_is_one_of_carlas_and_reaches_the_server(make_env):
-    assert len({str(getattr(carla.WeatherParameters, name)) for name in WEATHERS}) == 14
+    assert len({str(getattr(carla.WeatherParameters, name)) for name in WEATHERS + UNNUMBERED_WEATHERS}) == 22
     env = make_env(scenarios=scene(car=EASTWARDS), camera="none")
     assert env.reset(options={"weather": 5})[1]["car"]["choice"]["weather"] == "HardRainNoon"
     assert session_of(env).world.get_weather() == carla.WeatherParameters.HardRainNoon
@@ -338,3 +338,22 @@ def test_max_throttle_caps_what_reaches_the_car(make_env):
 @pytest.mark.parametrize(("step_s", "fps"), [(0.05, "20"), (0.08, "12.5")])
 def test_render_fps_is_an_int_where_it_is_whole(make_env, step_s, fps):
     assert repr(make_env(fixed_delta_seconds=step_s).metadata["render_fps"]) == fps
+
+
+def test_cars_start_at_rest_and_in_gear(make_env):
+    env = make_env(camera="none")
+    assert env.reset()[1]["car1"]["z"] == pytest.approx(0, abs=0.1)
+    assert repeat(env, {"car1": FORWARD}, 6)[4]["car1"]["forward_speed"] > 0.2
+
+
+def test_mounting_a_kerb_is_no_collision(make_env):
+    env = make_env(scenarios=scene(car=EASTWARDS | {"start": [-40, 1.75, 0, 90]}), camera="none")
+    info = env.reset()[1]["car"]
+    while info["y"] < 6:
+        info = env.step({"car": FORWARD})[4]["car"]
+    assert (info["collided"], info["intersection_offroad"]) == (False, 1)
+
+
+def test_a_spawn_that_fails_is_tried_higher(make_env, monkeypatch):
+    monkeypatch.setattr("simdeck.envs.carla.world.spawn.VEHICLE_LIFT_M", -0.3)  # As if the mesh lay higher.
+    assert make_env(camera="none").reset()[1]["car1"]["z"] == pytest.approx(0, abs=0.1)

@@ -108,7 +108,6 @@ def test_only_the_configs_actors_take_part():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"scenarios": "SSUI3C_TOWN3"}, "server_map is .*Town01, and SSUI3C_TOWN3 is set in Town03"),
         ({"actors": {"car": ACTOR}}, "actors.car has no start in DEFAULT_SCENARIO_TOWN1"),
         ({"actors": {"vehicle1": {"reward_function": "fast"}}}, "actors.vehicle1.reward_function: should be"),
         ({"env": {}, "scenarios": {"actors": {"vehicle1": EASTWARDS}}}, "names a town"),
@@ -122,7 +121,6 @@ def test_a_config_that_contradicts_itself_is_refused(change, message):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("stop_sign_urban_intersection_3c", r":16: env.synch_server: .* did you mean sync_server"),
         ("urban_2_car_1_ped", "no top-level `scenarios`"),
         ("urban_signal_intersection_3c", r":2: scenarios: .* did you mean SUI3C_TOWN3"),
     ],
@@ -142,8 +140,29 @@ def test_a_preset_equals_the_config_that_macad_gym_registers(test_data):
     original = json.loads(
         (test_data / "carla/macad-configs/stop_sign_urban_intersection_3c.json").read_text()
     )
-    del original["env"]["synch_server"]
     assert load_config(convert(original)[0]) == load_config("carla_macad_3c")
+
+
+def test_what_macad_gym_ignores_is_ignored_with_a_comment(tmp_path):
+    original = macad({"a": EASTWARDS | {"colour": 1}}, {"synch_server": False}, a={"framestack": 2})
+    original["scenarios"] |= {"map": "Town05", "city": "Town01"}
+    (tmp_path / "old.json").write_text(json.dumps(original | {"comment": "mine"}))
+    printed = run_convert(tmp_path / "old.json")
+    comments = "".join(line for line in printed.splitlines() if line.startswith("#"))
+    expected = ("env.synch_server; did you mean sync_server?", "actors.a.colour", "scenarios.city", "comment")
+    assert all(each in comments for each in (*expected, "actors.a.framestack", "is set in Town05"))
+    assert "map: DemoTown" in printed
+    with pytest.warns(UserWarning, match="env.synch_server"):
+        CarlaMultiEnv.from_macad(original, engine="standin")
+
+
+def test_cars_that_are_all_on_autopilot_are_observed_and_logged(from_macad, tmp_path, monkeypatch):
+    monkeypatch.setenv("CARLA_OUT", str(tmp_path))
+    env = from_macad(macad({"a": SHORT}, a={"auto_control": True, "log_measurements": True}))
+    env.reset(seed=0)
+    observations, _, _, _, infos = repeat(env, {"a": 4}, 200)
+    assert (observations["a"].shape, infos["a"]["reached_goal"]) == ((84, 84, 3), True)
+    assert (tmp_path / "seed0-0000" / "a.jsonl").exists()
 
 
 # Each test from here on is of something that macad-gym gets wrong.

@@ -47,6 +47,7 @@ LIGHT = {"start": [-12, 4, 0]}
         ({"actors": {"car1": {"width": 0}}}, "car1.width: "),
         ({"actors": {"car1": {"width": True}}}, "should be a number"),
         ({"actors": {"car1": {"reward": "corl2107"}}}, "did you mean corl2017"),
+        ({"engine": "launch", "server": {"args": ["-nullrhi"]}}, "renders nothing"),
         ({"max_throttle": float("nan")}, "max_throttle: "),
         ({"scenarios": scene(car=EASTWARDS | {"start": [0, float("nan"), 0]})}, "car.start"),
         ({"log_images": True}, "need log_dir"),
@@ -153,3 +154,12 @@ def test_the_catalogue_agrees_with_macad_gyms_tables(test_data):
             pairs = [(each.actors["vehicle1"].start, each.actors["vehicle1"].end) for each in ours]
             assert pairs == [(each["start_pos_id"], each["end_pos_id"]) for each in scenario]
             assert ours[0].num_pedestrians == scenario[0]["num_pedestrians"]
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [({"x_res": 84}, "use width"), ({"actors": {"car1": {"auto_control": True}}}, "driver: autopilot")],
+)
+def test_macad_gyms_keys_are_refused_with_what_replaces_them(options, advice):
+    with pytest.raises(ConfigError, match=f"macad-gym's key.*{advice}"):
+        CarlaMultiEnv(DEMO | options)

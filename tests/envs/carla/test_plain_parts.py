@@ -3,6 +3,7 @@
 import cmath
 import gzip
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import carla
@@ -14,13 +15,18 @@ from hypothesis import strategies as st
 from simdeck import ConfigError
 from simdeck.envs.carla import Measurements
 from simdeck.envs.carla.actions import ContinuousActions, DiscreteActions
+from simdeck.envs.carla.driving.autopilot import Follower
 from simdeck.envs.carla.driving.pedestrian import walk_towards
-from simdeck.envs.carla.driving.right_of_way import Body
-from simdeck.envs.carla.driving.road_graph import RoadGraph
+from simdeck.envs.carla.driving.right_of_way import Body, Traffic
+from simdeck.envs.carla.driving.road_graph import RoadGraph, heading_of
+from simdeck.envs.carla.opendrive.demo_town import opendrive
 from simdeck.envs.carla.opendrive.files import read_town_file
 from simdeck.envs.carla.rewards import REWARDS
 from simdeck.envs.carla.world.sensors import Collisions
-from simdeck.standins.carla.towns.demo_town import opendrive
+from simdeck.standins.carla.geometry import Pose
+from simdeck.standins.carla.simulation.actors import Description, Vehicle
+from simdeck.standins.carla.simulation.blueprints import BLUEPRINTS
+from simdeck.standins.carla.simulation.dynamics import Handling
 
 BEFORE = Measurements(distance_to_goal=30.0, forward_speed=4.0, intersection_otherlane=1)
 CRASH = BEFORE._replace(
@@ -38,6 +44,7 @@ LEAP = BEFORE._replace(distance_to_goal=0.0, forward_speed=40.0, reached_goal=Tr
     [
         ("corl2017", CRASH, 2 + 0.1 - 0.00002 - 2 - 2),
         ("corl2017", LEAP, 10 + 1.8),
+        ("corl2017", BEFORE._replace(distance_to_goal=317.0), -287),
         ("lane_keep", CRASH, 0.6 - 100 - 1 - 2),
         ("lane_keep", LEAP, 3 - 1),
         ("custom", CRASH, 2 + 0.6 - 100 - 0.05 - 0.1),
@@ -153,3 +160,33 @@ def test_a_town_that_unpacks_past_the_limit_is_refused(tmp_path):
     bomb.write_bytes(gzip.compress(bytes(1 << 20)) * 6000)
     with pytest.raises(ConfigError, match="limit of 128 MiB once unpacked"):
         read_town_file(bomb)
+
+
+@pytest.mark.parametrize("gain", [0.6, 0.8, 1.1])
+@pytest.mark.parametrize("sluggishness", [0.3, 1, 2])
+@pytest.mark.parametrize("end", [(-1.75, 40, 0), (1.75, -40, 0)])
+def test_the_follower_keeps_its_lane_in_cars_that_handle_otherwise(town, gain, sluggishness, end):
+    usual = Handling()
+    handling = usual._replace(
+        neutral_s=0,
+        steering_gain=gain,
+        steering_lag_s_per_m_s=usual.steering_lag_s_per_m_s * sluggishness,
+        engine_lag_s=usual.engine_lag_s * sluggishness,
+        pull_m_s2=usual.pull_m_s2 / sluggishness**0.5,
+        brakes_m_s2=usual.brakes_m_s2 / sluggishness,
+    )
+    blueprint = replace(BLUEPRINTS["vehicle.tesla.model3"], handling=handling)
+    car = Vehicle(0, Description(blueprint, {"color": (5, "0,0,0")}), Pose(-60, 1.75))
+    body = Body(SimpleNamespace(id=0, bounding_box=SimpleNamespace(extent=carla.Vector3D(*car.extent))))
+    body.point = -60 + 1.75j
+    follower = Follower(body, town.plan((-60, 1.75, 0), end), Traffic(), {}, 30 / 3.6, False)
+    for _ in range(600):
+        throttle, steer = follower.advise()
+        car.apply([max(throttle, 0), steer, max(-throttle, 0)])
+        car.accelerate(0.05)
+        car.move(car.ahead(0.05))
+        body.point, body.heading = complex(*car.pose[:2]), heading_of(car.pose.yaw)
+        body.speed_m_s = car.speed_ms
+        follower.update()
+        assert abs(follower.offset_m) < 1.75 - 1.05
+    assert 0 < follower.along_m - follower.route.length_m < 5

@@ -14,10 +14,11 @@ import pytest
 from gymnasium.error import ResetNeeded
 
 from simdeck import ConfigError, SimulatorError
-from simdeck.envs.carla import CarlaMultiEnv
+from simdeck.envs.carla import CarlaMultiEnv, doctor
 from simdeck.envs.carla.actions import FORWARD
+from simdeck.envs.carla.opendrive.demo_town import opendrive
+from simdeck.envs.carla.server.locks import claim_gpu
 from simdeck.processes import LOOPBACK, free_ports
-from simdeck.standins.carla.towns.demo_town import opendrive
 from tests.envs.carla.helpers import EASTWARDS, repeat, scene, server_of, session_of, spawned, standin_only
 
 PATIENCE_S = 60
@@ -132,10 +133,64 @@ def test_two_envs_cannot_share_an_attached_server(make_env, shared_server, close
     assert first.step({})[4]["car1"]["step"] == 1
 
 
-def test_a_server_of_another_version_is_named_in_a_warning(make_env, monkeypatch):
-    monkeypatch.setattr(carla.Client, "get_server_version", lambda client: "0.9.13")
-    with pytest.warns(UserWarning, match=r"client is version 0\.9\.16 and the server is 0\.9\.13"):
+def test_a_server_of_another_release_is_refused(make_env, monkeypatch):
+    monkeypatch.setattr(carla.Client, "get_server_version", lambda client: "0.9.15")
+    with pytest.raises(SimulatorError, match=r"client is version 0\.9\.16 and the server is 0\.9\.15"):
         make_env(camera="none").reset()
+
+
+@pytest.mark.parametrize("version", ["0.9.16-dirty", "d70247b"])
+def test_a_server_built_from_source_is_named_in_a_warning(make_env, monkeypatch, version):
+    monkeypatch.setattr(carla.Client, "get_server_version", lambda client: version)
+    with pytest.warns(UserWarning, match=f"the server is {version}"):
+        make_env(camera="none").reset()
+
+
+@pytest.mark.parametrize("camera", ["none", "depth"])
+def test_the_server_renders_only_for_a_camera(make_env, camera):
+    env = make_env(camera=camera)
+    env.reset()
+    assert session_of(env).world.get_settings().no_rendering_mode == (camera == "none")
+
+
+def test_a_server_that_lacks_the_demo_town_is_sent_it(make_env, monkeypatch):
+    monkeypatch.setattr(carla.Client, "get_available_maps", lambda client: ["Town01"])
+    env = make_env(camera="none")
+    env.reset()
+    session_of(env).client.generate_opendrive_world(opendrive(), reset_settings=False)
+    env.close()
+    assert env.reset()[1]["car1"]["x"] == pytest.approx(-35, abs=0.05)
+    assert session_of(env).world.get_map().name.endswith("OpenDriveMap")
+
+
+def test_servers_spread_over_a_list_of_gpus():
+    claims = [claim_gpu((901, 902)) for _ in range(3)]
+    claims[1][1].release()
+    assert [gpu for gpu, _ in [*claims, claim_gpu((901, 902))]] == [901, 902, 901, 902]
+
+
+@standin_only
+@pytest.mark.slow
+def test_a_crash_at_low_quality_names_the_flag_and_nullrhi_needs_no_renderer(tmp_path, closed_later):
+    binary = script(tmp_path, f'exec "{sys.executable}" -m simdeck.standins.carla "$@"')
+    server = {"binary": binary, "args": ["-quality-level=Low", "-nullrhi"], "timeout_s": 2}
+    env = closed_later(CarlaMultiEnv(scenarios="DEMO_JUNCTION", server=server, camera="none"))
+    env.reset()
+    psutil.Process(server_of(env).child.pid).kill()
+    with pytest.raises(SimulatorError, match="-quality-level=low is known to crash"):
+        env.step({})
+
+
+def test_doctor_names_what_would_stop_a_launch(tmp_path, monkeypatch):
+    (tmp_path / "PythonAPI/carla/dist").mkdir(parents=True)
+    (tmp_path / "PythonAPI/carla/dist/carla-0.9.15-cp37-cp37m-manylinux_2_27_x86_64.whl").touch()
+    monkeypatch.setenv("CARLA_SERVER", str(tmp_path / "CarlaUE4.sh"))
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    monkeypatch.setattr(doctor, "find_library", lambda name: None)
+    found = "\n".join(doctor.findings())
+    assert all(each in found for each in ("not an executable", "is 0.9.15", "as root", "no libvulkan"))
+    monkeypatch.delenv("CARLA_SERVER")
+    assert list(doctor.findings()) == []
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """The guard against the Traffic Manager's deadlock, on doubles: the real one stalls only by chance."""
 
 import socket
+import threading
 import time
 from types import SimpleNamespace
 
@@ -15,7 +16,7 @@ from simdeck.processes import LOOPBACK
 def world(monkeypatch):
     monkeypatch.setattr(traffic_manager, "_STALL_S", 0.05)
     snapshot = SimpleNamespace(frame=7)
-    return SimpleNamespace(get_snapshot=lambda: snapshot)
+    return SimpleNamespace(get_snapshot=lambda: snapshot, get_settings=lambda: None)
 
 
 @pytest.fixture
@@ -44,3 +45,17 @@ def test_a_slow_server_leaves_the_manager_alone(world, manager):
     manager.setblocking(False)
     with pytest.raises(BlockingIOError):
         manager.accept()
+
+
+def test_a_frame_that_is_slow_to_render_leaves_the_manager_alone(world, manager):
+    rendered = threading.Event()
+    world.get_settings = rendered.wait  # The server answers no call while it renders.
+    with traffic_manager.deadlock_guard(manager.getsockname()[1], world):
+        world.get_snapshot().frame += 1
+        time.sleep(0.3)
+        manager.setblocking(False)
+        try:
+            with pytest.raises(BlockingIOError):
+                manager.accept()
+        finally:
+            rendered.set()

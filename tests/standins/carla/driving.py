@@ -34,6 +34,10 @@ def at(x=0.0, y=0.0, z=0.0, **rotation):
     return carla.Transform(carla.Location(x, y, z), carla.Rotation(**rotation))
 
 
+def in_gear(*pedals, **more):
+    return carla.VehicleControl(*pedals, manual_gear_shift=True, gear=1, **more)
+
+
 class Stage:
     """A fresh synchronous episode."""
 
@@ -50,7 +54,9 @@ class Stage:
             blueprint.set_attribute(key, str(value))
         return blueprint
 
-    def spawn(self, name, x, y=LANE_Y, z=1.0, yaw=0.0, **attributes):
+    def spawn(self, name, x, y=LANE_Y, z=None, yaw=0.0, **attributes):
+        """By default so low that it lands in the next tick."""
+        z = (0.94 if name == WALKER else 0.01) if z is None else z
         return self.world.spawn_actor(self.blueprint(name, **attributes), at(x, y, z, yaw=yaw))
 
     def listen(self, name, transform, parent=None, mount=carla.AttachmentType.Rigid, **attributes):

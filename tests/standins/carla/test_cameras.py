@@ -2,7 +2,7 @@ import carla
 import numpy as np
 import pytest
 
-from tests.standins.carla.driving import BIKE, CAR, LANE_Y, TIMEOUT_S, WALKER, at, image_of, metres
+from tests.standins.carla.driving import BIKE, CAR, LANE_Y, TIMEOUT_S, WALKER, at, image_of, in_gear, metres
 
 Label = carla.CityObjectLabel
 TAGS, DASH = "semantic_segmentation", at(1.8, 0, 1.7)
@@ -99,7 +99,7 @@ def test_each_weather_looks_different_and_leaves_the_tags_alone(stage):
 
 def test_every_tick_after_listen_gives_one_image_from_the_pose_of_that_tick(stage):
     car = stage.spawn(CAR, -60)
-    car.apply_control(carla.VehicleControl(throttle=1))
+    car.apply_control(in_gear(throttle=1))
     camera = stage.camera("rgb", DASH, car, size=8)
     ticks = [(stage.tick(), car.get_location().x + 1.8) for _ in range(10)]
     for frame, x in ticks:

@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.standins.carla.driving import BIKE, CAR, LANE_Y, STEP_S, TIMEOUT_S, WALKER, at
+from benchmarks.carla_dynamics import errors
+from simdeck.standins.carla.simulation.dynamics import Dynamics, Handling, VehicleControl
+from tests.standins.carla.driving import BIKE, CAR, LANE_Y, STEP_S, TIMEOUT_S, WALKER, at, in_gear
 
 COLLISIONS = "sensor.other.collision"
 
@@ -22,57 +24,67 @@ def shared_area_m2(first, second):
     return 0.0 if corners is None else cv2.contourArea(cv2.convexHull(corners))
 
 
-def test_a_car_drops_to_the_road_and_a_walker_stands_on_it(stage):
+def test_a_new_car_falls_to_the_road_and_a_walker_stands_on_it(stage):
     car, walker = stage.spawn(CAR, -40, z=3), stage.spawn(WALKER, -30, z=3)
-    stage.tick()
+    stage.tick(10)
+    assert car.get_velocity().z == pytest.approx(-9.81 * 0.5)
+    stage.tick(10)
     assert car.get_location().z == pytest.approx(0, abs=0.01)
     assert walker.get_location().z == pytest.approx(walker.bounding_box.extent.z, abs=0.01)
     assert car.get_velocity().length() == 0
 
 
+def test_a_new_car_stays_in_neutral_for_two_seconds_of_throttle(stage):
+    car = stage.spawn(CAR, -40)
+    car.apply_control(carla.VehicleControl(throttle=1))
+    stage.tick(38)
+    assert (car.get_control().gear, car.get_velocity().length()) == (0, 0)
+    stage.tick(4)
+    assert (car.get_control().gear, car.get_velocity().x > 0) == (1, True)
+
+
+@pytest.mark.parametrize("name", ["following_mkz", "following_patrol", "weaving_mkz"])
+def test_its_cars_predict_recordings_of_the_real_server(test_data, name):
+    speed_m_s, yaw_rate_deg_s = errors(test_data / "carla" / "drives" / f"{name}.csv")
+    assert speed_m_s < 1
+    assert yaw_rate_deg_s < 3
+
+
 @pytest.mark.parametrize(("yaw", "reverse"), [(0, False), (90, False), (180, False), (0, True)])
-def test_throttle_moves_a_car_along_its_heading_at_the_documented_rate(stage, yaw, reverse):
+def test_throttle_moves_a_car_along_its_heading_as_on_the_real_server(stage, yaw, reverse):
     car = stage.spawn(CAR, 0, 0, yaw=yaw)
-    car.apply_control(carla.VehicleControl(throttle=1, reverse=reverse))
+    car.apply_control(in_gear(throttle=1, reverse=reverse))
     stage.tick(20)
-    # dv/dt = 5 - 0.1 - 0.16 v, for one second.
-    expected_ms = (-1 if reverse else 1) * 4.9 / 0.16 * (1 - math.exp(-0.16))
     forward = car.get_transform().get_forward_vector()
-    assert car.get_velocity().dot(forward) == pytest.approx(expected_ms, rel=0.01)
-    assert car.get_location().dot(forward) == pytest.approx(expected_ms / 2, rel=0.1)
+    # A recorded Lincoln has 5.8 m/s a second after it is in gear.
+    assert car.get_velocity().dot(forward) == pytest.approx(-5.8 if reverse else 5.8, abs=0.6)
 
 
 def test_brakes_stop_a_car_and_hold_it_exactly(stage):
     car = stage.spawn(CAR, -60)
     car.set_target_velocity(carla.Vector3D(8, 0, 0))
-    car.apply_control(carla.VehicleControl(brake=1, steer=0.1))
+    car.apply_control(in_gear(brake=1, steer=0.1))
     stage.tick(21)
     stopped = car.get_transform()
-    assert stopped.location.x + 60 == pytest.approx(8**2 / (2 * 8), rel=0.2)
+    assert stopped.location.x + 60 == pytest.approx(2.7, rel=0.25)  # Recorded: 3.4 m from 9.4 m/s.
     stage.tick(50)
     assert car.get_transform() == stopped
 
 
-def test_positive_steering_turns_right_on_the_circle_that_the_wheels_give(stage):
-    car = stage.spawn(CAR, 0, 0)
-    front, _, rear, _ = car.get_physics_control().wheels
-    wheelbase_m = front.position.distance(rear.position) / 100
-    radius_m = math.hypot(wheelbase_m / math.tan(math.radians(0.3 * front.max_steer_angle)), wheelbase_m / 2)
-    car.apply_control(carla.VehicleControl(throttle=0.3, steer=0.3))
+def test_positive_steering_turns_right_on_the_recorded_circle(stage):
+    car = stage.spawn("vehicle.lincoln.mkz_2017", 0, 0)
+    car.apply_control(in_gear(throttle=0.3, steer=0.3))
     stage.tick(40)
     assert car.get_location().y > 0
     turn_rate = math.radians(car.get_angular_velocity().z)
-    assert car.get_velocity().length() / turn_rate == pytest.approx(radius_m, rel=0.01)
+    assert car.get_velocity().length() / turn_rate == pytest.approx(3.25 / math.radians(20.6), rel=0.12)
 
 
-def test_grip_limits_a_fast_turn(stage):
-    car = stage.spawn(CAR, -10, 0)
-    car.set_target_velocity(carla.Vector3D(20, 0, 0))
-    car.apply_control(carla.VehicleControl(steer=1))
-    stage.tick(3)
-    assert car.get_velocity().length() * math.radians(car.get_angular_velocity().z) == pytest.approx(
-        9, rel=0.01
-    )
+def test_grip_limits_a_fast_turn():
+    model = Dynamics(Handling(), 2.9, 1.8)
+    for _ in range(40):
+        speed_m_s = model.step(VehicleControl(steer=1), 20.0, STEP_S)
+    assert model.curvature * speed_m_s**2 == pytest.approx(20, rel=0.01)
 
 
 def test_a_walker_goes_where_it_is_told(stage):
@@ -86,7 +98,7 @@ def test_a_walker_goes_where_it_is_told(stage):
 def test_a_car_without_physics_stays_where_it_is_put(stage):
     car = stage.spawn(CAR, -40)
     car.set_simulate_physics(False)
-    car.apply_control(carla.VehicleControl(throttle=1))
+    car.apply_control(in_gear(throttle=1))
     car.set_location(carla.Location(5, 6, 7))
     stage.tick(5)
     assert car.get_location() == carla.Location(5, 6, 7)
@@ -105,7 +117,7 @@ def test_nothing_passes_through_at_any_speed(stage_in, victim, step_s):
     car, other = stage.spawn(CAR, -60), stage.spawn(victim, -30, yaw=90)
     felt = [stage.listen(COLLISIONS, at(), each) for each in (car, other)]
     car.set_target_velocity(carla.Vector3D(90, 0, 0))
-    car.apply_control(carla.VehicleControl(throttle=1))
+    car.apply_control(in_gear(throttle=1))
     stage.tick(60)
     assert car.get_location().x == pytest.approx(-30 - other.bounding_box.extent.y - 2.4, abs=0.01)
     assert car.get_velocity().length() < 0.01
@@ -119,16 +131,25 @@ def test_nothing_passes_through_at_any_speed(stage_in, victim, step_s):
 def test_buildings_and_poles_are_solid(stage, start, name):
     car = stage.spawn(CAR, *start, yaw=90)
     events = stage.listen(COLLISIONS, at(), car)
-    car.apply_control(carla.VehicleControl(throttle=1))
+    car.apply_control(in_gear(throttle=1))
     stage.tick(100)
-    hit = events.get(timeout=TIMEOUT_S).other_actor
+    while (hit := events.get(timeout=TIMEOUT_S).other_actor).type_id == "static.sidewalk":
+        pass
     assert (hit.id, hit.type_id) == (0, name)
     assert car.get_location().y < 14 - 2.39
 
 
+def test_mounting_a_kerb_is_a_collision_with_the_sidewalk(stage):
+    car = stage.spawn(CAR, -40, yaw=90)
+    events = stage.listen(COLLISIONS, at(), car)
+    car.apply_control(in_gear(throttle=1))
+    stage.tick(30)
+    assert events.get(timeout=TIMEOUT_S).other_actor.type_id == "static.sidewalk"
+
+
 def test_a_glancing_blow_slides_along_the_wall(stage):
     car = stage.spawn(CAR, -31, 12, yaw=10)
-    car.apply_control(carla.VehicleControl(throttle=0.6))
+    car.apply_control(in_gear(throttle=0.6))
     stage.tick(55)
     assert car.get_location().x > -25  # Its corner meets the wall at about -28.
     assert car.get_location().y < 14 - 1.05
@@ -171,9 +192,7 @@ def scrum(stage, seed, steps):
                 body.apply_control(carla.WalkerControl(inward, 3))
             else:
                 steer = chance.uniform(-1, 1) * (0.5 if step else 0.05)
-                body.apply_control(
-                    carla.VehicleControl(1, steer, reverse=step > 60 and chance.random() < 0.3)
-                )
+                body.apply_control(in_gear(1, steer, reverse=step > 60 and chance.random() < 0.3))
         stage.tick()
         yield bodies
 

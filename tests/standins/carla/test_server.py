@@ -8,7 +8,17 @@ import pytest
 from carla import command
 
 from simdeck.processes import LOOPBACK
-from tests.standins.carla.driving import CAR, COMMAND, STEP_S, TIMEOUT_S, WALKER, at, connect, image_of
+from tests.standins.carla.driving import (
+    CAR,
+    COMMAND,
+    STEP_S,
+    TIMEOUT_S,
+    WALKER,
+    at,
+    connect,
+    image_of,
+    in_gear,
+)
 
 
 def test_it_listens_on_loopback_only_at_the_port_and_the_next(server):
@@ -116,7 +126,7 @@ def test_a_synchronous_world_moves_one_step_for_each_tick(stage):
 @pytest.mark.parametrize("step_s", [0.0, 0.02])
 def test_an_asynchronous_world_runs_by_itself(stage, step_s):
     car = stage.spawn(CAR, -60)
-    car.apply_control(carla.VehicleControl(throttle=1))
+    car.apply_control(in_gear(throttle=1))
     camera = stage.camera("rgb", at(z=2), car, size=8)
     stage.world.apply_settings(carla.WorldSettings(False, False, step_s))
     frames = [stage.world.wait_for_tick(TIMEOUT_S).frame for _ in range(5)]

@@ -1,11 +1,12 @@
 import gzip
 import math
 import shutil
+from xml.etree.ElementTree import canonicalize
 
 import carla
 import pytest
 
-from tests.standins.carla.driving import CAR, LANE_Y, at, metres
+from tests.standins.carla.driving import CAR, LANE_Y, at, in_gear, metres
 
 TAGS = "semantic_segmentation"
 
@@ -74,21 +75,25 @@ def test_a_car_fits_on_every_spawn_point_at_once(stage):
         ("Plain.xodr", HILL.encode()),
         ("Packed.xodr.gz", gzip.compress(HILL.encode())),
         ("From Windows v1.2.xodr", HILL.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("Latin.xodr", HILL.replace("UTF-8", "ISO-8859-1").encode("latin-1")),
+        ("Wide.xodr", HILL.replace("UTF-8", "UTF-16").encode("utf-16")),
+        ("Spaced.xodr", HILL.replace("<OpenDRIVE>", '<OpenDRIVE xmlns="urn:opendrive">').encode()),
     ],
-    ids=["plain", "gzip", "windows"],
+    ids=["plain", "gzip", "windows", "latin-1", "utf-16", "namespace"],
 )
 def test_a_town_loads_from_the_folder_however_it_was_saved(server, stage_in, file, content):
     (server.maps / file).write_bytes(content)
     name = file.partition(".xodr")[0]
     assert f"/Game/Carla/Maps/{name}" in server.client.get_available_maps()
     stage = stage_in(f"/Game/Carla/Maps/{name}")
-    assert (stage.map.name, stage.map.to_opendrive()) == (f"Carla/Maps/{name}", HILL)
+    assert stage.map.name == f"Carla/Maps/{name}"
+    assert canonicalize(stage.map.to_opendrive()) == canonicalize(HILL)
 
 
 def test_an_edited_town_is_read_again(server, stage_in):
     for opendrive in (HILL, BRIDGE):
         (server.maps / "Edited.xodr").write_text(opendrive, encoding="utf-8")
-        assert stage_in("Edited").map.to_opendrive() == opendrive
+        assert canonicalize(stage_in("Edited").map.to_opendrive()) == canonicalize(opendrive)
 
 
 @pytest.mark.parametrize(
@@ -120,14 +125,17 @@ def test_a_client_can_send_its_own_town_and_reload_it(server):
     episode = first.id
     again = server.client.reload_world()
     assert again.id != episode
-    assert again.get_map().to_opendrive() == HILL
+    assert canonicalize(again.get_map().to_opendrive()) == canonicalize(HILL)
 
 
 def test_a_car_climbs_a_slope_and_its_camera_tilts_with_it(server, stage_in):
     (server.maps / "Hill.xodr").write_text(HILL, encoding="utf-8")
     stage = stage_in("Hill")
-    car, across = stage.spawn(CAR, 20, 2, z=0), stage.spawn(CAR, 80, 2, z=20, yaw=90)
-    car.apply_control(carla.VehicleControl(throttle=1))
+    assert (
+        stage.world.try_spawn_actor(stage.blueprint(CAR), at(20, 2, 2.2)) is None
+    )  # Its nose is in the road.
+    car, across = stage.spawn(CAR, 20, 2, z=2.3), stage.spawn(CAR, 80, 2, z=9, yaw=90)
+    car.apply_control(in_gear(throttle=1))
     stage.tick(40)
     depth, tags = stage.pictures(*(stage.camera(kind, at(5, 0, 2), car, size=40) for kind in ("depth", TAGS)))
     transform, slope_deg = car.get_transform(), math.degrees(math.atan(0.1))
@@ -142,7 +150,7 @@ def test_a_car_passes_under_another_on_a_bridge(server, stage_in):
     (server.maps / "Bridge.xodr").write_text(BRIDGE, encoding="utf-8")
     stage = stage_in("Bridge")
     above, below = stage.spawn(CAR, 48, 2, z=7.5, yaw=90), stage.spawn(CAR, 35, 2)
-    below.apply_control(carla.VehicleControl(throttle=1))
+    below.apply_control(in_gear(throttle=1))
     stage.tick(70)
     assert below.get_location().x > 55
     assert (below.get_location().z, above.get_location().z) == pytest.approx((0, 7), abs=0.01)

@@ -8,7 +8,7 @@ from pathlib import Path
 import carla
 import pytest
 
-from simdeck.envs.carla.server.traffic_manager import kept_awake
+from simdeck.envs.carla.server.traffic_manager import deadlock_guard
 from simdeck.processes import free_ports
 from tests.standins.carla.driving import CAR, TIMEOUT_S, Stage, at, connect
 
@@ -29,7 +29,7 @@ def drive(port):
         manager.update_vehicle_lights(car, True)
     driven_m, off_lane_m, waits = [0.0] * CARS, 0.0, 0
     for _ in range(STEPS):
-        with kept_awake(manager.get_port(), stage.world):
+        with deadlock_guard(manager.get_port(), stage.world):
             stage.tick()
         for index, car in enumerate(cars):
             place, speed_ms = car.get_location(), car.get_velocity().length()
@@ -38,7 +38,7 @@ def drive(port):
             waits += speed_ms == 0 and car.get_traffic_light_state() == carla.TrafficLightState.Red
     result = {"driven_m": driven_m, "off_lane_m": off_lane_m, "waits": waits}
     result["crashes"] = sum(each.qsize() for each in crashes)
-    with kept_awake(manager.get_port(), stage.world):
+    with deadlock_guard(manager.get_port(), stage.world):
         stage.clear()  # Under the manager, which must survive the loss of its vehicles.
         stage.tick(3)
     manager.shut_down()

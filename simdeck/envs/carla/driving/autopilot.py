@@ -12,11 +12,13 @@ from simdeck.envs.carla.world.lights import StopLine, state_of
 GAP_M = 2.5
 BACKGROUND_PACE = 0.7
 
-_FULL_LOCK_RAD = math.radians(70)  # Of CARLA's cars.
+_FULL_LOCK_RAD = math.radians(50)  # What a control of 1 would give, by the slope in ordinary bends.
 _WHEELBASE_PER_HALF_LENGTH = 1.2
 _HARD_BRAKING_M_S2 = 4.5
-_SPEED_GAIN = 0.7
-_DRAG_THROTTLE_PER_M_S = 0.025
+_SPEED_GAIN = 0.5
+_BRAKE_SHARE = 0.4  # The brakes are far stronger than the engine.
+# The throttle that holds a speed: it grows until the first shift, and the gears then keep it level.
+_HOLDING_THROTTLE_PER_M_S, _HOLDING_THROTTLE = 0.08, 0.35
 _SIDE_MARGIN_M = 0.3
 _STOP_LINE_M = 1.5
 _RUN_OUT_M = 4.0
@@ -90,8 +92,8 @@ class Follower:
         target = min(
             self._cruise_m_s, self.route.safe_speeds_m_s[self.index], (2 * BRAKING_M_S2 * room_m) ** 0.5
         )
-        throttle = _SPEED_GAIN * (target - speed) + _DRAG_THROTTLE_PER_M_S * target
-        return max(-1.0, min(1.0, throttle)), self._steer(speed)
+        throttle = _SPEED_GAIN * (target - speed) + min(_HOLDING_THROTTLE_PER_M_S * target, _HOLDING_THROTTLE)
+        return min(1.0, throttle) if throttle > 0 else max(-1.0, _BRAKE_SHARE * throttle), self._steer(speed)
 
     def _steer(self, speed: float) -> float:
         """Pure pursuit, from the rear axle."""

@@ -14,6 +14,7 @@ _RADIANS = math.pi / 180
 # Closer than this, two vehicles on different paths could touch. Opposite lanes are farther apart.
 _CONFLICT_M = 3.2
 _PATIENCE_S = 3.0
+_LEAST_EXTENT_M = 0.15  # CARLA gives some two-wheelers no width.
 
 
 class Body:
@@ -23,8 +24,8 @@ class Body:
         self.actor = actor
         self.id: int = actor.id
         self.extent = actor.bounding_box.extent
-        self.half_length_m: float = self.extent.x
-        self.half_width_m: float = self.extent.y
+        self.half_length_m: float = max(self.extent.x, _LEAST_EXTENT_M)
+        self.half_width_m: float = max(self.extent.y, _LEAST_EXTENT_M)
         self.present = True
         self.point, self.heading = 0j, 1 + 0j
         self.pose = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)

@@ -11,6 +11,7 @@ import carla
 import numpy as np
 
 from simdeck.envs.carla.driving.route import Route
+from simdeck.errors import ConfigError
 
 _SPACING_M = 1.0
 _MIN_GAP_M = 0.3
@@ -50,6 +51,10 @@ class RoadGraph:
         self.points = np.array([point_of(pose.location) for pose in poses], complex)
         self.headings = np.array([heading_of(pose.rotation.yaw) for pose in poses], complex)
         self.heights = np.array([pose.location.z for pose in poses])
+        self._pitches = [pose.rotation.pitch for pose in poses]
+        if not (finite := np.isfinite(self.points + self.headings + self.heights)).all():
+            road = self._waypoints[int(finite.argmin())].road_id
+            raise ConfigError(f"{carla_map.name}: road {road} has a shape for which CARLA gives no points")
         self.junctions = [each.junction_id if each.is_junction else -1 for each in self._waypoints]
         self._half_widths_m = [waypoint.lane_width / 2 for waypoint in self._waypoints]
         self._point_list: list[complex] = self.points.tolist()
@@ -76,6 +81,13 @@ class RoadGraph:
         for node in near[np.argsort(distances[near], kind="stable")].tolist():
             by_lane.setdefault(_lane_key(self._waypoints[node]), node)
         return list(by_lane.values())
+
+    def surface(self, node: int, point: complex, yaw: float) -> tuple[float, float]:
+        """The road's height at a point near a node, and the pitch of a vehicle with that yaw."""
+        slope = math.tan(math.radians(self._pitches[node]))
+        ahead_m = max(-_SPACING_M, min(_SPACING_M, ((point - self.points[node]) / self.headings[node]).real))
+        facing = (heading_of(yaw) / self.headings[node]).real
+        return self.heights[node] + slope * ahead_m, math.degrees(math.atan(slope * facing))
 
     def plan(self, start: Sequence[float], end: Sequence[float]) -> Route | None:
         """The shortest route by A*, or None if the lanes lead nowhere near `end`."""

@@ -1,11 +1,15 @@
 """Finding and reading a town's OpenDRIVE file."""
 
 from pathlib import Path
+from xml.etree import ElementTree
 
+from simdeck.envs.carla.opendrive import demo_town
+from simdeck.envs.carla.opendrive.repair import prepare
 from simdeck.errors import ConfigError
 from simdeck.stored import MIB, read_limited
 
 SUFFIXES = (".xodr", ".xodr.gz")
+UNREADABLE = "cannot be read as OpenDRIVE"
 MAX_BYTES = 128 * MIB
 
 
@@ -14,13 +18,29 @@ def find_town_file(maps_dir: Path | None, name: str) -> Path | None:
     return next((file for file in files if file.is_file()), None)
 
 
-def read_town_file(path: Path) -> str:
-    """The file's text. Raises `ConfigError` if it cannot be read, or is over `MAX_BYTES` once unpacked."""
+def read_xml(path: Path, max_bytes: int) -> ElementTree.Element:
+    """A file's root element, in the encoding that it declares and with no namespaces in its tags."""
     try:
-        return (
-            read_limited(path, MAX_BYTES, gzipped=path.suffix == ".gz")
-            .decode("utf-8-sig")
-            .replace("\r\n", "\n")
-        )
-    except UnicodeDecodeError as error:
-        raise ConfigError(f"{path}: cannot be read: {error}") from None
+        root = ElementTree.fromstring(read_limited(path, max_bytes, gzipped=path.suffix == ".gz"))
+    except (ElementTree.ParseError, LookupError) as error:
+        raise ConfigError(f"{path}: cannot be read as XML: {error}") from None
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    return root
+
+
+def read_town_file(path: Path) -> ElementTree.Element:
+    """Raises `ConfigError` if the file is not XML, or is over `MAX_BYTES` once unpacked."""
+    return read_xml(path, MAX_BYTES)
+
+
+def town_text(maps_dir: Path | None, name: str) -> str | None:
+    """The OpenDRIVE to send to a server that lacks the town; None if there is none."""
+    file = find_town_file(maps_dir, name)
+    if file is None:
+        return demo_town.opendrive() if name == demo_town.NAME else None
+    document = read_town_file(file)
+    try:
+        return prepare(document)
+    except ValueError as error:
+        raise ConfigError(f"{file} {UNREADABLE}: {error}") from None

@@ -22,7 +22,7 @@ _FOR_MOVERS = (
 )
 _MEANINGLESS = {
     "traffic_light": _FOR_MOVERS,
-    "camera": (*_FOR_MOVERS, "driver", "send_measurements", "reward", "log_measurements"),
+    "camera": (*_FOR_MOVERS, "driver", "send_measurements", "reward", "log_measurements", "observed"),
 }
 
 
@@ -61,6 +61,12 @@ def actor_specs(options: "CarlaOptions") -> dict[str, ActorSpec]:
     return specs
 
 
+def uses_cameras(options: "CarlaOptions") -> bool:
+    """Whether the server has to render."""
+    specs = actor_specs(options).values()
+    return any(spec.camera != "none" and spec.is_watched(options.render_mode) for spec in specs)
+
+
 def _entries(options: "CarlaOptions") -> tuple[str | Scenario, ...]:
     return options.scenarios if isinstance(options.scenarios, tuple) else (options.scenarios,)
 
@@ -90,7 +96,7 @@ def _check_scenario(scenario: Scenario, specs: dict[str, ActorSpec]) -> None:
         if spec.type != "camera" and placement.pitch is not None:
             raise ValueError(f"{where}: {name} is a {spec.type}, and only a camera has a pitch")
     drivers = Counter(specs[name].driver for name in scenario.actors)
-    if not drivers["agent"]:
+    if not any(specs[name].is_agent for name in scenario.actors):
         raise ValueError(f"{where} has no agent; at least one actor needs driver: agent")
     if drivers["keyboard"] > 1:
         raise ValueError(f"{where} has {drivers['keyboard']} keyboard actors, and there can be only one")

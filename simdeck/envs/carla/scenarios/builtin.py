@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from simdeck.envs.carla.opendrive import demo_town
 from simdeck.envs.carla.scenarios.model import Scenario, read_table
 from simdeck.errors import did_you_mean
 
-DEMO_TOWN = "DemoTown"
-"""The town that the stand-in has built in."""
+DEMO_TOWN = demo_town.NAME
+"""The town that needs no file: the stand-in has it, and CARLA builds it from our OpenDRIVE."""
 
 ACTOR_TYPES = {"pedestrian1": "pedestrian", "bike1": "vehicle_2W"}
 """The actors of these scenarios that are not cars."""

@@ -28,14 +28,25 @@ WEATHERS = (
     "HardRainSunset",
     "SoftRainSunset",
 )
+UNNUMBERED_WEATHERS = (
+    "ClearNight",
+    "CloudyNight",
+    "WetNight",
+    "WetCloudyNight",
+    "SoftRainNight",
+    "MidRainyNight",
+    "HardRainNight",
+    "DustStorm",
+)
 
 
 def weather_name(weather: Any) -> str:
     if isinstance(weather, Integral) and not isinstance(weather, bool) and 0 <= int(weather) < len(WEATHERS):
         return WEATHERS[int(weather)]
-    if isinstance(weather, str) and weather in WEATHERS:
+    names = WEATHERS + UNNUMBERED_WEATHERS
+    if isinstance(weather, str) and weather in names:
         return str(weather)
-    hint = did_you_mean(str(weather), WEATHERS) or "; give a number from 0 to 13 or a name such as ClearNoon"
+    hint = did_you_mean(str(weather), names) or "; give a number from 0 to 13 or a name such as ClearNoon"
     raise ValueError(f"unknown weather {weather!r}{hint}")
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import carla
+from filelock import BaseFileLock
 
 from simdeck.envs.carla.options import CarlaOptions
+from simdeck.envs.carla.server.locks import claim_gpu
 from simdeck.envs.carla.server.restore import Restorer
 from simdeck.errors import ConfigError, SimulatorError
 from simdeck.processes import LOOPBACK, Child, accepts_connections
@@ -15,6 +17,8 @@ from simdeck.processes.launch import launch_server
 
 _SERVER_PORTS = 3  # RPC, streaming, and the one for secondary servers.
 _PROBE_TIMEOUT_S = 2.0
+_RENDERER_SETTING = "-ini:[/Script/Engine.RendererSettings]:r."
+_LOW_QUALITY = "-quality-level=low"
 
 
 def launch_command(options: CarlaOptions) -> list[str]:
@@ -33,14 +37,7 @@ def launch_command(options: CarlaOptions) -> list[str]:
     if not path.is_file() or not os.access(path, os.X_OK):
         source = "server.binary" if options.server.binary else "CARLA_SERVER"
         raise ConfigError(f"{source} is {path}, which is not an executable file; it should be CarlaUE4.sh")
-    command = [str(path), *options.server.args]
-    if (gpu := options.server.gpu) is not None:
-        # Unreal reads one or the other, depending on the build.
-        command += [
-            f"-graphicsadapter={gpu}",
-            f"-ini:[/Script/Engine.RendererSettings]:r.GraphicsAdapter={gpu}",
-        ]
-    return command
+    return [str(path), *options.server.args]
 
 
 def _client(host: str, port: int, timeout_s: float) -> Any:
@@ -58,10 +55,19 @@ class LaunchedServer:
     def __init__(self, options: CarlaOptions) -> None:
         self._command = launch_command(options)
         self._timeout_s = options.server.start_timeout_s
+        gpu = options.server.gpu
+        self._gpus = () if gpu is None else (gpu,) if isinstance(gpu, int) else gpu
+        self._gpu_lock: BaseFileLock | None = None
+        self._gpu_flags: list[str] = []
         self.child: Child | None = None
         self.port = 0
 
     def connect(self) -> Any:
+        self.close()
+        if self._gpus:
+            gpu, self._gpu_lock = claim_gpu(self._gpus)
+            # Unreal reads one or the other, depending on the build.
+            self._gpu_flags = [f"-graphicsadapter={gpu}", f"{_RENDERER_SETTING}GraphicsAdapter={gpu}"]
         self.child, self.port, client = launch_server(
             self._start, self._answering, self._timeout_s, _SERVER_PORTS
         )
@@ -69,14 +75,24 @@ class LaunchedServer:
 
     def failure(self, what: str) -> SimulatorError:
         assert self.child is not None
+        if _LOW_QUALITY in map(str.lower, self._command):
+            what += f"; {_LOW_QUALITY} is known to crash CARLA as it loads a town, so try without it"
         return self.child.failure(what)
 
     def close(self) -> None:
         if self.child is not None:
             self.child.stop()
+        if self._gpu_lock is not None:
+            self._gpu_lock.release()
 
     def _start(self, port: int) -> Child:
-        command = [*self._command, f"-carla-rpc-port={port}", "-RenderOffScreen", "-nosound"]
+        command = [
+            *self._command,
+            *self._gpu_flags,
+            f"-carla-rpc-port={port}",
+            "-RenderOffScreen",
+            "-nosound",
+        ]
         return Child(command, name="the CARLA server")
 
     def _answering(self, port: int) -> Any:

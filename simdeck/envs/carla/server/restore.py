@@ -7,16 +7,15 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import uuid
 import warnings
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import carla
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
+from simdeck.envs.carla.server.locks import user_lock
 from simdeck.errors import ConfigError
 
 _SETTINGS = ("synchronous_mode", "fixed_delta_seconds", "no_rendering_mode")
@@ -29,10 +28,7 @@ class Restorer:
     """Exclusive use of an attached server, with a record of what to restore on it."""
 
     def __init__(self, host: str, port: int, timeout_s: float) -> None:
-        address = uuid.uuid5(uuid.NAMESPACE_URL, f"{Path.home()}/{host}:{port}")
-        self._lock = FileLock(
-            Path(tempfile.gettempdir(), f"simdeck-carla-{address}.lock"), thread_local=False
-        )
+        self._lock = user_lock(f"{host}:{port}")
         try:
             self._lock.acquire(timeout=0)
         except Timeout:

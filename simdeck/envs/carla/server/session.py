@@ -1,25 +1,39 @@
 """One connection to a server: its town, its clock, and the actors that we have put there."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
 import carla
 import numpy as np
+from filelock import Timeout
 
 from simdeck.envs.carla.driving.road_graph import RoadGraph
-from simdeck.envs.carla.opendrive.files import find_town_file, read_town_file
+from simdeck.envs.carla.opendrive.files import UNREADABLE, town_text
 from simdeck.envs.carla.options import CarlaOptions
+from simdeck.envs.carla.scenarios.actor_specs import uses_cameras
 from simdeck.envs.carla.scenarios.model import town_name
 from simdeck.envs.carla.server.launch import Server
+from simdeck.envs.carla.server.locks import user_lock
 from simdeck.envs.carla.server.traffic_manager import TrafficManager, deadlock_guard
 from simdeck.envs.carla.world.lights import Lights
 from simdeck.envs.carla.world.sensors import Camera, Collisions
-from simdeck.errors import ConfigError, did_you_mean
+from simdeck.errors import ConfigError, SimulatorError, did_you_mean
 
 _DRAIN_TIMEOUT_S = 1.0
 _FIRST_WAIT_FOR_IMAGE_S = 0.25
+
+
+def _check_versions(client: str, server: str) -> None:
+    """Calls differ between releases. A build from source may be named by a hash, and may work."""
+    mismatch = f"the carla client is version {client} and the server is {server}"
+    ours, theirs = (re.match(r"\d+\.\d+\.\d+", each) for each in (client, server))
+    if ours and theirs and ours[0] != theirs[0]:
+        raise SimulatorError(f"{mismatch}; both must be {ours[0]}")
+    if client != server:
+        warnings.warn(mismatch, stacklevel=3)
 
 
 class Session:
@@ -33,6 +47,7 @@ class Session:
 
     def __init__(self, server: Server, options: CarlaOptions) -> None:
         self._options = options
+        self._rendering = uses_cameras(options)
         self.client = server.connect()
         self._restorer = server.restorer
         self._role_name = self._restorer.role_name if self._restorer else "simdeck"
@@ -41,12 +56,9 @@ class Session:
         self._sensors: dict[int, tuple[Any, Camera | Collisions]] = {}
         self.manager: TrafficManager | None = None
         self._set_timeout(options.server.start_timeout_s)
-        ours, theirs = self.client.get_client_version(), self.client.get_server_version()
-        if ours != theirs:
-            warnings.warn(f"the carla client is version {ours} and the server is {theirs}", stacklevel=2)
+        _check_versions(self.client.get_client_version(), self.client.get_server_version())
         self.world = self.client.get_world()
         self._running = True
-        self._frame = 0
 
     def clear(self, name: str) -> None:
         """Empty the world, stop its clock, and load the town unless it is there."""
@@ -81,7 +93,7 @@ class Session:
         if self._running:
             return self.world.wait_for_tick(self.timeout_s)
         with self._ticking():
-            self._frame = self.world.tick(self.timeout_s)
+            self.world.tick(self.timeout_s)
         return self.world.get_snapshot()
 
     def blueprint(self, pattern: str, rng: np.random.Generator) -> Any:
@@ -143,7 +155,7 @@ class Session:
         for actor_id in actor_ids:
             sensor, reader = self._sensors.pop(actor_id, (None, None))
             # The client aborts if a camera stops while a frame is in flight.
-            if isinstance(reader, Camera) and not reader.has(self._frame, timeout_s):
+            if isinstance(reader, Camera) and not reader.has(self.world.get_snapshot().frame, timeout_s):
                 timeout_s = 0.0
             if sensor is not None:
                 sensor.stop()
@@ -155,7 +167,8 @@ class Session:
         if town_name(self.world.get_map().name) != name:
             # The clock is paused, and stays so: the client can crash if a frame arrives during a load.
             self.world = self._new_world(name)
-        self._frame = self.world.tick(self.timeout_s)
+        with self._shared_files():
+            self.world.tick(self.timeout_s)
         self.town = RoadGraph(self.world.get_map())
         self.lights = Lights(self.world, self.town, self._restorer)
         self.blueprints = self.world.get_blueprint_library()
@@ -166,13 +179,28 @@ class Session:
     def _new_world(self, name: str) -> Any:
         available = sorted(map(town_name, self.client.get_available_maps()))
         if name in available:
-            return self.client.load_world(name, reset_settings=False)
-        file = find_town_file(self._options.maps_dir, name)
-        if file is None:
+            try:
+                return self.client.load_world(name, reset_settings=False)
+            except RuntimeError as error:
+                if UNREADABLE in str(error):  # From the stand-in, which reads maps_dir itself.
+                    raise ConfigError(str(error).partition(": ")[2]) from None
+                raise
+        text = town_text(self._options.maps_dir, name)
+        if text is None:
             hint = did_you_mean(name, available) or f"; it has {', '.join(available)}"
             raise ConfigError(f"there is no {name}.xodr in maps_dir, and the server has no such town{hint}")
         open_roads = carla.OpendriveGenerationParameters(wall_height=0.0)
-        return self.client.generate_opendrive_world(read_town_file(file), open_roads, reset_settings=False)
+        with self._shared_files():
+            return self.client.generate_opendrive_world(text, open_roads, reset_settings=False)
+
+    @contextmanager
+    def _shared_files(self) -> Iterator[None]:
+        """Servers write a generated town to one file, and clients fill one cache at their first tick."""
+        with ExitStack() as held:
+            if self._options.engine != "standin":
+                with suppress(Timeout):
+                    held.enter_context(user_lock("town files").acquire(timeout=self.timeout_s))
+            yield
 
     def _labelled(self, name: str, **attributes: Any) -> Any:
         blueprint = self.blueprints.find(name)
@@ -186,9 +214,9 @@ class Session:
         settings = self.world.get_settings()
         settings.synchronous_mode = not running
         settings.fixed_delta_seconds = None if running else self._options.fixed_delta_seconds
-        settings.no_rendering_mode = False
+        settings.no_rendering_mode = not self._rendering
         with self._ticking():
-            self._frame = self.world.apply_settings(settings, self.timeout_s)
+            self.world.apply_settings(settings, self.timeout_s)
         self._running = running
         if self.manager is not None:
             self.manager.set_synchronous(not running)

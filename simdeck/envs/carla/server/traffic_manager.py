@@ -29,13 +29,18 @@ def deadlock_guard(port: int, world: Any) -> Iterator[None]:
     done = threading.Event()
 
     def watch() -> None:
-        last_frame = None
         while not done.wait(_STALL_S):
-            frame = world.get_snapshot().frame
-            if first_frame < frame == last_frame:  # Before the frame, it is the server that is slow.
+            if (frame := world.get_snapshot().frame) == first_frame:  # It is the server that is slow.
+                continue
+            try:
+                # The server renders after it has sent the frame, and answers the manager's calls only then.
+                # Waking a manager that is merely waiting would put it a step ahead for good.
+                world.get_settings()
+            except RuntimeError:  # The tick times out by itself.
+                return
+            if not done.wait(_STALL_S) and world.get_snapshot().frame == frame:
                 _log.warning("CARLA's Traffic Manager stalled at frame %d, and was woken", frame)
                 _wake(port)
-            last_frame = frame
 
     first_frame = world.get_snapshot().frame
     watcher = threading.Thread(target=watch, daemon=True)

@@ -29,6 +29,12 @@ def drive(vehicle_id: int, control: Control) -> Any:
     return carla.command.ApplyVehicleControl(vehicle_id, pedals)
 
 
+def engage_first_gear(vehicle_id: int) -> Any:
+    """A new vehicle is in neutral, where its gearbox leaves it for up to two seconds of throttle."""
+    shift = carla.VehicleControl(brake=1.0, manual_gear_shift=True, gear=1)
+    return carla.command.ApplyVehicleControl(vehicle_id, shift)
+
+
 def walk(walker_id: int, heading: complex, speed_m_s: float) -> Any:
     direction = carla.Vector3D(heading.real, heading.imag, 0.0)
     return carla.command.ApplyWalkerControl(walker_id, carla.WalkerControl(direction, speed_m_s))
@@ -175,6 +181,7 @@ class Light(Actor):
         # The Python client has no batch command for a light.
         if self.control is not None:
             self.light.set_state(STATES[self.control])
+            self.light.get_group_traffic_lights()  # Unlike `set_state` it waits, so the tick comes later.
 
     def measure(self, frame: int, step: int) -> None:
         waiting = self._traffic.queues.get(self.light.id, 0)

@@ -14,8 +14,8 @@ from simdeck.envs.carla.server.session import Session
 from simdeck.envs.carla.world.actors import drive, walk
 from simdeck.errors import ConfigError
 
-VEHICLE_LIFT_M = 0.3
-WALKER_LIFT_M = 1.3  # A walker's origin is at its waist, and a pavement is above the road.
+VEHICLE_LIFT_M = 0.5
+WALKER_LIFT_M = 1.5  # A walker's origin is at its waist, and a pavement is above the road.
 
 # Ordinary cars only: lorries and buses do not make the tighter corners.
 _CARS = (
@@ -123,9 +123,9 @@ class Background:
             ahead = town.wander([node], _CLEAR_ROAD_NODES, rng)
             clear = max(stretch) < 0 and all(town.junctions[each] < 0 for each in ahead)
             if clear and self._take(town.points[node], _CAR_SPACING_M):
-                place = transform(
-                    town.points[node], town.heights[node] + VEHICLE_LIFT_M, yaw_of(town.headings[node])
-                )
+                point, yaw = town.points[node], yaw_of(town.headings[node])
+                z, pitch = town.surface(node, point, yaw)
+                place = transform(point, z + VEHICLE_LIFT_M, yaw, pitch)
                 yield self._session.blueprint(_CARS[rng.integers(len(_CARS))], rng), place, node
 
     def _walker_places(self) -> Iterator[tuple[Any, Any, list[complex]]]:

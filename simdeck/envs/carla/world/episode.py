@@ -15,11 +15,11 @@ from simdeck.envs.carla.observations import observe
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenarios.model import Scenario
 from simdeck.envs.carla.server.session import Session
-from simdeck.envs.carla.world.actors import Actor, Mover, Vehicle, drive
+from simdeck.envs.carla.world.actors import Actor, Mover, Vehicle, drive, engage_first_gear
 from simdeck.envs.carla.world.background import Background
 from simdeck.envs.carla.world.spawn import Spawner
 
-_SETTLE_S = 0.5  # For new actors to drop onto the road.
+_AT_REST_M_S, _REST_S, _LONGEST_SETTLING_S = 0.05, 0.15, 3.0
 _CORL_PACE_M_S = 10 / 3.6
 _CORL_GRACE_S = 10.0
 
@@ -96,13 +96,12 @@ class Episode:
     def _settle(self, spawner: Spawner) -> Any:
         """Let new actors come to rest, start the sensors, and return the first frame's snapshot."""
         session = self._session
-        brakes = [actor.command() for actor in self._movers]
-        brakes += [drive(body.id, FULL_BRAKE) for body, _ in self._background.cars]
-        session.advance(brakes)
-        for _ in range(math.ceil(_SETTLE_S / self._options.fixed_delta_seconds)):
-            session.advance()
-        for actor in self.active:
-            spawner.add_sensors(actor, rendering=self._options.render_mode is not None)
+        for actor in self.active:  # First, so that the cameras' exposure settles too.
+            spawner.add_sensors(actor)
+        vehicles = [actor.body for actor in self._movers if isinstance(actor, Vehicle)]
+        vehicles += [body for body, _ in self._background.cars]
+        session.advance([engage_first_gear(body.id) for body in vehicles])
+        self._wait_for_rest(session.advance([drive(body.id, FULL_BRAKE) for body in vehicles]))
         session.warm_up()
         # After the warm-up, whose length varies, so that the lights always start alike.
         session.world.reset_all_traffic_lights()
@@ -110,6 +109,16 @@ class Episode:
             actor.collisions.forget()
             actor.control = 0.0, 0.0
         return session.advance()
+
+    def _wait_for_rest(self, snapshot: Any) -> None:
+        """New actors drop onto the road, and bounce on their springs."""
+        step_s, still_s = self._options.fixed_delta_seconds, 0.0
+        for _ in range(math.ceil(_LONGEST_SETTLING_S / step_s)):
+            states = [snapshot.find(body.id) for body in self._traffic.bodies]
+            still = all(state is None or abs(state.get_velocity().z) < _AT_REST_M_S for state in states)
+            if (still_s := still_s + step_s if still else 0.0) >= _REST_S:
+                return
+            snapshot = self._session.advance()
 
     def _start_driving(self, spawner: Spawner, rng: np.random.Generator) -> None:
         manager = self._session.manager

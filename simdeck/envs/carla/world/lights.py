@@ -80,6 +80,8 @@ class Lights:
                 return
             following = town.successors[node][0]
             if town.junctions[following] >= 0:
-                self.stop_lines.setdefault(node, StopLine(light, setback_m))
+                # A light's box may reach into a lane that leaves its junction, so the nearest light wins.
+                if node not in self.stop_lines or setback_m < self.stop_lines[node].setback_m:
+                    self.stop_lines[node] = StopLine(light, setback_m)
                 return
             node = following

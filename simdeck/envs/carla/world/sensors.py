@@ -21,6 +21,7 @@ CAMERAS = {
     "semantic": (_SEMANTIC, carla.ColorConverter.CityScapesPalette, 3),
     "semantic_raw": (_SEMANTIC, None, 1),
 }
+_GROUND = ("static.sidewalk", "static.road", "static.roadline")  # CARLA reports a kerb as a collision.
 _RED = 2  # Of BGRA. It holds the semantic tag.
 
 
@@ -88,7 +89,8 @@ class Collisions:
 
     def receive(self, event: Any) -> None:
         other = event.other_actor
-        self._events.append((event.frame, other.id, other.type_id))
+        if other.type_id not in _GROUND:
+            self._events.append((event.frame, other.id, other.type_id))
 
     def forget(self) -> None:
         self._events.clear()

@@ -24,6 +24,8 @@ _BLUEPRINTS = {
     "vehicle_2W": "vehicle.bh.crossbike",
     "pedestrian": "walker.pedestrian.0001",
 }
+# A town's mesh may lie above its map. Any higher, and a car could be set down on another.
+_RETRY_HEIGHTS_M = (0.0, 0.4, 0.8)
 _ON_ROAD_M = 10.0
 _IN_TOWN_M = 100.0
 _NEAR_LIGHT_M = 30.0
@@ -62,15 +64,14 @@ class Spawner:
         obeys_lights = background or self._scenario.autopilot_obeys_lights
         return Follower(body, route, self._traffic, self._session.lights.stop_lines, cruise_m_s, obeys_lights)
 
-    def add_sensors(self, actor: Actor, rendering: bool) -> None:
+    def add_sensors(self, actor: Actor) -> None:
         spec = actor.spec
         if isinstance(actor, Mover) and spec.collision_sensor:
             place = carla.Transform(), actor.body.actor
             actor.owned_ids.append(
                 self._session.add_sensor("sensor.other.collision", actor.collisions, *place)
             )
-        watched = rendering or spec.log_images or spec.driver in ("agent", "keyboard")
-        if watched and spec.camera != "none":
+        if spec.is_watched(self._options.render_mode) and spec.camera != "none":
             actor.camera = Camera(spec.camera, spec.width, spec.height)
             size = {"image_size_x": spec.width, "image_size_y": spec.height}
             blueprint = CAMERAS[spec.camera][0]
@@ -104,11 +105,16 @@ class Spawner:
                 spec, f"it is a {spec.type}, and the blueprint {blueprint.id} is not a {family}"
             )
         here, node = complex(*start[:2]), self._town.nearest(start)[0]
-        z = self._town.heights[node] + (WALKER_LIFT_M if spec.type == "pedestrian" else VEHICLE_LIFT_M)
+        z, pitch = self._town.surface(node, here, yaw)
+        lift_m, pitch = (WALKER_LIFT_M, 0.0) if spec.type == "pedestrian" else (VEHICLE_LIFT_M, pitch)
+        z += lift_m
         if abs(self._town.points[node] - here) > _ON_ROAD_M:  # The map knows only the roads' heights.
             z = max(z, start[2])
-        [actor] = self._session.spawn([(blueprint, transform(here, z, yaw))])
-        if isinstance(actor, str):
+        for extra_m in _RETRY_HEIGHTS_M:
+            [actor] = self._session.spawn([(blueprint, transform(here, z + extra_m, yaw, pitch))])
+            if not isinstance(actor, str):
+                break
+        else:
             raise self._error(spec, f"it cannot be placed at {list(start)}: {actor}")
         body = Body(actor)
         body.point = here

@@ -187,7 +187,7 @@ class Calls:
         return actor.bounding_box() if actor else [ZERO, ZERO, ZERO, actor_id]
 
     def set_actor_simulate_physics(self, actor_id: int, enabled: bool) -> None:
-        body = self._world.actors.get(actor_id)  # No error, for the same reason.
+        body = self._world.find(actor_id, Actor)
         if isinstance(body, Body):
             body.simulated = enabled
             if not enabled:

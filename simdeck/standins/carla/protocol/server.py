@@ -18,7 +18,7 @@ from simdeck.standins.carla.rendering.camera import Camera
 from simdeck.standins.carla.rendering.weather import Weather
 from simdeck.standins.carla.simulation.actors import Description
 from simdeck.standins.carla.simulation.blueprints import BLUEPRINTS, CAMERAS
-from simdeck.standins.carla.simulation.simulator import Simulator
+from simdeck.standins.carla.simulation.simulator import Graphics, Simulator
 from simdeck.standins.carla.towns.ground import surface
 from simdeck.standins.carla.towns.town import Town, TownLibrary
 
@@ -39,7 +39,7 @@ class RpcHandler:
             result = answer(self._calls, name, arguments)
             self._connection.write(self._packer.pack([_REPLY, request_id, None, result]))
             # After the reply, so that the client reads the snapshot while the cameras draw.
-            self._simulator.world.send_images()
+            self._simulator.send_images()
 
     def closed(self) -> None:
         """As in CARLA, a client's actors outlive it."""
@@ -54,9 +54,9 @@ def _load_kernels(town: Town) -> None:
         Camera(0, description, Pose()).capture(Pose(), [town.scenery], 0.0, Weather().lighting())
 
 
-def serve(port: int, streaming_port: int, maps_dir: Path | None) -> NoReturn:
+def serve(port: int, streaming_port: int, maps_dir: Path | None, graphics: Graphics) -> NoReturn:
     streams = Streams(streaming_port)
-    simulator = Simulator(TownLibrary(maps_dir), streams)
+    simulator = Simulator(TownLibrary(maps_dir), streams, graphics)
     _load_kernels(simulator.world.town)
     gc.freeze()  # Or each full collection walks through all of numba.
     network = Network()

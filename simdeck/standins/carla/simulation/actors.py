@@ -1,6 +1,6 @@
 """What every actor has, and the bodies that move: vehicles and walkers."""
 
-from math import asin, atan2, copysign, cos, degrees, hypot, radians, sin, sqrt, tan
+from math import asin, atan2, cos, degrees, hypot, radians, sin
 from typing import Any, NamedTuple
 
 from simdeck.standins.carla import RefusedError
@@ -8,17 +8,13 @@ from simdeck.standins.carla.geometry import ZERO, Footprint, Pose, Vector, check
 from simdeck.standins.carla.protocol.wire import ACTOR_STATE, VEHICLE_STATE, WALKER_STATE
 from simdeck.standins.carla.rendering.meshes import ink
 from simdeck.standins.carla.simulation.blueprints import Blueprint
+from simdeck.standins.carla.simulation.dynamics import STEERING_LOCK_DEG, Dynamics, VehicleControl
 
 TOP_SPEED_MS = 100.0
 _ACTIVE = 1
 _AT_REST = (0.0,) * 9
-_ENGINE_MS2 = 5.0
-_BRAKES_MS2 = 8.0
-_ROLLING_MS2 = 0.1
-_DRAG_PER_S = 0.16
-_GRIP_MS2 = 9.0
-_STEERING_LOCK_DEG = 70.0
 _WHEELBASE_PER_HALF_LENGTH = 1.2
+_HUB_INSET_M = 0.12
 _SPEED_LIMIT_KMH = 30.0
 _GREEN = 2
 _SHIRTS = ((220, 40, 90), (250, 200, 40), (40, 200, 220), (245, 120, 30))
@@ -36,7 +32,7 @@ class Description(NamedTuple):
 
 
 class Actor:
-    """Base class of all that is in the world. Used directly, it is a spectator or a collision sensor."""
+    """Base class of all that is in the world. Used directly, it is the spectator."""
 
     centre: Vector = ZERO
     """Of the bounding box, relative to the actor."""
@@ -79,6 +75,12 @@ class Actor:
         return b""
 
 
+class CollisionSensor(Actor):
+    """Reports its parent's contacts."""
+
+    on_sidewalk = False
+
+
 class Obstacle(Actor):
     """Something solid that stays where it is."""
 
@@ -101,12 +103,14 @@ class Body(Obstacle):
         self.acceleration: Vector = ZERO
         self.yaw_rate_deg_s = 0.0
         self.simulated = True
+        self.falling_ms: float | None = 0.0
+        """How fast it drops after being spawned; None once it has landed."""
         self.settled = False
         """Whether it has come down on the ground, and out of others, since it was last placed."""
 
     def place(self, pose: Pose) -> None:
         self.move(pose)
-        self.settled = False
+        self.settled, self.falling_ms = False, None
 
     def move(self, pose: Pose) -> None:
         self.pose, self.footprint = pose, Footprint.at(pose, self.extent, self.centre[2])
@@ -128,18 +132,6 @@ class Body(Obstacle):
         return *self.velocity, 0.0, 0.0, self.yaw_rate_deg_s, *self.acceleration
 
 
-class VehicleControl(NamedTuple):
-    """The fields of carla.VehicleControl."""
-
-    throttle: float = 0.0
-    steer: float = 0.0
-    brake: float = 0.0
-    hand_brake: bool = False
-    reverse: bool = False
-    manual_gear_shift: bool = False
-    gear: int = 0
-
-
 class Vehicle(Body):
     """A kinematic bicycle about its centre. Its origin is on the ground."""
 
@@ -151,7 +143,8 @@ class Vehicle(Body):
         self.lamps = 0
         self.signal: tuple[int, int] | None = None
         """The id and colour of the traffic light that it is at."""
-        self._curvature = 0.0
+        track_m = 2 * (self.extent[1] - _HUB_INSET_M)
+        self.dynamics = Dynamics(description.blueprint.handling, self.wheelbase_m, track_m)
 
     def apply(self, control: list[Any]) -> None:
         throttle, steer, brake = checked(*control[:3])
@@ -160,22 +153,19 @@ class Vehicle(Body):
             steer = min(max(steer, -1.0), 1.0)
         self.control = VehicleControl(throttle, steer, brake, *control[3:])
 
+    def set_velocity(self, velocity: Vector) -> None:
+        super().set_velocity(velocity)
+        if self.speed_ms:
+            self.dynamics.neutral_s = 0.0
+
     def accelerate(self, step_s: float) -> None:
-        throttle, steer, brake, hand_brake, reverse = self.control[:5]
-        push = _ENGINE_MS2 * (-throttle if reverse else throttle) - _DRAG_PER_S * self.speed_ms
-        speed = self.speed_ms + push * step_s
-        friction = _ROLLING_MS2 + _BRAKES_MS2 * (1.0 if hand_brake else brake)
-        self.speed_ms = speed = copysign(max(abs(speed) - friction * step_s, 0.0), speed)
-        slope = tan(radians(_STEERING_LOCK_DEG * steer))
-        curvature = slope / (self.wheelbase_m * sqrt(1 + slope * slope / 4))
-        if abs(curvature) * speed * speed > _GRIP_MS2:
-            curvature = copysign(_GRIP_MS2 / (speed * speed), curvature)
-        self._curvature = curvature
+        self.speed_ms = self.dynamics.step(self.control, self.speed_ms, step_s)
 
     def ahead(self, step_s: float) -> Pose:
         x, y, z, pitch, yaw, roll = self.pose
         distance = self.speed_ms * step_s * cos(radians(pitch))
-        turn, sideways = self._curvature * distance, self._curvature * self.wheelbase_m / 2
+        curvature = self.dynamics.curvature
+        turn, sideways = curvature * distance, curvature * self.wheelbase_m / 2
         course = radians(yaw) + turn / 2 + asin(sideways)
         x, y = x + distance * cos(course), y + distance * sin(course)
         return Pose(x, y, z, pitch, wrapped(yaw + degrees(turn)), roll)
@@ -183,9 +173,11 @@ class Vehicle(Body):
     def physics(self) -> list[Any]:
         """carla.VehiclePhysicsControl. The mass and the wheels are true; the drivetrain is filler."""
         wheels = []
-        for end, lock_deg in ((1, _STEERING_LOCK_DEG), (-1, 0.0)):
+        for end, lock_deg in ((1, STEERING_LOCK_DEG), (-1, 0.0)):
             for side in (-1, 1):
-                hub = self.pose.carry(Pose(end * self.wheelbase_m / 2, side * (self.extent[1] - 0.12), 0.3))
+                hub = self.pose.carry(
+                    Pose(end * self.wheelbase_m / 2, side * (self.extent[1] - _HUB_INSET_M), 0.3)
+                )
                 position_cm = [100 * each for each in hub[:3]]
                 wheels.append([3.5, 0.25, lock_deg, 30.0, 1500.0, 3000.0, 2.0, 17.0, 1000.0, position_cm])
         engine = [[[0.0, 500.0], [5000.0, 500.0]], 5000.0, 1.0, 0.15, 2.0, 0.35]
@@ -195,7 +187,8 @@ class Vehicle(Body):
 
     def _details(self) -> bytes:
         light_id, colour = self.signal or (0, _GREEN)
-        return VEHICLE_STATE.pack(*self.control, _SPEED_LIMIT_KMH, colour, light_id != 0, light_id, 0)
+        control = *self.control[:-1], self.dynamics.gear
+        return VEHICLE_STATE.pack(*control, _SPEED_LIMIT_KMH, colour, light_id != 0, light_id, 0)
 
 
 class Walker(Body):

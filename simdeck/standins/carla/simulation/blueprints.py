@@ -7,6 +7,20 @@ from typing import Any, NamedTuple
 from simdeck.standins.carla.geometry import ZERO, Vector
 from simdeck.standins.carla.protocol.wire import Stream
 from simdeck.standins.carla.rendering.meshes import Tag
+from simdeck.standins.carla.simulation.dynamics import Handling
+
+_USUAL_HANDLING = Handling()
+_RECORDED_HANDLING = {
+    "lincoln.mkz_2017": Handling(
+        neutral_s=0.5,
+        pull_m_s2=7.67,
+        pull_per_gear=0.83,
+        engine_braking_per_s=0.86,
+        engine_braking_per_gear=0.58,
+        brakes_m_s2=11.7,
+    ),
+    "nissan.patrol": Handling(neutral_s=0.7),
+}
 
 
 class Kind(IntEnum):
@@ -37,6 +51,7 @@ class Blueprint:
     extent: Vector = ZERO
     tag: Tag | None = None
     mass_kg: float = 0.0
+    handling: Handling = _USUAL_HANDLING
 
     def definition(self, uid: int) -> list[Any]:
         attributes = [
@@ -93,7 +108,8 @@ def _vehicle(index: int, name: str, base_type: str, extent: Vector) -> Blueprint
         _fixed("base_type", base_type),
         _fixed("generation", 1),
     )
-    return Blueprint(f"vehicle.{name}", attributes, extent, tag, mass_kg)
+    handling = _RECORDED_HANDLING.get(name, _USUAL_HANDLING)
+    return Blueprint(f"vehicle.{name}", attributes, extent, tag, mass_kg, handling)
 
 
 def _walker(number: int) -> Blueprint:

@@ -1,6 +1,7 @@
 """One step of all bodies. A body that meets another slides along it or stops; it never pushes it."""
 
 from collections.abc import Sequence
+from itertools import product
 from math import atan, ceil, degrees, hypot
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from simdeck.standins.carla.simulation.actors import Body, Obstacle, Vehicle
 from simdeck.standins.carla.simulation.nearby import Grid, touching_pairs
 from simdeck.standins.carla.towns.ground import Ground
 
+GRAVITY_MS2 = 9.81
 _STRIDE_M = 0.25  # Less than the narrowest body and obstacle together, so that none is jumped over.
 _CLEARANCE_M = 1e-3
 _NEAR_M = 0.5
@@ -35,6 +37,8 @@ class Motion:
         """Two that touch give one collision."""
         moving = []
         for body in bodies:
+            if body.simulated and body.falling_ms is not None and self._fall(body, body.falling_ms, step_s):
+                continue
             if body.simulated:
                 body.accelerate(step_s)
                 if not body.settled:
@@ -59,6 +63,26 @@ class Motion:
         footprint = body.footprint
         z = self._ground.under(footprint.x, footprint.y, footprint.bottom)[0]
         return footprint._replace(bottom=z, top=z + 2 * body.extent[2])
+
+    def is_in_ground(self, body: Body) -> bool:
+        """Whether a corner of its box is below the surface."""
+        length, width, height = body.extent
+        for x, y in product((-length, length), (-width, width)):
+            corner = body.pose.carry(Pose(x, y, body.centre[2] - height))
+            if corner.z < self._ground.under(*corner[:3])[0] - _CLEARANCE_M:
+                return True
+        return False
+
+    def _fall(self, body: Body, falling_ms: float, step_s: float) -> bool:
+        """Let a new body drop, and say whether it is still in the air."""
+        falling_ms += GRAVITY_MS2 * step_s
+        if body.footprint.bottom - falling_ms * step_s <= self.landed(body).bottom:
+            body.falling_ms = None
+            return False
+        body.falling_ms = falling_ms
+        body.move(body.pose._replace(z=body.pose.z - falling_ms * step_s))
+        _record(body, (0.0, 0.0, -falling_ms), 0.0, step_s)
+        return True
 
     def _neighbours(self, moving: list[Body], bodies: Sequence[Body], step_s: float) -> list[list[Obstacle]]:
         """For each moving body, what it could reach in this step."""

@@ -4,11 +4,11 @@ import time
 from itertools import count
 from typing import NamedTuple
 
+from simdeck.envs.carla.opendrive import demo_town
 from simdeck.standins.carla import RefusedError
 from simdeck.standins.carla.protocol.streams import Streams
 from simdeck.standins.carla.protocol.wire import WORLD_STREAM_ID
 from simdeck.standins.carla.simulation.world import World
-from simdeck.standins.carla.towns import demo_town
 from simdeck.standins.carla.towns.town import TownLibrary
 
 _FREE_STEP_S = 0.025
@@ -38,11 +38,20 @@ class Settings(NamedTuple):
         return self.fixed_step[-1] if self.fixed_step[0] else None
 
 
+class Graphics(NamedTuple):
+    """What the command line says about rendering."""
+
+    enabled: bool = True
+    delay_s: float = 0.0
+    """How long each frame's images take. As in Unreal, no call is answered meanwhile."""
+
+
 class Simulator:
     """The server's settings and clock, and its current world."""
 
-    def __init__(self, towns: TownLibrary, streams: Streams) -> None:
+    def __init__(self, towns: TownLibrary, streams: Streams, graphics: Graphics) -> None:
         self.towns, self.streams = towns, streams
+        self._graphics = graphics
         self.settings = Settings()
         self.traffic_managers: dict[int, str] = {}
         self._ids = count(WORLD_STREAM_ID + 1)
@@ -71,8 +80,13 @@ class Simulator:
         now = time.monotonic()
         passed_s = min(max(now - self._ticked_at, _STEPS_S[0]), _LONGEST_FREE_STEP_S)
         self._ticked_at = now
-        self.world.tick(self.settings.fixed_step_s or passed_s, not self.settings.no_rendering)
+        self.world.tick(
+            self.settings.fixed_step_s or passed_s, self._graphics.enabled and not self.settings.no_rendering
+        )
         return self.world.frame
+
+    def send_images(self) -> None:
+        self.world.send_images(self._graphics.delay_s)
 
     def run_freely(self) -> float | None:
         """Tick an asynchronous world in real time, while a client watches. Gives the seconds to the next."""
@@ -82,6 +96,6 @@ class Simulator:
         due = max(self._ticked_at + period_s, 0.0 if self.streams.joined else self._rejoin_by)
         if time.monotonic() >= due:
             self.tick()
-            self.world.send_images()
+            self.send_images()
             due = self._ticked_at + period_s
         return max(due - time.monotonic(), 0.0)

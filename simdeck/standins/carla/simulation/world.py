@@ -10,21 +10,34 @@ import numpy as np
 
 from simdeck.errors import did_you_mean
 from simdeck.standins.carla import RefusedError
-from simdeck.standins.carla.geometry import Pose, overlap
+from simdeck.standins.carla.geometry import ZERO, Pose, overlap
 from simdeck.standins.carla.protocol import wire
 from simdeck.standins.carla.protocol.streams import Streams
 from simdeck.standins.carla.rendering.camera import Camera
 from simdeck.standins.carla.rendering.meshes import PIECE, Scenery
 from simdeck.standins.carla.rendering.models import LAMP_NAMES, MODEL_TRIANGLES, MODELS
 from simdeck.standins.carla.rendering.weather import Weather
-from simdeck.standins.carla.simulation.actors import Actor, Body, Description, Vehicle, Walker
+from simdeck.standins.carla.simulation.actors import (
+    Actor,
+    Body,
+    CollisionSensor,
+    Description,
+    Vehicle,
+    Walker,
+)
 from simdeck.standins.carla.simulation.blueprints import BLUEPRINTS, CAMERAS, COLLISION_SENSOR, Blueprint
 from simdeck.standins.carla.simulation.lights import Light, Lights
 from simdeck.standins.carla.simulation.motion import Collision, Motion
-from simdeck.standins.carla.towns.town import Town
+from simdeck.standins.carla.towns.town import KERB, Town
 
 A = TypeVar("A", bound=Actor)
 _KINDS = {Vehicle: "vehicle", Walker: "walker", Body: "vehicle or walker", Light: "traffic light"}
+_CLASSES: dict[str, type[Actor]] = {
+    "vehicle": Vehicle,
+    "walker": Walker,
+    COLLISION_SENSOR: CollisionSensor,
+    **dict.fromkeys(CAMERAS, Camera),
+}
 _SPRING_ARM_LIFT_M = 0.3
 
 
@@ -72,8 +85,7 @@ class World:
             raise RefusedError(f"the stand-in has no blueprint {name}{did_you_mean(name, BLUEPRINTS)}")
         values = {each.name: (int(each.kind), each.values[0]) for each in BLUEPRINTS[name].attributes}
         values |= {key: (kind, value) for key, kind, value in attributes}
-        bodies: dict[str, type[Actor]] = {"vehicle": Vehicle, "walker": Walker}
-        kind = Camera if name in CAMERAS else bodies.get(name.partition(".")[0], Actor)
+        kind = _CLASSES.get(name) or _CLASSES.get(name.partition(".")[0], Actor)
         actor = kind(
             next(self._ids), Description(BLUEPRINTS[name], values), _on_arm(pose) if on_arm else pose
         )
@@ -87,12 +99,12 @@ class World:
         return actor
 
     def _require_room(self, body: Body) -> None:
-        """A body is tried where it will land, since it drops there at once."""
+        """A body must be clear of the ground where it is asked for, and of others where it will land."""
         others = [*self.every(Body), *self._motion.obstacles]
         own = self._motion.landed(body)
         column = own._replace(bottom=-np.inf, top=np.inf)
         near = (each for each in others if overlap(column, each.footprint))
-        if any(overlap(own, self._motion.landed(each)) for each in near):
+        if self._motion.is_in_ground(body) or any(overlap(own, self._motion.landed(each)) for each in near):
             raise RefusedError("Spawn failed because of collision at spawn position")
 
     def destroy(self, actor: Actor) -> None:
@@ -112,15 +124,17 @@ class World:
         self._time_s += step_s
         collisions = self._motion.step(self.every(Body), step_s)
         self.lights.advance(self.every(Vehicle), step_s)
-        if collisions:
+        if collisions := collisions + self._kerb_contacts():
             self._report(collisions)
         self._streams.publish_snapshot(self._snapshot(step_s))
         due = [camera for camera in self.every(Camera) if camera.due(step_s)]
         self._due_cameras = [camera for camera in due if rendering and self._streams.wanted(camera.id)]
 
-    def send_images(self) -> None:
+    def send_images(self, delay_s: float) -> None:
         if not self._due_cameras:
             return
+        if delay_s:
+            time.sleep(delay_s)
         pieces = [
             (*MODELS[each.description.blueprint.id], each.paint, *each.pose) for each in self.every(Body)
         ]
@@ -134,8 +148,19 @@ class World:
                 camera.id, wire.message(camera.stream, self.frame, self._time_s, pose, image)
             )
 
+    def _kerb_contacts(self) -> list[Collision]:
+        """As in CARLA, a vehicle that mounts a sidewalk collides with it. Here that does not slow it."""
+        contacts = []
+        for sensor in self.every(CollisionSensor):
+            vehicle = sensor.parent
+            if isinstance(vehicle, Vehicle) and vehicle.speed_ms:
+                before, sensor.on_sidewalk = sensor.on_sidewalk, self.town.is_sidewalk(vehicle.pose)
+                if sensor.on_sidewalk and not before:
+                    contacts.append(Collision(vehicle, KERB, ZERO))
+        return contacts
+
     def _report(self, collisions: list[Collision]) -> None:
-        sensors = [each for each in self.actors.values() if each.description.blueprint.id == COLLISION_SENSOR]
+        sensors = self.every(CollisionSensor)
         for body, other, (x, y, z) in collisions:
             for own, hit, impulse in ((body, other, (x, y, z)), (other, body, (-x, -y, -z))):
                 for sensor in (each for each in sensors if each.parent is own):

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from simdeck.envs.carla.opendrive.shapes import number
 from simdeck.standins.carla.rendering.meshes import Floats, Rgb, Tag, Triangles, joined, quads, strip
 
 LINE_WHITE: Rgb = (238, 238, 232)
@@ -70,10 +71,6 @@ def pave(document: Element, town: Any) -> tuple[Triangles, Triangles]:
     return joined(lanes), joined(lines)
 
 
-def number(element: Element, name: str) -> float:
-    return float(element.get(name, 0))
-
-
 def _spans(
     items: list[Element], name: str, first: float, last: float
 ) -> Iterator[tuple[Element, float, float]]:
@@ -97,6 +94,8 @@ def _edges(town: Any, road: Element, lane_id: int, start: float, end: float) -> 
     if len(rows) < 2:
         return None
     table = np.array(rows)
+    if not np.isfinite(table).all():
+        raise ValueError(f"road {road_id} has a shape for which CARLA's reader gives no points")
     # A waypoint faces the way its traffic goes, which has the road's axis on the driver's side.
     outward = table[:, 5:] * (-1 if road.get("rule") == "LHT" else 1)
     half = outward * table[:, 1:2] / 2

@@ -48,7 +48,7 @@ class Signal(NamedTuple):
     """It hangs over a lane, and so has no pole."""
 
     def trigger_volume(self) -> tuple[Vector, Vector]:
-        """The centre and extent of a box over the stop_zones, from which the client finds the stop waypoints."""
+        """The centre and extent of a box over the zones, from which the client finds the stop waypoints."""
         first = self.stop_zones[0]
         stop_zones = [
             each for each in self.stop_zones if cos(radians(each.pose.yaw - first.pose.yaw)) > _SAME_WAY

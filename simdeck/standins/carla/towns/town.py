@@ -7,16 +7,19 @@ from xml.etree import ElementTree
 
 import carla
 
-from simdeck.envs.carla.opendrive.files import SUFFIXES, read_town_file
+from simdeck.envs.carla.opendrive import demo_town
+from simdeck.envs.carla.opendrive.files import SUFFIXES, UNREADABLE, read_town_file
+from simdeck.envs.carla.opendrive.repair import prepare
+from simdeck.envs.carla.opendrive.shapes import number
 from simdeck.standins.carla import RefusedError
 from simdeck.standins.carla.geometry import Pose, Vector
 from simdeck.standins.carla.rendering.meshes import Tag, chunked, joined
 from simdeck.standins.carla.rendering.models import POLE_EXTENT, pole
 from simdeck.standins.carla.simulation.actors import Description, Obstacle
 from simdeck.standins.carla.simulation.blueprints import Blueprint
-from simdeck.standins.carla.towns import demo_town
+from simdeck.standins.carla.towns.buildings import Building, demo_buildings
 from simdeck.standins.carla.towns.ground import Ground
-from simdeck.standins.carla.towns.roads import number, pave
+from simdeck.standins.carla.towns.roads import pave
 from simdeck.standins.carla.towns.signals import find_junctions, pose_of
 
 GENERATED = "OpenDriveMap"  # What the client loads after `generate_opendrive_world`.
@@ -27,10 +30,9 @@ _SPAWN_SPACING_M, _SPAWN_MARGIN_M, _SPAWN_HEIGHT_M, _SPAWN_WIDTH_M = 15, 8, 0.5,
 class Town:
     """A town's ground, scenery, lights and spawn points, built from OpenDRIVE."""
 
-    def __init__(self, name: str, opendrive: str, buildings: Sequence[demo_town.Building] = ()) -> None:
-        self.name, self.opendrive = name, opendrive
-        document = _parsed(opendrive)
-        reader = carla.Map(name, opendrive)
+    def __init__(self, name: str, document: ElementTree.Element, buildings: Sequence[Building] = ()) -> None:
+        self.name, self.opendrive = name, prepare(document)
+        self.reader = reader = carla.Map(name, self.opendrive)
         lanes, lines = pave(document, reader)
         if not len(lanes):
             raise ValueError("it has no lanes")
@@ -48,22 +50,18 @@ class Town:
             *(_fixture("pole", Tag.POLE, foot, POLE_EXTENT) for foot in poles),
         ]
 
-
-def _parsed(opendrive: str) -> ElementTree.Element:
-    """CARLA's reader crashes the process on a road that lacks a part, so look first."""
-    document = ElementTree.fromstring(opendrive)
-    if document.tag != "OpenDRIVE" or document.find("road") is None:
-        raise ValueError("it has no roads")
-    for road in document.iterfind("road"):
-        for part in ("planView/geometry", "lanes/laneSection/center/lane"):
-            if road.find(part) is None:
-                raise ValueError(f"road {road.get('id')} has no {part}")
-    return document
+    def is_sidewalk(self, pose: Pose) -> bool:
+        """Whether a place is on a sidewalk, and on no driving lane."""
+        place, lane_at = carla.Location(*pose[:3]), self.reader.get_waypoint
+        return not lane_at(place, False) and bool(lane_at(place, False, carla.LaneType.Sidewalk))
 
 
 def _fixture(name: str, tag: Tag, pose: Pose, extent: Vector) -> Obstacle:
     """CARLA reports a collision with scenery as one with actor 0."""
     return Obstacle(0, Description(Blueprint(f"static.{name}", extent=extent, tag=tag), {}), pose)
+
+
+KERB = _fixture("sidewalk", Tag.SIDEWALK, Pose(), (0.0, 0.0, 0.0))
 
 
 def _spawn_points(document: ElementTree.Element, reader: Any) -> Iterator[Pose]:
@@ -86,7 +84,8 @@ class TownLibrary:
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
-        self._demo = self._last = Town(demo_town.NAME, demo_town.opendrive(), demo_town.buildings())
+        self._demo = Town(demo_town.NAME, ElementTree.fromstring(demo_town.opendrive()), demo_buildings())
+        self._last: tuple[object, Town] = None, self._demo
         self.generated: str | None = None
 
     def names(self) -> list[str]:
@@ -95,27 +94,25 @@ class TownLibrary:
     def load(self, name: str) -> Town:
         if name == demo_town.NAME:
             return self._demo
-        try:
-            opendrive = self._read(name)
-            if (name, opendrive) != (self._last.name, self._last.opendrive):
-                self._last = Town(name, opendrive)
-        except (
-            ElementTree.ParseError,
-            KeyError,
-            RuntimeError,
-            ValueError,
-        ) as error:
-            raise RefusedError(f"map {name} cannot be read as OpenDRIVE: {error}") from error
-        return self._last
-
-    def _read(self, name: str) -> str:
-        if name == GENERATED and self.generated is not None:
-            return self.generated
-        path = self._files().get(name)
-        if path is None:
+        if name not in self._files() and (name != GENERATED or self.generated is None):
             where = f"in {self._folder}" if self._folder else "without a folder of maps"
             raise RefusedError(f"map not found: {name}; {where} the stand-in has {', '.join(self.names())}")
-        return read_town_file(path)
+        try:
+            return self._build(name)
+        except Exception as error:  # Whatever a file holds, the server goes on.
+            raise RefusedError(f"map {name} {UNREADABLE}: {error}") from error
+
+    def _build(self, name: str) -> Town:
+        """The last town is kept, unless its source has changed."""
+        if name == GENERATED and self.generated is not None:
+            if self._last[0] != self.generated:
+                self._last = self.generated, Town(name, ElementTree.fromstring(self.generated))
+            return self._last[1]
+        path = self._files()[name]
+        source = path, path.stat().st_mtime_ns, path.stat().st_size
+        if self._last[0] != source:
+            self._last = source, Town(name, read_town_file(path))
+        return self._last[1]
 
     def _files(self) -> dict[str, Path]:
         if self._folder is None:

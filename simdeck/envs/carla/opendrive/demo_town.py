@@ -1,17 +1,14 @@
-"""Our own town: three streets by three, with lights at the five junctions and bends at the corners.
+"""The OpenDRIVE of DemoTown: three streets by three, with lights at five junctions and bends at the corners.
 
 Places are complex numbers in OpenDRIVE's frame, whose y is the opposite of CARLA's.
 """
 
 from cmath import phase
 from collections.abc import Iterator
-from itertools import count, permutations, product
+from itertools import count, permutations
 from math import pi
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
-
-from simdeck.standins.carla.geometry import Vector
-from simdeck.standins.carla.rendering.meshes import Rgb, Tag, Triangles, box, joined
 
 NAME = "DemoTown"
 _BLOCK_M = 80.0
@@ -22,15 +19,6 @@ _POLE_OFFSET_M = 4.3
 _COMPASS = (1 + 0j, 1j, -1 + 0j, -1j)
 _JUNCTIONS = {place: 100 + index for index, place in enumerate((0j, *(_BLOCK_M * way for way in _COMPASS)))}
 _FIRST_TURN_ID = 200
-_WALLS: tuple[Rgb, ...] = (
-    (205, 150, 120),
-    (222, 208, 178),
-    (160, 170, 190),
-    (180, 120, 105),
-    (200, 200, 205),
-)
-_WINDOWS: Rgb = (70, 90, 115)
-_STOREY_M = 3.5
 
 Segment = tuple[float, float]  # Length and curvature.
 
@@ -45,34 +33,6 @@ class Arm(NamedTuple):
     @property
     def incoming_lane(self) -> int:
         return 1 if self.contact == "start" else -1
-
-
-class Building(NamedTuple):
-    """A box with rows of windows."""
-
-    x: float
-    y: float
-    extent: Vector
-    colour: Rgb
-
-    def triangles(self) -> Triangles:
-        length, width, height = self.extent
-        windows = [
-            box((self.x, self.y, (storey + 0.6) * _STOREY_M), band, Tag.BUILDING, _WINDOWS)
-            for storey in range(round(2 * height / _STOREY_M))
-            for band in ((length + 0.05, width - 1.5, 0.6), (length - 1.5, width + 0.05, 0.6))
-        ]
-        return joined([box((self.x, self.y, height), self.extent, Tag.BUILDING, self.colour), *windows])
-
-
-def buildings() -> list[Building]:
-    """Four to a block, but for the corners with a bend, and a row along each outer street."""
-    inner = [(x, y) for x, y in product((-56, -24, 24, 56), repeat=2) if abs(x) + abs(y) < 112]
-    outer = [place for a, b in product((-48, -16, 16, 48), (-102, 102)) for place in ((a, b), (b, a))]
-    return [
-        Building(x, y, (10.0, 10.0, (2 + n * 5 % 3) * _STOREY_M / 2), _WALLS[n % len(_WALLS)])
-        for n, (x, y) in enumerate(inner + outer)
-    ]
 
 
 def opendrive() -> str:
