@@ -99,7 +99,7 @@ class Follower:
         """Pure pursuit, from the rear axle."""
         body = self._body
         wheelbase_m = _WHEELBASE_PER_HALF_LENGTH * body.half_length_m
-        target = self.route.point_at(self.along_m + 2.5 + 0.35 * speed)
+        target = self.route.point_at(self.along_m + 2.2 + 0.3 * speed)
         local = (target - body.point) / body.heading + wheelbase_m / 2
         if local.real <= 0:
             return math.copysign(1.0, local.imag)

@@ -100,15 +100,16 @@ class Episode:
             spawner.add_sensors(actor)
         vehicles = [actor.body for actor in self._movers if isinstance(actor, Vehicle)]
         vehicles += [body for body, _ in self._background.cars]
+        brakes = [drive(body.id, FULL_BRAKE) for body in vehicles]
+        self._wait_for_rest(session.advance(brakes))
         session.advance([engage_first_gear(body.id) for body in vehicles])
-        self._wait_for_rest(session.advance([drive(body.id, FULL_BRAKE) for body in vehicles]))
         session.warm_up()
         # After the warm-up, whose length varies, so that the lights always start alike.
         session.world.reset_all_traffic_lights()
         for actor in self._movers:
             actor.collisions.forget()
             actor.control = 0.0, 0.0
-        return session.advance()
+        return session.advance(brakes)
 
     def _wait_for_rest(self, snapshot: Any) -> None:
         """New actors drop onto the road, and bounce on their springs."""

@@ -38,10 +38,10 @@ class Handling(NamedTuple):
     engine_lag_s: float = 0.21
     brakes_m_s2: float = 10.0
     rolling_m_s2: float = 0.1
-    steering_gain: float = 0.815
+    steering_gain: float = 0.98
     """The inner front wheel's angle at rest, as a share of the steering lock times the control."""
-    steering_loss_per_m_s: float = 0.0034
-    steering_lag_s_per_m_s: float = 0.0075
+    steering_loss_per_m_s: float = 0.0140
+    steering_lag_s_per_m_s: float = 0.0081
 
 
 class Dynamics:
