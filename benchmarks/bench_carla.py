@@ -46,7 +46,7 @@ def env_steps(env: CarlaMultiEnv) -> Callable[[], None]:
 def bare_steps(env: CarlaMultiEnv) -> Callable[[], None]:
     client, world = env._supervisor.session.client, env._supervisor.session.world
     cars = [actor.body.id for actor in env._episode.actors.values()]
-    cameras = [actor.camera for actor in env._episode.actors.values()]
+    cameras = [actor.sensors["image"] for actor in env._episode.actors.values()]
 
     def run() -> None:
         for action in ACTIONS:

@@ -1,18 +1,19 @@
 """The options of one actor. Most of them can also be set on the env, for all actors."""
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, create_model
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
+from simdeck.driving.score import BLOCKED_S
 from simdeck.envs.carla.rewards import REWARDS
+from simdeck.envs.carla.scenarios.model import ActorName
+from simdeck.envs.carla.sensors.options import MAX_PIXELS, CameraPosition, CameraType, SensorOptions
 from simdeck.errors import did_you_mean
-from simdeck.registry import Options
+from simdeck.registry import RUNS_CODE, Options
 from simdeck.registry.options import absolute_import_path
 
 ActorType = Literal["vehicle_4W", "vehicle_2W", "pedestrian", "traffic_light", "camera"]
-CameraType = Literal["rgb", "depth", "depth_log", "depth_raw", "semantic", "semantic_raw", "none"]
-CameraPosition = Literal["dash", "chase", "spring_arm"]
-MAX_PIXELS = 4096
+CAMERA_KEYS = ("camera", "camera_position", "width", "height")
 
 MACAD_KEYS = {
     key: f"this is macad-gym's key; {advice}. `simdeck convert` translates a whole config"
@@ -56,14 +57,24 @@ class SharedOptions(Options):
     """The image's width in pixels."""
     height: int = Field(84, ge=1, le=MAX_PIXELS)
     """The image's height in pixels."""
+    sensors: dict[ActorName, SensorOptions] = Field(default_factory=dict)
+    """Sensors by name, in place of `camera`. An observation is then a mapping with those names."""
     send_measurements: bool = False
     """Observe a mapping of `image`, `command` and `measurements` (speed and distance to the goal)."""
-    reward: Annotated[str, BeforeValidator(_reward_name_or_path)] = "corl2017"
-    """`corl2017`, `lane_keep`, `custom`, or the import path of `reward(previous, current)`."""
+    reward: Annotated[str, BeforeValidator(_reward_name_or_path), RUNS_CODE] = "corl2017"
+    """`driving`, `corl2017`, `lane_keep`, `custom`, or the import path of `reward(previous, current)`."""
     planner: bool = True
     """Measure the distance to the goal along a route, and give its commands; or else in a straight line."""
     end_on_collision: bool = True
     """End an actor's episode at its first collision."""
+    end_on_off_road: bool = False
+    """End it when its centre leaves the road."""
+    end_on_off_route: bool = False
+    """End it when it is 30 m from its route."""
+    end_on_blocked: bool = False
+    """End it when it has stood for `blocked_s`."""
+    blocked_s: float = Field(BLOCKED_S, gt=0)
+    """After standing this long it counts as blocked, and its route completion stops."""
     collision_sensor: bool = True
     """Count collisions."""
     lane_sensor: bool = True
@@ -72,6 +83,15 @@ class SharedOptions(Options):
     """Write the measurements at every step."""
     log_images: bool = False
     """Write the image at every step."""
+
+
+def check_sensors(options: Any) -> None:
+    """Refuse `sensors` beside a camera option that they would make idle."""
+    for key in CAMERA_KEYS if options.sensors else ():
+        if getattr(options, key) not in (None, "none", SharedOptions.model_fields[key].default):
+            raise ValueError(f"sensors take the place of {key}; make the camera one of the sensors")
+    for name in {"command", "measurements"}.intersection(options.sensors or ()):
+        raise ValueError(f"sensors.{name}: that name belongs to send_measurements")
 
 
 def _all_optional(model: type[Options]) -> Any:
@@ -97,11 +117,16 @@ class ActorOptions(_Overrides):
     type: ActorType | None = None
     """By default a car, or what a built-in scenario has under this name."""
     driver: Literal["agent", "autopilot", "keyboard"] | None = None
-    """Who acts; by default `agent`. Only those and `observed` ones are in `agents`. A camera has no driver."""
+    """Who acts; by default `agent`. Those and the `observed` are in `agents`. A camera has no driver."""
     blueprint: str | None = None
     """A blueprint's id, or a wildcard pattern from whose matches each episode draws one."""
     observed: bool | None = None
     """List an autopilot or keyboard actor in `agents`. Its actions are ignored."""
+
+    @model_validator(mode="after")
+    def _check_sensors(self) -> Self:
+        check_sensors(self)
+        return self
 
 
 class ActorSpec(SharedOptions):
@@ -112,6 +137,14 @@ class ActorSpec(SharedOptions):
     driver: str | None
     blueprint: str | None = None
     observed: bool = False
+
+    @property
+    def all_sensors(self) -> dict[str, SensorOptions]:
+        """`sensors`, or else the camera under the name `image`."""
+        if self.sensors or self.camera == "none":
+            return self.sensors
+        size = {"width": self.width, "height": self.height}
+        return {"image": SensorOptions.parse(size, type=self.camera, position=self.camera_position)}
 
     @property
     def moves(self) -> bool:

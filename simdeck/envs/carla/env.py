@@ -20,18 +20,19 @@ from simdeck.envs.carla.actions import actions_for, decode_all
 from simdeck.envs.carla.keyboard import Keyboard
 from simdeck.envs.carla.logs import EpisodeLog
 from simdeck.envs.carla.macad import convert, unknown_keys
+from simdeck.envs.carla.observations import observation_space, observe
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.record import RECORDS
 from simdeck.envs.carla.render import Mosaic
 from simdeck.envs.carla.rewards import REWARDS
 from simdeck.envs.carla.scenarios.actor_specs import actor_specs, all_scenarios
 from simdeck.envs.carla.scenarios.sampling import ScenarioSampler
+from simdeck.envs.carla.sensors.base import Image, make_sensor
 from simdeck.errors import ConfigError, SimulatorError
 from simdeck.registry import WRAPPER_REGISTRY
 
 if TYPE_CHECKING:
     from simdeck.envs.carla.world.episode import Episode
-    from simdeck.envs.carla.world.sensors import Image
 
 ByAgent = dict[str, Any]
 
@@ -58,8 +59,7 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
     def __init__(self, options: CarlaOptions | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
         self.options = options = CarlaOptions.parse(options, **keywords)
         RECORDS["carla_multi"].engine(options.model_dump()).require()
-        # These import CARLA's client, which `require` has just looked for.
-        from simdeck.envs.carla.observations import observation_space
+        # This imports CARLA's client, which `require` has just looked for.
         from simdeck.envs.carla.server.supervisor import Supervisor
 
         self._specs, scenarios = actor_specs(options), all_scenarios(options)
@@ -73,7 +73,11 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
         self._actions = {name: actions_for(spec, options) for name, spec in agents.items()}
         self._sampler = ScenarioSampler(scenarios, options.scenario_order == "sequential")
         self._supervisor = Supervisor(options, {scenario.map for scenario in scenarios})
-        self._mosaic = Mosaic(self._specs.values())
+        sensors = {
+            name: {key: make_sensor(each) for key, each in spec.all_sensors.items()}
+            for name, spec in self._specs.items()
+        }
+        self._mosaic = Mosaic(sensors)
         fps = round(1 / options.fixed_delta_seconds, 9)
         by_keyboard = any(spec.driver == "keyboard" for spec in self._specs.values())
         self._keyboard = Keyboard(options.max_throttle, fps) if by_keyboard else None
@@ -88,7 +92,9 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
         self.render_mode = options.render_mode
         self.possible_agents = list(agents)
         self.agents: list[str] = []
-        self.observation_spaces = {name: observation_space(spec) for name, spec in agents.items()}
+        self.observation_spaces = {
+            name: observation_space(spec, sensors[name]) for name, spec in agents.items()
+        }
         self.action_spaces = {name: actions.space for name, actions in self._actions.items()}
 
     @classmethod
@@ -141,6 +147,7 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
             )
         finally:
             self._close_at_exit()
+        episode.decode_sensors()
         choice = {"scenario": str(scenario.name), "weather": weather}
         facts = {"map": scenario.map, "max_steps": episode.max_steps}
         if self._logging and self.options.log_dir:
@@ -150,10 +157,10 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
         self.agents = [name for name in self.possible_agents if name in scenario.actors]
         infos = {
             name: episode.actors[name].now._asdict()
-            | {info_keys.CHOICE: dict(choice), **facts, **episode.start_and_end(name)}
+            | {info_keys.CHOICE: dict(choice), **facts, **episode.places[name]}
             for name in self.agents
         }
-        return {name: episode.observe(name) for name in self.agents}, infos
+        return {name: observe(episode.actors[name]) for name in self.agents}, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         """Advance the world by one tick. An agent that is left out of `actions` keeps its last control.
@@ -174,12 +181,13 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
         if self._keyboard is not None:
             self._keyboard.drive(episode.active)
         self._supervisor.call(episode.advance)
+        episode.decode_sensors()
         rewards = {
             name: finite_number(self._rewards[name](previous[name], actor.now), f"the reward of {name}")
             for name, actor in actors.items()
         }
         out_of_time = episode.step >= episode.max_steps
-        observations = {name: episode.observe(name) for name in agents}
+        observations = {name: observe(actor) for name, actor in actors.items()}
         terminated = {name: actor.terminated for name, actor in actors.items()}
         truncated = {name: out_of_time and not ended for name, ended in terminated.items()}
         infos = {name: actor.now._asdict() for name, actor in actors.items()}
@@ -189,7 +197,7 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
         self.agents = [] if out_of_time else [name for name in agents if not terminated[name]]
         return observations, rewards, terminated, truncated, infos
 
-    def render(self) -> "Image | None":
+    def render(self) -> Image | None:
         """Every actor's view side by side, as an RGB image; None without `render_mode`."""
         if self.render_mode is None:
             return None

@@ -58,15 +58,14 @@ class Keyboard:
             self._window = None
 
     def _show(self, actor: "Actor") -> None:
-        pygame, spec = self._pygame, actor.spec
+        pygame, image = self._pygame, next(iter(actor.pictures().values()))
+        height, width = image.shape[:2]
         if self._window is None:
             pygame.display.init()
             self._owner = os.getpid()  # A forked child must leave the window open.
-            zoom = max(1, _WINDOW_PIXELS // max(spec.width, spec.height))
-            self._window = pygame.display.set_mode((spec.width * zoom, spec.height * zoom))
-            pygame.display.set_caption(f"simdeck: {spec.name}")
-        assert actor.camera is not None
-        image = actor.camera.image
+            zoom = max(1, _WINDOW_PIXELS // max(width, height))
+            self._window = pygame.display.set_mode((width * zoom, height * zoom))
+            pygame.display.set_caption(f"simdeck: {actor.spec.name}")
         surface = pygame.surfarray.make_surface(image.repeat(3 // image.shape[2], 2).swapaxes(0, 1))
         self._window.blit(pygame.transform.scale(surface, self._window.get_size()), (0, 0))
         pygame.display.flip()

@@ -32,7 +32,9 @@ class EpisodeLog:
             if actor.spec.log_measurements and actor.spec.type != "camera":
                 with (self.folder / f"{name}.jsonl").open("a", encoding="utf-8") as file:
                     file.write(json.dumps(actor.now._asdict() | {"reward": rewards.get(name)}) + "\n")
-            if actor.spec.log_images and actor.camera is not None:
-                (self.folder / name).mkdir(exist_ok=True)
-                _, png = cv2.imencode(".png", actor.camera.image[:, :, ::-1])
-                (self.folder / name / f"{step:06d}.png").write_bytes(png.tobytes())
+            for key, picture in actor.pictures().items() if actor.spec.log_images else ():
+                folder = self.folder / name / key if actor.spec.sensors else self.folder / name
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / f"{step:06d}.png").write_bytes(
+                    cv2.imencode(".png", picture[:, :, ::-1])[1].tobytes()
+                )

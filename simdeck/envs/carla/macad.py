@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from simdeck.envs.carla.actor_options import ActorType, CameraPosition
+from simdeck.envs.carla.actor_options import ActorType
 from simdeck.envs.carla.options import CarlaOptions, ScenarioName
 from simdeck.envs.carla.scenarios.actor_specs import all_scenarios
 from simdeck.envs.carla.scenarios.builtin import ACTOR_TYPES
 from simdeck.envs.carla.scenarios.model import Place, Weather, town_name
+from simdeck.envs.carla.sensors.options import CameraPosition
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.registry import Options
 
@@ -199,7 +200,10 @@ def _differs(actor: _Actor, env: _Env, key: str) -> bool:
 def _scenarios(entry: str | _Scenario, macad: MacadConfig, notes: list[str]) -> list[Any]:
     """macad-gym spawns the actors of the config, which may be only some of the scenario's."""
     if isinstance(entry, str):
-        written = [each.model_dump(mode="json") for each in all_scenarios(CarlaOptions(scenarios=entry))]
+        written = [
+            each.model_dump(mode="json", exclude={"rules", "weather_parameters"})
+            for each in all_scenarios(CarlaOptions(scenarios=entry))
+        ]
     else:
         written = [
             entry.model_dump(mode="json", include=set(_Scenario.model_fields))

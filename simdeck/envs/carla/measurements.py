@@ -44,6 +44,23 @@ class Measurements(NamedTuple):
     autopilot_throttle: float = 0.0
     """What the route follower would do next."""
     autopilot_steer: float = 0.0
+    route_length: float = 0.0
+    """Of the route as it was first planned, which the rest is measured against."""
+    route_completion: float = 0.0
+    """From 0 to 1."""
+    route_offset: float = 0.0
+    """To the right of that route."""
+    outside_lanes: float = 0.0
+    """The share of the completed distance that was driven off the road or against the traffic."""
+    infractions_pedestrian: int = 0
+    infractions_vehicle: int = 0
+    infractions_static: int = 0
+    infractions_red_light: int = 0
+    off_road: bool = False
+    off_route: bool = False
+    blocked: bool = False
+    driving_score: float = 0.0
+    """From 0 to 100, as on the CARLA leaderboard."""
 
     @property
     def collisions(self) -> int:

@@ -1,14 +1,20 @@
 """The options of `carla_multi`."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from simdeck.envs.carla.actor_options import MACAD_KEYS, ActorOptions, SharedOptions
+from simdeck.envs.carla.actor_options import MACAD_KEYS, ActorOptions, SharedOptions, check_sensors
 from simdeck.envs.carla.scenarios.actor_specs import all_scenarios, uses_cameras
 from simdeck.envs.carla.scenarios.builtin import DEMO_TOWN, named_scenarios
-from simdeck.envs.carla.scenarios.model import ActorName, Scenario, Weather
+from simdeck.envs.carla.scenarios.model import ActorName, Scenario, Weather, town_name
 from simdeck.registry import RUNS_CODE, EnvOptions, FilePath, Options
+from simdeck.registry.options import absolute_path
+
+
+def _random_or_path(value: Any) -> Any:
+    return "random" if value == "random" else absolute_path(value)
 
 
 def _known_scenario(name: str) -> str:
@@ -17,6 +23,7 @@ def _known_scenario(name: str) -> str:
 
 
 ScenarioName = Annotated[str, AfterValidator(_known_scenario)]
+_RouteLength = Annotated[float, Field(ge=10, le=50_000)]
 _Gpu = Annotated[int, Field(ge=0)]
 OneScenario = ScenarioName | Scenario
 
@@ -64,6 +71,16 @@ class CarlaOptions(SharedOptions, EnvOptions):
         "DEFAULT_SCENARIO_TOWN1"
     )
     """The name of a scenario or suite, a scenario written out, or a list of these."""
+    routes: Annotated[Literal["random"] | Path | None, BeforeValidator(_random_or_path)] = None
+    """In place of `scenarios`: `random`, or a route file of the CARLA leaderboard."""
+    towns: tuple[Annotated[str, AfterValidator(town_name)], ...] | None = Field(None, min_length=1)
+    """The towns of random routes, by default DemoTown; or those whose routes are taken from the file."""
+    route_length_m: tuple[_RouteLength, _RouteLength] = (200.0, 400.0)
+    """The least and the greatest length of a random route."""
+    num_vehicles: int | None = Field(None, ge=0, le=500)
+    """Replaces every scenario's number of background cars."""
+    num_pedestrians: int | None = Field(None, ge=0, le=500)
+    """Replaces every scenario's number of background walkers."""
     scenario_order: Literal["random", "sequential"] = "random"
     """Whether each episode draws a scenario or takes the next one."""
     max_steps: int | None = Field(None, ge=1)
@@ -107,6 +124,13 @@ class CarlaOptions(SharedOptions, EnvOptions):
                 and getattr(self.server, name) != ServerOptions.model_fields[name].default
             ):
                 raise ValueError(f"server.{name} is for engine: {engine}, and the engine is {self.engine}")
+        check_sensors(self)
+        if self.routes is not None and self.scenarios != type(self).model_fields["scenarios"].default:
+            raise ValueError("routes takes the place of scenarios; give only one of them")
+        if self.routes is None and self.towns is not None:
+            raise ValueError("towns needs routes; a scenario's town is its map")
+        if self.route_length_m[0] > self.route_length_m[1]:
+            raise ValueError("route_length_m is the least length and then the greatest")
         towns = sorted({scenario.map for scenario in all_scenarios(self)} - {DEMO_TOWN})
         if self.engine == "standin" and towns and self.maps_dir is None:
             raise ValueError(

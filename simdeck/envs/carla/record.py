@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from simdeck.driving.score import MEASURES
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenarios.actor_specs import all_scenarios
 from simdeck.registry import Engine, EnvRecord, Requirements
@@ -41,9 +42,12 @@ RECORDS = {
         refine_engine=_refine,
         episode_options=_episode_options,
         policies={"scripted": "simdeck.envs.carla.scripted:ScriptedDriver"},
-        commands={"convert": "simdeck.envs.carla.cli:convert"},
+        commands={
+            "convert": "simdeck.envs.carla.cli:convert",
+            "carla-check": "simdeck.envs.carla.cli:carla_check",
+        },
         doctor="simdeck.envs.carla.doctor:findings",
         log_option="log_dir",
-        measures={"success": "reached_goal", "crash": "collided"},
+        measures={"success": "reached_goal", "crash": "collided", **{key: key for key in MEASURES}},
     )
 }

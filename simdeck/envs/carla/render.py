@@ -1,53 +1,63 @@
-"""The picture that `render` returns: every actor's view, side by side."""
+"""The picture that `render` returns: every actor's views, side by side."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from simdeck.envs.carla.actor_options import ActorSpec
+from simdeck.envs.carla.sensors.base import Image, Sensor
 
 if TYPE_CHECKING:
     from simdeck.envs.carla.world.actors import Actor
-    from simdeck.envs.carla.world.sensors import Image
 
 _MIN_TILE_PIXELS = 240
 _MAX_COLUMNS_IN_ONE_ROW = 3
 _CAPTION_PIXELS = 20
 _TAG_CONTRAST = 8
+_BLANK_TILE = (84, 84)
 
 
 class Mosaic:
-    """A grid of the actors' views. Every actor of any scenario has a tile, so its size is fixed."""
+    """A grid of the sensors' pictures. Every actor of any scenario has a tile, so its size is fixed."""
 
-    def __init__(self, specs: Iterable[ActorSpec]) -> None:
-        self._specs = list(specs)
-        width, height = max(spec.width for spec in self._specs), max(spec.height for spec in self._specs)
-        zoom = 2 * math.ceil(_MIN_TILE_PIXELS / max(width, height) / 2) if max(width, height) < 240 else 1
+    def __init__(self, sensors: Mapping[str, Mapping[str, Sensor]]) -> None:
+        sizes: dict[tuple[str, str | None], tuple[int, ...]] = {}
+        for name, own in sensors.items():
+            blanks = {
+                key: each.picture(np.zeros(each.space.shape, each.space.dtype)) for key, each in own.items()
+            }
+            shown = {key: blank.shape[:2] for key, blank in blanks.items() if blank is not None}
+            sizes |= {(name, key): size for key, size in shown.items()} or {(name, None): _BLANK_TILE}
+        self._tiles = list(sizes)
+        height, width = map(max, zip(*sizes.values(), strict=True))
+        longest, count = max(width, height), len(sizes)
+        zoom = 2 * math.ceil(_MIN_TILE_PIXELS / longest / 2) if longest < _MIN_TILE_PIXELS else 1
         self._width, self._height = max(width * zoom, _MIN_TILE_PIXELS), height * zoom
-        count = len(self._specs)
         self._columns = count if count <= _MAX_COLUMNS_IN_ONE_ROW else math.ceil(math.sqrt(count))
 
-    def draw(self, actors: Mapping[str, "Actor"]) -> "Image":
-        rows, pitch = math.ceil(len(self._specs) / self._columns), self._height + _CAPTION_PIXELS
+    def draw(self, actors: Mapping[str, "Actor"]) -> Image:
+        rows, pitch = math.ceil(len(self._tiles) / self._columns), self._height + _CAPTION_PIXELS
         canvas = np.zeros((rows * pitch, self._columns * self._width, 3), np.uint8)
-        for position, spec in enumerate(self._specs):
-            if (actor := actors.get(spec.name)) is None:
+        for position, (name, key) in enumerate(self._tiles):
+            if (actor := actors.get(name)) is None:
                 continue
             top, left = position // self._columns * pitch, position % self._columns * self._width
-            if actor.camera is not None:
-                tile = self._fit(actor.camera.image, spec)
+            if key is not None and (tile := self._fit(actor.sensors[key])) is not None:
                 canvas[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
-            corner = (left + 4, top + pitch - 6)
-            cv2.putText(canvas, _caption(actor), corner, cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255, 255, 255))
+            first = position == 0 or self._tiles[position - 1][0] != name
+            caption, corner = _caption(actor) if first else f"{name}  {key}", (left + 4, top + pitch - 6)
+            cv2.putText(canvas, caption, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255, 255, 255))
         return canvas
 
-    def _fit(self, image: "Image", spec: ActorSpec) -> "Image":
-        zoom = min(self._width / spec.width, self._height / spec.height)
-        size = int(spec.width * zoom), int(spec.height * zoom)
-        shown = image * np.uint8(_TAG_CONTRAST) if spec.camera == "semantic_raw" else image
+    def _fit(self, sensor: Sensor) -> Image | None:
+        if (image := sensor.picture(sensor.value)) is None:
+            return None
+        height, width = image.shape[:2]
+        zoom = min(self._width / width, self._height / height)
+        size = max(int(width * zoom), 1), max(int(height * zoom), 1)
+        shown = image * np.uint8(_TAG_CONTRAST) if sensor.options.type == "semantic_raw" else image
         return np.atleast_3d(cv2.resize(shown, size, interpolation=cv2.INTER_NEAREST)).astype(np.uint8)
 
 

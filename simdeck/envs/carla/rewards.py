@@ -1,7 +1,8 @@
-"""macad-gym's three rewards, with its coefficients, so that results stay comparable."""
+"""The named rewards. macad-gym's three have its coefficients, so that results stay comparable."""
 
 from collections.abc import Callable
 
+from simdeck.driving.reward import driving_reward
 from simdeck.envs.carla.measurements import Measurements
 
 RewardFunction = Callable[[Measurements, Measurements], float]
@@ -43,4 +44,9 @@ def _crossings(current: Measurements) -> int:
     return current.intersection_offroad + current.intersection_otherlane
 
 
-REWARDS: dict[str, RewardFunction] = {"corl2017": corl2017, "lane_keep": lane_keep, "custom": custom}
+REWARDS: dict[str, RewardFunction] = {
+    "corl2017": corl2017,
+    "lane_keep": lane_keep,
+    "custom": custom,
+    "driving": driving_reward,
+}

@@ -1,9 +1,13 @@
 """Scenes in DemoTown, whose streets run along x and y = -80, 0 and 80, with lanes 1.75 m to each side."""
 
+import math
 import os
 
+import numpy as np
 import pytest
+from gymnasium import spaces
 
+from simdeck.envs.carla import ServerSensor
 from simdeck.envs.carla.scripted import ScriptedDriver
 
 REAL = bool(os.environ.get("CARLA_SERVER"))
@@ -68,3 +72,11 @@ def broken_reward(previous, current):
 
 def nan_reward(previous, current):
     return float("nan")
+
+
+class Compass(ServerSensor):
+    blueprint = "sensor.other.imu"
+    space = spaces.Box(0, 360, (1,), np.float32)
+
+    def decode(self, measurement):
+        return np.array([math.degrees(measurement.compass)], np.float32)

@@ -129,6 +129,9 @@ def test_the_demo_succeeds_and_one_seed_gives_one_digest(tmp_path):
     assert json.loads((tmp_path / "first" / "episodes.jsonl").read_text())["measures"] == {
         "success": 1,
         "crash": 0,
+        "route_completion": 1,
+        "driving_score": 100,
+        **{f"infractions_{kind}": 0 for kind in ("pedestrian", "vehicle", "static", "red_light")},
     }
 
 

@@ -12,7 +12,7 @@ from simdeck import ConfigError
 from simdeck.envs.carla import CarlaMultiEnv
 from simdeck.envs.carla.actions import BRAKE, FORWARD, FORWARD_LEFT, LEFT, RIGHT
 from simdeck.envs.carla.scenarios.model import UNNUMBERED_WEATHERS, WEATHERS
-from simdeck.envs.carla.world.sensors import Collisions
+from simdeck.envs.carla.world.collisions import Collisions
 from simdeck.errors import BadResultError
 from simdeck.testing import check_env
 from tests.envs.carla.helpers import (

@@ -22,7 +22,7 @@ from simdeck.envs.carla.driving.road_graph import RoadGraph, heading_of
 from simdeck.envs.carla.opendrive.demo_town import opendrive
 from simdeck.envs.carla.opendrive.files import read_town_file
 from simdeck.envs.carla.rewards import REWARDS
-from simdeck.envs.carla.world.sensors import Collisions
+from simdeck.envs.carla.world.collisions import Collisions
 from simdeck.standins.carla.geometry import Pose
 from simdeck.standins.carla.simulation.actors import Description, Vehicle
 from simdeck.standins.carla.simulation.blueprints import BLUEPRINTS
@@ -111,7 +111,7 @@ def test_a_point_is_located_along_and_beside_a_route(town):
 def test_a_pedestrian_gets_past_a_car_however_it_stands(car_yaw, bearing, distance_m):
     def body(half_length_m, half_width_m):
         extent = SimpleNamespace(x=half_length_m, y=half_width_m)
-        return Body(SimpleNamespace(id=0, bounding_box=SimpleNamespace(extent=extent)))
+        return Body(SimpleNamespace(id=0, type_id="vehicle.a", bounding_box=SimpleNamespace(extent=extent)))
 
     car, walker, heading = body(2.4, 1.05), body(0.19, 0.19), 1 + 0j
     car.heading, walker.point, goal = cmath.rect(1, car_yaw), cmath.rect(distance_m, bearing), 4 + 0j
@@ -148,7 +148,11 @@ def test_collision_counts_do_not_depend_on_how_late_a_frames_later_events_come()
 
 
 def test_a_pose_from_the_server_that_is_not_finite_is_an_error():
-    body = Body(SimpleNamespace(id=7, bounding_box=SimpleNamespace(extent=carla.Vector3D(2, 1, 1))))
+    body = Body(
+        SimpleNamespace(
+            id=7, type_id="vehicle.a", bounding_box=SimpleNamespace(extent=carla.Vector3D(2, 1, 1))
+        )
+    )
     lost = carla.Transform(carla.Location(z=math.nan))
     state = SimpleNamespace(get_transform=lambda: lost, get_velocity=carla.Vector3D)
     with pytest.raises(RuntimeError, match=r"actor 7 .* not finite"):
@@ -162,7 +166,7 @@ def test_a_town_that_unpacks_past_the_limit_is_refused(tmp_path):
         read_town_file(bomb)
 
 
-@pytest.mark.parametrize("gain", [0.6, 0.8, 1.1])
+@pytest.mark.parametrize("gain", [0.7, 0.98, 1.25])
 @pytest.mark.parametrize("sluggishness", [0.3, 1, 2])
 @pytest.mark.parametrize("end", [(-1.75, 40, 0), (1.75, -40, 0)])
 def test_the_follower_keeps_its_lane_in_cars_that_handle_otherwise(town, gain, sluggishness, end):
@@ -177,7 +181,11 @@ def test_the_follower_keeps_its_lane_in_cars_that_handle_otherwise(town, gain, s
     )
     blueprint = replace(BLUEPRINTS["vehicle.tesla.model3"], handling=handling)
     car = Vehicle(0, Description(blueprint, {"color": (5, "0,0,0")}), Pose(-60, 1.75))
-    body = Body(SimpleNamespace(id=0, bounding_box=SimpleNamespace(extent=carla.Vector3D(*car.extent))))
+    body = Body(
+        SimpleNamespace(
+            id=0, type_id="vehicle.a", bounding_box=SimpleNamespace(extent=carla.Vector3D(*car.extent))
+        )
+    )
     body.point = -60 + 1.75j
     follower = Follower(body, town.plan((-60, 1.75, 0), end), Traffic(), {}, 30 / 3.6, False)
     for _ in range(600):

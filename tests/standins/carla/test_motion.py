@@ -84,7 +84,7 @@ def test_grip_limits_a_fast_turn():
     model = Dynamics(Handling(), 2.9, 1.8)
     for _ in range(40):
         speed_m_s = model.step(VehicleControl(steer=1), 20.0, STEP_S)
-    assert model.curvature * speed_m_s**2 == pytest.approx(20, rel=0.01)
+    assert model.curvature * speed_m_s**2 == pytest.approx(25, rel=0.01)
 
 
 def test_a_walker_goes_where_it_is_told(stage):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+from simdeck.driving.scene import gap_ahead
 from simdeck.envs.carla.actions import Control
 from simdeck.envs.carla.driving.right_of_way import Body, Traffic
 from simdeck.envs.carla.driving.route import BRAKING_M_S2, Passage, Route
@@ -12,19 +13,18 @@ from simdeck.envs.carla.world.lights import StopLine, state_of
 GAP_M = 2.5
 BACKGROUND_PACE = 0.7
 
-_FULL_LOCK_RAD = math.radians(50)  # What a control of 1 would give, by the slope in ordinary bends.
+_FULL_LOCK_RAD = math.radians(54)  # What a control of 1 would give, by the slope in ordinary bends.
 _WHEELBASE_PER_HALF_LENGTH = 1.2
 _HARD_BRAKING_M_S2 = 4.5
 _SPEED_GAIN = 0.5
 _BRAKE_SHARE = 0.4  # The brakes are far stronger than the engine.
 # The throttle that holds a speed: it grows until the first shift, and the gears then keep it level.
 _HOLDING_THROTTLE_PER_M_S, _HOLDING_THROTTLE = 0.08, 0.35
-_SIDE_MARGIN_M = 0.3
 _STOP_LINE_M = 1.5
 _RUN_OUT_M = 4.0
 _ANNOUNCE_M = 15.0
 _QUEUE_M = 40.0
-_LONGEST_HALF_LENGTH_M = 4.0
+_TAIL_SHARE = 0.8  # Of the half length: the point that the leaderboard watches at a red light.
 
 
 class Follower:
@@ -43,6 +43,9 @@ class Follower:
         self.obeys_lights = obeys_lights
         self.claims: list[Passage] = []
         self.command, self.light = LANE_FOLLOW, "none"
+        self.stop_line_m = 0.0
+        """How far along the route the stop line of `light` is."""
+        self.red_lights_run = 0
         self.follow(route)
 
     def follow(self, route: Route) -> None:
@@ -59,7 +62,7 @@ class Follower:
     def update(self) -> None:
         body = self._body
         self.index, along_m, self.offset_m = self.route.locate(body.point, self.index)
-        self.along_m = along_m
+        moved_m, self.along_m = along_m - self.along_m, along_m
         if self.claims and self.claims[0].leave_m < along_m - body.half_length_m:
             self._traffic.release(body, self.claims.pop(0))
         self.command, self.light, self._ahead = LANE_FOLLOW, "none", None
@@ -71,10 +74,14 @@ class Follower:
                 self.command = passage.command
             if distance_m < 0:
                 self._claim(passage)  # With the right of way or without, it is in there now.
+                if 0 <= along_m - _TAIL_SHARE * body.half_length_m - passage.enter_m < moved_m:
+                    line = self._stop_lines.get(passage.nodes[0])
+                    self.red_lights_run += line is not None and state_of(line.light) == "red"
                 continue
             self._ahead = passage
             if distance_m < _QUEUE_M and (stop_line := self._stop_lines.get(passage.nodes[0])):
                 self.light = state_of(stop_line.light)
+                self.stop_line_m = passage.enter_m - stop_line.setback_m
                 if body.stalled_s:
                     queues = self._traffic.queues
                     queues[stop_line.light.id] = queues.get(stop_line.light.id, 0) + 1
@@ -84,7 +91,8 @@ class Follower:
         """The control that the autopilot would apply now."""
         speed = max(self._body.speed_m_s, 0.0)
         sight_m = 6.0 + speed * (0.5 + speed / (2 * BRAKING_M_S2))
-        room_m = min(self._room_to_obstacle(sight_m), self.route.length_m + _RUN_OUT_M - self.along_m)
+        gap_m, _ = gap_ahead(self._body, self.route, self.along_m, self._traffic.near, sight_m)
+        room_m = min(gap_m - GAP_M, self.route.length_m + _RUN_OUT_M - self.along_m)
         if self._ahead is not None:
             room_m = self._room_at_junction(self._ahead, room_m, sight_m, speed)
         if room_m < 0.3:
@@ -104,30 +112,6 @@ class Follower:
         if local.real <= 0:
             return math.copysign(1.0, local.imag)
         return max(-1.0, min(1.0, math.atan(2 * wheelbase_m * local.imag / abs(local) ** 2) / _FULL_LOCK_RAD))
-
-    def _room_to_obstacle(self, sight_m: float) -> float:
-        body, route = self._body, self.route
-        front_m = self.along_m + body.half_length_m
-        nearest_m = front_m + sight_m
-        reach_m = body.half_width_m + _SIDE_MARGIN_M
-        found = False
-        for other in self._traffic.near(
-            route.point_at(front_m + sight_m / 2), sight_m / 2 + _LONGEST_HALF_LENGTH_M
-        ):
-            ahead_m = ((other.point - body.point) / body.heading).real
-            if ahead_m <= 0:
-                continue
-            _, along_m, offset_m = route.locate(other.point, route.index_at(self.along_m + ahead_m))
-            # How far it reaches along and across the route, as it is turned.
-            turned = other.heading / route.headings[route.index_at(along_m)]
-            cos, sin = abs(turned.real), abs(turned.imag)
-            rear_m = along_m - other.half_length_m * cos - other.half_width_m * sin
-            if (
-                rear_m < nearest_m
-                and abs(offset_m) < reach_m + other.half_length_m * sin + other.half_width_m * cos
-            ):
-                nearest_m, found = rear_m, True
-        return nearest_m - front_m - GAP_M if found else math.inf
 
     def _room_at_junction(self, passage: Passage, room_m: float, sight_m: float, speed: float) -> float:
         entry_m = passage.enter_m - self.along_m - self._body.half_length_m

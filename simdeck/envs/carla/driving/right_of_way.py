@@ -26,7 +26,9 @@ class Body:
         self.extent = actor.bounding_box.extent
         self.half_length_m: float = max(self.extent.x, _LEAST_EXTENT_M)
         self.half_width_m: float = max(self.extent.y, _LEAST_EXTENT_M)
+        self.is_walker: bool = actor.type_id.startswith("walker.")
         self.present = True
+        self.z = 0.0
         self.point, self.heading = 0j, 1 + 0j
         self.pose = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
         """x, y, z, pitch, yaw and roll."""
@@ -41,7 +43,7 @@ class Body:
             return
         transform, velocity = state.get_transform(), state.get_velocity()
         location, rotation = transform.location, transform.rotation
-        self.pose = x, y, _, _, yaw, _ = (
+        self.pose = x, y, self.z, _, yaw, _ = (
             location.x,
             location.y,
             location.z,

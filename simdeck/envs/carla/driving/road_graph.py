@@ -4,14 +4,18 @@ import cmath
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import Any
+from functools import cached_property
+from itertools import groupby, pairwise
+from typing import TYPE_CHECKING, Any
 
 import carla
 import numpy as np
 
 from simdeck.envs.carla.driving.route import Route
 from simdeck.errors import ConfigError
+
+if TYPE_CHECKING:
+    from simdeck.driving.topdown import RoadMap
 
 _SPACING_M = 1.0
 _MIN_GAP_M = 0.3
@@ -22,6 +26,12 @@ _SAME_PLACE_M = 0.7
 _SAME_LEVEL_M = 3.0
 _ALIGNED = math.cos(math.radians(60))
 
+_CLEAR_NODES = 8
+_NEXT_LANE_M, _MISS_COST = 4.5, 10.0
+_NO_STATE = (-1, -1)
+
+State = tuple[int, int]
+"""In the planner: how many of the places on the way have been passed, and the node."""
 LaneKey = tuple[int, int, int]
 
 
@@ -89,33 +99,78 @@ class RoadGraph:
         facing = (heading_of(yaw) / self.headings[node]).real
         return self.heights[node] + slope * ahead_m, math.degrees(math.atan(slope * facing))
 
-    def plan(self, start: Sequence[float], end: Sequence[float]) -> Route | None:
-        """The shortest route by A*, or None if the lanes lead nowhere near `end`."""
-        goals, points = self.nearest(end), self._point_list
-        target = points[goals[0]]
-        frontier = [(abs(points[node] - target), 0.0, node, -1) for node in self.nearest(start)]
-        heapq.heapify(frontier)
-        came_from: dict[int, int] = {}
+    def plan(
+        self, start: Sequence[float], end: Sequence[float], via: Sequence[Sequence[float]] = ()
+    ) -> Route | None:
+        """The shortest route through each of `via` by A*, or None if the lanes allow none."""
+        points, goals = self._point_list, self.nearest(end)
+        stages = [*map(self._near_with_tolls, via), dict.fromkeys(goals, 0.0)]
+        targets = [*(complex(*place[:2]) for place in via), points[goals[0]]]
+        legs_m = [abs(second - first) for first, second in pairwise(targets)]
+        beyond_m = [*np.cumsum(legs_m[::-1])[::-1].tolist(), 0.0]
+        frontier: list[tuple[float, float, State, State]] = []
+        came_from: dict[State, State] = {}
+
+        def push(cost: float, stage: int, node: int, previous: State) -> None:
+            estimate = cost + abs(points[node] - targets[stage]) + beyond_m[stage]
+            heapq.heappush(frontier, (estimate, cost, (stage, node), previous))
+
+        for node in self.nearest(start):
+            push(0.0, 0, node, _NO_STATE)
+        farthest = 0
         while frontier:
-            _, cost, node, previous = heapq.heappop(frontier)
-            if node in came_from:
+            _, cost, state, previous = heapq.heappop(frontier)
+            stage, node = state
+            if state in came_from or stage < farthest - 1:  # Or each detour would reopen all earlier legs.
                 continue
-            came_from[node] = previous
-            if node in goals:
-                nodes = [node]
-                while came_from[nodes[-1]] >= 0:
-                    nodes.append(came_from[nodes[-1]])
-                return self.route(nodes[::-1])
+            came_from[state], farthest = previous, max(farthest, stage)
+            if node in stages[stage]:
+                if stage == len(via):
+                    return self.route(_nodes_to(state, came_from))
+                push(cost + stages[stage][node], stage + 1, node, state)
             for options, toll in (
                 (self.successors[node], 0.0),
                 (self._changes.get(node, ()), _LANE_CHANGE_COST_M),
             ):
                 for following in options:
-                    total = cost + abs(points[following] - points[node]) + toll
-                    heapq.heappush(
-                        frontier, (total + abs(points[following] - target), total, following, node)
-                    )
+                    push(cost + abs(points[following] - points[node]) + toll, stage, following, state)
         return None
+
+    def is_clear(self, node: int, rng: np.random.Generator) -> bool:
+        """Whether a vehicle at a node is well away from any junction."""
+        around = self.junctions[max(node - _CLEAR_NODES, 0) : node + _CLEAR_NODES]
+        return max(around) < 0 and all(
+            self.junctions[each] < 0 for each in self.wander([node], _CLEAR_NODES, rng)
+        )
+
+    @cached_property
+    def road_map(self) -> "RoadMap":
+        """The lanes and their lines, for the bird's-eye view."""
+        from simdeck.driving.topdown import BROKEN_LINE, FULL, LINES, ROAD, RoadMap, strips
+
+        pairs = np.array([(node, each) for node, onward in enumerate(self.successors) for each in onward])
+        first, second = pairs[np.abs(np.diff(self.points[pairs])[:, 0]) < 2 * _LINK_PROBES_M[-1]].T
+        half_m = np.array(self._half_widths_m)
+        boxes = [strips(self.points[first], self.points[second], self.heights[first], half_m[first], ROAD)]
+        marked = np.array(self.junctions)[first] < 0
+        first, second = first[marked], second[marked]
+        for side, name in ((-1j, "left_lane_marking"), (1j, "right_lane_marking")):
+            edge = self.points + side * self.headings * half_m
+            marks = (getattr(self._waypoints[node], name) for node in first.tolist())
+            values = [
+                BROKEN_LINE if mark and mark.type == carla.LaneMarkingType.Broken else FULL for mark in marks
+            ]
+            boxes.append(strips(edge[first], edge[second], self.heights[first], 0.0, LINES, values))
+        return RoadMap(np.concatenate(boxes))
+
+    def _near_with_tolls(self, place: Sequence[float]) -> dict[int, float]:
+        """The nodes that count as passing a place. Those of the next lane do too, at a cost."""
+        best = self.nearest(place)[0]
+        distances = np.abs(self.points - self.points[best])
+        near = (distances < _NEXT_LANE_M) & (np.abs(self.heights - self.heights[best]) < _SAME_LEVEL_M)
+        near &= (self.headings / self.headings[best]).real > _ALIGNED
+        tolls = {node: _MISS_COST * float(distances[node]) for node in np.flatnonzero(near).tolist()}
+        return tolls | dict.fromkeys(self.nearest(place), 0.0)
 
     def wander(self, nodes: Sequence[int], count: int, rng: np.random.Generator) -> list[int]:
         """`nodes` and up to `count` more, with a random turn at each junction."""
@@ -139,7 +194,13 @@ class RoadGraph:
         if len(rows) == 1:
             rows.append((rows[0][0], rows[0][1] + _MIN_GAP_M * self.headings[nodes[0]], rows[0][2]))
         kept, line, half_widths_m = zip(*rows, strict=True)
-        return Route(kept, np.array(line), half_widths_m, [self.junctions[node] for node in kept])
+        return Route(
+            kept,
+            np.array(line),
+            self.heights[list(kept)],
+            half_widths_m,
+            [self.junctions[node] for node in kept],
+        )
 
     def node_of(self, waypoint: Any) -> int | None:
         lane = self._lanes.get(_lane_key(waypoint))
@@ -175,6 +236,14 @@ class RoadGraph:
                 landing = self.node_of(neighbour)
                 if landing is not None and landing + _LANE_CHANGE_NODES in self._lanes[_lane_key(neighbour)]:
                     self._changes.setdefault(node, []).append(landing + _LANE_CHANGE_NODES)
+
+
+def _nodes_to(state: State, came_from: dict[State, State]) -> list[int]:
+    nodes = []
+    while state != _NO_STATE:
+        nodes.append(state[1])
+        state = came_from[state]
+    return [node for node, _ in groupby(reversed(nodes))]
 
 
 def _lane_key(waypoint: Any) -> LaneKey:

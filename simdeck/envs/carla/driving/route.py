@@ -1,8 +1,7 @@
-"""A path along lanes, and where on it something is. Points are complex numbers, x + iy."""
+"""A path along lanes, with its junctions and its safe speeds. Points are complex numbers, x + iy."""
 
 import cmath
 import math
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,9 +9,8 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
+from simdeck.driving.route import Points, Polyline
 from simdeck.envs.carla.measurements import GO_STRAIGHT, TURN_LEFT, TURN_RIGHT
-
-Points = NDArray[np.complex128]
 
 BRAKING_M_S2 = 2.5
 _CORNERING_M_S2 = 2.0
@@ -33,7 +31,7 @@ class Passage:
     points: Points
 
 
-class Route:
+class Route(Polyline):
     """A polyline with about a metre between its points, of which each is a node of the town.
 
     `half_widths_m` is 0 where the line is not a lane's centre, and `junctions` is -1 outside one.
@@ -43,41 +41,15 @@ class Route:
         self,
         nodes: Sequence[int],
         points: Points,
+        heights_m: NDArray[np.float64],
         half_widths_m: Sequence[float],
         junctions: Sequence[int],
     ) -> None:
-        steps = np.diff(points)
-        along = np.concatenate([[0.0], np.cumsum(np.abs(steps))])
-        headings = np.append(steps, steps[-1])
-        headings /= np.abs(headings)
+        super().__init__(points, heights_m)
         self.nodes, self.half_widths_m, self.junctions = nodes, half_widths_m, junctions
-        self.array = points
-        # Lists, because each step reads single entries.
-        self.points: list[complex] = points.tolist()
-        self.headings: list[complex] = headings.tolist()
-        self.along_m: list[float] = along.tolist()
-        self.safe_speeds_m_s: list[float] = _safe_speeds(headings, along).tolist()
+        speeds = _safe_speeds(np.array(self.headings), np.array(self.along_m))
+        self.safe_speeds_m_s: list[float] = speeds.tolist()
         self.passages = self._find_passages()
-        self.length_m = self.along_m[-1]
-
-    def locate(self, point: complex, index: int) -> tuple[int, float, float]:
-        """The nearest point to be reached from `index`, the distance along, and the offset to the right."""
-        points, last = self.points, len(self.points) - 1
-        gap = abs(point - points[index])
-        while index < last and (following := abs(point - points[index + 1])) <= gap:
-            index, gap = index + 1, following
-        while index > 0 and (preceding := abs(point - points[index - 1])) < gap:
-            index, gap = index - 1, preceding
-        local = (point - points[index]) / self.headings[index]
-        return index, self.along_m[index] + local.real, local.imag
-
-    def index_at(self, along_m: float) -> int:
-        return bisect_right(self.along_m, along_m, 1) - 1
-
-    def point_at(self, along_m: float) -> complex:
-        """Past either end the route goes straight on."""
-        index = bisect_right(self.along_m, along_m, 1) - 1
-        return self.points[index] + self.headings[index] * (along_m - self.along_m[index])
 
     def _find_passages(self) -> list[Passage]:
         passages = []

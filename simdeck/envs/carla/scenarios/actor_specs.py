@@ -1,22 +1,30 @@
 """Resolves the env's options into a list of scenarios and each actor's complete options."""
 
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simdeck.envs.carla.actor_options import ActorSpec, SharedOptions
-from simdeck.envs.carla.scenarios.builtin import ACTOR_TYPES, named_scenarios
-from simdeck.envs.carla.scenarios.model import Scenario
+from simdeck.envs.carla.actor_options import CAMERA_KEYS, ActorSpec, SharedOptions
+from simdeck.envs.carla.scenarios.builtin import ACTOR_TYPES, DEMO_TOWN, named_scenarios
+from simdeck.envs.carla.scenarios.model import Placement, Scenario
+from simdeck.envs.carla.scenarios.route_files import read_routes
+from simdeck.envs.carla.sensors.options import CAMERA_TYPES, CLIENT_TYPES
 from simdeck.errors import did_you_mean
 
 if TYPE_CHECKING:
     from simdeck.envs.carla.options import CarlaOptions
 
-_REPLACEABLE = ("max_steps", "weathers", "autopilot_obeys_lights")
+_REPLACEABLE = ("max_steps", "weathers", "autopilot_obeys_lights", "num_vehicles", "num_pedestrians")
+_ROUTE_ACTOR = "ego"
 _FOR_MOVERS = (
     "blueprint",
     "camera_position",
     "planner",
     "end_on_collision",
+    "end_on_off_road",
+    "end_on_off_route",
+    "end_on_blocked",
+    "blocked_s",
     "collision_sensor",
     "lane_sensor",
 )
@@ -32,6 +40,8 @@ def all_scenarios(options: "CarlaOptions") -> list[Scenario]:
     for entry in _entries(options):
         scenarios += named_scenarios(entry) if isinstance(entry, str) else [entry]
     replaced = {key: value for key in _REPLACEABLE if (value := getattr(options, key)) is not None}
+    if options.weathers is not None:
+        replaced["weather_parameters"] = {}
     scenarios = [
         scenario.model_copy(update={"name": scenario.name or str(position), **replaced})
         for position, scenario in enumerate(scenarios)
@@ -64,10 +74,20 @@ def actor_specs(options: "CarlaOptions") -> dict[str, ActorSpec]:
 def uses_cameras(options: "CarlaOptions") -> bool:
     """Whether the server has to render."""
     specs = actor_specs(options).values()
-    return any(spec.camera != "none" and spec.is_watched(options.render_mode) for spec in specs)
+    watched = [spec for spec in specs if spec.is_watched(options.render_mode)]
+    return any(each.type in CAMERA_TYPES for spec in watched for each in spec.all_sensors.values())
 
 
 def _entries(options: "CarlaOptions") -> tuple[str | Scenario, ...]:
+    if isinstance(options.routes, Path):
+        routes = read_routes(options.routes, next(iter(options.actors), _ROUTE_ACTOR))
+        for town in sorted(set(options.towns or ()) - {route.map for route in routes}):
+            raise ValueError(f"towns: {options.routes} has no route in {town}")
+        return tuple(route for route in routes if options.towns is None or route.map in options.towns)
+    if options.routes == "random":
+        trips = dict.fromkeys(options.actors or [_ROUTE_ACTOR], Placement(start="random", end="random"))
+        towns = options.towns or [DEMO_TOWN]
+        return tuple(Scenario(name=town, map=town, actors=trips, rules="leaderboard") for town in towns)
     return options.scenarios if isinstance(options.scenarios, tuple) else (options.scenarios,)
 
 
@@ -79,9 +99,18 @@ def _spec(name: str, default_type: str, options: "CarlaOptions") -> ActorSpec:
             raise ValueError(f"actors.{name}.{key} does not apply to a {kind}")
     values: dict[str, Any] = {key: getattr(options, key) for key in SharedOptions.model_fields}
     values |= {"name": name, "type": kind, "driver": None if kind == "camera" else "agent"}
+    if kind in _MEANINGLESS or own.keys() & set(CAMERA_KEYS):
+        values["sensors"] = {}  # The env's sensors are for those that move, and have no camera of their own.
     spec = ActorSpec(**values | own)
-    if spec.camera == "none" and (kind == "camera" or spec.log_images or spec.driver == "keyboard"):
+    types = {each.type for each in spec.all_sensors.values()}
+    if types <= {"state", "lidar", "imu", "gnss"} and (
+        kind == "camera" or spec.log_images or spec.driver == "keyboard"
+    ):
         raise ValueError(f"{name} needs an image, so its camera cannot be none")
+    if not spec.moves and types.intersection(CLIENT_TYPES):
+        raise ValueError(f"{name} is a {kind}, and {' and '.join(CLIENT_TYPES)} need a route")
+    if spec.end_on_off_road and not spec.lane_sensor:
+        raise ValueError(f"{name}: end_on_off_road needs lane_sensor")
     return spec
 
 
@@ -93,6 +122,11 @@ def _check_scenario(scenario: Scenario, specs: dict[str, ActorSpec]) -> None:
             raise ValueError(f"{where}: {name} is a {spec.type} and needs an end")
         if not spec.moves and placement.end is not None:
             raise ValueError(f"{where}: {name} is a {spec.type}, which stays put; remove its end")
+        is_random = "random" in (placement.start, placement.end)
+        if (is_random or placement.via) and not spec.type.startswith("vehicle"):
+            raise ValueError(f"{where}: {name} is a {spec.type}, and only a vehicle has via or random places")
+        if placement.end == "random" and placement.via:
+            raise ValueError(f"{where}: {name} has a random end, so it cannot have via")
         if spec.type != "camera" and placement.pitch is not None:
             raise ValueError(f"{where}: {name} is a {spec.type}, and only a camera has a pitch")
     drivers = Counter(specs[name].driver for name in scenario.actors)

@@ -4,7 +4,7 @@ import csv
 from functools import cache
 from numbers import Integral
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
@@ -70,6 +70,11 @@ def _check_point(point: tuple[float, ...]) -> tuple[float, ...]:
 
 Weather = Annotated[str | int, BeforeValidator(weather_name)]
 ActorName = Annotated[str, AfterValidator(_check_name)]
+WeatherParameter = Literal[
+    "cloudiness", "precipitation", "precipitation_deposits", "wind_intensity", "sun_azimuth_angle",
+    "sun_altitude_angle", "fog_density", "fog_distance", "fog_falloff", "wetness", "scattering_intensity",
+    "mie_scattering_scale", "rayleigh_scattering_scale", "dust_storm",
+]  # fmt: skip
 Metres = Annotated[float, Field(ge=-100_000, le=100_000)]
 Place = StrictInt | Annotated[tuple[Metres, ...], AfterValidator(_check_point)]
 
@@ -77,9 +82,11 @@ Place = StrictInt | Annotated[tuple[Metres, ...], AfterValidator(_check_point)]
 class Placement(Options):
     """Where one actor starts and ends."""
 
-    start: Place
-    """A node id of Town01 to Town04, or `[x, y, z]` in metres with an optional yaw in degrees."""
-    end: Place | None = None
+    start: Place | Literal["random"]
+    """A node id of Town01 to Town04, `[x, y, z]` in metres with an optional yaw in degrees, or `random`."""
+    via: tuple[Place, ...] = Field((), max_length=10_000)
+    """Places that a vehicle's route passes, in order."""
+    end: Place | Literal["random"] | None = None
     """The goal, in the same form. Vehicles and pedestrians need one; lights and cameras have none."""
     pitch: float | None = Field(None, ge=-90, le=90)
     """The tilt of a passive camera in degrees; -90 looks straight down."""
@@ -107,11 +114,16 @@ class Scenario(Options):
     autopilot_obeys_lights: bool = True
     """Whether the autopilot and the scripted policy stop at lights. Background cars always do."""
 
+    weather_parameters: dict[WeatherParameter, float] = Field(default_factory=dict)
+    """Fields of `carla.WeatherParameters` that replace those of `weathers`, such as `fog_density`."""
+    rules: Literal["corl2017", "leaderboard"] = "corl2017"
+    """With `leaderboard`, the default time limit is 0.8 s a metre and 5 s, and no route is planned again."""
+
     @model_validator(mode="after")
     def _check_nodes(self) -> Self:
         for placement in self.actors.values():
-            for place in (placement.start, placement.end):
-                if place is not None:
+            for place in (placement.start, *placement.via, placement.end):
+                if place is not None and place != "random":
                     self.point(place)
         return self
 

@@ -13,13 +13,13 @@ from filelock import Timeout
 from simdeck.envs.carla.driving.road_graph import RoadGraph
 from simdeck.envs.carla.opendrive.files import UNREADABLE, town_text
 from simdeck.envs.carla.options import CarlaOptions
-from simdeck.envs.carla.scenarios.actor_specs import uses_cameras
 from simdeck.envs.carla.scenarios.model import town_name
+from simdeck.envs.carla.sensors.base import ServerSensor
 from simdeck.envs.carla.server.launch import Server
 from simdeck.envs.carla.server.locks import user_lock
 from simdeck.envs.carla.server.traffic_manager import TrafficManager, deadlock_guard
+from simdeck.envs.carla.world.collisions import Collisions
 from simdeck.envs.carla.world.lights import Lights
-from simdeck.envs.carla.world.sensors import Camera, Collisions
 from simdeck.errors import ConfigError, SimulatorError, did_you_mean
 
 _DRAIN_TIMEOUT_S = 1.0
@@ -47,25 +47,28 @@ class Session:
 
     def __init__(self, server: Server, options: CarlaOptions) -> None:
         self._options = options
-        self._rendering = uses_cameras(options)
+        self._rendering = False
         self.client = server.connect()
         self._restorer = server.restorer
         self._role_name = self._restorer.role_name if self._restorer else "simdeck"
         self._town_name: str | None = None
         self._actor_ids: list[int] = []
-        self._sensors: dict[int, tuple[Any, Camera | Collisions]] = {}
+        self._sensors: dict[int, tuple[Any, ServerSensor | Collisions]] = {}
         self.manager: TrafficManager | None = None
         self._set_timeout(options.server.start_timeout_s)
         _check_versions(self.client.get_client_version(), self.client.get_server_version())
         self.world = self.client.get_world()
         self._running = True
 
-    def clear(self, name: str) -> None:
+    def clear(self, name: str, rendering: bool) -> None:
         """Empty the world, stop its clock, and load the town unless it is there."""
         self.pause()
         if self._town_name is not None:
             self.destroy(self._actor_ids)
             self.lights.release()
+        if rendering != self._rendering:
+            self._rendering = rendering
+            self._set_clock(running=False)
         if name != self._town_name:
             self._load(name)
 
@@ -111,7 +114,7 @@ class Session:
         actors = {actor.id: actor for actor in self.world.get_actors(spawned)}
         return [reply.error or actors[reply.actor_id] for reply in replies]
 
-    def add_sensor(self, name: str, reader: Camera | Collisions, *place: Any, **attributes: Any) -> int:
+    def add_sensor(self, name: str, reader: ServerSensor | Collisions, *place: Any, **attributes: Any) -> int:
         """`place` is a transform, and for an attached sensor its parent and the kind of attachment."""
         sensor = self.world.spawn_actor(self._labelled(name, **attributes), *place)
         self._actor_ids.append(sensor.id)
@@ -120,17 +123,17 @@ class Session:
         return int(sensor.id)
 
     def warm_up(self) -> None:
-        """Tick until every camera delivers. `listen` returns before its stream is connected."""
-        cameras = [reader for _, reader in self._sensors.values() if isinstance(reader, Camera)]
+        """Tick until every sensor delivers. `listen` returns before its stream is connected."""
+        sensors = [reader for _, reader in self._sensors.values() if isinstance(reader, ServerSensor)]
         wait_s = min(_FIRST_WAIT_FOR_IMAGE_S, self.timeout_s)
         waited_s = 0.0
         while waited_s < self.timeout_s:
             frame = self.advance().frame
-            if all(camera.has(frame, wait_s) for camera in cameras):
+            if all(sensor.has(frame, wait_s) for sensor in sensors):
                 return
             waited_s += wait_s
             wait_s = min(2 * wait_s, self.timeout_s - waited_s)
-        raise RuntimeError(f"the cameras sent no image within {self.timeout_s:g} s")
+        raise RuntimeError(f"the sensors sent nothing within {self.timeout_s:g} s")
 
     def destroy(self, actor_ids: Sequence[int]) -> None:
         """The clock must be paused."""
@@ -154,8 +157,10 @@ class Session:
     def _stop_sensors(self, actor_ids: Sequence[int], timeout_s: float) -> None:
         for actor_id in actor_ids:
             sensor, reader = self._sensors.pop(actor_id, (None, None))
-            # The client aborts if a camera stops while a frame is in flight.
-            if isinstance(reader, Camera) and not reader.has(self.world.get_snapshot().frame, timeout_s):
+            # The client aborts if a sensor stops while a frame is in flight.
+            if isinstance(reader, ServerSensor) and not reader.has(
+                self.world.get_snapshot().frame, timeout_s
+            ):
                 timeout_s = 0.0
             if sensor is not None:
                 sensor.stop()
@@ -203,9 +208,18 @@ class Session:
             yield
 
     def _labelled(self, name: str, **attributes: Any) -> Any:
-        blueprint = self.blueprints.find(name)
+        try:
+            blueprint = self.blueprints.find(name)
+        except IndexError:
+            raise ConfigError(f"the server has no blueprint {name}") from None
         for key, value in {"role_name": self._role_name, **attributes}.items():
-            blueprint.set_attribute(key, str(value))
+            if not blueprint.has_attribute(key):
+                hint = did_you_mean(key, [each.id for each in blueprint])
+                raise ConfigError(f"this server's {name} has no attribute {key}{hint}")
+            try:
+                blueprint.set_attribute(key, str(value))
+            except RuntimeError as error:
+                raise ConfigError(f"{name}: {key} cannot be {value!r}: {error}") from None
         if blueprint.has_attribute("is_invincible"):  # Or else a walker reports no collisions.
             blueprint.set_attribute("is_invincible", "false")
         return blueprint

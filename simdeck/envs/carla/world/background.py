@@ -29,7 +29,6 @@ _CARS = (
 )
 _CAR_SPACING_M = 10.0
 _WALKER_SPACING_M = 3.0
-_CLEAR_ROAD_NODES = 8
 _WANDER_NODES = 300
 _RENEW_ROUTE_M = 120.0
 _WALK_STEP_M = 2.0
@@ -119,10 +118,7 @@ class Background:
     def _car_places(self) -> Iterator[tuple[Any, Any, int]]:
         town, rng = self._town, self._rng
         for node in rng.permutation(len(town.points)).tolist():
-            stretch = town.junctions[max(node - _CLEAR_ROAD_NODES, 0) : node + _CLEAR_ROAD_NODES]
-            ahead = town.wander([node], _CLEAR_ROAD_NODES, rng)
-            clear = max(stretch) < 0 and all(town.junctions[each] < 0 for each in ahead)
-            if clear and self._take(town.points[node], _CAR_SPACING_M):
+            if town.is_clear(node, rng) and self._take(town.points[node], _CAR_SPACING_M):
                 point, yaw = town.points[node], yaw_of(town.headings[node])
                 z, pitch = town.surface(node, point, yaw)
                 place = transform(point, z + VEHICLE_LIFT_M, yaw, pitch)

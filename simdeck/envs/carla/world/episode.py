@@ -3,21 +3,23 @@
 import math
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import carla
 import numpy as np
 
+from simdeck.driving.score import GRACE_S, SECONDS_PER_M
 from simdeck.envs.carla.actions import FULL_BRAKE
 from simdeck.envs.carla.actor_options import ActorSpec
 from simdeck.envs.carla.driving.right_of_way import Traffic
-from simdeck.envs.carla.observations import observe
 from simdeck.envs.carla.options import CarlaOptions
-from simdeck.envs.carla.scenarios.model import Scenario
+from simdeck.envs.carla.scenarios.model import Scenario, WeatherParameter
+from simdeck.envs.carla.sensors.base import ClientSensor, ServerSensor, make_sensor
 from simdeck.envs.carla.server.session import Session
 from simdeck.envs.carla.world.actors import Actor, Mover, Vehicle, drive, engage_first_gear
 from simdeck.envs.carla.world.background import Background
 from simdeck.envs.carla.world.spawn import Spawner
+from simdeck.errors import ConfigError
 
 _AT_REST_M_S, _REST_S, _LONGEST_SETTLING_S = 0.05, 0.15, 3.0
 _CORL_PACE_M_S = 10 / 3.6
@@ -36,12 +38,23 @@ class Episode:
         weather: str,
         rng: np.random.Generator,
     ) -> None:
-        self._session, self._options, self._scenario = session, options, scenario
-        session.clear(scenario.map)
-        session.world.set_weather(getattr(carla.WeatherParameters, weather))
+        self._session, self._options = session, options
+        sensors = {
+            name: {key: make_sensor(each) for key, each in specs[name].all_sensors.items()}
+            for name in scenario.actors
+            if specs[name].is_watched(options.render_mode)
+        }
+        on_server = [
+            each for own in sensors.values() for each in own.values() if isinstance(each, ServerSensor)
+        ]
+        session.clear(scenario.map, rendering=any(each.renders for each in on_server))
+        session.world.set_weather(_weather(weather, scenario))
         self._traffic = Traffic()
         spawner = Spawner(session, scenario, self._traffic, options, rng)
         self.actors = spawner.actors(specs)
+        self.places = spawner.places
+        for name, own in sensors.items():
+            self.actors[name].sensors = own
         self.active = list(self.actors.values())
         self._movers = [actor for actor in self.active if isinstance(actor, Mover)]
         self._background = Background(
@@ -50,8 +63,10 @@ class Episode:
         self._background.add_cars(scenario.num_vehicles)
         self._background.add_walkers(scenario.num_pedestrians)
         time_limit_s = spawner.longest_trip_m / _CORL_PACE_M_S + _CORL_GRACE_S
+        if scenario.rules == "leaderboard":
+            time_limit_s = spawner.longest_trip_m * SECONDS_PER_M + GRACE_S
         self.max_steps = scenario.max_steps or math.ceil(time_limit_s / options.fixed_delta_seconds)
-        self.step = 0
+        self.step, self._time_s = 0, 0.0
         snapshot = self._settle(spawner)
         self._traffic.update(snapshot, 0.0)
         self._start_driving(spawner, rng)
@@ -66,6 +81,7 @@ class Episode:
         commands = [command for actor in self.actors.values() if (command := actor.command()) is not None]
         snapshot = self._session.advance(commands + self._background.commands())
         self.step += 1
+        self._time_s += snapshot.delta_seconds
         self._traffic.update(snapshot, snapshot.delta_seconds)
         self._measure(snapshot.frame)
 
@@ -81,17 +97,18 @@ class Episode:
                     self._session.destroy(actor.owned_ids)
                 del self.actors[actor.spec.name]
 
-    def observe(self, name: str) -> Any:
-        return observe(self.actors[name])
-
-    def start_and_end(self, name: str) -> dict[str, Any]:
-        """The coordinates of an actor's `start` and `end`."""
-        placement = self._scenario.actors[name]
-        places = {
-            "start": placement.start,
-            "end": placement.start if placement.end is None else placement.end,
-        }
-        return {key: np.array(self._scenario.point(place)[:3], float) for key, place in places.items()}
+    def decode_sensors(self) -> None:
+        """Turn the step's measurements into observations. It makes no call to the server."""
+        for actor in self.actors.values():
+            scene = None
+            for name, sensor in actor.sensors.items() if _is_present(actor) else ():
+                if isinstance(sensor, ServerSensor):
+                    sensor.value = sensor.decode(self._received[sensor])
+                elif isinstance(sensor, ClientSensor) and isinstance(actor, Mover):
+                    scene = scene or actor.scene(self._time_s)
+                    sensor.value = sensor.observe(scene)
+                else:
+                    raise ConfigError(f"{actor.spec.name} does not move, so it has no scene for {name}")
 
     def _settle(self, spawner: Spawner) -> Any:
         """Let new actors come to rest, start the sensors, and return the first frame's snapshot."""
@@ -138,14 +155,25 @@ class Episode:
         for car in self._background.driven_cars:
             car.follower.update()
         for actor in self.active:
-            actor.measure(frame, self.step)
+            actor.measure(frame, self.step, self._time_s)
         if self._movers and all(mover.terminated for mover in self._movers):
             for actor in self.active:  # The lights have nobody left to direct.
                 actor.terminated = True
         # Last, so that the measuring is done while the server renders.
-        for actor in self.actors.values():
-            if actor.camera is not None and _is_present(actor):
-                actor.camera.read(frame, self._session.timeout_s)
+        self._received = {
+            sensor: sensor.wait_for(frame, self._session.timeout_s)
+            for actor in self.actors.values()
+            for sensor in actor.sensors.values()
+            if isinstance(sensor, ServerSensor) and _is_present(actor)
+        }
+
+
+def _weather(name: str, scenario: Scenario) -> Any:
+    preset, weather = getattr(carla.WeatherParameters, name), carla.WeatherParameters()
+    changes = scenario.weather_parameters if name in scenario.weathers else {}
+    for key in get_args(WeatherParameter):
+        setattr(weather, key, changes.get(key, getattr(preset, key)))
+    return weather
 
 
 def _is_present(actor: Actor) -> bool:

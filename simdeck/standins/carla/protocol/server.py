@@ -15,9 +15,10 @@ from simdeck.standins.carla.protocol.calls import Calls, answer
 from simdeck.standins.carla.protocol.network import Connection, Network
 from simdeck.standins.carla.protocol.streams import Streams, Subscription
 from simdeck.standins.carla.rendering.camera import Camera
+from simdeck.standins.carla.rendering.lidar import Lidar
 from simdeck.standins.carla.rendering.weather import Weather
 from simdeck.standins.carla.simulation.actors import Description
-from simdeck.standins.carla.simulation.blueprints import BLUEPRINTS, CAMERAS
+from simdeck.standins.carla.simulation.blueprints import BLUEPRINTS, CAMERAS, LIDAR
 from simdeck.standins.carla.simulation.simulator import Graphics, Simulator
 from simdeck.standins.carla.towns.ground import surface
 from simdeck.standins.carla.towns.town import Town, TownLibrary
@@ -52,6 +53,8 @@ def _load_kernels(town: Town) -> None:
     for name in CAMERAS:
         description = Description(BLUEPRINTS[name], {key: (0, value) for key, value in lens.items()})
         Camera(0, description, Pose()).capture(Pose(), [town.scenery], 0.0, Weather().lighting())
+    scanner = {each.name: (0, each.values[0]) for each in BLUEPRINTS[LIDAR].attributes}
+    Lidar(0, Description(BLUEPRINTS[LIDAR], scanner), Pose()).scan(Pose(), [town.scenery], 0.0, 0.001)
 
 
 def serve(port: int, streaming_port: int, maps_dir: Path | None, graphics: Graphics) -> NoReturn:

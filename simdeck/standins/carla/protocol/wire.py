@@ -14,6 +14,9 @@ class Stream(IntEnum):
 
     COLLISION = 0
     DEPTH = 1
+    GNSS = 4
+    IMU = 5
+    LIDAR = 11
     RGB = 13
     SEMANTIC = 14
     WORLD = 17

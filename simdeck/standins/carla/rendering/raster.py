@@ -24,30 +24,30 @@ _ROAD, _SKY, _TRAFFIC_LIGHT = int(Tag.ROAD), int(Tag.SKY), int(Tag.TRAFFIC_LIGHT
 
 
 @kernel
-def _dot(a: Vector, b: Vector) -> float:
+def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @kernel
-def _cross(a: Vector, b: Vector) -> Vector:
+def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @kernel
-def _apply(rows: Matrix, point: Vector) -> Vector:
-    return _dot(rows[0], point), _dot(rows[1], point), _dot(rows[2], point)
+def apply(rows: Matrix, point: Vector) -> Vector:
+    return dot(rows[0], point), dot(rows[1], point), dot(rows[2], point)
 
 
 @kernel
-def _turned(projection: Matrix, piece: Any) -> Matrix:
+def turned(projection: Matrix, piece: Any) -> Matrix:
     """The projection of a piece's own coordinates; the axes are those of `Pose.axes`."""
     cp, sp = cos(radians(piece.pitch)), sin(radians(piece.pitch))
     cy, sy = cos(radians(piece.yaw)), sin(radians(piece.yaw))
     cr, sr = cos(radians(piece.roll)), sin(radians(piece.roll))
     right = (cy * sp * sr - sy * cr, sy * sp * sr + cy * cr, -cp * sr)
     forward = (cp * cy, cp * sy, sp)
-    axes = (forward, right, _cross(forward, right))
-    return _apply(axes, projection[0]), _apply(axes, projection[1]), _apply(axes, projection[2])
+    axes = (forward, right, cross(forward, right))
+    return apply(axes, projection[0]), apply(axes, projection[1]), apply(axes, projection[2])
 
 
 @kernel
@@ -86,12 +86,12 @@ def _fill(
     solid: bool,
 ) -> None:
     width = inks.shape[1]
-    volume = _dot(a, _cross(b, c))
+    volume = dot(a, cross(b, c))
     if volume == 0 or (solid and volume < 0):
         return
     if volume < 0:
         b, c, volume = c, b, -volume
-    p, q, r = _cross(b, c), _cross(c, a), _cross(a, b)
+    p, q, r = cross(b, c), cross(c, a), cross(a, b)
     per_column = (p[0] + q[0] + r[0]) / volume
     per_row, at_origin = (p[1] + q[1] + r[1]) / volume, (p[2] + q[2] + r[2]) / volume
     for row in range(rows[0], rows[1]):
@@ -113,17 +113,17 @@ def _in_view(projection: Matrix, centre: Vector, radius: float, height: int, wid
         for border, side in ((-1.0, 1.0), (float(size), -1.0)):
             row = projection[axis]
             normal = (row[0] - border * depth[0], row[1] - border * depth[1], row[2] - border * depth[2])
-            if side * _dot(normal, centre) < -radius * sqrt(_dot(normal, normal)):
+            if side * dot(normal, centre) < -radius * sqrt(dot(normal, normal)):
                 return False
     return True
 
 
 @kernel
-def _project(projection: Matrix, origin: Vector, corner: Any) -> Vector:
+def project(projection: Matrix, origin: Vector, corner: Any) -> Vector:
     return (
-        _dot(projection[0], corner) + origin[0],
-        _dot(projection[1], corner) + origin[1],
-        _dot(projection[2], corner) + origin[2],
+        dot(projection[0], corner) + origin[0],
+        dot(projection[1], corner) + origin[1],
+        dot(projection[2], corner) + origin[2],
     )
 
 
@@ -142,16 +142,16 @@ def draw(
     height, width = inks.shape
     for piece in pieces:
         centre = (piece.x - eye[0], piece.y - eye[1], piece.z - eye[2])
-        if _dot(centre, centre) > (piece.visible_m + piece.radius_m) ** 2:
+        if dot(centre, centre) > (piece.visible_m + piece.radius_m) ** 2:
             continue
         if not _in_view(projection, centre, piece.radius_m, height, width):
             continue
-        turned, origin = _turned(projection, piece), _apply(projection, centre)
+        own_projection, origin = turned(projection, piece), apply(projection, centre)
         for index in range(piece.first, piece.last):
             triangle = triangles[index]
-            a = _project(turned, origin, triangle.corners[0])
-            b = _project(turned, origin, triangle.corners[1])
-            c = _project(turned, origin, triangle.corners[2])
+            a = project(own_projection, origin, triangle.corners[0])
+            b = project(own_projection, origin, triangle.corners[1])
+            c = project(own_projection, origin, triangle.corners[2])
             rows = _rows(a, b, c, height, width)
             if rows[0] < rows[1]:  # Most triangles of a town fall between two rows.
                 ink = _painted(triangle.ink, piece.paint) if triangle.painted else triangle.ink

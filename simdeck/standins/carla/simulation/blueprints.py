@@ -67,6 +67,7 @@ CAMERAS = {
     "sensor.camera.semantic_segmentation": Stream.SEMANTIC,
 }
 COLLISION_SENSOR = "sensor.other.collision"
+LIDAR, IMU, GNSS = "sensor.lidar.ray_cast", "sensor.other.imu", "sensor.other.gnss"
 _PAINTS = ("200,30,30", "30,70,200", "235,235,235", "240,170,20", "20,150,150", "130,50,170", "240,110,30")
 _BODIES = {
     "car": (4, Tag.CAR, 1600.0),
@@ -129,12 +130,24 @@ _LENS = (
     Attribute("fov", Kind.FLOAT, ("90.0",)),
     Attribute("sensor_tick", Kind.FLOAT, ("0.0",)),
 )
+_SCANNER = {
+    "channels": 32, "range": 10.0, "points_per_second": 56000, "rotation_frequency": 10.0, "upper_fov": 10.0,
+    "lower_fov": -30.0, "horizontal_fov": 360.0, "atmosphere_attenuation_rate": 0.004, "noise_seed": 0,
+    "dropoff_general_rate": 0.45, "dropoff_intensity_limit": 0.8, "dropoff_zero_intensity": 0.4,
+    "noise_stddev": 0.0,
+}  # fmt: skip
+_LIDAR_ATTRIBUTES = tuple(
+    Attribute(name, Kind.INT if isinstance(value, int) else Kind.FLOAT, (str(value),))
+    for name, value in _SCANNER.items()
+)
 BLUEPRINTS = {
     each.id: each
     for each in (
         *(_vehicle(index, *row) for index, row in enumerate(_VEHICLES)),
         *(_walker(number + 1) for number in range(_WALKERS)),
         *(Blueprint(name, _LENS) for name in CAMERAS),
+        Blueprint(LIDAR, (_role("front"), *_LIDAR_ATTRIBUTES)),
+        *(Blueprint(name, (_role("front"),)) for name in (IMU, GNSS)),
         Blueprint(COLLISION_SENSOR, (_role("front"),)),
         Blueprint("sensor.other.lane_invasion", (_role("front"),)),  # The client computes its events.
     )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 STEERING_LOCK_DEG = 70.0
 _SHIFT_SPEEDS_M_S = (6.3, 10.2, 13.8, 18.0)
-_STEERING_RISE_PER_S, _STEERING_FALL_PER_S, _BRAKE_RISE_PER_S = 2.5, 5.0, 6.0  # Unreal's defaults.
-_GRIP_M_S2 = 20.0  # The recordings reach 19.
+_STEERING_RISE_PER_S, _STEERING_FALL_PER_S, _BRAKE_RISE_PER_S = 1.8, 3.1, 6.0
+_GRIP_M_S2 = 25.0
 _AIR_DRAG_PER_M = 0.0005
 
 
@@ -40,8 +40,8 @@ class Handling(NamedTuple):
     rolling_m_s2: float = 0.1
     steering_gain: float = 0.98
     """The inner front wheel's angle at rest, as a share of the steering lock times the control."""
-    steering_loss_per_m_s: float = 0.0140
-    steering_lag_s_per_m_s: float = 0.0081
+    steering_loss_per_m_s: float = 0.0186
+    steering_lag_s_per_m_s: float = 0.0068
 
 
 class Dynamics:

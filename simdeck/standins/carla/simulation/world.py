@@ -14,6 +14,7 @@ from simdeck.standins.carla.geometry import ZERO, Pose, overlap
 from simdeck.standins.carla.protocol import wire
 from simdeck.standins.carla.protocol.streams import Streams
 from simdeck.standins.carla.rendering.camera import Camera
+from simdeck.standins.carla.rendering.lidar import Lidar
 from simdeck.standins.carla.rendering.meshes import PIECE, Scenery
 from simdeck.standins.carla.rendering.models import LAMP_NAMES, MODEL_TRIANGLES, MODELS
 from simdeck.standins.carla.rendering.weather import Weather
@@ -25,9 +26,18 @@ from simdeck.standins.carla.simulation.actors import (
     Vehicle,
     Walker,
 )
-from simdeck.standins.carla.simulation.blueprints import BLUEPRINTS, CAMERAS, COLLISION_SENSOR, Blueprint
+from simdeck.standins.carla.simulation.blueprints import (
+    BLUEPRINTS,
+    CAMERAS,
+    COLLISION_SENSOR,
+    GNSS,
+    IMU,
+    LIDAR,
+    Blueprint,
+)
 from simdeck.standins.carla.simulation.lights import Light, Lights
 from simdeck.standins.carla.simulation.motion import Collision, Motion
+from simdeck.standins.carla.simulation.navigation import Gnss, Imu, Instrument
 from simdeck.standins.carla.towns.town import KERB, Town
 
 A = TypeVar("A", bound=Actor)
@@ -36,6 +46,9 @@ _CLASSES: dict[str, type[Actor]] = {
     "vehicle": Vehicle,
     "walker": Walker,
     COLLISION_SENSOR: CollisionSensor,
+    LIDAR: Lidar,
+    IMU: Imu,
+    GNSS: Gnss,
     **dict.fromkeys(CAMERAS, Camera),
 }
 _SPRING_ARM_LIFT_M = 0.3
@@ -127,6 +140,7 @@ class World:
         if collisions := collisions + self._kerb_contacts():
             self._report(collisions)
         self._streams.publish_snapshot(self._snapshot(step_s))
+        self._send_measurements(step_s)
         due = [camera for camera in self.every(Camera) if camera.due(step_s)]
         self._due_cameras = [camera for camera in due if rendering and self._streams.wanted(camera.id)]
 
@@ -135,11 +149,7 @@ class World:
             return
         if delay_s:
             time.sleep(delay_s)
-        pieces = [
-            (*MODELS[each.description.blueprint.id], each.paint, *each.pose) for each in self.every(Body)
-        ]
-        pieces += [(*MODELS[LAMP_NAMES[light.colour]], 0, *light.pose) for light in self.lights.all]
-        layers = (Scenery(MODEL_TRIANGLES, np.array(pieces, PIECE)), self.town.scenery)
+        layers = self._layers()
         cameras, self._due_cameras = self._due_cameras, []
         for camera in cameras:
             pose = camera.world_pose()
@@ -147,6 +157,26 @@ class World:
             self._streams.publish(
                 camera.id, wire.message(camera.stream, self.frame, self._time_s, pose, image)
             )
+
+    def _send_measurements(self, step_s: float) -> None:
+        """Those of the sensors that need no rendering."""
+        for lidar in self.every(Lidar):
+            pose = lidar.world_pose()
+            scan = lidar.scan(pose, self._layers(), self.town.ground.plain_z, step_s)
+            self._streams.publish(
+                lidar.id, wire.message(wire.Stream.LIDAR, self.frame, self._time_s, pose, scan)
+            )
+        for each in self.every(Instrument):
+            header = each.stream, self.frame, self._time_s, each.world_pose()
+            self._streams.publish(each.id, wire.message(*header, each.reading(self.town.reader)))
+
+    def _layers(self) -> tuple[Scenery, Scenery]:
+        """All that can be seen: what moves or changes, and the town."""
+        pieces = [
+            (*MODELS[each.description.blueprint.id], each.paint, *each.pose) for each in self.every(Body)
+        ]
+        pieces += [(*MODELS[LAMP_NAMES[light.colour]], 0, *light.pose) for light in self.lights.all]
+        return (Scenery(MODEL_TRIANGLES, np.array(pieces, PIECE)), self.town.scenery)
 
     def _kerb_contacts(self) -> list[Collision]:
         """As in CARLA, a vehicle that mounts a sidewalk collides with it. Here that does not slow it."""

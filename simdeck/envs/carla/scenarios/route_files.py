@@ -1,0 +1,59 @@
+"""The route files of the CARLA leaderboard, as scenarios."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, get_args
+from xml.etree.ElementTree import Element
+
+from simdeck.envs.carla.opendrive.files import read_xml
+from simdeck.envs.carla.scenarios.model import Scenario, WeatherParameter
+from simdeck.errors import ConfigError
+from simdeck.stored import MIB
+
+MAX_BYTES = 16 * MIB
+# The background cars and the weather of the leaderboard 1.0.
+_CARS = {
+    "Town01": 120, "Town02": 100, "Town03": 120, "Town04": 200, "Town05": 120, "Town06": 150, "Town07": 110,
+}  # fmt: skip
+_DEFAULT_WEATHER = {"sun_altitude_angle": "70", "cloudiness": "30"}
+
+
+def read_routes(path: Path, actor: str) -> tuple[Scenario, ...]:
+    """A scenario for each route, named `TOWN/ID`. Raises `ConfigError` with a bad route's id."""
+    return _read(path, actor, path.stat().st_mtime_ns if path.exists() else None)
+
+
+@lru_cache(maxsize=4)
+def _read(path: Path, actor: str, _modified: int | None) -> tuple[Scenario, ...]:
+    scenarios = []
+    for position, route in enumerate(read_xml(path, MAX_BYTES).iter("route")):
+        name = route.get("id", str(position))
+        try:
+            scenarios.append(Scenario.parse(_scenario(route, name, actor)))
+        except KeyError as error:
+            raise ConfigError(f"{path}: route {name} lacks {error}") from None
+        except ValueError as error:
+            raise ConfigError(f"{path}: route {name}: {error}") from None
+    if not scenarios:
+        raise ConfigError(f"{path} has no <route>")
+    return tuple(scenarios)
+
+
+def _scenario(route: Element, name: str, actor: str) -> dict[str, Any]:
+    places = [
+        [float(point.attrib[key]) for key in "xyz"]
+        + ([float(point.attrib["yaw"])] if point.get("yaw") else [])
+        for point in route.findall("waypoint") or route.findall("waypoints/position")
+    ]
+    if len(places) < 2:
+        raise ValueError("it needs at least two waypoints")
+    town, weather = route.attrib["town"], next(route.iter("weather"), None)
+    given = _DEFAULT_WEATHER if weather is None else weather.attrib
+    return {
+        "name": f"{town}/{name}",
+        "map": town,
+        "actors": {actor: {"start": places[0], "via": places[1:-1], "end": places[-1]}},
+        "num_vehicles": _CARS.get(town, 0),
+        "weather_parameters": {key: float(given[key]) for key in get_args(WeatherParameter) if key in given},
+        "rules": "leaderboard",
+    }

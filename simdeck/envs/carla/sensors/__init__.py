@@ -1,0 +1,1 @@
+"""What an actor observes: one class for each kind of sensor."""

@@ -1,0 +1,163 @@
+"""Random routes, route files, the score, and what the rewards pay for."""
+
+import numpy as np
+import pytest
+
+from benchmarks.carla_leaderboard import DRIVING, RULES, drive
+from simdeck import ConfigError, load_config
+from simdeck.envs.carla import CarlaMultiEnv, CarlaOptions, Measurements
+from simdeck.envs.carla.actions import BRAKE, FORWARD, FORWARD_LEFT
+from simdeck.envs.carla.rewards import REWARDS
+from simdeck.envs.carla.scenarios.actor_specs import all_scenarios
+from tests.envs.carla.helpers import (
+    EASTWARDS,
+    SOUTHWARDS,
+    drive_scripted,
+    repeat,
+    scene,
+    session_of,
+    standin_only,
+)
+
+NO_SCENARIO = {"scenarios": CarlaOptions.model_fields["scenarios"].default}
+ROUTES = """<?xml version="1.0" encoding="UTF-8"?>
+<routes><!-- Round a block, to a goal that is 20 m ahead. -->
+  <route id="4" town="DemoTown"><weather fog_density="40"/>
+    <waypoint x="-60" y="1.75" z="0" yaw="360"/><waypoint x="-1.75" y="40" z="0" yaw="90"/>
+    <waypoint x="-40" y="1.75" z="0" yaw="0"/>
+  </route>
+  <route id="5" town="Town12"><waypoints><position x="1" y="2" z="3"/><position x="4" y="5" z="6"/></waypoints>
+    <scenarios><scenario><waypoint x="9" y="9" z="9"/></scenario></scenarios></route>
+</routes>"""
+
+
+@pytest.fixture
+def route_file(tmp_path):
+    (tmp_path / "routes.xml").write_text(ROUTES, encoding="utf-8-sig", newline="\r\n")
+    return tmp_path / "routes.xml"
+
+
+def test_a_seed_fixes_a_random_route_of_the_wanted_length(make_env):
+    env = make_env(**NO_SCENARIO, routes="random", route_length_m=[100, 120], camera="none", num_vehicles=2)
+    infos = [env.reset(seed=seed)[1]["ego"] for seed in (0, 1, 2, 0)]
+    assert len({(*info["start"], *info["end"]) for info in infos}) == 3
+    assert all(99 < info["route_length"] < 122 for info in infos)
+    assert infos[0]["max_steps"] == pytest.approx(20 * (0.8 * infos[0]["route_length"] + 5), abs=10)
+    assert len(session_of(env).world.get_actors().filter("vehicle.*")) == 3
+
+
+def test_the_scripted_driver_scores_100_on_the_town_preset(make_env):
+    options = load_config("carla_town").env.options
+    env = make_env(**NO_SCENARIO | {key: options[key] for key in options.keys() - {"engine", "server"}})
+    last = drive_scripted(env)["ego"][-1]
+    assert (last["route_completion"], last["driving_score"]) == (1, 100)
+
+
+def test_a_route_file_gives_its_waypoints_weather_and_towns(make_env, route_file):
+    scenarios = all_scenarios(CarlaOptions.parse(routes=route_file))
+    assert [(each.name, each.actors["ego"].end) for each in scenarios][1] == ("Town12/5", (4, 5, 6))
+    env = make_env(**NO_SCENARIO, routes=route_file, towns=["DemoTown"], camera="none")
+    assert 280 < env.reset()[1]["ego"]["route_length"] < 330
+    assert session_of(env).world.get_weather().fog_density == 40
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "options", "message"),
+    [
+        ('x="-60"', "", {}, "route 4 lacks 'x'"),
+        ('x="-60"', 'x="nan"', {}, "route 4: .*start"),
+        ('<position x="1" y="2" z="3"/>', "", {}, "route 5: it needs at least two"),
+        ("</routes>", "", {}, "cannot be read as XML"),
+        ("<routes>", "<routes>" + " " * (17 << 20), {}, "limit of 16 MiB"),
+        ("", "", {"towns": ["Town02"]}, "has no route in Town02"),
+        ("", "", {"scenarios": "DEMO_JUNCTION"}, "give only one"),
+        ("", "", {"route_length_m": [30, 20]}, "least length and then the greatest"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_route_file_is_refused_with_its_route_named(route_file, old, new, options, message):
+    route_file.write_text(ROUTES.replace(old, new))
+    with pytest.raises(ConfigError, match=message):
+        CarlaOptions.parse(routes=route_file, **options)
+
+
+@standin_only
+def test_running_a_red_light_costs_thirty_percent(make_env):
+    env = make_env(scenarios=scene(car=SOUTHWARDS), camera="none", autopilot_obeys_lights=False)
+    last = drive_scripted(env)["car"][-1]
+    assert (last["infractions_red_light"], last["driving_score"]) == (1, pytest.approx(70))
+
+
+def test_a_crash_is_one_infraction_and_scales_the_score(make_env):
+    ahead = {"start": [-50, 1.75, 0], "end": [60, 1.75, 0]}
+    env = make_env(scenarios=scene(car=EASTWARDS, other=ahead), camera="none", end_on_collision=False)
+    env.reset()
+    info = repeat(env, {"car": FORWARD, "other": BRAKE}, 90)[4]["car"]
+    assert info["infractions_vehicle"] == 1
+    assert info["driving_score"] == pytest.approx(100 * (info["x"] + 60) / 120 * 0.6, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("ending", "action", "end"),
+    [
+        ("off_road", FORWARD_LEFT, [60, 1.75, 0]),
+        ("blocked", BRAKE, [60, 1.75, 0]),
+        ("off_route", FORWARD, [-1.75, 30, 0]),
+    ],
+)
+def test_an_episode_can_end_on(make_env, ending, action, end):
+    options = {
+        f"end_on_{ending}": True,
+        "blocked_s": 3,
+        "fixed_delta_seconds": 0.1,
+        "end_on_collision": False,
+    }
+    env = make_env(scenarios=scene(car=EASTWARDS | {"end": end}), camera="none", **options)
+    env.reset()
+    _, _, terminated, _, infos = repeat(env, {"car": action}, 300)
+    assert terminated["car"]
+    assert [key for key in ("off_road", "off_route", "blocked") if infos["car"][key]] == [ending]
+    assert (infos["car"]["outside_lanes"] > 0) == (ending == "off_road")
+
+
+@standin_only
+@pytest.mark.slow
+def test_no_deviation_from_a_route_outscores_following_it(make_env):
+    turn = {"start": [-35, 1.75, 0], "end": [1.75, -30, 0]}
+    env = make_env(scenarios=scene(700, car=turn), autopilot_obeys_lights=False, **DRIVING)
+
+    def returns(first=0, steps=0, throttle=None, steer=None):
+        info, totals = env.reset(seed=0)[1]["car"], np.zeros(2)
+        while env.agents:
+            control = [info["autopilot_throttle"], info["autopilot_steer"]]
+            if first <= info["step"] < first + steps:
+                control = [
+                    control[0] if throttle is None else throttle,
+                    control[1] if steer is None else steer,
+                ]
+            before, info = info, env.step({"car": control})[4]["car"]
+            pair = [Measurements(*(each[key] for key in Measurements._fields)) for each in (before, info)]
+            totals += [REWARDS[name](*pair) for name in ("corl2017", "driving")]
+        # corl2017's term for speed adds up to a twentieth of the last speed, whatever the way.
+        return totals - [0.05 * info["forward_speed"], 0]
+
+    best, rng = returns(), np.random.default_rng(0)
+    assert best[1] == pytest.approx(0.1 * 67.6 + 5, abs=0.1)
+    assert (returns(0, 90, steer=0.0) < best - 10).all()  # Straight on, and round the block.
+    for _ in range(25):
+        throttle = rng.choice([None, -1.0, 0.6])
+        steer = rng.choice([None, 0.0, rng.uniform(-0.1, 0.1), rng.uniform(-0.6, 0.6)])
+        deviation = rng.integers(100), rng.integers(1, 60), throttle, steer
+        assert (returns(*deviation) <= best + 1e-6).all(), deviation
+
+
+@pytest.mark.slow
+def test_the_scripted_driver_finishes_a_leaderboard_route_in_traffic(towns, test_data, closed_later):
+    """`python -m benchmarks.carla_leaderboard` drives them all."""
+    routes = {
+        "routes": test_data / "carla/routes/routes_training.xml",
+        "towns": ["Town01"],
+        "num_vehicles": 10,
+    }
+    last = drive(closed_later(CarlaMultiEnv(towns | RULES | DRIVING | routes)), "Town01/1")
+    assert (last["reached_goal"], last["driving_score"]) == (True, 100)
