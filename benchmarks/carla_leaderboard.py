@@ -48,7 +48,8 @@ def main() -> int:
                 }
                 print(
                     f"{Path(file).stem} {scenario.name}: {last['route_completion']:.0%} of "
-                    f"{last['route_length']:.0f} m in {last['step']} steps, score {last['driving_score']:.0f}",
+                    f"{last['route_length']:.0f} m in {last['step']} steps, "
+                    f"score {last['driving_score']:.0f}",
                     faults or "",
                     flush=True,
                 )

@@ -73,7 +73,7 @@ class Scorer:
         outside_lanes: bool = False,
         off_road: bool = False,
     ) -> Score:
-        """`place` is the distance along the route, the offset from it, and the distance to its nearest point."""
+        """`place` is the distance along the route, the offset, and the distance to its nearest point."""
         along_m, offset_m, away_m = place
         if self._crash_sites:
             self._crash_sites = [

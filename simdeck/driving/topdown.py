@@ -158,7 +158,7 @@ def _on_route_level(box: Boxes, route: Boxes) -> bool:
 def _paint(
     image: Image, boxes: Boxes, shift: int, route: Boxes, view: tuple[complex, complex, float]
 ) -> None:
-    """Fill the pixels whose centres are in each box. A box is at least a pixel wide, and the brightest wins."""
+    """Fill the pixels whose centres are in each box. A box is at least a pixel wide. The brightest wins."""
     height, width = image.shape[0], image.shape[1]
     origin, unturn, scale = view[0], view[1].conjugate(), view[2]
     for index in range(len(boxes)):

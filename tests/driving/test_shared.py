@@ -28,7 +28,9 @@ def test_the_score_is_completion_times_the_leaderboards_penalties():
     for kind in ("pedestrian", "vehicle", "static", "red_light"):
         scorer.charge(kind)
     at(scorer, 60)
-    assert at(scorer, 80, outside_lanes=True).driving_score == pytest.approx(80 * 0.5 * 0.6 * 0.65 * 0.7 * 0.75)
+    assert at(scorer, 80, outside_lanes=True).driving_score == pytest.approx(
+        80 * 0.5 * 0.6 * 0.65 * 0.7 * 0.75
+    )
 
 
 def test_a_contact_counts_again_only_elsewhere_and_for_one_actor_only_after_five_seconds():
@@ -62,12 +64,19 @@ def test_completion_stops_once_the_leaderboard_would_have_ended_the_route(ending
 )
 def test_the_reward_pays_for_metres_and_charges_for_infractions(change, expected):
     before = Score(100, 0.5)._asdict() | {"forward_speed": 5}
-    assert driving_reward(SimpleNamespace(**before), SimpleNamespace(**before | change)) == pytest.approx(expected)
+    assert driving_reward(SimpleNamespace(**before), SimpleNamespace(**before | change)) == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize(
     ("other", "expected"),
-    [(car(20), (16, 3)), (car(20, heading=1j), (17, 0)), (car(20 + 3j), (np.inf, 0)), (car(20, 7), (np.inf, 0))],
+    [
+        (car(20), (16, 3)),
+        (car(20, heading=1j), (17, 0)),
+        (car(20 + 3j), (np.inf, 0)),
+        (car(20, 7), (np.inf, 0)),
+    ],
 )
 def test_the_gap_is_to_what_stands_on_the_route(other, expected):
     assert gap_ahead(car(0j), STRAIGHT, 0, lambda *_: [other], 40) == pytest.approx(expected)

@@ -26,7 +26,8 @@ ROUTES = """<?xml version="1.0" encoding="UTF-8"?>
     <waypoint x="-60" y="1.75" z="0" yaw="360"/><waypoint x="-1.75" y="40" z="0" yaw="90"/>
     <waypoint x="-40" y="1.75" z="0" yaw="0"/>
   </route>
-  <route id="5" town="Town12"><waypoints><position x="1" y="2" z="3"/><position x="4" y="5" z="6"/></waypoints>
+  <route id="5" town="Town12"><waypoints><position x="1" y="2" z="3"/>
+    <position x="4" y="5" z="6"/></waypoints>
     <scenarios><scenario><waypoint x="9" y="9" z="9"/></scenario></scenarios></route>
 </routes>"""
 

@@ -15,6 +15,7 @@ BACKGROUND_PACE = 0.7
 
 _FULL_LOCK_RAD = math.radians(54)  # What a control of 1 would give, by the slope in ordinary bends.
 _WHEELBASE_PER_HALF_LENGTH = 1.2
+_CENTRING = 0.3  # Pure pursuit alone runs wide in a car that steers less than it assumes.
 _HARD_BRAKING_M_S2 = 4.5
 _SPEED_GAIN = 0.5
 _BRAKE_SHARE = 0.4  # The brakes are far stronger than the engine.
@@ -109,6 +110,7 @@ class Follower:
         wheelbase_m = _WHEELBASE_PER_HALF_LENGTH * body.half_length_m
         target = self.route.point_at(self.along_m + 2.2 + 0.3 * speed)
         local = (target - body.point) / body.heading + wheelbase_m / 2
+        local -= 1j * _CENTRING * max(-1.0, min(1.0, self.offset_m))
         if local.real <= 0:
             return math.copysign(1.0, local.imag)
         return max(-1.0, min(1.0, math.atan(2 * wheelbase_m * local.imag / abs(local) ** 2) / _FULL_LOCK_RAD))
