@@ -1,4 +1,4 @@
-# The same highway driving on MetaDrive's vehicles alone: faster, and part of the plain install.
+# The same highway driving on the native engine: much faster, and part of the plain install.
 env:
   type: md_macro
-  engine: bullet
+  engine: native

@@ -16,6 +16,11 @@ def opened():
 
 @pytest.fixture
 def fast(opened):
+    return partial(opened, MetaDriveMacroEnv, engine="native")
+
+
+@pytest.fixture
+def bullet(opened):
     return partial(opened, MetaDriveMacroEnv, engine="bullet")
 
 

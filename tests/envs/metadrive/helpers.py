@@ -1,11 +1,14 @@
-from simdeck.envs.metadrive.macro.scripted import OvertakingPolicy
-from simdeck.envs.metadrive.traffic.spawn import Newcomer
-from simdeck.envs.metadrive.traffic.tracking import AWAKE
-from simdeck.envs.metadrive.traffic.vehicles import TRAFFIC_MODELS
+import numpy as np
 
-ENGINES = ("bullet", "metadrive")
+from simdeck.envs.metadrive.macro.scripted import OvertakingPolicy
+from simdeck.envs.metadrive.physics.world import index_bodies
+from simdeck.envs.metadrive.traffic.spawn import Newcomer, car_rows
+from simdeck.envs.metadrive.traffic.tracking import AWAKE
+from simdeck.envs.metadrive.traffic.vehicles import MODELS
+
+ENGINES = ("native", "bullet", "metadrive")
 EMPTY_ROAD = {"lane_num": 3, "lane_width": 3.5, "traffic_density": 0}
-STAGED_MODEL = TRAFFIC_MODELS[1]
+STAGED_MODEL = MODELS[2]
 
 
 def drive(env, letters):
@@ -29,19 +32,36 @@ def drive_scripted(env, seed):
 
 
 def cars(env):
-    return env._episode.fleet.cars
+    """The cars and obstacles that are on the map."""
+    return env._scene.cars[~env._scene.cars["absent"]]
+
+
+def network(env):
+    return env._camera._road_map.network
 
 
 def places(env):
     """Each car's lane, from 0 on the left."""
-    return env._episode.network.lanes["place"][cars(env)["lane"]]
+    return env._scene.lanes["place"][cars(env)["lane"]]
 
 
-def stage_car(env, place, x, state=AWAKE, **fields):
-    """Put a car on the first straight of the running episode, which spans x = 10 to `exit_length`."""
-    network = env._episode.network
-    lane = int(network.roads["first_lane"][network.route[1]]) + place
-    env._episode.fleet.add([Newcomer(STAGED_MODEL, *STAGED_MODEL.forces(0.5), lane, x - 10, state, **fields)])
+def stage_car(env, place, x, state=AWAKE, road=1, **fields):
+    """Add a car to an episode without obstacles. Road 1 of the route spans x = 10 to `exit_length`."""
+    scene, world = env._scene, env._world
+    lane = int(scene.roads["first_lane"][scene.route[road]]) + place
+    row = car_rows([Newcomer(2, *STAGED_MODEL.forces(0.5), lane, x - 10.0, state)], network(env))
+    for field, value in fields.items():
+        row[field] = value
+    history = np.insert(scene.history, len(scene.cars), (0, 0, 0, 0, True), axis=1)
+    scene.progress["car_count"] += 1
+    scene = scene._replace(cars=np.insert(scene.cars, len(scene.cars), row), history=history)
+    if env.options.engine == "native":
+        moving, scene = scene.bodies, world.populate(scene)
+        scene.bodies[:-1] = moving
+        index_bodies(scene.bodies)
+    else:
+        world.sync_bodies(scene)
+    env._scene = env._camera._scene = scene
 
 
 def progress(previous, current):

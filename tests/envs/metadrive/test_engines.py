@@ -1,4 +1,4 @@
-"""The private Bullet world against MetaDrive's own."""
+"""The other two engines against MetaDrive."""
 
 import numpy as np
 import pytest
@@ -8,8 +8,10 @@ from tests.envs.metadrive.helpers import cars
 
 
 @pytest.mark.parametrize(("mode", "maps"), [("synch", 2), ("respawn", 5)])
-def test_the_same_vehicles_under_the_same_random_actions_take_the_same_paths(fast, real, mode, maps):
-    envs = [make(traffic_mode=mode, need_inverse_traffic=True, traffic_density=0.15) for make in (fast, real)]
+def test_the_same_vehicles_under_the_same_random_actions_take_the_same_paths(bullet, real, mode, maps):
+    envs = [
+        make(traffic_mode=mode, need_inverse_traffic=True, traffic_density=0.15) for make in (bullet, real)
+    ]
     rng, compared = np.random.default_rng(0), 0
     for seed in range(maps):
         for env in envs:
@@ -24,6 +26,24 @@ def test_the_same_vehicles_under_the_same_random_actions_take_the_same_paths(fas
             if ours[2]:
                 break
     assert compared > 100
+
+
+@pytest.mark.parametrize("options", [{}, {"map": "CrX", "lane_num": 3, "traffic_mode": "trigger"}])
+def test_native_cars_stay_close_to_metadrives_under_the_same_random_actions(fast, real, options):
+    envs = [make(traffic_density=0.15, **options) for make in (fast, real)]
+    rng, gaps_m = np.random.default_rng(0), []
+    for seed in range(2):
+        for env in envs:
+            env.reset(seed=seed, options={"map_seed": seed})
+        for action in rng.integers(5, size=10):
+            ours, theirs = (env.step(action) for env in envs)
+            assert ours[1:4] == pytest.approx(theirs[1:4], abs=0.01)
+            first, second = (env._scene.cars for env in envs)
+            gaps_m += np.hypot(first["x"] - second["x"], first["y"] - second["y"]).tolist()
+            assert gaps_m[-len(first)] < 0.5
+            if ours[2]:
+                break
+    assert np.quantile(gaps_m, 0.9) < 0.5
 
 
 def test_the_vehicles_figures_are_metadrives(real):

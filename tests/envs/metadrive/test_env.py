@@ -1,12 +1,14 @@
+import copy
 import gc
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from gymnasium.error import ClosedEnvironmentError, ResetNeeded
+from gymnasium.error import ResetNeeded
 from panda3d.core import TransformState
 
-from simdeck import ConfigError
+from simdeck import ConfigError, SimulatorError
 from simdeck.envs.metadrive import Action
 from simdeck.envs.metadrive.traffic.tracking import PARKED
 from simdeck.testing import check_env
@@ -84,7 +86,7 @@ def test_touching_the_edge_line_is_off_the_road(fast):
 def test_another_roads_lanes_are_off_the_road_only_with_out_of_route_done(fast, out_of_route_done):
     env = fast(lane_num=3, lane_width=6, traffic_density=0, out_of_route_done=out_of_route_done)
     env.reset(seed=0)
-    env._episode.fleet.bodies[0].path.set_y(27)  # The other carriageway spans y = 15 to 33.
+    env._scene.bodies["y"][0] = 27  # The other carriageway spans y = 15 to 33.
     assert env.step(Action.IDLE)[4]["out_of_road"] == out_of_route_done
 
 
@@ -107,14 +109,21 @@ def test_the_target_speed_stays_above_zero_and_time_runs_out(fast):
 
 @pytest.mark.parametrize("use_lateral", [False, True])
 def test_the_rewards_weights_apply(fast, use_lateral):
-    env = fast(**EMPTY_ROAD, driving_reward=3, speed_reward=2, use_lateral=use_lateral)
+    env = fast(
+        **EMPTY_ROAD,
+        driving_reward=3,
+        speed_reward=2,
+        slow_penalty=0.5,
+        step_penalty=0.25,
+        use_lateral=use_lateral,
+    )
     _, before = env.reset(seed=0)
     _, reward, _, _, info = env.step(Action.LANE_LEFT)
     centred = 1 - abs(info["lateral_m"]) / 1.75 if use_lateral else 1
     gained_m = info["distance_m"] - before["distance_m"]
     assert 0.5 < abs(info["lateral_m"]) < 1.75
     assert reward == info["step_reward"]
-    assert reward == pytest.approx(3 * 0.02 * gained_m * centred + 2 * info["speed_kmh"] / 80 - 0.3)
+    assert reward == pytest.approx(3 * 0.02 * gained_m * centred + 2 * info["speed_kmh"] / 80 - 0.75)
 
 
 def test_a_users_reward_replaces_the_whole_reward(fast):
@@ -173,19 +182,48 @@ def test_a_bad_reset_option_is_named_and_the_episode_goes_on(fast, options, mess
     assert env.step(Action.IDLE)[4]["speed_kmh"] == pytest.approx(41.2, abs=0.1)
 
 
-def test_use_before_a_reset_or_after_close_is_an_error(fast):
-    env = fast(render_mode="rgb_array")
-    with pytest.raises(ResetNeeded):
-        env.step(Action.IDLE)
-    with pytest.raises(ResetNeeded):
-        env.render()
-    env.close()
-    with pytest.raises(ClosedEnvironmentError):
-        env.reset()
+def test_a_step_needs_a_reset_before_it_and_after_close(either):
+    env = either(**EMPTY_ROAD, render_mode="rgb_array")
+    for _ in range(2):
+        for call in (lambda: env.step(Action.IDLE), env.render):
+            with pytest.raises(ResetNeeded):
+                call()
+        env.reset(seed=0)
+        assert env.step(Action.IDLE)[4]["speed_kmh"] == pytest.approx(41.2, abs=0.1)
+        env.close()
 
 
-def test_resets_on_new_maps_leave_no_poses_or_bodies_behind(either):
-    env, counts = either(lane_num=3, map="SS"), []
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_of_a_native_env_goes_on_alone_as_the_original_would(fast, duplicate):
+    env = fast(traffic_mode="hybrid", environment_num=50, reward=f"{progress.__module__}:progress")
+    env.reset(seed=0)
+    drive(env, "SS")
+    twin = duplicate(env)
+    theirs, ours = ([*drive(each, "LSSR"), each.reset()] for each in (twin, env))
+    np.testing.assert_equal(ours, theirs)
+
+
+def test_a_running_env_on_bullet_says_why_it_cannot_be_copied(bullet):
+    env = bullet(**EMPTY_ROAD)
+    assert copy.deepcopy(env).reset(seed=0)[1]["lane"] == env.reset(seed=0)[1]["lane"]
+    with pytest.raises(SimulatorError, match=r"cannot be copied.*use engine: native"):
+        copy.deepcopy(env)
+
+
+def crowding(previous, current):
+    return 100 * current.action + 10 * previous.action + (current.traffic[:, 0] < 1000).sum()
+
+
+def test_a_users_reward_sees_the_action_and_the_nearest_cars(fast):
+    env = fast(**EMPTY_ROAD, reward=f"{__name__}:crowding")
+    env.reset(seed=0)
+    stage_car(env, place=0, x=60, state=PARKED)
+    assert [result[1] for result in drive(env, "SF")] == [411, 341]
+
+
+@pytest.mark.parametrize("engine", ["bullet", "metadrive"])
+def test_resets_on_new_maps_leave_no_poses_or_bodies_behind(fast, engine):
+    env, counts = fast(engine=engine, lane_num=3, map="SS"), []
     for seed in range(6):
         env.reset(seed=seed, options={"map_seed": seed})
         assert env._world.physics.get_num_vehicles() == len(cars(env))

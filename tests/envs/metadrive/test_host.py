@@ -31,7 +31,7 @@ for config in ("md_macro_fast", "md_macro", "metadrive"):
             env.reset()
             env.step(env.action_space.sample())
             env.render()
-    assert ("metadrive" in sys.modules) == (config != "md_macro_fast")
+    assert ("metadrive" in sys.modules) == ("panda3d" in sys.modules) == (config != "md_macro_fast")
 """
 
 

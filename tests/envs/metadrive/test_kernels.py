@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from simdeck.envs.metadrive.maps.generate import generate_network
-from simdeck.envs.metadrive.maps.network import LANE, NONE, coordinates, point_on, points_on
+from simdeck.envs.metadrive.maps.network import LANE, NONE, Line, coordinates, point_on, points_on
 from simdeck.envs.metadrive.seeding import MapSpec
 from simdeck.envs.metadrive.traffic import controllers, sensing, tracking
 
@@ -62,8 +62,8 @@ def test_traffic_steers_by_two_pids_and_accelerates_by_the_idm():
     cars["speed_kmh"], cars["heading"] = rng.uniform(0, 22, 25), rng.uniform(-0.05, 0.05, 25)
     cars["wake_road"], cars["target_kmh"] = tracking.AWAKE, 65
     cars["engine_force"], cars["brake_force"], cars["max_steering_deg"] = 700, 100, 40
-    controls = np.zeros((3, 25))
-    controllers.drive(cars, LANES, np.empty(len(LANES), np.int32), False, controls)
+    tracking.chain_by_lane(cars, first_in_lane := np.empty(len(LANES), np.int32))
+    controllers.drive_traffic(cars, 25, LANES, first_in_lane)
     for number, car in enumerate(cars[1:], start=1):
         speed = car["speed_kmh"]
         throttle = 1 - (speed / (18, 15, 21)[place[number]]) ** 10
@@ -75,7 +75,9 @@ def test_traffic_steers_by_two_pids_and_accelerates_by_the_idm():
         right_m = LANES["y"][car["lane"]] - car["y"]
         steering = -(1.7 + 0.01 + 3.5) * car["heading"] + (0.3 + 0.002 + 0.05) * right_m
         pedals = (700 * throttle, 2) if throttle >= 0 else (0, 100 * min(-throttle, 1))
-        assert controls[:, number] == pytest.approx((40 * steering, *pedals))
+        assert car[["steering_deg", "applied_engine", "applied_brake"]].item() == pytest.approx(
+            (40 * steering, *pedals)
+        )
 
 
 def test_a_car_touches_a_line_where_opencv_says_their_outlines_meet():
@@ -87,6 +89,6 @@ def test_a_car_touches_a_line_where_opencv_says_their_outlines_meet():
         length_m, angle = cmath.polar(complex(*(segment[0, 1] - segment[0, 0])))
         line = tuple(segment[0].mean(axis=0)), (length_m, 1e-3), math.degrees(angle)
         meet = cv2.rotatedRectangleIntersection(((0, 0), (4.5, 2.0), math.degrees(car["heading"])), line)[0]
-        verdicts.append(sensing.touches_line(car, segment))
+        verdicts.append(sensing.touches_solid_line(car, segment, np.array([Line.SOLID], np.int32)))
         assert verdicts[-1] == (meet != cv2.INTERSECT_NONE)
     assert 50 < sum(verdicts) < 250

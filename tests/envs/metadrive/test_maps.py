@@ -6,12 +6,13 @@ import pytest
 from simdeck import ConfigError
 from simdeck.envs.metadrive.maps.network import points_on
 from simdeck.envs.metadrive.traffic.tracking import PARKED
+from tests.envs.metadrive import helpers
 from tests.envs.metadrive.helpers import cars, drive, drive_scripted
 
 
 @pytest.mark.parametrize(("blocks", "lane_num"), [("CrR", 3), ("XT", 2), ("O", None), (3, 1)])
-def test_the_ego_follows_the_route_through_every_kind_of_block(real, blocks, lane_num):
-    env = real(map=blocks, lane_num=lane_num, traffic_density=0)
+def test_the_ego_follows_the_route_through_every_kind_of_block(fast, blocks, lane_num):
+    env = fast(map=blocks, lane_num=lane_num, traffic_density=0)
     infos = drive_scripted(env, seed=1)
     distances_m = [info["distance_m"] for info in infos]
     assert infos[-1]["arrive_dest"]
@@ -22,7 +23,7 @@ def test_lanes_and_route_are_those_of_metadrives_own_env(real, continuous):
     options = {"map": "CrXO", "lane_num": 3, "lane_width": 3.5, "traffic_density": 0}
     with real(**options, exit_length=50) as env:
         env.reset(options={"map_seed": 4})
-        network = env._episode.network
+        network = helpers.network(env)
     stock = continuous(**options)
     stock.reset(options={"map_seed": 4})
     nodes = stock._stock._env.agent.navigation.checkpoints
@@ -35,8 +36,8 @@ def test_lanes_and_route_are_those_of_metadrives_own_env(real, continuous):
                 assert point == pytest.approx(theirs.position(share * theirs.length, 0), abs=1e-3)
 
 
-def test_traffic_keeps_to_its_lanes_through_bends_and_a_roundabout(real):
-    env = real(map="CO", lane_num=2, traffic_density=0.15, exit_length=150, traffic_range_m=1000)
+def test_traffic_keeps_to_its_lanes_through_bends_and_a_roundabout(fast):
+    env = fast(map="CO", lane_num=2, traffic_density=0.15, exit_length=150, traffic_range_m=1000)
     env.reset(seed=0)
     start = cars(env).copy()
     offsets_m = [np.abs(cars(env)["lateral_m"][1:]) for _ in range(20) if drive(env, "S")]
@@ -45,8 +46,9 @@ def test_traffic_keeps_to_its_lanes_through_bends_and_a_roundabout(real):
     assert np.quantile(np.concatenate(offsets_m), 0.8) < 1
 
 
-def test_accidents_are_seen_and_hitting_one_costs_its_penalty(real):
-    env = real(map="SSS", lane_num=3, accident_prob=1, traffic_density=0, crash_object_cost=3)
+@pytest.mark.parametrize("engine", ["native", "metadrive"])
+def test_accidents_are_seen_and_hitting_one_costs_its_penalty(fast, engine):
+    env = fast(engine=engine, map="SSS", lane_num=3, accident_prob=1, traffic_density=0, crash_object_cost=3)
     for seed in range(10):
         env.reset(options={"map_seed": seed})
         assert (cars(env)["wake_road"][1:] == PARKED).all()

@@ -2,8 +2,7 @@ import pytest
 
 from simdeck import ConfigError, load_config
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions
-from simdeck.envs.metadrive.macro.options import MacroOptions
-from simdeck.envs.metadrive.seeding import map_spec
+from simdeck.envs.metadrive.macro.options import MacroOptions, map_spec
 
 # DI-drive's default config, but for the keys that are refused.
 KEPT = {
@@ -55,9 +54,7 @@ def test_di_drives_names_and_defaults_carry_over():
         ({"map": ["S"]}, "count of blocks or a string"),
         ({"lane_num": 3, "random_lane_num": True}, "random_lane_num: .*lane_num is given"),
         ({"lane_width": 3, "random_lane_width": True}, "random_lane_width: .*lane_width is given"),
-        ({"engine": "bullet", "map": "SC"}, "use engine: metadrive"),
-        ({"engine": "bullet", "map": 3}, "use engine: metadrive"),
-        ({"engine": "bullet", "accident_prob": 0.1}, "use engine: metadrive"),
+        ({"engine": "bullet", "accident_prob": 0.1}, "use engine: native"),
     ],
 )
 def test_a_refused_option_says_why(options, message):

@@ -3,6 +3,7 @@ import pytest
 
 from simdeck import ConfigError
 from simdeck.envs.metadrive.traffic.tracking import PARKED
+from tests.envs.metadrive import helpers
 from tests.envs.metadrive.helpers import cars, drive, places, stage_car
 
 STOP = "SSSSSS"
@@ -36,7 +37,7 @@ def test_a_car_passes_a_parked_one_if_it_can_and_otherwise_waits(fast, lane_num,
 def test_the_density_is_a_share_of_the_slots_within_range(fast):
     env = fast(lane_num=4, traffic_density=0.5, traffic_range_m=71)
     env.reset(seed=0)
-    network = env._episode.network
+    network = helpers.network(env)
     first_block_m = network.lanes["length_m"][network.lanes_of(network.blocks[0].spawn_roads)[0]]
     assert len(cars(env)) - 1 == int(4 * first_block_m / 10) // 2
 
@@ -53,7 +54,7 @@ def test_triggered_cars_wait_until_the_ego_nears_their_block(fast):
     env = fast(lane_num=3, map="SSSS", traffic_mode="trigger", traffic_density=0.15)
     env.reset(seed=0)
     drive(env, "SSS")
-    network, traffic = env._episode.network, cars(env)[1:]
+    network, traffic = helpers.network(env), cars(env)[1:]
     later = traffic["x"] > network.blocks[1].distance_m + 20
     assert later.any()
     assert (traffic["speed_kmh"][later] < 0.5).all()

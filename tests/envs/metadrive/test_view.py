@@ -1,10 +1,12 @@
 """The pictures, against geometry: a pixel is 0.5 m, and the ego is at the centre, heading up."""
 
+import cv2
 import numpy as np
 import pytest
 
+from simdeck.envs.metadrive.maps.markings import road_outlines
 from simdeck.envs.metadrive.traffic.tracking import PARKED
-from tests.envs.metadrive.helpers import EMPTY_ROAD, STAGED_MODEL, drive, stage_car
+from tests.envs.metadrive.helpers import EMPTY_ROAD, STAGED_MODEL, cars, drive, network, stage_car
 
 
 def centre_of(channel):
@@ -47,8 +49,8 @@ def test_traffic_is_drawn_where_it_was_seen_now_and_one_and_two_steps_ago(fast):
         )
 
 
-def test_the_trail_stays_on_the_road_through_a_bend(real):
-    env = real(**EMPTY_ROAD, map="C")
+def test_the_trail_stays_on_the_road_through_a_bend(fast):
+    env = fast(**EMPTY_ROAD, map="C")
     observation, _ = env.reset(seed=0)
     for observation, *_ in drive(env, "S" * 2 + "L" + "FS" * 6)[5:]:
         assert observation[..., 0][observation[..., 1] > 0].min() > 0.3
@@ -70,3 +72,36 @@ def test_the_colour_picture_has_a_green_ego_and_blue_traffic(fast):
     assert picture.shape == (512, 512, 3)
     assert picture[256, 256].argmax() == 1
     assert picture[round(256 - 5.12 * info["traffic"][0, 0]), 256].tolist() == [100, 200, 255]
+
+
+def test_a_film_has_15_pictures_a_step_that_show_the_speed_and_the_action(fast):
+    env = fast(**EMPTY_ROAD, render_mode="rgb_array_list")
+    env.reset(seed=0)
+    stage_car(env, place=0, x=55, state=PARKED)
+    env._scene = env._camera._scene = env._scene._replace(film=np.zeros((15, 2), env._scene.film.dtype))
+    env._camera._undrawn.clear()
+    drive(env, "IF")
+    film = np.array(env.render())
+    assert (film.shape, env.render()) == ((30, 512, 512, 3), [])
+    assert env.metadata["render_fps"] == pytest.approx(15 / 0.9)
+    rows = [np.nonzero((picture == (250, 120, 50)).all(axis=2))[0].mean() for picture in film]
+    assert np.diff(rows) / 5.12 / 0.06 == pytest.approx(np.linspace(9, 14, 29), abs=2)  # In m/s.
+    speeds, actions = (film[:, :34, part].min(axis=3) > 200 for part in (np.s_[:140], np.s_[140:]))
+    assert [len(np.unique(text, axis=0)) for text in (speeds, actions)] == [pytest.approx(18, abs=1), 2]
+
+
+def test_the_picture_is_the_one_that_opencv_would_draw(fast):
+    env = fast(map="CrO", lane_num=3, traffic_density=0, exit_length=20, rgb_clip=False)
+    env.reset(seed=0)
+    ours, (ego, *_), scene = drive(env, "SSS")[-1][0][..., 0], cars(env), env._scene
+
+    def pixels(points):
+        places = (points @ (1, 1j) - complex(ego["x"], ego["y"])) * 4j * np.exp(-1j * ego["heading"])
+        return np.rint(16 * (199.5 + np.stack([places.real, -places.imag], axis=-1))).astype(np.int32)
+
+    canvas = np.zeros((400, 400), np.uint8)
+    for outline in road_outlines(network(env), scene.route.tolist()):
+        cv2.fillPoly(canvas, [pixels(outline)], 128, cv2.LINE_8, 4)
+    cv2.polylines(canvas, pixels(scene.segments), False, 70, 1, cv2.LINE_AA, 4)
+    theirs = cv2.resize(canvas, (200, 200), interpolation=cv2.INTER_AREA)
+    assert np.abs(ours - theirs.astype(int))[theirs > 0].mean() < 3

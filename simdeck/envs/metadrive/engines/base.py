@@ -1,33 +1,38 @@
-"""What the task needs from an engine."""
+"""What `md_macro` needs from an engine."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import Protocol
 
-from simdeck.envs.metadrive.maps.network import Network
+from simdeck.envs.metadrive.macro.scene import RoadMap, Scene
+from simdeck.envs.metadrive.maps.cache import RecentMaps
+from simdeck.envs.metadrive.maps.generate import generate_network
 from simdeck.envs.metadrive.seeding import MapSpec
-from simdeck.envs.metadrive.traffic.vehicles import Model
+from simdeck.registry.imports import import_object
 
-# MetaDrive's names for bodies. Any other is an obstacle.
-VEHICLE_NAME, GROUND_NAME = "VEHICLE", "GROUND"
+DROP_M = 1.0  # DI-drive's cars fall onto the road from this height, and the ego rolls back as it lands.
+GENERATED_MAPS = RecentMaps(lambda spec: RoadMap.of(generate_network(spec)))
+"""The maps of the engines that do without MetaDrive, shared by the whole process."""
 
-
-class Body(NamedTuple):
-    """A car in a Bullet world, as Panda3D's objects."""
-
-    path: Any
-    chassis: Any
-    vehicle: Any
+_WORLDS = {"metadrive": "MetaDriveWorld", "bullet": "BulletWorld", "native": "NativeWorld"}
 
 
 class World(Protocol):
-    physics: Any
-    """The `BulletWorld` of this episode."""
+    """Moves the cars of one env."""
 
-    def load(self, spec: MapSpec) -> Network:
-        """Start afresh on this map, with its fixed obstacles and no car."""
+    def load(self, spec: MapSpec) -> RoadMap:
+        """Start afresh on this map."""
 
-    def add_car(self, model: Model) -> Body:
-        """A new car, which the caller then places."""
+    def populate(self, scene: Scene) -> Scene:
+        """Give the cars of a new scene their bodies."""
 
-    def remove_car(self, body: Body) -> None: ...
+    def step(self, scene: Scene, action: int) -> None:
+        """Run one step, as `macro.task` lays down."""
+
+    def push_ego(self, scene: Scene, speed_m_s: float) -> None: ...
 
     def close(self) -> None: ...
+
+
+def open_world(engine: str) -> World:
+    """Only the chosen engine is imported, since two of them need Panda3D."""
+    world: World = import_object(f"{__package__}.{engine}:{_WORLDS[engine]}")()
+    return world

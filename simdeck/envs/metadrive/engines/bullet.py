@@ -1,24 +1,21 @@
 """The `bullet` engine: MetaDrive's vehicles, rebuilt in a Bullet world of their own."""
 
-from functools import lru_cache
 from typing import Any
 
 from panda3d import bullet
 from panda3d.core import NodePath, TransformState, Vec3
 
-from simdeck.envs.metadrive.engines.base import GROUND_NAME, VEHICLE_NAME, Body
-from simdeck.envs.metadrive.maps.generate import generate_network
-from simdeck.envs.metadrive.maps.network import Network
+from simdeck.envs.metadrive.engines.base import GENERATED_MAPS
+from simdeck.envs.metadrive.engines.fleet import GROUND_NAME, VEHICLE_NAME, Body, Fleet
+from simdeck.envs.metadrive.macro.scene import RoadMap
 from simdeck.envs.metadrive.seeding import MapSpec
 from simdeck.envs.metadrive.traffic.vehicles import Model
 
 
-class BulletWorld:
-    def __init__(self) -> None:
-        self.physics: Any = None
-        self._highway = lru_cache(maxsize=64)(generate_network)
+class BulletWorld(Fleet):
+    """Flat ground in a Bullet world that this env has to itself."""
 
-    def load(self, spec: MapSpec) -> Network:
+    def load(self, spec: MapSpec) -> RoadMap:
         # A used world remembers the order of its contacts, which would leak into the next episode.
         self.close()
         self.physics = bullet.BulletWorld()
@@ -27,7 +24,7 @@ class BulletWorld:
         ground.add_shape(bullet.BulletPlaneShape(Vec3(0, 0, 1), 0))
         ground.set_friction(0.9)
         self.physics.attach(ground)
-        return self._highway(spec)
+        return GENERATED_MAPS(spec)
 
     def add_car(self, model: Model) -> Body:
         chassis = bullet.BulletRigidBodyNode(VEHICLE_NAME)

@@ -1,41 +1,42 @@
 """The `metadrive` engine: the simulator's maps, vehicles and physics, without its managers' loops."""
 
-from functools import lru_cache, partial, partialmethod
+from functools import partialmethod
 from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
-from simdeck.envs.metadrive.engines.base import Body
+from simdeck.envs.metadrive.engines.fleet import Body, Fleet
 from simdeck.envs.metadrive.engines.guard import release_engine, renew_physics, start_engine
-from simdeck.envs.metadrive.maps.network import Network
+from simdeck.envs.metadrive.macro.scene import RoadMap
+from simdeck.envs.metadrive.maps.cache import RecentMaps
 from simdeck.envs.metadrive.seeding import MapSpec
 from simdeck.envs.metadrive.traffic.vehicles import Model
 
-_MAPS_KEPT = 128
 
+class MetaDriveWorld(Fleet):
+    """MetaDrive's one engine, held until `close`."""
 
-class MetaDriveWorld:
     def __init__(self) -> None:
-        self._engine = start_engine(self, {"vehicle_config": {"navigation_module": None}}).engine
+        super().__init__()
+        self._engine = engine = start_engine(self, {"vehicle_config": {"navigation_module": None}}).engine
         from simdeck.envs.metadrive.maps.from_metadrive import generate_network
 
-        self._network = lru_cache(_MAPS_KEPT)(partial(generate_network, self._engine))
+        self._maps = RecentMaps(lambda spec: RoadMap.of(generate_network(engine, spec)))
         self._object_ids: dict[Body, str] = {}
-        self.physics: Any = None
 
-    def load(self, spec: MapSpec) -> Network:
+    def load(self, spec: MapSpec) -> RoadMap:
         from simdeck.envs.metadrive.maps.from_metadrive import OBSTACLE_CLASSES
 
         engine = self._engine
         self._clear()
-        network: Network = self._network(spec)
+        road_map = self._maps(spec)
         renew_physics(engine)
         engine.terrain.reset([0, 0])
         self.physics = engine.physics_world.dynamic_world
-        for kind, _, x, y, heading in network.obstacles:
+        for kind, _, x, y, heading in road_map.network.obstacles:
             if kind != "car":
                 self._spawn(OBSTACLE_CLASSES[kind], position=(x, y), heading_theta=heading, static=True)
-        return network
+        return road_map
 
     def add_car(self, model: Model) -> Body:
         from metadrive.component.vehicle.vehicle_type import vehicle_type
@@ -54,7 +55,6 @@ class MetaDriveWorld:
 
     def close(self) -> None:
         self._clear()
-        self._network.cache_clear()
         release_engine()
 
     def _spawn(self, object_class: Any, **keywords: Any) -> Any:

@@ -1,9 +1,13 @@
 """The five macro actions, and the targets that each gives the ego's controllers."""
 
 from enum import IntEnum
+from typing import Any
+
+import numpy as np
 
 CRUISE_KMH, SPEED_STEP_KMH, SLOWEST_KMH = 65.0, 10.0, 5.0
-FRAMES_PER_STEP = 30
+FRAMES_PER_STEP, FRAMES_PER_PICTURE = 30, 2
+WAIT = -1  # Before an episode starts, the ego brakes and nothing is measured.
 # In DI-drive each lane's surface reaches this far over its neighbour's, and the right one counts.
 LANE_OVERLAP_M = 0.6
 # Proportional, integral and derivative gains: first on the heading error, then on the lateral offset.
@@ -25,16 +29,8 @@ class Action(IntEnum):
     SLOWER = 4
 
 
-def retarget(
-    action: int, lane: int, lane_count: int, target_lane: int, target_kmh: float
-) -> tuple[int, float]:
-    """The new target lane and speed. A lane change counts from the lane that the car is in."""
-    match action:
-        case Action.IDLE:
-            return lane, CRUISE_KMH
-        case Action.FASTER:
-            return target_lane, target_kmh + SPEED_STEP_KMH
-        case Action.SLOWER:
-            return target_lane, max(target_kmh - SPEED_STEP_KMH, SLOWEST_KMH)
-    wanted = lane - 1 if action == Action.LANE_LEFT else lane + 1
-    return wanted if 0 <= wanted < lane_count else target_lane, target_kmh
+def checked_action(action: Any) -> int:
+    number = np.asarray(action)
+    if number.ndim or number.dtype.kind not in "iu" or not 0 <= number < len(Action):
+        raise ValueError(f"the action should be a whole number from 0 to {len(Action) - 1}, not {action!r}")
+    return int(number)

@@ -1,30 +1,35 @@
-"""`md_macro`: five macro actions and a top-down view."""
+"""`md_macro`: driving with five macro actions."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium import spaces
-from gymnasium.error import ClosedEnvironmentError, ResetNeeded
+from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from simdeck.backend import load_reward
-from simdeck.envs.metadrive.engines.base import World
-from simdeck.envs.metadrive.engines.bullet import BulletWorld
-from simdeck.envs.metadrive.macro import rewards
-from simdeck.envs.metadrive.macro.actions import FRAMES_PER_STEP, Action
-from simdeck.envs.metadrive.macro.episode import Episode
-from simdeck.envs.metadrive.macro.options import MacroOptions
+from simdeck.core import info_keys
+from simdeck.envs.metadrive.engines.base import World, open_world
+from simdeck.envs.metadrive.macro.actions import FRAMES_PER_PICTURE, FRAMES_PER_STEP, Action, checked_action
+from simdeck.envs.metadrive.macro.episode import warm_up
+from simdeck.envs.metadrive.macro.measurements import MacroMeasurements, measurements
+from simdeck.envs.metadrive.macro.observations import Observer
+from simdeck.envs.metadrive.macro.options import MacroOptions, map_spec
 from simdeck.envs.metadrive.macro.record import RECORD
-from simdeck.envs.metadrive.render import CHANNELS, SIZE_PX
+from simdeck.envs.metadrive.macro.render import Camera
+from simdeck.envs.metadrive.macro.scene import INFO_FIELDS, Scene, new_scene, settings_row
 from simdeck.envs.metadrive.seeding import choose_episode
+from simdeck.errors import SimulatorError
 
 
 class MetaDriveMacroEnv(gymnasium.Env[NDArray[Any], Any]):
     """DI-drive's macro-action task: change lane, speed up or slow down, every 0.9 s.
 
-    >>> env = MetaDriveMacroEnv(engine="bullet", traffic_density=0.2)
+    It takes `MacroOptions`, as an object, a mapping or keywords. On the native engine, `copy.deepcopy`
+    gives an independent env.
+
+    >>> env = MetaDriveMacroEnv(engine="native", traffic_density=0.2)
     >>> observation, info = env.reset(seed=0)
     >>> observation, reward, terminated, truncated, info = env.step(Action.FASTER)
     >>> observation.shape, info["lane"]
@@ -32,90 +37,89 @@ class MetaDriveMacroEnv(gymnasium.Env[NDArray[Any], Any]):
     >>> env.close()
     """
 
-    metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 1 / 0.9}
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array", "rgb_array_list"], "render_fps": 1 / 0.9}
 
     def __init__(self, options: MacroOptions | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
         self.options = MacroOptions.parse(options, **keywords)
         RECORD.engine(self.options.model_dump()).require()
         self.render_mode = self.options.render_mode
-        step_s = FRAMES_PER_STEP * self.options.physics_world_step_size
-        self.metadata = {**self.metadata, "render_fps": 1 / step_s}
-        self.action_space = spaces.Discrete(len(Action))
-        shape = (SIZE_PX, SIZE_PX, CHANNELS)
-        self.observation_space = (
-            spaces.Box(0, 1, shape, np.float32)
-            if self.options.rgb_clip
-            else spaces.Box(0, 255, shape, np.uint8)
-        )
+        self._is_filmed = self.render_mode == "rgb_array_list"
+        frames = FRAMES_PER_PICTURE if self._is_filmed else FRAMES_PER_STEP
+        fps = 1 / (frames * self.options.physics_world_step_size)
+        self.metadata = {**self.metadata, "render_fps": int(fps) if fps.is_integer() else fps}
+        self._observer = Observer(self.options)
+        self.action_space, self.observation_space = spaces.Discrete(len(Action)), self._observer.space
+        self._settings = settings_row(self.options)
+        self._info_keys = [name for name, *_ in INFO_FIELDS]
         self._own_reward = load_reward(self.options.reward) if self.options.reward else None
-        self._episode: Episode | None = None
-        self._steps, self._over = 0, False
-        self._world: World | None = _open_world(self.options.engine)
+        self._measured: MacroMeasurements | None = None
+        self._scene: Scene | None = None
+        self._camera: Camera | None = None
+        self._world: World | None = open_world(self.options.engine)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[Any], dict[str, Any]]:
-        """`options` may give `map_seed` and `traffic_seed`; those left out are drawn."""
-        if self._world is None:
-            raise ClosedEnvironmentError("the env is closed; make a new one")
+        """Start an episode. `options` may give `map_seed` and `traffic_seed`; those left out are drawn."""
         super().reset(seed=seed)
         maps = range(self.options.start_seed, self.options.start_seed + self.options.environment_num)
         choice = choose_episode(options, self.np_random, maps, self.options.random_traffic)
-        self._episode = None  # Its bodies are about to be destroyed, even if the new map fails.
-        self._episode = episode = Episode(self._world, self.options, choice)
-        self._steps, self._over = 0, False
-        return self._observe(episode), self._info(episode, step_reward=0.0) | {"choice": choice._asdict()}
+        self._scene = self._camera = None  # Their bodies are about to go, even if the new map fails.
+        self._world = world = self._world or open_world(self.options.engine)
+        road_map = world.load(map_spec(self.options, choice.map_seed))
+        scene = world.populate(new_scene(self.options, self._settings, road_map, choice))
+        warm_up(world, scene)
+        self._scene, self._camera = scene, Camera(road_map, scene)
+        observation, _, _, _, info = self._results(scene, Action.IDLE)
+        scene.outcome["terminated"] = scene.outcome["truncated"] = False
+        return observation, info | {info_keys.CHOICE: choice._asdict()}
 
     def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
-        episode = self._episode
-        if episode is None or self._over:
+        scene, world = self._scene, self._world
+        if scene is None or world is None or scene.outcome["terminated"][0] or scene.outcome["truncated"][0]:
             raise ResetNeeded("no episode is running; call reset() before step()")
-        number = np.asarray(action)
-        if number.ndim or number.dtype.kind not in "iu" or not 0 <= number < len(Action):
-            raise ValueError(
-                f"the action should be a whole number from 0 to {len(Action) - 1}, not {action!r}"
-            )
-        previous = episode.now
-        episode.step(int(number))
-        self._steps += 1
-
-        step_reward = rewards.driving_reward(previous, episode.now, self.options)
-        final_reward = rewards.final_reward(episode.now, self.options)
-        terminated = final_reward is not None
-        truncated = not terminated and self._steps == self.options.max_steps
-        self._over = terminated or truncated
-        reward = step_reward if final_reward is None else final_reward
+        number, previous = checked_action(action), self._measured
+        world.step(scene, number)
+        observation, reward, terminated, truncated, info = self._results(scene, Action(number))
         if self._own_reward:
-            reward = self._own_reward(previous, episode.now)
-        return self._observe(episode), reward, terminated, truncated, self._info(episode, step_reward)
+            reward = self._own_reward(previous, self._measured)
+        return observation, reward, terminated, truncated, info
 
     def render(self) -> Any:
+        """The present in colour; in the mode `rgb_array_list`, the pictures since the last call."""
         if self.render_mode is None:
             return None
-        if self._episode is None:
+        if self._camera is None:
             raise ResetNeeded("there is nothing to draw; call reset() before render()")
-        return self._episode.view.picture()
+        return self._camera.film() if self._is_filmed else self._camera.picture()
 
     def close(self) -> None:
-        world, self._world, self._episode = self._world, None, None
+        world, self._world, self._scene, self._camera = self._world, None, None, None
         if world is not None:
             world.close()
 
-    def _observe(self, episode: Episode) -> NDArray[Any]:
-        image = episode.view.observation()
-        return np.divide(image, np.float32(255), dtype=np.float32) if self.options.rgb_clip else image
+    def __getstate__(self) -> dict[str, Any]:
+        """For `copy.deepcopy` and `pickle`."""
+        if self.options.engine == "native":
+            return vars(self) | {"_own_reward": None}
+        if self._scene is not None:
+            raise SimulatorError(
+                f"a running md_macro on the {self.options.engine} engine cannot be copied, because its "
+                "cars are in Bullet; use engine: native, or repeat the seed and the actions in another env"
+            )
+        return vars(self) | {"_own_reward": None, "_world": None}
 
-    def _info(self, episode: Episode, step_reward: float) -> dict[str, Any]:
-        now = episode.now
-        cost = rewards.cost(now, self.options)
-        # Whatever has a cost also ends the episode.
-        scores = {"crash": now.crash, "step_reward": step_reward, "cost": cost, "total_cost": cost}
-        return vars(now) | scores | episode.outlook()
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._own_reward = load_reward(self.options.reward) if self.options.reward else None
 
-
-def _open_world(engine: str) -> World:
-    if engine == "bullet":
-        return BulletWorld()
-    from simdeck.envs.metadrive.engines.metadrive import MetaDriveWorld
-
-    return MetaDriveWorld()
+    def _results(
+        self, scene: Scene, action: Action
+    ) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+        reward, terminated, truncated, *values = scene.outcome.copy()[0].item()
+        info = dict(zip(self._info_keys, values, strict=False))
+        if self._own_reward:
+            self._measured = measurements(info, action)
+        if self._is_filmed and self._camera:
+            self._camera.film_step()
+        return self._observer.observe(scene), reward, terminated, truncated, info

@@ -23,8 +23,12 @@ class EgoOptions(Options):
 class MacroOptions(DrivingOptions):
     """The options of `md_macro`."""
 
-    engine: Literal["metadrive", "bullet"] = "metadrive"
-    """`metadrive` is the simulator itself. `bullet` has its vehicles on straight highways, without it."""
+    engine: Literal["metadrive", "bullet", "native"] = "metadrive"
+    """`metadrive` is the simulator itself. `native` is compiled, needs nothing installed, and is the fastest.
+    `bullet` has MetaDrive's vehicles in Bullet, without accidents."""
+    render_mode: Literal["rgb_array", "rgb_array_list"] | None = None  # type: ignore[assignment]
+    """With `rgb_array`, `render()` returns a colour picture. With `rgb_array_list`, it returns the pictures
+    since its last call, 15 to a step."""
     map: int | str = "SSSSSSSSSS"
     """A count of random blocks, or their letters: S straight, C curve, r on-ramp, R off-ramp,
     X intersection, T T-junction, O roundabout."""
@@ -51,6 +55,10 @@ class MacroOptions(DrivingOptions):
     """Observations are float32 in [0, 1]. If false, uint8."""
     crash_vehicle_penalty: Amount = 1.0
     """Its negative replaces the step's reward on hitting a vehicle."""
+    slow_penalty: Amount = 0.3
+    """Taken from the reward of a step that ends below 60 km/h."""
+    step_penalty: Amount = 0.0
+    """Taken from the reward of every step."""
     use_lateral: bool = False
     """Scale the reward for distance from 1 at the lane's centre to 0 at its edge."""
     out_of_route_done: bool = True
@@ -62,13 +70,8 @@ class MacroOptions(DrivingOptions):
 
     @model_validator(mode="after")
     def _engine_can_serve(self) -> Self:
-        if self.engine == "bullet" and (isinstance(self.map, int) or set(self.map) != {"S"}):
-            raise ValueError(
-                f"the bullet engine has straight roads only (map: SSSS), not map: {self.map}; "
-                "use engine: metadrive"
-            )
         if self.engine == "bullet" and self.accident_prob > 0:
-            raise ValueError("the bullet engine has no accidents; for accident_prob use engine: metadrive")
+            raise ValueError("the bullet engine has no accidents; for accident_prob use engine: native")
         return self
 
 

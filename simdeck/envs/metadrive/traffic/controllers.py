@@ -11,13 +11,10 @@ from simdeck.envs.metadrive.traffic.tracking import (
     AWAKE,
     EGO,
     car_ahead,
-    chain_by_lane,
     gap_behind_m,
 )
 from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
-from simdeck.kernels import kernel
-
-STEERING, ENGINE, BRAKE = range(3)
+from simdeck.kernels import inner, kernel
 
 _TRAFFIC_GAINS = (1.7, 0.01, 3.5, 0.3, 0.002, 0.05)
 _ROLLING_BRAKE = 2.0
@@ -29,24 +26,25 @@ _SAFE_GAP_M, _MERGING_GAP_M = 15.0, 5.0
 LANE_CHANGE_FRAMES = 300
 
 
-@kernel(allocates=True)
-def drive(cars: Table, lanes: Table, first_in_lane: Table, ego_braked: bool, controls: Table) -> None:
-    """Fill a column of `controls` for each car with a body."""
-    chain_by_lane(cars, first_in_lane)
-    ego = cars[EGO]
+@inner
+def drive_ego(ego: Row, lanes: Table, braked: bool) -> None:
     steering = _steer(ego, lanes[ego.target_lane], EGO_GAINS)
-    _actuate(ego, steering, -1.0 if ego_braked else _free_throttle(ego), controls[:, EGO])
-    for number in range(EGO + 1, controls.shape[1]):
+    _actuate(ego, steering, -1.0 if braked else _free_throttle(ego))
+
+
+@kernel
+def drive_traffic(cars: Table, car_count: int, lanes: Table, first_in_lane: Table) -> None:
+    for number in range(EGO + 1, car_count):
         car, steering, throttle = cars[number], 0.0, 0.0
-        if car.wake_road == AWAKE:
+        if car.wake_road == AWAKE and not car.absent:
             lane, leader, gap_m = _choose_lane(car, cars, lanes, first_in_lane)
             steering, throttle = _steer(car, lanes[lane], _TRAFFIC_GAINS), _free_throttle(car)
             if leader != NONE:
                 throttle -= _crowding(car, cars[leader], gap_m)
-        _actuate(car, steering, throttle, controls[:, number])
+        _actuate(car, steering, throttle)
 
 
-@kernel(allocates=True)
+@inner
 def _steer(car: Row, lane: Row, gains: tuple[float, ...]) -> float:
     along_m, lateral_m = coordinates(lane, car.x, car.y)
     error = wrapped(lane.heading + lane.curvature * (along_m + 1) - car.heading)
@@ -58,27 +56,27 @@ def _steer(car: Row, lane: Row, gains: tuple[float, ...]) -> float:
     return float(steering)
 
 
-@kernel(allocates=True)
+@inner
 def _free_throttle(car: Row) -> float:
     return float(1 - (car.speed_kmh / car.target_kmh) ** 10)
 
 
-@kernel(allocates=True)
+@inner
 def _crowding(car: Row, leader: Row, gap_m: float) -> float:
     closing_kmh = car.speed_kmh - leader.speed_kmh * math.cos(leader.heading - car.heading)
     wanted_m = _JAM_DISTANCE_M + car.speed_kmh * (_HEADWAY + closing_kmh / _BRAKING_TERM)
     return float((wanted_m / max(gap_m, 0.01)) ** 2)
 
 
-@kernel(allocates=True)
-def _actuate(car: Row, steering: float, throttle: float, controls: Table) -> None:
-    controls[STEERING] = min(max(steering, -1.0), 1.0) * car.max_steering_deg
+@inner
+def _actuate(car: Row, steering: float, throttle: float) -> None:
+    car.steering_deg = min(max(steering, -1.0), 1.0) * car.max_steering_deg
     pulling = throttle >= 0 and car.speed_kmh <= TOP_SPEED_KMH
-    controls[ENGINE] = throttle * car.engine_force if pulling else 0.0
-    controls[BRAKE] = _ROLLING_BRAKE if throttle >= 0 else min(-throttle, 1.0) * car.brake_force
+    car.applied_engine = throttle * car.engine_force if pulling else 0.0
+    car.applied_brake = _ROLLING_BRAKE if throttle >= 0 else min(-throttle, 1.0) * car.brake_force
 
 
-@kernel(allocates=True)
+@inner
 def _choose_lane(car: Row, cars: Table, lanes: Table, first_in_lane: Table) -> tuple[int, int, float]:
     """The lane to steer for on this frame, the car to follow there, and the gap to it."""
     if car.lane != car.target_lane:
@@ -86,10 +84,10 @@ def _choose_lane(car: Row, cars: Table, lanes: Table, first_in_lane: Table) -> t
     own = lanes[car.lane]
     car.target_kmh = 18.0 if own.place == 0 else 15.0 if own.place % 2 else 21.0
     leader, gap_m = car_ahead(car, car.lane, cars, lanes, first_in_lane)
-    must_merge = own.place > 0 and _ends_early(car, car.lane, lanes)
+    must_merge = own.place > 0 and ends_early(car, car.lane, lanes)
     if must_merge or (leader != NONE and _is_held_up(car, cars[leader])):
         for lane in (car.lane - 1, car.lane + 1):
-            if not 0 <= lane < len(lanes) or lanes[lane].road != own.road or _ends_early(car, lane, lanes):
+            if not 0 <= lane < len(lanes) or lanes[lane].road != own.road or ends_early(car, lane, lanes):
                 continue
             other, ahead_m = car_ahead(car, lane, cars, lanes, first_in_lane)
             room_behind = gap_behind_m(car, lane, cars, lanes, first_in_lane) > _SAFE_GAP_M
@@ -106,14 +104,14 @@ def _choose_lane(car: Row, cars: Table, lanes: Table, first_in_lane: Table) -> t
     return car.lane, leader, gap_m
 
 
-@kernel(allocates=True)
-def _ends_early(car: Row, lane: int, lanes: Table) -> bool:
+@inner
+def ends_early(car: Row, lane: int, lanes: Table) -> bool:
     """Whether the lane stops where the leftmost lane of its road goes on."""
     leftmost = lanes[lane - lanes[lane].place]
     return bool(lanes[lane].onward[car.destination] == NONE and leftmost.onward[car.destination] != NONE)
 
 
-@kernel(allocates=True)
+@inner
 def _is_held_up(car: Row, leader: Row) -> bool:
     return bool(
         car.frames_in_lane > LANE_CHANGE_FRAMES

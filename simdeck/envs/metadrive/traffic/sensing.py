@@ -2,26 +2,27 @@
 
 import math
 
-import numpy as np
-
 from simdeck.envs.metadrive.macro.actions import ROAD_SAMPLE_M
-from simdeck.envs.metadrive.maps.network import FORWARD, NONE, Row, Table, coordinates
+from simdeck.envs.metadrive.maps.network import FORWARD, NONE, Line, Row, Table, coordinates
 from simdeck.envs.metadrive.traffic.tracking import EGO
-from simdeck.kernels import kernel
+from simdeck.kernels import inner, kernel
 
 NEIGHBOUR_COUNT, ROAD_SAMPLE_COUNT = 24, 20
 NOBODY_M = 1000.0
 _AHEAD_M, _BEHIND_M = ROAD_SAMPLE_COUNT * ROAD_SAMPLE_M, 15.0
-_HALF_LINE_WIDTH_M = 0.075
+_HALF_LINE_WIDTH_M, _BROKEN = 0.075, int(Line.BROKEN)
 
 
-@kernel(allocates=True)
-def touches_line(car: Row, segments: Table) -> bool:
-    """Whether the car's outline meets any segment: no axis of either separates the two."""
+@kernel
+def touches_solid_line(car: Row, segments: Table, kinds: Table) -> bool:
+    """Whether the car's outline meets a piece of solid line: no axis of either separates the two."""
     cos, sin = math.cos(car.heading), math.sin(car.heading)
     half_length_m, half_width_m = car.length_m / 2, car.width_m / 2 + _HALF_LINE_WIDTH_M
     for number in range(len(segments)):
-        (x0, y0), (x1, y1) = segments[number, 0], segments[number, 1]
+        if kinds[number] == _BROKEN:
+            continue
+        x0, y0 = segments[number, 0, 0], segments[number, 0, 1]
+        x1, y1 = segments[number, 1, 0], segments[number, 1, 1]
         dx, dy, half_x, half_y = (x0 + x1) / 2 - car.x, (y0 + y1) / 2 - car.y, (x1 - x0) / 2, (y1 - y0) / 2
         ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
         reach_ahead, reach_left = half_x * cos + half_y * sin, half_y * cos - half_x * sin
@@ -35,7 +36,7 @@ def touches_line(car: Row, segments: Table) -> bool:
     return False
 
 
-@kernel(allocates=True)
+@inner
 def on_any_lane(car: Row, lanes: Table) -> bool:
     for lane in lanes:
         along_m, lateral_m = coordinates(lane, car.x, car.y)
@@ -44,26 +45,25 @@ def on_any_lane(car: Row, lanes: Table) -> bool:
     return False
 
 
-@kernel(allocates=True)
+@inner
 def route_distance_m(car: Row, lanes: Table, roads: Table) -> float:
     """How far along the ego's route a car on it is, measured on the leftmost lane."""
     road = roads[lanes[car.lane].road]
     return float(road.route_start_m + coordinates(lanes[road.first_lane], car.x, car.y)[0])
 
 
-@kernel(allocates=True)
-def has_passed(distance_m: float, cars: Table, lanes: Table, roads: Table) -> bool:
-    return route_distance_m(cars[EGO], lanes, roads) > distance_m
+@inner
+def find_traffic(cars: Table, lanes: Table, roads: Table, route: Table, found: Table) -> None:
+    """Fill `found` with the cars on the route near the ego, from behind to ahead.
 
-
-@kernel(allocates=True)
-def on_route_near_ego(cars: Table, lanes: Table, roads: Table, route: Table) -> Table:
-    """Rows of distance ahead, offset from the leftmost lane, and speeds along the route and rightwards."""
+    A row has the distance ahead, the offset from the leftmost lane, and the speeds along and rightwards.
+    """
     ego = cars[EGO]
     ego_m = route_distance_m(ego, lanes, roads)
-    found, count = np.empty((len(cars), 4), np.float32), 0
+    for row in found:
+        row[0], row[1], row[2], row[3] = NOBODY_M, 0.0, 0.0, 0.0
     for car in cars[EGO + 1 :]:
-        if math.hypot(car.x - ego.x, car.y - ego.y) > _AHEAD_M:
+        if car.absent or math.hypot(car.x - ego.x, car.y - ego.y) > _AHEAD_M:
             continue
         # By position rather than by lane, because at junctions other roads cross the route.
         for number in route:
@@ -73,21 +73,29 @@ def on_route_near_ego(cars: Table, lanes: Table, roads: Table, route: Table) -> 
             ahead_m = road.route_start_m + along_m - ego_m
             on_road = 0 <= along_m <= lane.length_m and -1 < lateral_m / lane.width_m < road.lane_count
             if on_road and -_BEHIND_M < ahead_m < _AHEAD_M:
-                found[count, 0], found[count, 1] = ahead_m, lateral_m
                 askew = car.heading - lane.heading - lane.curvature * along_m
-                found[count, 2] = car.speed_kmh * math.cos(askew)
-                found[count, 3] = -car.speed_kmh * math.sin(askew)
-                count += 1
+                along_kmh, right_kmh = car.speed_kmh * math.cos(askew), -car.speed_kmh * math.sin(askew)
+                _insert(found, (ahead_m, lateral_m, along_kmh, right_kmh))
                 break
-    return found[:count]
 
 
-@kernel(allocates=True)
-def road_ahead(ego: Row, lanes: Table, roads: Table) -> Table:
+@inner
+def _insert(rows: Table, new: tuple[float, float, float, float]) -> None:
+    """Keep the rows in the order of their first column. The last one drops out."""
+    slot = len(rows)
+    while slot > 0 and rows[slot - 1, 0] > new[0]:
+        slot -= 1
+    for row in range(len(rows) - 1, slot - 1, -1):
+        for column in range(4):
+            rows[row, column] = rows[row - 1, column] if row > slot else new[column]
+
+
+@inner
+def sample_road(ego: Row, lanes: Table, roads: Table, samples: Table) -> None:
     """For each 5 m from the ego on: the sharpest curvature, the lanes, and those of them that go through."""
-    samples = np.zeros((ROAD_SAMPLE_COUNT, 3), np.float32)
     ego_m, road = route_distance_m(ego, lanes, roads), roads[lanes[ego.lane].road]
     for number in range(ROAD_SAMPLE_COUNT):
+        samples[number, 0] = 0
         while True:
             bend = lanes[road.first_lane + min(lanes[ego.lane].place, road.lane_count - 1)].curvature
             if abs(bend) > abs(samples[number, 0]):
@@ -96,7 +104,6 @@ def road_ahead(ego: Row, lanes: Table, roads: Table) -> Table:
             if onward == NONE or roads[onward].route_start_m > ego_m + (number + 1) * ROAD_SAMPLE_M:
                 break
             road = roads[onward]
-        samples[number, 1:] = road.lane_count
+        samples[number, 1] = samples[number, 2] = road.lane_count
         if onward != NONE:
             samples[number, 2] = min(road.lane_count, roads[onward].lane_count)
-    return samples

@@ -1,4 +1,4 @@
-"""Where cars start, by MetaDrive's rules for each traffic mode."""
+"""Where cars start, by MetaDrive's rules for each traffic mode, and where they enter again."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,22 +7,27 @@ from typing import NamedTuple
 import numpy as np
 
 from simdeck.envs.metadrive.macro.options import EgoOptions, MacroOptions
-from simdeck.envs.metadrive.maps.network import Network, Table, coordinates, points_on
-from simdeck.envs.metadrive.seeding import ego_power
+from simdeck.envs.metadrive.maps.network import Network, Row, Table, coordinates, point_on
+from simdeck.envs.metadrive.seeding import Choice, ego_power
 from simdeck.envs.metadrive.traffic.controllers import LANE_CHANGE_FRAMES
-from simdeck.envs.metadrive.traffic.tracking import AWAKE, PARKED
-from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, TRAFFIC_MODELS, TRAFFIC_SHARES, Model
+from simdeck.envs.metadrive.traffic.tracking import AWAKE, CAR, PARKED
+from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, MODELS, OBSTACLE_SIZES_M, TRAFFIC_SHARES
 from simdeck.errors import ConfigError
+from simdeck.kernels import inner, kernel
 
 SLOT_M = 10.0
 _MAX_OBJECTS = 4000  # MetaDrive gives each a colour of its own, and has 4096.
 _EGO_START_M = 5.0
 _FIRST_HEAD_START_FRAMES = 50
 _CUMULATIVE_SHARES = np.cumsum(TRAFFIC_SHARES[:-1])
+_MODEL_FIELDS = ("length_m", "width_m", "max_steering_deg", "mass_kg", "front_axle_m", "rear_axle_m")
 
 
 class Newcomer(NamedTuple):
-    model: Model
+    """A car that is about to be put on the map."""
+
+    model: int
+    """Its index in `MODELS`."""
     engine_force: float
     brake_force: float
     lane: int
@@ -33,23 +38,92 @@ class Newcomer(NamedTuple):
     head_start_frames: int = 0
 
 
-def ego_car(options: EgoOptions, network: Network, map_seed: int) -> Newcomer:
+def first_cars(options: MacroOptions, network: Network, choice: Choice) -> tuple[Table, int]:
+    """The table of an episode's ego, traffic and obstacles, and the number of cars in it."""
+    ego = _ego_car(options.vehicle_config, network, choice.map_seed)
+    cars = car_rows([ego, *_Traffic(options, network, choice.traffic_seed).cars()], network)
+    obstacles = [obstacle for obstacle in network.obstacles if obstacle.kind != "car"]
+    table = np.zeros(len(cars) + len(obstacles), CAR)
+    table[: len(cars)] = cars
+    for row, obstacle in zip(table[len(cars) :], obstacles, strict=True):
+        _, row["lane"], row["x"], row["y"], row["heading"] = obstacle
+        row["length_m"], row["width_m"] = OBSTACLE_SIZES_M[obstacle.kind]
+        row["along_m"], row["lateral_m"] = coordinates(network.lanes[obstacle.lane], obstacle.x, obstacle.y)
+        row["model"] = len(MODELS) + list(OBSTACLE_SIZES_M).index(obstacle.kind)
+        row["wake_road"], row["entering"] = PARKED, True
+    return table, len(cars)
+
+
+def car_rows(newcomers: Sequence[Newcomer], network: Network) -> Table:
+    rows = np.zeros(len(newcomers), CAR)
+    for field, column in zip(Newcomer._fields, zip(*newcomers, strict=True), strict=True):
+        rows[field] = column
+    for field in _MODEL_FIELDS:
+        rows[field] = np.array([getattr(model, field) for model in MODELS])[rows["model"]]
+    _put_all_on_lanes(rows, network.lanes, network.roads)
+    return rows
+
+
+@inner
+def try_to_enter(car: Row, cars: Table, lanes: Table, roads: Table, entrances: Table, generator: Row) -> None:
+    """Bring an absent car back at one of the map's entrances, unless the spot that it draws is taken."""
+    lane = entrances[int(_draw(generator) * len(entrances))]
+    along_m = _draw(generator) * lanes[lane].length_m / 2
+    x, y = point_on(lanes[lane], along_m, 0.0)
+    for other in cars:
+        reach_m = SLOT_M if other.lane == lane else 0.9 * lanes[lane].width_m
+        if not other.absent and math.hypot(other.x - x, other.y - y) < reach_m:
+            return
+    car.lane, car.along_m, car.wake_road, car.frames_in_lane = lane, along_m, AWAKE, 0
+    _put_on_lane(car, lanes, roads)
+
+
+@inner
+def _draw(generator: Row) -> float:
+    """A number from 0 to 1, by SplitMix64."""
+    generator.random_state += np.uint64(0x9E3779B97F4A7C15)
+    bits = generator.random_state
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+
+
+@kernel
+def _put_all_on_lanes(cars: Table, lanes: Table, roads: Table) -> None:
+    for car in cars:
+        _put_on_lane(car, lanes, roads)
+
+
+@inner
+def _put_on_lane(car: Row, lanes: Table, roads: Table) -> None:
+    """At rest, at the car's `lane` and `along_m`."""
+    lane = lanes[car.lane]
+    car.x, car.y = point_on(lane, car.along_m, 0.0)
+    car.heading = lane.heading + lane.curvature * car.along_m
+    car.target_lane, car.destination = car.lane, roads[lane.road].destination
+    car.speed_kmh = car.lateral_m = 0.0
+    car.heading_error = car.heading_sum = car.lateral_error = car.lateral_sum = 0.0
+    car.gone, car.absent, car.entering = False, False, True
+
+
+def _ego_car(options: EgoOptions, network: Network, map_seed: int) -> Newcomer:
     engine, brake = EGO_MODEL.forces(ego_power(map_seed))
     lane = min(options.spawn_lane, int(network.roads["lane_count"][0]) - 1)
     return Newcomer(
-        EGO_MODEL, options.max_engine_force or engine, options.max_brake_force or brake, lane, _EGO_START_M
+        0, options.max_engine_force or engine, options.max_brake_force or brake, lane, _EGO_START_M
     )
 
 
-class Traffic:
+class _Traffic:
     """Draws one episode's cars."""
 
     def __init__(self, options: MacroOptions, network: Network, seed: int) -> None:
         self._options, self._network = options, network
         self._rng = np.random.default_rng(seed)
         self._blocked_lanes = {obstacle.lane for obstacle in network.obstacles}
+        self._lengths_m = network.lanes["length_m"].tolist()
 
-    def first_cars(self) -> list[Newcomer]:
+    def cars(self) -> list[Newcomer]:
         cars = self._at_entrances() if self._options.traffic_mode == "respawn" else self._in_blocks()
         newcomers = [*cars, *self._broken_down()]
         if (count := len(newcomers) + len(self._network.obstacles)) > _MAX_OBJECTS:
@@ -59,31 +133,22 @@ class Traffic:
             )
         return newcomers
 
-    def reentry(self, cars: Table) -> Newcomer | None:
-        """A car in place of one that has left, or None if the spot that it draws is taken."""
-        lane = int(self._rng.choice(self._network.entrance_lanes))
-        along_m = self._rng.random() * float(self._network.lanes["length_m"][lane]) / 2
-        x, y, _ = points_on(self._network.lanes[lane], along_m)
-        distances_m = np.hypot(cars["x"] - x, cars["y"] - y)
-        reach_m = np.where(cars["lane"] == lane, SLOT_M, 0.9 * self._network.lanes["width_m"][lane])
-        return None if (distances_m < reach_m).any() else self._car(lane, along_m)
-
     def _in_blocks(self) -> Iterator[Newcomer]:
         options = self._options
-        synch = options.traffic_mode == "synch"
+        triggered = options.traffic_mode in ("trigger", "hybrid")
         for block in self._network.blocks:
-            if synch and block.distance_m > options.traffic_range_m:
+            if options.traffic_mode == "synch" and block.distance_m > options.traffic_range_m:
                 continue
             oncoming = block.oncoming_roads if options.need_inverse_traffic else ()
             lanes = self._network.lanes_of([*block.spawn_roads, *oncoming])
-            slot_count = math.floor(self._network.lanes["length_m"][lanes].sum() / SLOT_M)
-            for lane, along_m in self._shuffled_slots(lanes)[: int(slot_count * options.traffic_density)]:
-                yield self._car(lane, along_m, AWAKE if synch else block.approach_road)
+            slot_count = math.floor(round(sum(self._lengths_m[lane] for lane in lanes), 6) / SLOT_M)
+            for lane, along_m in self._some_slots(lanes, int(slot_count * options.traffic_density)):
+                yield self._car(lane, along_m, block.approach_road if triggered else AWAKE)
 
     def _at_entrances(self) -> Iterator[Newcomer]:
         for entrance in self._network.entrance_lanes:
-            slots = self._shuffled_slots([entrance])
-            for lane, along_m in slots[: math.ceil(len(slots) * self._options.traffic_density)]:
+            count = math.ceil(self._slot_count(entrance) * self._options.traffic_density)
+            for lane, along_m in self._some_slots([entrance], count):
                 yield self._car(lane, along_m)
 
     def _broken_down(self) -> Iterator[Newcomer]:
@@ -92,18 +157,16 @@ class Traffic:
                 along_m, _ = coordinates(self._network.lanes[obstacle.lane], obstacle.x, obstacle.y)
                 yield self._car(obstacle.lane, along_m, PARKED)
 
-    def _shuffled_slots(self, lanes: Sequence[int]) -> list[tuple[int, float]]:
-        slots = [
-            (lane, slot * SLOT_M)
-            for lane in lanes
-            if lane not in self._blocked_lanes
-            # Rounded, so that a length of 59.999999 m has as many slots as one of 60 m.
-            for slot in range(int(round(self._network.lanes["length_m"][lane], 6) / SLOT_M))
-        ]
-        return [slots[index] for index in self._rng.permutation(len(slots))]
+    def _slot_count(self, lane: int) -> int:
+        # Rounded, so that a length of 59.999999 m has as many slots as one of 60 m.
+        return 0 if lane in self._blocked_lanes else int(round(self._lengths_m[lane], 6) / SLOT_M)
+
+    def _some_slots(self, lanes: Sequence[int], count: int) -> list[tuple[int, float]]:
+        slots = [(lane, slot * SLOT_M) for lane in lanes for slot in range(self._slot_count(lane))]
+        return [slots[index] for index in self._rng.permutation(len(slots))[:count]]
 
     def _car(self, lane: int, along_m: float, wake_road: int = AWAKE) -> Newcomer:
         size, power, first, later = self._rng.random(4).tolist()
-        model = TRAFFIC_MODELS[int(_CUMULATIVE_SHARES.searchsorted(size))]
+        model = 1 + int(_CUMULATIVE_SHARES.searchsorted(size))
         frames = int(first * _FIRST_HEAD_START_FRAMES), int(later * LANE_CHANGE_FRAMES / 2)
-        return Newcomer(model, *model.forces(power), lane, along_m, wake_road, *frames)
+        return Newcomer(model, *MODELS[model].forces(power), lane, along_m, wake_road, *frames)

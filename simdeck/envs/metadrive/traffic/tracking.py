@@ -6,41 +6,42 @@ import numpy as np
 
 from simdeck.envs.metadrive.macro.actions import LANE_OVERLAP_M
 from simdeck.envs.metadrive.maps.network import NONE, Row, Table, coordinates
-from simdeck.kernels import kernel
+from simdeck.kernels import inner, kernel
 
 EGO = 0
 AWAKE, PARKED = -1, -2  # Otherwise `wake_road` is the road on which the ego sets the car going.
 LOOK_M = 30.0
 
+_BUILD = ("length_m", "width_m", "mass_kg", "front_axle_m", "rear_axle_m")
+_LIMITS = ("engine_force", "brake_force", "max_steering_deg")
+_MOTION = ("x", "y", "heading", "speed_kmh", "along_m", "lateral_m")
+_CONTROLS = ("target_kmh", "steering_deg", "applied_engine", "applied_brake")
+_PID = ("heading_error", "heading_sum", "lateral_error", "lateral_sum")
 CAR = np.dtype(
     [
-        *(
-            (name, "f8")
-            for name in ("length_m", "width_m", "engine_force", "brake_force", "max_steering_deg")
-        ),
-        *((name, "f8") for name in ("x", "y", "heading", "speed_kmh", "along_m", "lateral_m", "target_kmh")),
-        *((name, "f8") for name in ("heading_error", "heading_sum", "lateral_error", "lateral_sum")),
-        *((name, "i4") for name in ("lane", "target_lane", "destination", "wake_road", "next_in_lane")),
-        *((name, "i4") for name in ("frames_in_lane", "head_start_frames", "gone")),
+        *((name, "f8") for name in (*_BUILD, *_LIMITS, *_MOTION, *_CONTROLS, *_PID)),
+        *((name, "i4") for name in ("model", "lane", "target_lane", "destination", "wake_road")),
+        *((name, "i4") for name in ("next_in_lane", "frames_in_lane", "head_start_frames")),
+        ("gone", "?"),  # It is off its lane, or past the end of its route.
+        ("absent", "?"),  # It was gone at the end of a step, and has no body now.
+        ("entering", "?"),  # The engine has yet to put down its body.
     ],
     align=True,
 )
 
 
-@kernel(allocates=True)
-def track(cars: Table, poses: Table, velocities: Table, lanes: Table, roads: Table) -> None:
-    """Take in the bodies' matrices and velocities, and move each car's place on its route along."""
-    for number in range(len(poses)):
+@inner
+def track(cars: Table, car_count: int, lanes: Table, roads: Table) -> None:
+    """Bring each car's place on its route up to date with its position."""
+    for number in range(car_count):
         car = cars[number]
-        car.x, car.y = poses[number, 3, 0], poses[number, 3, 1]
-        car.heading = math.atan2(poses[number, 1, 1], poses[number, 1, 0])
-        car.speed_kmh = 3.6 * math.hypot(velocities[number, 0], velocities[number, 1])
-        _follow_route(car, lanes, roads)
-        if car.wake_road == lanes[cars[EGO].lane].road:
-            car.wake_road = AWAKE
+        if not car.absent:
+            _follow_route(car, lanes, roads)
+            if car.wake_road == lanes[cars[EGO].lane].road:
+                car.wake_road = AWAKE
 
 
-@kernel(allocates=True)
+@inner
 def _follow_route(car: Row, lanes: Table, roads: Table) -> None:
     road = roads[lanes[car.lane].road]
     # Measured on the leftmost lane, since a ramp's lane is shorter than its road.
@@ -57,17 +58,18 @@ def _follow_route(car: Row, lanes: Table, roads: Table) -> None:
     car.gone = past_end or abs(car.lateral_m) > width_m
 
 
-@kernel(allocates=True)
+@inner
 def _lane_after(lane: Row, next_road: Row, destination: int) -> int:
     onward: int = lane.onward[destination]
     # Lanes end on the right only, at ramps.
     return onward if onward != NONE else next_road.first_lane + next_road.lane_count - 1
 
 
-@kernel(allocates=True)
+@kernel
 def chain_by_lane(cars: Table, first_in_lane: Table) -> None:
     """Link the cars of each lane in a list, so that a search never visits the whole fleet."""
-    first_in_lane[:] = NONE
+    for lane in range(len(first_in_lane)):
+        first_in_lane[lane] = NONE
     for number in range(len(cars)):
         car = cars[number]
         if not car.gone:
@@ -75,7 +77,7 @@ def chain_by_lane(cars: Table, first_in_lane: Table) -> None:
             first_in_lane[car.lane] = number
 
 
-@kernel(allocates=True)
+@kernel
 def car_ahead(
     car: Row, lane_number: int, cars: Table, lanes: Table, first_in_lane: Table
 ) -> tuple[int, float]:
@@ -93,7 +95,7 @@ def car_ahead(
     return nearest, gap_m
 
 
-@kernel(allocates=True)
+@kernel
 def gap_behind_m(car: Row, lane_number: int, cars: Table, lanes: Table, first_in_lane: Table) -> float:
     start_m = -_along(car, lane_number, lanes)
     nearest, gap_m = _nearest(cars, first_in_lane[lane_number], start_m, -1.0, NONE, LOOK_M)
@@ -104,13 +106,13 @@ def gap_behind_m(car: Row, lane_number: int, cars: Table, lanes: Table, first_in
     return gap_m
 
 
-@kernel(allocates=True)
+@inner
 def _along(car: Row, lane_number: int, lanes: Table) -> float:
     along_m: float = car.along_m
     return along_m if lane_number == car.lane else coordinates(lanes[lane_number], car.x, car.y)[0]
 
 
-@kernel(allocates=True)
+@inner
 def _nearest(
     cars: Table, number: int, start_m: float, direction: float, nearest: int, gap_m: float
 ) -> tuple[int, float]:

@@ -6,6 +6,8 @@ TOP_SPEED_KMH = 80.0  # The engine cuts out above it.
 
 
 class Model(NamedTuple):
+    """The size, weight, wheels and forces of one kind of vehicle."""
+
     name: str
     """MetaDrive's own."""
     length_m: float
@@ -38,3 +40,7 @@ TRAFFIC_MODELS = (
     Model("xl", 5.74, 2.3, 2.8, 1600, 0.37, 1.726, 1.075, 0.931, 0.3, 0.7, 35, (500, 700), (50, 100)),
 )
 TRAFFIC_SHARES = (0.2, 0.3, 0.3, 0.2)
+MODELS = (EGO_MODEL, *TRAFFIC_MODELS)
+
+# Length and width as drawn. A cone is drawn at twice its size, to fill a pixel.
+OBSTACLE_SIZES_M = {"cone": (0.8, 0.8), "warning": (1.0, 1.0), "barrier": (0.6, 2.0)}

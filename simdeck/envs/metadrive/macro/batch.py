@@ -1,0 +1,77 @@
+"""Steps many native `md_macro` envs in one kernel call."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numba.typed import List
+from numpy.typing import NDArray
+
+from simdeck.core.batch import BatchResults
+from simdeck.envs.metadrive.engines.native import step_scene
+from simdeck.envs.metadrive.macro.actions import Action, checked_action
+from simdeck.envs.metadrive.macro.env import MetaDriveMacroEnv
+from simdeck.envs.metadrive.macro.scene import OUTCOME, Scene
+from simdeck.envs.metadrive.macro.topdown import draw_topdown
+from simdeck.envs.metadrive.maps.network import Table
+from simdeck.kernels import kernel
+
+
+class MacroBatch:
+    """The `Batch` of the native engine."""
+
+    def __init__(self, envs: Sequence[MetaDriveMacroEnv]) -> None:
+        self._envs, self._observer = envs, envs[0]._observer
+        self._outcomes = np.zeros(len(envs), OUTCOME)
+        self._infos = {key: self._outcomes[key] for key in envs[0]._info_keys}
+        # The kernel's list of scenes. An env gets a new scene at each reset.
+        self._listed: list[Scene | None] = [None] * len(envs)
+        self._scenes: Any = None
+
+    def step(
+        self, actions: Any, active: NDArray[np.bool_], results: BatchResults
+    ) -> Mapping[str, NDArray[Any]]:
+        for refused in actions[active & ((actions < 0) | (actions >= len(Action)))]:
+            checked_action(refused)
+        self._list_new_scenes()
+        if active.any():
+            levels = self._observer.levels
+            _step_topdown(self._scenes, actions, active, self._outcomes, levels, results.observations)
+        for column, key in zip(
+            (results.rewards, results.terminated, results.truncated), OUTCOME.names or (), strict=False
+        ):
+            np.copyto(column, self._outcomes[key], where=active)
+        return self._infos
+
+    def _list_new_scenes(self) -> None:
+        for number, env in enumerate(self._envs):
+            if (scene := env._scene) is not self._listed[number] and scene is not None:
+                if self._scenes is None:
+                    self._scenes = _repeated(scene, len(self._envs))
+                _replace(self._scenes, number, scene)
+                self._listed[number] = scene
+
+
+# numba would compile a typed list's own methods in every process, since it does not cache them.
+@kernel(allocates=True)
+def _repeated(scene: Scene, count: int) -> Any:
+    scenes = List()  # type: ignore[no-untyped-call]
+    for _ in range(count):
+        scenes.append(scene)
+    return scenes
+
+
+@kernel(allocates=True)
+def _replace(scenes: Any, number: int, scene: Scene) -> None:
+    scenes[number] = scene
+
+
+@kernel(allocates=True)
+def _step_topdown(
+    scenes: Any, actions: Table, active: Table, outcomes: Table, levels: Table, observations: Table
+) -> None:
+    for number in np.flatnonzero(active):
+        scene = scenes[number]
+        step_scene(scene, actions[number])
+        outcomes[number] = scene.outcome[0]
+        draw_topdown(scene, levels, observations[number])
