@@ -1,4 +1,4 @@
-"""md_macro's two engines against stock MetaDrive 0.4.3's top-down env.
+"""md_macro's three engines against stock MetaDrive 0.4.3's top-down env.
 
 All drive ten straight blocks of five lanes with about 30 cars. A step is 30 physics frames of 0.03 s and one
 200x200x5 float observation. Times are CPU seconds. The contenders take turns step by step, on the same new
@@ -11,17 +11,23 @@ simulates the nine steps of DI-drive's warm-up. Stock MetaDrive has no warm-up, 
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 from types import SimpleNamespace
 
+import numpy as np
+
+import simdeck
 from benchmarks.stock_metadrive import stock_highway
-from benchmarks.timing import Figure
+from benchmarks.timing import Figure, interleave
 from simdeck.envs.metadrive import Action, MetaDriveMacroEnv
 
 MAP_SEEDS = range(1, 6)
 EPISODE_STEPS, TIMED_STEPS = 9, 5
 HIGHWAY = {"lane_num": 5, "lane_width": 3.5}
-TARGETS = {"metadrive": 12, "bullet": 30}
+LONG_ROAD = {"map": "S" * 50, "traffic_range_m": 2300}
+TARGETS = {"metadrive": 12, "bullet": 30, "native": 200}
+EPISODE_TARGETS = {"native": 100}
 STOCK_RATES = {"control on every frame": 1, "control on every fifth frame": 5}
 
 
@@ -36,9 +42,10 @@ def against_stock() -> Iterator[Figure]:
     with (
         stock_highway() as stock,
         closing(MetaDriveMacroEnv(HIGHWAY, engine="metadrive")) as real,
-        closing(MetaDriveMacroEnv(HIGHWAY, engine="bullet")) as fast,
+        closing(MetaDriveMacroEnv(HIGHWAY, engine="bullet")) as bullet,
+        closing(MetaDriveMacroEnv(HIGHWAY, engine="native")) as native,
     ):
-        envs = {"metadrive": real, "bullet": fast}
+        envs = {"metadrive": real, "bullet": bullet, "native": native}
         stock("reset", 0)
         stock("step", 5)
         for env in envs.values():
@@ -49,7 +56,7 @@ def against_stock() -> Iterator[Figure]:
             cars["stock"] += count
             for name, env in envs.items():
                 reset_s[name] += cpu_seconds(env.reset, seed=seed, options={"map_seed": seed})
-                cars[name] += len(env._episode.fleet.cars)
+                cars[name] += len(env._scene.cars)
             for _ in range(TIMED_STEPS):
                 for rate, frames in STOCK_RATES.items():
                     step_s[rate] += stock("step", frames)[0]
@@ -72,38 +79,66 @@ def against_stock() -> Iterator[Figure]:
                 f"{name}: step, against stock with {rate}", step_ms[rate] / step_ms[name], at_least=bound
             )
             stock_ms = reset_ms["stock"] + EPISODE_STEPS * step_ms[rate]
-            yield Figure(f"{name}: episode, against stock with {rate}", stock_ms / episode_ms)
+            bound = EPISODE_TARGETS.get(name) if frames == 1 else None
+            yield Figure(f"{name}: episode, against stock with {rate}", stock_ms / episode_ms, at_least=bound)
 
 
-def time_physics(env, seconds: Counter, key) -> None:
-    """Add this episode's time in `doPhysics` to `seconds[key]`."""
-    physics, fleet = env._world.physics, env._episode.fleet
-
-    def do_physics(*arguments):
-        seconds[key] += cpu_seconds(physics.do_physics, *arguments)
-
-    timed = SimpleNamespace(do_physics=do_physics, contact_test=physics.contact_test)
-    fleet._world = SimpleNamespace(physics=timed, remove_car=env._world.remove_car)
+def timed_step(env) -> tuple[float, float]:
+    """The CPU seconds of a step on Bullet, and those of them in `doPhysics`."""
+    physics, seconds = env._world.physics, []
+    env._world.physics = SimpleNamespace(
+        do_physics=lambda *arguments: seconds.append(cpu_seconds(physics.do_physics, *arguments)),
+        contact_test=physics.contact_test,
+        remove=physics.remove,
+    )
+    total_s = cpu_seconds(env.step, Action.SLOWER)
+    env._world.physics = physics
+    return total_s, sum(seconds)
 
 
 def outside_physics() -> Iterator[Figure]:
     few = MetaDriveMacroEnv(HIGHWAY, engine="bullet")
-    many = MetaDriveMacroEnv(HIGHWAY, engine="bullet", map="S" * 50, traffic_range_m=2300)
+    many = MetaDriveMacroEnv(HIGHWAY, engine="bullet", **LONG_ROAD)
     total_s, physics_s, cars = Counter(), Counter(), Counter()
     for seed in MAP_SEEDS:
         for env in (few, many):
             env.reset(seed=seed, options={"map_seed": seed})
-            cars[env] += len(env._episode.fleet.cars)
-            time_physics(env, physics_s, env)
+            cars[env] += len(env._scene.cars)
         for _ in range(TIMED_STEPS):
             for env in (few, many):
-                total_s[env] += cpu_seconds(env.step, Action.SLOWER)
+                whole, in_physics = timed_step(env)
+                total_s[env] += whole
+                physics_s[env] += in_physics
     yield Figure("bullet: step, against its time in doPhysics", total_s[few] / physics_s[few], at_most=2)
     yield Figure("bullet: cars on the crowded road, against the usual", cars[many] / cars[few], at_least=10)
     outside_s = total_s - physics_s
     yield Figure("bullet: time outside doPhysics there", outside_s[many] / outside_s[few], at_most=10)
 
 
+def native_scaling() -> Iterator[Figure]:
+    """The time for one car's step, and for one env's in a batch, should not grow with their number."""
+    roads = {"few": {}, "many": LONG_ROAD}
+    envs = {name: MetaDriveMacroEnv(HIGHWAY, engine="native", **road) for name, road in roads.items()}
+    for env in envs.values():
+        env.reset(seed=1)
+    steps = {name: partial(env.step, Action.SLOWER) for name, env in envs.items()}
+    seconds = interleave(steps, rounds=15, clock=time.process_time)
+    few, many = (seconds[name] / len(env._scene.cars) for name, env in envs.items())
+    yield Figure("native: time for each car, with over ten times the cars", many / few, at_most=1.2)
+
+    with ExitStack() as stack:
+        for count in (8, 64):
+            overrides = {"vector.num_envs": count, "vector.executor": "serial"}
+            overrides |= {f"env.{key}": value for key, value in HIGHWAY.items()}
+            batch = stack.enter_context(simdeck.make_vec("md_macro_fast", overrides=overrides))
+            batch.reset(seed=0)
+            steps[count] = partial(batch.step, np.full(count, Action.SLOWER))
+        seconds = interleave({count: steps[count] for count in (8, 64)}, rounds=9, clock=time.process_time)
+    yield Figure("native: step of each env in a batch of 64", 1000 * seconds[64] / 64, "ms")
+    yield Figure("native: time for each env, from 8 to 64 envs", seconds[64] / seconds[8] / 8, at_most=1.2)
+
+
 def measure() -> Iterator[Figure]:
     yield from against_stock()
     yield from outside_physics()
+    yield from native_scaling()

@@ -17,7 +17,7 @@ from simdeck.envs.metadrive.macro.scripted import OvertakingPolicy
 SEEDS = range(50)
 ENDINGS = ("arrive_dest", "out_of_road", "crash")
 POLICIES = {
-    "always IDLE": lambda info, rng: Action.IDLE,
+    **{f"always {action.name}": lambda info, rng, action=action: action for action in Action},
     "random": lambda info, rng: rng.integers(len(Action)),
     "scripted": lambda info, rng: OvertakingPolicy().act(None, info),
 }
@@ -42,7 +42,7 @@ def play(env, policy: str, seed: int) -> Outcome:
 
 def main(overrides: list[str]) -> None:
     with simdeck.make("md_macro", overrides=overrides) as env:
-        for policy in POLICIES:
+        for policy in ("always IDLE", "random", "scripted"):
             scores, steps, endings = zip(*(play(env, policy, seed) for seed in SEEDS), strict=True)
             spreads = [
                 f"{statistics.mean(each):.2f} ({statistics.stdev(each):.2f})" for each in (scores, steps)

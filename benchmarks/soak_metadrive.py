@@ -6,7 +6,9 @@ import simdeck
 from benchmarks.soak_nes import resident_mib
 from benchmarks.timing import Figure
 
-WARM_UP, RESETS, LIMIT_MIB = 20, 500, 10
+WARM_UP, RESETS, REPORTS, LIMIT_MIB = 20, 500, 5, 10
+# On the native engine, the warm-up is long enough to fill the cache of maps.
+NATIVE_WARM_UP, NATIVE_RESETS = 5000, 100_000
 
 
 def main(config: str, *overrides: str) -> int:
@@ -19,10 +21,12 @@ def main(config: str, *overrides: str) -> int:
                 env.step(env.action_space.sample())
             return resident_mib()
 
-        before = visit(range(WARM_UP))
-        for done in range(0, RESETS, 100):
-            growth = visit(range(WARM_UP + done, WARM_UP + done + 100)) - before
-            figure = Figure(f"growth over {done + 100} resets", growth, "MiB", at_most=LIMIT_MIB)
+        is_native = simdeck.load_config(config, list(overrides)).engine.name == "native"
+        warm_up, resets = (NATIVE_WARM_UP, NATIVE_RESETS) if is_native else (WARM_UP, RESETS)
+        before, between_reports = visit(range(warm_up)), resets // REPORTS
+        for done in range(between_reports, resets + 1, between_reports):
+            growth = visit(range(warm_up + done - between_reports, warm_up + done)) - before
+            figure = Figure(f"growth over {done} resets", growth, "MiB", at_most=LIMIT_MIB)
             print(figure, flush=True)
     return int(not figure.met)
 

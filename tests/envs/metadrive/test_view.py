@@ -77,7 +77,7 @@ def test_the_colour_picture_has_a_green_ego_and_blue_traffic(fast):
 def test_a_film_has_15_pictures_a_step_that_show_the_speed_and_the_action(fast):
     env = fast(**EMPTY_ROAD, render_mode="rgb_array_list")
     env.reset(seed=0)
-    stage_car(env, place=0, x=55, state=PARKED)
+    stage_car(env, place=0, x=48, state=PARKED)
     env._scene = env._camera._scene = env._scene._replace(film=np.zeros((15, 2), env._scene.film.dtype))
     env._camera._undrawn.clear()
     drive(env, "IF")
