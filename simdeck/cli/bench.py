@@ -136,6 +136,7 @@ def _profile(config: str, overrides: list[str] | None, as_json: bool) -> None:
             "steps": found.steps,
             "parts": parts,
             "reset_ms": 1000 * found.reset_s,
+            "unbatched_by": found.unbatched_by,
         }
         typer.echo(json_text(summary))
         return
@@ -146,3 +147,10 @@ def _profile(config: str, overrides: list[str] | None, as_json: bool) -> None:
     print_table(("part", "ms a step", "share", ""), [*rows, ("total", f"{1000 * total_s:.3f}", "", "")])
     typer.echo(f"\nMeans of {found.steps:,} random steps. A reset takes {1000 * found.reset_s:.3g} ms.")
     typer.echo("An env in this process, as `make` builds it, has no transport.")
+    if found.unbatched_by:
+        typer.echo(
+            "The engine can step many envs in one call, but these wrappers force a vector env to step them "
+            f"singly: {', '.join(found.unbatched_by)}."
+        )
+    elif found.unbatched_by is not None:
+        typer.echo("A vector env steps these envs many at a time, which is faster than this single one.")

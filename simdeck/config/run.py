@@ -55,6 +55,10 @@ class RunOptions(Options):
     """Whose returns and measures are the run's. By default, the trained agents', or else all agents'."""
     videos: NonNegativeInt = 0
     """How many of the first episodes to record as videos."""
+    show_observations: bool = False
+    """Have the videos show what the scored agents observe, beside the scene."""
+    dataset: bool = False
+    """Write the episodes as a Minari dataset for each agent, under `datasets/` in the run's folder."""
     reset_options: dict[str, Any] = {}
     """Given to every `reset`. An episode's `choice` in `episodes.jsonl` goes here to play it again."""
 

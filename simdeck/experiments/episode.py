@@ -23,6 +23,7 @@ import numpy as np
 
 from simdeck.config import Config
 from simdeck.core import info_keys
+from simdeck.core.agent_view import AgentView
 from simdeck.core.checks import ResultCheck, finite_number
 from simdeck.core.returns import Tally, game_goes_on
 from simdeck.core.seeds import derived_seeds
@@ -39,6 +40,7 @@ from simdeck.core.step import (
 )
 from simdeck.core.video import Video
 from simdeck.experiments.policies import PolicyFactory, scored_agents
+from simdeck.experiments.trajectories import Recorder
 from simdeck.workers.protocol import Description
 
 VIDEOS = "videos"
@@ -93,7 +95,7 @@ class EpisodeResult:
 
 
 class Player:
-    """Plays a config's episodes on one env, with a policy for each agent. Videos go under `folder`."""
+    """Plays a config's episodes on one env, with a policy for each agent. Its files go under `folder`."""
 
     def __init__(self, config: Config, build_policy: PolicyFactory, folder: Path, env: Description) -> None:
         self._config = config
@@ -105,6 +107,10 @@ class Player:
             for agent, space in env.observation_spaces.items()
         }
         self._hashers = {agent: _Hasher(space) for agent, space in env.observation_spaces.items()}
+        shown = {
+            agent: space for agent, space in env.observation_spaces.items() if str(agent) in self._scored
+        }
+        self._view = AgentView(shown) if config.run.show_observations else None
 
     @classmethod
     def for_env(cls, env: Any, config: Config, build_policy: PolicyFactory, folder: Path) -> Self:
@@ -119,35 +125,43 @@ class Player:
         env_seed, *policy_seeds = derived_seeds(self._config.seed or 0, [episode], 1 + len(self._policies))
         for policy, seed in zip(self._policies.values(), policy_seeds, strict=True):
             policy.reset(seed)
-        log = _Log(self._hashers)
+        recorder = Recorder(self._env) if self._config.run.dataset else None
+        log = _Log(self._hashers, recorder)
         options = self._reset_options(episode)
         with ExitStack() as cleanup:
             video = None
             if episode < self._config.run.videos:
                 path = self._folder / VIDEOS / f"episode-{episode:04}.mp4"
                 video = cleanup.enter_context(closing(Video(path, self._env.metadata.get("render_fps"))))
-            asked = perf_counter()
-            answer = yield Reset(env_seed, options)
+            request, asked = Reset(env_seed, options), perf_counter()
+            answer = yield request
             timing = Timing(perf_counter() - asked, array("f"))
-            live = log.start(self._after_reset(answer))
+            live = log.start(request, self._after_reset(answer))
             choices = (each.info[info_keys.CHOICE] for each in live.values() if info_keys.CHOICE in each.info)
             choice = dict(next(choices, options) or {})
             while True:
                 if video:
-                    video.add((yield Render()))
+                    scene = yield Render()
+                    video.add(self._view.beside(scene, log.last) if self._view else scene)
                 if not live:
                     break
                 actions = {
                     agent: self._policies[agent].act(now.observation, now.info) for agent, now in live.items()
                 }
+                if recorder:
+                    recorder.act(actions)
                 asked = perf_counter()
                 answer = yield Step(actions if self._env.multi_agent else actions[SOLE_AGENT])
                 timing.steps_s.append(perf_counter() - asked)
                 outcomes = step_outcomes(answer, multi_agent=self._env.multi_agent)
                 live = log.add(outcomes)
                 if not live and game_goes_on(outcomes):
-                    live = log.start(self._after_reset((yield Reset(None, None))))
-        return self._result(episode, env_seed, choice, log, timing)
+                    request = Reset(None, None)
+                    live = log.start(request, self._after_reset((yield request)))
+        result = self._result(episode, env_seed, choice, log, timing)
+        if recorder:
+            recorder.save(self._folder, episode)
+        return result
 
     def _reset_options(self, episode: int) -> dict[str, Any] | None:
         record, chosen = self._config.record, None
@@ -230,20 +244,25 @@ class _Hasher:
 class _Log:
     """An episode's running totals: its steps, its digest, and each agent's return and latest outcome."""
 
-    def __init__(self, hashers: dict[Agent, _Hasher]) -> None:
+    def __init__(self, hashers: dict[Agent, _Hasher], recorder: Recorder | None) -> None:
         self._hashers = hashers
+        self._recorder = recorder
         self.tallies: dict[Agent, Tally] = {}
         self.last: Outcomes = {}
         self.steps = 0
         self.digest = hashlib.sha256()
 
-    def start(self, outcomes: Outcomes) -> Outcomes:
+    def start(self, request: Reset, outcomes: Outcomes) -> Outcomes:
         """Count a reset. Returns the agents that act next."""
+        if self._recorder:
+            self._recorder.start(outcomes, *request)
         return self._record(outcomes, Tally.start)
 
     def add(self, outcomes: Outcomes) -> Outcomes:
         """Count a step. Returns the agents that act next."""
         self.steps += 1
+        if self._recorder:
+            self._recorder.add(outcomes)
         return self._record(outcomes, Tally.add)
 
     def _record(self, outcomes: Outcomes, count: Callable[[Tally, Outcome], None]) -> Outcomes:

@@ -11,6 +11,8 @@ from typing import Any
 
 from simdeck.config import Config, Overrides, Source, load_config, write_yaml
 from simdeck.config.sources import RUN_CONFIG
+from simdeck.config.variables import escaped
+from simdeck.experiments.datasets import discard_recordings
 from simdeck.experiments.episode import VIDEOS, EpisodeResult
 from simdeck.experiments.folders import (
     LOCK,
@@ -25,6 +27,7 @@ from simdeck.experiments.journal import Journal
 from simdeck.experiments.policies import with_policy_statistics
 from simdeck.experiments.scheduling import play_episodes
 from simdeck.experiments.scores import agent_scores, combined_digest, overall_score
+from simdeck.experiments.trajectories import DATASETS
 from simdeck.processes.signals import stop_signals_as_interrupts
 from simdeck.stored import MIB, Format, read_limited, write_atomically
 
@@ -92,7 +95,7 @@ def run(
 
 def evaluate(config: Config) -> dict[str, Any]:
     """Play a config's episodes as `run` would, but write nothing. Returns the summary."""
-    quiet = replace(config, run=config.run.model_copy(update={"videos": 0}))
+    quiet = replace(config, run=config.run.model_copy(update={"videos": 0, "dataset": False}))
     clock = Clock()
     played = play_episodes(with_policy_statistics(quiet), range(config.run.episodes), Path(), clock.start)
     with closing(played):
@@ -106,7 +109,7 @@ def with_outputs(config: Config, folder: Path) -> Config:
     if config.run.videos:
         changes["env.render_mode"] = "rgb_array"
     if (option := config.record.log_option) and config.env.options.get(option) is None:
-        changes[f"env.{option}"] = str(folder.resolve() / "logs")
+        changes[f"env.{option}"] = escaped(str(folder.resolve() / "logs"))
     return with_policy_statistics(load_config(config, changes))
 
 
@@ -170,6 +173,7 @@ class _RunFolder:
         self._config = config
         self._journal = Journal(path / EPISODES, EPISODE_FORMAT)
         self._clock = Clock()
+        self._played_to_the_end = False
         self.results = self._journal.read(_from_line)
         if self.results and not self._is_this_run_unfinished():
             raise holds_results(path)
@@ -194,12 +198,17 @@ class _RunFolder:
                 self._journal.add(_line(kept))
                 self.results.append(kept)
                 on_episode(result)
+        self._played_to_the_end = True
 
     def finish(self) -> dict[str, Any]:
         """Put the episodes in order, and write and return the summary."""
         summary = summarize(self._config, self.results, self._clock.steps_per_second)
+        if self._config.run.dataset and not self._played_to_the_end:
+            summary["complete"] = False  # The datasets may be half-way through being put in order.
         self._write_episodes()
         write_atomically(self._path / SUMMARY, json_text(summary, indent=2) + "\n")
+        if summary["complete"]:
+            discard_recordings(self._path)
         return summary
 
     def clear(self, *, keep_folder: bool) -> None:
@@ -208,7 +217,8 @@ class _RunFolder:
         for file in (path / EPISODES, path / RUN_CONFIG, path / LOCK, *path.glob(f"{VIDEOS}/episode-*.mp4")):
             with suppress(OSError):
                 file.unlink()
-        for empty in (path / VIDEOS, *(() if keep_folder else (path,))):
+        discard_recordings(path)
+        for empty in (path / VIDEOS, path / DATASETS, *(() if keep_folder else (path,))):
             with suppress(OSError):
                 empty.rmdir()
 

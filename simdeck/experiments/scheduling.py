@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from simdeck.config import Config
+from simdeck.experiments.datasets import MINARI, DatasetWriter
 from simdeck.experiments.episode import EpisodeResult, Player, Render, Reset, Step, answering
 from simdeck.experiments.policies import PolicyFactory, policy_factory
 from simdeck.processes import scratch_folder
@@ -41,7 +42,7 @@ def play_episodes(
     Args:
         config: It is played as it is; see `run.with_outputs`.
         episodes: The episodes' numbers, from 0.
-        folder: The run's folder, for videos.
+        folder: The run's folder, for videos and datasets.
         on_ready: Called once the envs and policies are built.
         finished: Episodes that an earlier run has played into this folder, which are left out.
     """
@@ -52,6 +53,8 @@ def play_episodes(
     played = [replace(each, seed=config.seed) for each in configs]
     on_ray = config.vector.executor == "ray"
     factories = [] if on_ray else [policy_factory(each) for each in played[:variants]]
+    if config.run.dataset:
+        MINARI.require("run.dataset")
     with open_pool(config, len(configs)) as pool:
         players = [
             _played_on_node(env, each, folder)
@@ -59,9 +62,15 @@ def play_episodes(
             else _played_here(env, pool.descriptions[env], each, factories[env % variants], folder)
             for env, each in enumerate(played)
         ]
+        dataset = DatasetWriter(config, pool.descriptions, folder, finished) if config.run.dataset else None
         on_ready()
         with closing(_Schedule(pool, players, queues)) as schedule:
-            yield from schedule.run()
+            for result in schedule.run():
+                if dataset:
+                    dataset.add(result.episode)
+                yield result
+    if dataset:
+        dataset.finish()
 
 
 class _Schedule:

@@ -16,6 +16,7 @@ from simdeck.experiments.bench.jobs import JobResult, MeasureJob, seed_folder
 from simdeck.experiments.bench.results import Episodes, Measurement, Training
 from simdeck.experiments.bench.suite import TRAINED
 from simdeck.experiments.bench.sweeps import contest_config, read_curve
+from simdeck.experiments.datasets import discard_recordings
 from simdeck.experiments.episode import EpisodeResult, Player, Step, answering, columns
 from simdeck.experiments.folders import package_versions
 from simdeck.experiments.policies import policy_factory
@@ -51,7 +52,7 @@ def measure(job: MeasureJob) -> JobResult:
 def _warm_up(config: Config, folder: Path) -> bytes | None:
     """Play a few steps, so that compiling and caching are not measured. Returns a frame as PNG."""
     frame = None
-    config = load_config(config, {"run.videos": 0})
+    config = load_config(config, {"run.videos": 0, "run.dataset": False})
     # Whatever goes wrong here and matters will go wrong again, in the measured episodes.
     with suppress(Exception), closing(make(config, {"env.render_mode": "rgb_array"})) as env:
         player = Player.for_env(env, config, policy_factory(config), folder)
@@ -75,7 +76,9 @@ def _png(frame: np.ndarray) -> bytes:
 
 def _play(config: Config, folder: Path, clock: Clock) -> list[EpisodeResult]:
     played = play_episodes(with_outputs(config, folder), range(config.run.episodes), folder, clock.start)
-    return sorted(map(clock.lap, played), key=lambda result: result.episode)
+    results = sorted(map(clock.lap, played), key=lambda result: result.episode)
+    discard_recordings(folder)
+    return results
 
 
 def _training(seed: int, folder: Path, results: Sequence[EpisodeResult]) -> Training:

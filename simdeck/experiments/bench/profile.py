@@ -7,8 +7,10 @@ from time import perf_counter
 from typing import Any
 
 from simdeck.api import make_vec
+from simdeck.build import assemble
 from simdeck.config import Config, Spec, load_config
-from simdeck.wrappers.base import NoOptions, Wrapper, stack_of
+from simdeck.core.step import stack_of
+from simdeck.wrappers.base import NoOptions, Wrapper
 
 _WARM_UP_STEPS = 10
 
@@ -21,6 +23,8 @@ class Profile:
     step_s: list[tuple[str, float]]
     """The mean seconds that each part takes of a step, innermost first."""
     reset_s: float
+    unbatched_by: tuple[str, ...] | None
+    """The wrappers that keep a vector env from stepping its envs in one call; None if the engine cannot."""
 
 
 class Probe(Wrapper[NoOptions]):
@@ -99,4 +103,12 @@ def profile(config: Config, seconds: float) -> Profile:
     parts = [(f"simulator ({config.engine.name})", simulator_s), *wrappers]
     parts.append((f"transport ({executor})", sum(steps_s) - sum(spent for _, spent in parts)))
     mean_parts = [(name, spent / len(steps_s)) for name, spent in parts]
-    return Profile(len(steps_s), mean_parts, sum(resets_s) / len(resets_s))
+    return Profile(len(steps_s), mean_parts, sum(resets_s) / len(resets_s), _unbatched_by(config))
+
+
+def _unbatched_by(config: Config) -> tuple[str, ...] | None:
+    if not config.engine.batch or config.runtime.python != "current":
+        return None
+    built = assemble(config)
+    built.env.close()
+    return built.unfused

@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +24,7 @@ from simdeck.config.reader import read_file
 from simdeck.config.run import AgentName
 from simdeck.config.shorthand import without_asides
 from simdeck.config.tree import REPLACE, Node, Origin, from_data
+from simdeck.config.variables import expand_variables
 from simdeck.config.vector import RayOptions
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.preset_files import SUITES, preset_file, preset_files
@@ -32,6 +34,7 @@ DEFAULT_SUITE = "quick"
 MAX_CELLS = 10_000
 TRAINED = "trained"
 """In a sweep's `policies`, the agent that the cell has trained."""
+_KEYS_FOR_CONFIGS = ("configs", "policies", "matrix", "overrides")
 # These change how a baseline is judged. Any other axis under `train` would only repeat it.
 _TRAIN_KEYS_OF_BASELINES = ("train.eval.overrides", "train.opponents")
 
@@ -113,9 +116,18 @@ class Cell:
         )
 
     @cached_property
+    def expanded(self) -> Node | None:
+        """The tree with the values of its environment variables, or None if it cannot be had."""
+        with suppress(ConfigError):  # The cell's own process reports it.
+            return expand_variables(self.tree) if isinstance(self.tree, Node) else None
+        return None
+
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of all that was written for this cell, apart from comments and layout."""
-        written = self.tree if isinstance(self.tree, str) else inline_yaml(self.tree.data())
+        written = (
+            self.tree if isinstance(self.tree, str) else inline_yaml((self.expanded or self.tree).data())
+        )
         return _digest((self.name, self.seeds, written))
 
     @property
@@ -126,7 +138,11 @@ class Cell:
     def training(self) -> str:
         """The folder name of this cell's trainings. Cells that differ only in how they play share it."""
         assert isinstance(self.tree, Node)
-        trained = {name: each for name, each in self.tree.data().items() if name not in ("run", "seed")}
+        trained = {
+            name: each
+            for name, each in (self.expanded or self.tree).data().items()
+            if name not in ("run", "seed")
+        }
         axes = [
             (key, value) for key, value in self.matrix.items() if key.split(".")[0] not in ("run", "seed")
         ]
@@ -149,7 +165,7 @@ class Suite:
 
 def load_suite(source: str | os.PathLike[str] = DEFAULT_SUITE, overrides: Overrides = None) -> Suite:
     """Read a suite from its name or file. A config serves too, as a suite of one cell."""
-    root = _read(source)
+    root = _with_variables(_read(source))
     problems = Problems()
     options = problems.validate(SuiteOptions, root)
     problems.raise_any()
@@ -187,6 +203,14 @@ def policy_changes(entry: Node) -> list[Change]:
         return [("run.policy", replace(entry, tag=REPLACE))]
     ((name, options),) = entry.value.items()
     return [("run.policy", entry.holding(name)), ("run.policy_options", options)]
+
+
+def _with_variables(root: Node) -> Node:
+    """Expands the suite's own keys. What goes into configs is expanded when they are validated."""
+    if not isinstance(root.value, dict):
+        return root
+    own = {key: node for key, node in root.value.items() if key not in _KEYS_FOR_CONFIGS}
+    return root.holding(root.value | expand_variables(root.holding(own)).value)
 
 
 def _cells(root: Node, options: SuiteOptions, last: list[Change]) -> Iterator[Cell]:

@@ -4,16 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from simdeck.config import Config, load_config
+from simdeck.config import Config
 from simdeck.config.load import merged
 from simdeck.config.overrides import apply_parsed
+from simdeck.config.run import OTHERS
 from simdeck.config.sources import RUN_CONFIG
 from simdeck.config.tree import Node
 from simdeck.config.validate import validate
+from simdeck.config.variables import escaped
 from simdeck.experiments.bench.jobs import JobResult, TrainJob
 from simdeck.experiments.bench.results import CurvePoint
 from simdeck.experiments.bench.suite import TRAINED, Cell, policy_changes
 from simdeck.experiments.run import SUMMARY
+from simdeck.experiments.trained.history import PROGRESS, History
+from simdeck.experiments.trained.plan import evaluation_config
 
 
 def seeds_to_train(cell: Cell) -> tuple[int, ...]:
@@ -36,7 +40,6 @@ def is_finished(training: Path) -> bool:
 
 def train_seed(job: TrainJob) -> JobResult:
     """Train, or go on from the last checkpoint in the job's folder."""
-    from simdeck.experiments.trained.history import PROGRESS
     from simdeck.experiments.training import train
 
     begun = (job.folder / RUN_CONFIG).is_file() and (job.folder / PROGRESS).is_file()
@@ -51,7 +54,7 @@ def contest_config(config: Config, contestant: Node, training: Path | None) -> C
     """What measures a sweep's cell: the training's evaluation, played by the cell's entry of `policies`."""
 
     def resolved(name: Node) -> Node:
-        return name.holding(str(training)) if name.value == TRAINED else name
+        return name.holding(escaped(str(training))) if name.value == TRAINED else name
 
     (_, names), *options = policy_changes(contestant)
     by_agent = isinstance(names.value, dict)
@@ -59,16 +62,17 @@ def contest_config(config: Config, contestant: Node, training: Path | None) -> C
         names = replace(names, value={agent: resolved(name) for agent, name in names.value.items()})
     changes = [("run.policy", names if by_agent else resolved(names)), *options]
     own = validate(apply_parsed(merged(config)[0], changes)).run
-    judged = config.train.eval.overrides if config.train else ()
-    played = load_config(config, judged)
-    lists = tuple((*each, *judged) for each in played.vector.overrides)
-    return replace(played, run=own, vector=played.vector.model_copy(update={"overrides": lists}))
+    played = evaluation_config(config, "random" if by_agent else own.choices()[OTHERS].name)
+    kept = own.model_dump(include={"episodes", "videos", "policy_options"})
+    if by_agent:
+        kept |= {"policy": own.policy, "scored_agents": own.scored_agents}
+    elif isinstance(played.run.policy, dict):  # The learning agents are the others, beside the opponents.
+        kept["policy_options"] = {OTHERS: own.policy_options}
+    return replace(played, run=played.run.model_copy(update=kept))
 
 
 def read_curve(training: Path) -> list[CurvePoint]:
     """The points of a training's `progress.jsonl` that have a return."""
-    from simdeck.experiments.trained.history import History
-
     history = History(training)
     points = (point for kind in ("train", "eval") for point in history.of(kind))
     return [CurvePoint.model_validate(point) for point in points if point.get("mean_return") is not None]
@@ -76,7 +80,7 @@ def read_curve(training: Path) -> list[CurvePoint]:
 
 def _written(cell: Cell, *key: str, default: Any) -> Any:
     """A value of the cell's unvalidated config; `default` unless it has the default's type."""
-    node = cell.tree if isinstance(cell.tree, Node) else None
+    node = cell.expanded
     for part in key:
         node = node and node.child(part)
     return node.value if node and isinstance(node.value, type(default)) else default

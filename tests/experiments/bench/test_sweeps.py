@@ -10,13 +10,15 @@ from pathlib import Path
 import pytest
 
 from simdeck import ConfigError
+from simdeck.config.validate import validate
 from simdeck.experiments.bench.charts import learning_curves, matrix_charts
 from simdeck.experiments.bench.ranking import ranking_remarks
 from simdeck.experiments.bench.results import CellResult, CurvePoint, Measurement, Training, read_results
 from simdeck.experiments.bench.runner import count_jobs
 from simdeck.experiments.bench.suite import load_suite
+from simdeck.experiments.bench.sweeps import contest_config
 from simdeck.experiments.episode import EpisodeResult
-from simdeck.experiments.run import run
+from simdeck.experiments.run import evaluate, run
 from simdeck.experiments.scores import Estimate, overall_score
 
 RATE = "train.hyperparameters.learning_rate"
@@ -68,6 +70,30 @@ def test_baselines_are_not_repeated_and_cells_that_only_play_differently_share_t
 def test_what_a_suite_would_ignore_is_refused(changes, message):
     with pytest.raises(ConfigError, match=message):
         load_suite(suite_file(**changes))
+
+
+@pytest.mark.usefixtures("toy_envs")
+@pytest.mark.parametrize(
+    ("entry", "returns"),
+    [({"constant": {"action": 3}}, [2]), ({"left": "constant", "right": "constant"}, [0])],
+)
+def test_a_baseline_takes_the_learners_place_against_the_trainings_opponents(entry, returns):
+    duel = {"env": {"type": "duel"}, "train": {"opponents": {"right": "tests.experiments.envs:by_name"}}}
+    baseline = load_suite(suite_file(configs={"duel": duel}, policies=[entry], episodes=1)).cells[1]
+    assert evaluate(contest_config(validate(baseline.tree), baseline.contestant, None))["returns"] == returns
+
+
+def test_a_suite_takes_environment_variables_and_another_value_is_another_cell(monkeypatch):
+    def loaded(rate):
+        monkeypatch.setenv("RATE", rate)
+        return load_suite(suite_file(name="at ${RATE}", overrides=[f"{RATE}=${{RATE}}"]))
+
+    first, second = loaded("0.1"), loaded("0.2")
+    assert first.name == "at 0.1"
+    monkeypatch.setenv("RATE", "0.1")
+    names = first.cells[0].fingerprint, first.cells[0].training
+    monkeypatch.setenv("RATE", "0.2")
+    assert not {second.cells[0].fingerprint, second.cells[0].training} & set(names)
 
 
 def test_intervals_resample_seeds_however_many_episodes_each_has():
