@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, overload
 
 import numba
 import numpy as np
@@ -50,12 +50,12 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **numba_options:
 
 def inner(function: F) -> F:
     """Mark a function that allocates nothing and that only kernels call. It compiles sooner than a kernel."""
-    return cast(F, numba.extending.register_jitable(**_options(allocates=False))(function))
+    return numba.extending.register_jitable(**_options(allocates=False))(function)
 
 
 def inlined(function: F) -> F:
     """As `inner`, for a function so hot that LLVM should copy it into each caller."""
-    return cast(F, numba.extending.register_jitable(forceinline=True, **_options(allocates=False))(function))
+    return numba.extending.register_jitable(forceinline=True, **_options(allocates=False))(function)
 
 
 def _options(allocates: bool) -> dict[str, Any]:
@@ -119,7 +119,11 @@ class _DependencyCache(FunctionCache):
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         used = sorted(set(_fingerprints(self._py_func, set())))
         checked = bool(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
-        return super()._index_key(signature, codegen), checked, hashlib.sha256(b"".join(used)).hexdigest()
+        return (
+            FunctionCache._index_key(self, signature, codegen),
+            checked,
+            hashlib.sha256(b"".join(used)).hexdigest(),
+        )
 
 
 def _fingerprints(value: Any, seen: set[FunctionType]) -> Iterator[bytes]:

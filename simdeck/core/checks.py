@@ -18,16 +18,15 @@ _STEP_VALUES = "(observation, reward, terminated, truncated, info)"
 
 def finite_number(value: Any, what: str) -> float:
     """The value as a float. Raises `BadResultError`, which starts with `what`, unless it is a finite one."""
-    if type(value) is not float:
-        try:
-            if isinstance(value, str | bytes) or getattr(value, "ndim", 0):
-                raise TypeError
-            value = float(value)
-        except (TypeError, ValueError):
-            raise BadResultError(f"{what} is {reprlib.repr(value)}, which is not one number") from None
-    if not math.isfinite(value):
-        raise BadResultError(f"{what} is {value}, which is not finite")
-    return value
+    try:
+        if type(value) is not float and (isinstance(value, str | bytes) or np.ndim(value)):
+            raise TypeError
+        number = float(value)
+    except (TypeError, ValueError):
+        raise BadResultError(f"{what} is {reprlib.repr(value)}, which is not one number") from None
+    if not math.isfinite(number):
+        raise BadResultError(f"{what} is {number}, which is not finite")
+    return number
 
 
 def all_finite(array: np.ndarray) -> bool:

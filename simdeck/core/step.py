@@ -19,7 +19,7 @@ SOLE_AGENT = "agent"
 
 if TYPE_CHECKING:
 
-    class AnyEnv(gymnasium.Env[Any, Any], ParallelEnv[Any, Any, Any]):  # type: ignore[misc]
+    class AnyEnv(gymnasium.Env[Any, Any], ParallelEnv[Any, Any, Any]):
         """A Gymnasium env or a PettingZoo parallel env.
 
         Only its config says which, so to a type checker it has the methods of both.

@@ -25,7 +25,7 @@ def test_audit_lists_what_would_run_and_runs_none_of_it(tmp_path, capsys, monkey
     (tmp_path / "marker.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     (tmp_path / "theirs.yaml").write_text(STRANGER)
     output = audit(capsys, str(tmp_path / "theirs.yaml"))
-    listed = {line.split()[0] for line in output.partition("effect")[2].splitlines()[2:]}
+    listed = {line.split(": ")[1] for line in output.partition("What it would do:\n")[2].splitlines()}
     assert {key for key in listed if not key.startswith("wrappers")} == {
         *("imports.0", "runtime.python", "env.server.binary", "env.reward", "env.log_dir"),
         *("vector.overrides.0.0", "run.policy"),

@@ -82,5 +82,5 @@ def test_a_starcraft_dataset_and_its_z_open(stored):
     assert [ACTIONS[int(steps[index]["action_info"]["action_type"])].name for index in range(2)] == [
         "Attack_pt"
     ] * 2
-    with make("sc2_demo", ["env.z_file=sc2_dataset/z.json"]) as env:
+    with make("sc2", ["env.engine=standin", "env.z_file=sc2_dataset/z.json"]) as env:
         assert np.isfinite(env.reset(seed=0)[0]["scalar_info"]["beginning_order"]).all()
