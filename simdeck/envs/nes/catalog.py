@@ -12,6 +12,7 @@ from simdeck.envs.nes.rom import Rom, read_rom
 from simdeck.errors import ConfigError, did_you_mean
 
 DETECT = "detect"
+NO_REWARD = "no reward is known"
 OWN_GAME = "catch"
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("games").glob("*.yaml"))}
 
@@ -49,33 +50,29 @@ def choose(game: Game | str | None, rom_path: Path | None, has_own_reward: bool)
     if rom_path is None:
         raise ConfigError("there is no ROM to play; give one with env.rom=PATH")
     rom = read_rom(rom_path)
+    reason = "its definition has none"
     if isinstance(game, str):
-        return _detect(rom, has_own_reward), rom
-    if game.sha1 and rom.sha1 not in game.sha1:
+        game, reason = _match(rom)
+    if game.sha1 and set(rom.hashes).isdisjoint(game.sha1):
         raise ConfigError(
             f"{rom.path} is not the ROM of {game.name}: its SHA-1 is {rom.sha1}, not {game.sha1[0]}; "
             f"set env.game={DETECT} to play it as what it is"
         )
-    return game, rom
-
-
-def _detect(rom: Rom, has_own_reward: bool) -> Game:
-    game, reason = _match(rom)
-    if not game.reward and not has_own_reward:
+    if not (game.reward or game.bonuses or game.frame_reward or has_own_reward):
         warnings.warn(
-            f"no reward is known for {rom.path.name}, so every reward is 0: {reason}. "
+            f"{NO_REWARD} for {rom.path.name}, so every reward is 0: {reason}. "
             "Describe the game in the option `game`.",
-            stacklevel=4,
+            stacklevel=3,
         )
-    return game
+    return game, rom
 
 
 def _match(rom: Rom) -> tuple[Game, str]:
     """The game, and why it would have no reward."""
     for game in map(_built_in, BUILT_IN):
-        if rom.sha1 in game.sha1:
+        if set(rom.hashes) & set(game.sha1):
             return game, ""
-    if folder := _stable_retro_by_hash().get(rom.sha1):
+    for folder in filter(None, map(_stable_retro_by_hash().get, rom.hashes)):
         how = "has a Lua script, which simdeck does not run" if stable_retro.uses_lua(folder) else "has none"
         return stable_retro.convert(folder, drop_lua=True), f"stable-retro's {folder.name} {how}"
     # No start sequence skips its title screen, so the player needs Start.

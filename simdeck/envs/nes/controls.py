@@ -10,6 +10,8 @@ from gymnasium import spaces
 # A pad is a byte with one bit for each button, in the order that the console reads them.
 BUTTONS = ("a", "b", "select", "start", "up", "down", "left", "right")
 Pads = tuple[int, int]
+# SDL's codes of X, Z, Tab, Enter and the arrows, which are stable-retro's keys too.
+KEY_CODES = dict(zip(BUTTONS, (120, 122, 9, 13, *range(0x40000052, 0x4000004E, -1)), strict=True))
 
 # In the order of stable-retro's discrete actions, so that a policy trained there carries over.
 STANDARD_ACTIONS = tuple(
@@ -41,6 +43,20 @@ class Controls:
         self.space = spaces.Discrete(count) if players == 1 else spaces.MultiDiscrete([count, count])
         if players == 1:
             self._one_player_pads = {action: (pad, 0) for action, pad in enumerate(self._pads)}
+
+    def by_keys(self) -> dict[tuple[int, ...], Any]:
+        """For the keys held, the action that holds the first player's buttons so. A second player's is 0."""
+        actions: dict[tuple[int, ...], Any] = {}
+        for index, pad in enumerate(self._pads or range(256)):
+            bits = [pad >> bit & 1 for bit in range(len(BUTTONS))]
+            keys = tuple(code for code, bit in zip(KEY_CODES.values(), bits, strict=True) if bit)
+            if keys and self.space.shape:
+                numbers = [index] if self._pads else bits
+                rest = [0] * (self.space.shape[0] - len(numbers))
+                actions.setdefault(keys, np.array(numbers + rest, self.space.dtype))
+            elif keys:
+                actions.setdefault(keys, index)
+        return actions
 
     def pads(self, action: Any) -> Pads:
         """The two pads for an action. Raises `ValueError` if it is outside the space."""

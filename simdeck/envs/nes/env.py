@@ -9,22 +9,17 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from simdeck.backend import load_reward
 from simdeck.core import info_keys
-from simdeck.core.checks import finite_number
 from simdeck.envs.nes import catalog
-from simdeck.envs.nes.controls import STANDARD_ACTIONS, Controls, Pads
-from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Frame
-from simdeck.envs.nes.engines import open_emulator
+from simdeck.envs.nes.controls import STANDARD_ACTIONS, Controls
+from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Frame, require_ram
+from simdeck.envs.nes.game import CARTRIDGE_RAM_BYTES, RAM_BYTES
 from simdeck.envs.nes.options import NesOptions
 from simdeck.envs.nes.record import RECORD
-from simdeck.envs.nes.rules import Rules
+from simdeck.envs.nes.session import Session
 from simdeck.envs.nes.snapshot import Snapshot
-from simdeck.envs.nes.starts import Starts
 
 StepResult = tuple[Frame, float, bool, bool, dict[str, Any]]
-
-_REBUILT = ("_emulator", "_starts", "_rules")
 
 
 class NesEnv(gymnasium.Env[Frame, Any]):
@@ -46,15 +41,14 @@ class NesEnv(gymnasium.Env[Frame, Any]):
         RECORD.engine(options.model_dump()).require()
         self.game, self._rom = catalog.choose(options.game, options.rom, options.reward is not None)
         self._controls = Controls(options.actions or self.game.actions or STANDARD_ACTIONS, options.players)
-        self._open()
-        self.observation_space = gymnasium.spaces.Box(0, 255, (HEIGHT, WIDTH, 3), np.uint8)
+        self._open_session: Session | None = Session(options, self.game, self._rom)
+        self._observes_cartridge = self.game.uses_cartridge_ram
+        ram_shape = (RAM_BYTES + CARTRIDGE_RAM_BYTES * self._observes_cartridge,)
+        shape = ram_shape if options.observation == "ram" else (HEIGHT, WIDTH, 3)
+        self.observation_space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
         self.action_space = self._controls.space
         self.render_mode = options.render_mode
-        self.metadata = {**self.metadata, "render_fps": round(self._emulator.fps)}
-        self._values: dict[str, int] = {}
-        self._restored_screen: Frame | None = None  # Loading a state does not give an emulator its picture.
-        self._frames_played = 0
-        self._running = self._has_picture = False
+        self.metadata = {**self.metadata, "render_fps": round(self._session.emulator.fps)}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -68,14 +62,10 @@ class NesEnv(gymnasium.Env[Frame, Any]):
         Raises:
             ConfigError: If an option is unknown, or a state does not fit. The old episode then goes on.
         """
-        if self._closed:
-            self._open()
+        self._open_session = session = self._open_session or Session(self.options, self.game, self._rom)
         super().reset(seed=seed)
-        self._restored_screen, choice = self._starts.begin(options or {}, self.np_random)
-        self._values = self._rules.measure(self._emulator.ram)
-        self._frames_played = 0
-        self._running = self._has_picture = True
-        return self._screen(), {**self._values, info_keys.CHOICE: choice}
+        choice = session.begin(options or {}, self.np_random)
+        return self._observe(), {**session.values(), info_keys.CHOICE: choice}
 
     def step(self, action: Any) -> StepResult:
         """Hold the action's buttons for one frame."""
@@ -86,89 +76,78 @@ class NesEnv(gymnasium.Env[Frame, Any]):
         pads = self._controls.pads(action)
         if times < 1:
             raise ValueError(f"times should be at least 1, not {times}")
-        if not self._running:
-            raise ResetNeeded("no episode is running; call reset() first")
-        frames_left = self.options.max_steps and self.options.max_steps - self._frames_played
-        played, reward, terminated = self._play(pads, min(times, frames_left or times), 1 + max_pool)
-        self._frames_played += played
-        self._restored_screen = None
-        truncated = played == frames_left and not terminated
-        self._running = not (terminated or truncated)
-        observation = self._emulator.screen()
-        if max_pool and played > 1:
-            cv2.max(observation, self._emulator.screen(age=1), observation)
-        return observation, finite_number(reward, "the reward"), terminated, truncated, dict(self._values)
+        if max_pool and self.options.observation == "ram":
+            return self._step_pooling_ram(action, times)
+        session = self._session
+        outcome = session.advance(pads, times, 1 + max_pool)
+        observation = self._observe()
+        if max_pool and session.last_step_frames > 1:
+            cv2.max(observation, session.emulator.screen(age=1), observation)
+        return observation, *outcome
 
     def render(self) -> Any:
         """The last frame in colour, if `render_mode` is set."""
-        return self._screen() if self.render_mode else None
+        return self._session.screen() if self.render_mode else None
 
     def snapshot(self) -> Snapshot:
         """The console and its screen as they are now, for `reset(options={"state": snapshot})`."""
-        screen = self._screen()
-        return self._starts.take(screen)
+        return self._session.snapshot()
 
     @property
     def ram(self) -> NDArray[np.uint8]:
         """A copy of the console's 2 KiB of RAM."""
-        if self._closed:
-            raise ResetNeeded("the env is closed; call reset() first")
-        return np.array(self._emulator.ram, np.uint8)
+        return self._session.memory(with_cartridge=False)
+
+    @property
+    def cartridge_ram(self) -> NDArray[np.uint8]:
+        """A copy of the cartridge's 8 KiB of RAM at $6000. It is empty if the emulator shows none."""
+        return self._session.memory(with_cartridge=True)[RAM_BYTES:]
+
+    def write_ram(self, address: int, byte: int) -> None:
+        """Change a byte of the console's RAM or the cartridge's. The change itself earns no reward.
+
+        Raises:
+            ConfigError: If there is no RAM at the address.
+            ValueError: If the byte is not from 0 to 255.
+        """
+        require_ram(self._session.emulator, [address])
+        if byte not in range(256):
+            raise ValueError(f"a byte is from 0 to 255, not {byte!r}")
+        self._session.emulator.write(address, int(byte))
 
     def get_action_meanings(self) -> list[str]:
         """The buttons of each action, such as `right+a`; with `actions: buttons`, of each switch."""
         return list(self._controls.meanings)
 
+    def get_keys_to_action(self) -> dict[tuple[int, ...], Any]:
+        """For `gymnasium.utils.play`: the arrows, X for A, Z for B, Enter for Start and Tab for Select."""
+        return self._controls.by_keys()
+
     def close(self) -> None:
         """Free the emulator. A later `reset` starts a new one."""
-        if not self._closed:
-            self._running = self._has_picture = False
-            self._closed = True
-            self._emulator.close()
+        session, self._open_session = self._open_session, None
+        if session:
+            session.emulator.close()
 
-    def __getstate__(self) -> dict[str, Any]:
-        """For `copy.deepcopy` and `pickle`: a snapshot stands in for the emulator."""
-        state = {name: value for name, value in vars(self).items() if name not in _REBUILT}
-        return state | {"snapshot": self.snapshot() if self._has_picture else None}
+    @property
+    def _session(self) -> Session:
+        if self._open_session is None:
+            raise ResetNeeded("the env is closed; call reset() first")
+        return self._open_session
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        snapshot = vars(self).pop("snapshot")
-        if not self._closed:
-            self._open()
-        if snapshot:
-            self._restored_screen = self._starts.restore(snapshot)
+    def _observe(self) -> Frame:
+        if self.options.observation == "ram":
+            return self._session.memory(self._observes_cartridge)
+        return self._session.screen()
 
-    def _open(self) -> None:
-        options = self.options
-        self._rules = Rules(self.game, load_reward(options.reward) if options.reward else None)
-        self._emulator = open_emulator(options.engine, self._rom, options.core)
-        try:
-            self._starts = Starts(self._emulator, self.game, self._rom.sha1, options.state)
-        except BaseException:
-            self._emulator.close()
-            raise
-        self._closed = False
-
-    def _play(self, pads: Pads, frames: int, shown: int) -> tuple[int, float, bool]:
-        """Run until the game is over or `frames` have passed, drawing at least the last `shown`."""
-        emulator, rules = self._emulator, self._rules
-        undrawn = frames - shown if emulator.skips_drawing else 0
-        before = emulator.save() if undrawn > 0 else None
-        played, reward, over = 0, 0.0, False
-        while played < frames and not over:
-            emulator.run(pads, played >= undrawn)
-            previous, self._values = self._values, rules.measure(emulator.ram)
-            reward += rules.reward(previous, self._values)
-            over = rules.is_over(previous, self._values)
-            played += 1
-        if before is not None and played < frames:  # It ended early, so undrawn frames are wanted after all.
-            emulator.load(before)
-            for _ in range(played):
-                emulator.run(pads)
-        return played, reward, over
-
-    def _screen(self) -> Frame:
-        if not self._has_picture:
-            raise ResetNeeded("there is no picture; call reset() first")
-        return self._emulator.screen() if self._restored_screen is None else self._restored_screen.copy()
+    def _step_pooling_ram(self, action: Any, times: int) -> StepResult:
+        """An emulator keeps its last two pictures but only its last RAM, so this goes a frame at a time."""
+        newer, total, terminated, truncated, info = self.step(action)
+        older = newer
+        for _ in range(times - 1):
+            if terminated or truncated:
+                break
+            older = newer
+            newer, reward, terminated, truncated, info = self.step(action)
+            total += reward
+        return np.maximum(older, newer), total, terminated, truncated, info

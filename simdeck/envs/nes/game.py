@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from simdeck.core import info_keys
 from simdeck.errors import did_you_mean
 from simdeck.registry import FilePath, Options
 
 RAM_BYTES = 0x800
+CARTRIDGE_RAM_START, CARTRIDGE_RAM_BYTES = 0x6000, 0x2000
 POWER_ON = "power_on"
 # Keys that the env and the shared wrappers put in `info`.
 RESERVED_NAMES = (info_keys.CHOICE, info_keys.EPISODE, *sorted(info_keys.NOT_FOR_ENVS))
@@ -29,13 +30,21 @@ def _buttons(value: Any) -> Any:
     return [each for each in value if _lower(each) != "noop"] if isinstance(value, list | tuple) else value
 
 
+def is_ram(address: int) -> bool:
+    """Whether a variable may lie at the address."""
+    return 0 <= address < RAM_BYTES or 0 <= address - CARTRIDGE_RAM_START < CARTRIDGE_RAM_BYTES
+
+
 def _address(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("should be an address, not a switch")
     if isinstance(value, str) and value.startswith(("$", "0x")):
         value = int(value.removeprefix("$"), 16)
-    if isinstance(value, int) and not 0 <= value < RAM_BYTES:
-        raise ValueError(f"{value:#x} is outside the console's RAM, which ends at {RAM_BYTES - 1:#x}")
+    if isinstance(value, int) and not is_ram(value):
+        raise ValueError(
+            f"{value:#x} is outside the console's RAM, which ends at 0x7ff, "
+            "and the cartridge's, which lies from 0x6000 to 0x7fff"
+        )
     return value
 
 
@@ -44,12 +53,12 @@ Button = Annotated[
 ]
 Buttons = Annotated[tuple[Button, ...], BeforeValidator(_buttons)]
 ActionSet = Annotated[tuple[Buttons, ...], Field(min_length=1)]
-Address = Annotated[int, BeforeValidator(_address), Field(ge=0, lt=RAM_BYTES)]
+Address = Annotated[int, BeforeValidator(_address), AfterValidator(_address), Field(ge=0, lt=0x8000)]
 Sha1 = Annotated[str, BeforeValidator(_lower), Field(pattern="^[0-9a-f]{40}$")]
 
 
 class Variable(Options):
-    """A number in RAM. A bare address stands for one unsigned byte."""
+    """A number in the console's RAM or the cartridge's. A bare address stands for one unsigned byte."""
 
     address: Address | Annotated[tuple[Address, ...], Field(min_length=1, max_length=8)]
     """The first byte, or a list of all the bytes if they are not neighbours."""
@@ -57,8 +66,11 @@ class Variable(Options):
     """How many neighbouring bytes."""
     order: Literal["little", "big"] = "little"
     """`little` if the first byte is the least significant."""
-    encoding: Literal["unsigned", "signed", "bcd", "digits"] = "unsigned"
-    """`bcd` holds two decimal digits in a byte, and `digits` one, in its low four bits."""
+    encoding: Literal["unsigned", "signed", "bcd", "digits", "base100", "tiles"] = "unsigned"
+    """A byte of `bcd` holds two decimal digits, four bits each; of `base100`, a number from 0 to 99; of
+    `digits`, one digit in its low four bits; and of `tiles`, the tile that shows a digit."""
+    zero: int | None = Field(None, ge=0, le=246)
+    """For `tiles`: the tile of the digit 0, which those of 1 to 9 follow. Any other tile counts as 0."""
     mask: int | None = Field(None, ge=1)
     """The bits of the number to keep."""
 
@@ -71,6 +83,8 @@ class Variable(Options):
     def _fits(self) -> Self:
         if isinstance(self.address, tuple) and self.size != 1:
             raise ValueError("give a list of addresses or a size, not both")
+        if (self.zero is None) == (self.encoding == "tiles"):
+            raise ValueError("zero goes together with the encoding tiles")
         _address(max(self.addresses))
         return self
 
@@ -95,6 +109,8 @@ class RewardTerm(Options):
     """A larger change earns nothing, as when a position is reset between levels."""
     clip: int | None = Field(None, ge=1)
     """A larger change counts as this much."""
+    change: bool = True
+    """If false, every frame is paid as if the variable had changed from 0 to its value."""
 
     @model_validator(mode="before")
     @classmethod
@@ -139,6 +155,15 @@ class Condition(Options):
             yield from inner.variables()
 
 
+class Bonus(Options):
+    """A reward for each frame on which a condition holds."""
+
+    when: Condition
+    """The condition."""
+    reward: float
+    """The amount; negative for a penalty."""
+
+
 class StartStep(Options):
     """One step on the way from power-on to the first frame of an episode."""
 
@@ -168,6 +193,8 @@ class Game(Options):
     """Numbers in RAM, by the name that they have in `info`."""
     reward: dict[str, RewardTerm] = Field(default_factory=dict)
     """The terms of the reward, by variable."""
+    bonuses: tuple[Bonus, ...] = ()
+    """Rewards for conditions, such as reaching a goal."""
     frame_reward: float = 0
     """Added on every frame; negative to hurry the player."""
     done: Condition | None = None
@@ -183,7 +210,8 @@ class Game(Options):
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
-        for name in (*self.reward, *(self.done.variables() if self.done else ())):
+        conditions = filter(None, (self.done, *(bonus.when for bonus in self.bonuses)))
+        for name in (*self.reward, *(name for each in conditions for name in each.variables())):
             if name not in self.variables:
                 raise ValueError(f"there is no variable {name!r}{did_you_mean(name, self.variables)}")
         for name in RESERVED_NAMES:
@@ -192,3 +220,14 @@ class Game(Options):
         if self.state not in (POWER_ON, *self.states):
             raise ValueError(f"states has no {self.state!r}{did_you_mean(self.state, self.states)}")
         return self
+
+    @property
+    def addresses(self) -> list[int]:
+        """Of the bytes that the definition reads or writes."""
+        read = [address for variable in self.variables.values() for address in variable.addresses]
+        return read + [address for step in self.start for address in step.randomize]
+
+    @property
+    def uses_cartridge_ram(self) -> bool:
+        """Whether any of those is in the cartridge."""
+        return any(address >= CARTRIDGE_RAM_START for address in self.addresses)

@@ -15,9 +15,9 @@ import numpy as np
 from simdeck.envs.nes import libretro_api as api
 from simdeck.envs.nes.controls import Pads
 from simdeck.envs.nes.emulator import HEIGHT, HIDDEN_ROWS, WIDTH, Frame
-from simdeck.envs.nes.game import RAM_BYTES
+from simdeck.envs.nes.game import CARTRIDGE_RAM_BYTES, CARTRIDGE_RAM_START, RAM_BYTES
 from simdeck.envs.nes.libretro_api import PixelFormat, Request
-from simdeck.envs.nes.rom import Rom
+from simdeck.envs.nes.rom import TRAINER_OFFSET, Rom
 from simdeck.envs.nes.stable_retro import bundled_core
 from simdeck.errors import ConfigError, SimulatorError
 from simdeck.processes import scratch_folder
@@ -30,6 +30,7 @@ _FORMATS = {
 }
 # Left alone, these cores crop the sides.
 _SETTINGS = {b"fceumm_overscan": b"disabled", b"quicknes_use_overscan_h": b"enabled"}
+_OTHER_CORES = "the option `core` takes another libretro core, such as Nestopia"
 
 
 def _answers(pad: int) -> dict[int, int]:
@@ -52,9 +53,12 @@ class _FrontEnd:
         self.frames = [bytearray(HEIGHT * WIDTH * 4) for _ in range(2)]
         """The rows of the last frame and of the one before, as the core lays them out."""
         self.lacks_mapper = False
+        self.cartridge_ram_at: int | None = None
         self.error: BaseException | None = None
         self._folder = os.fsencode(folder)
         self._settings = {**_SETTINGS, b"fceumm_region": b"PAL" if is_pal else b"Auto"}
+        if is_pal:
+            self._settings[b"nestopia_favored_system"] = b"pal"
         self._log = api.LogCallback(self._read_log)
         self._handlers: dict[int, Callable[[int], bool]] = {
             Request.CAN_DUPE: lambda at: _answer(c_bool, at, True),
@@ -62,6 +66,7 @@ class _FrontEnd:
             Request.SET_PIXEL_FORMAT: self._set_pixel_format,
             Request.VARIABLE: self._give_setting,
             Request.LOG_INTERFACE: lambda at: _answer(c_void_p, at, ctypes.cast(self._log, c_void_p).value),
+            Request.SET_MEMORY_MAPS: self._find_cartridge_ram,
             Request.AUDIO_VIDEO_ENABLE: self._say_whether_to_draw,
             Request.INPUT_BITMASKS: lambda at: True,
         }
@@ -98,6 +103,17 @@ class _FrontEnd:
         setting.value = self._settings.get(setting.key)
         return setting.value is not None
 
+    def _find_cartridge_ram(self, at: int) -> bool:
+        memory = api.MemoryMap.from_address(at)
+        blocks = {each.start: each for each in memory.blocks[: memory.count] if each.pointer and each.length}
+        address, places = CARTRIDGE_RAM_START, set()
+        while address < CARTRIDGE_RAM_START + CARTRIDGE_RAM_BYTES and (block := blocks.get(address)):
+            places.add(block.pointer + block.offset - (address - CARTRIDGE_RAM_START))
+            address += block.length
+        if address >= CARTRIDGE_RAM_START + CARTRIDGE_RAM_BYTES and len(places) == 1:  # It is in one piece.
+            self.cartridge_ram_at = places.pop()
+        return True
+
     def _say_whether_to_draw(self, at: int | None) -> bool:
         self.asked_whether_to_draw = True
         # Sound stays on, because games time themselves by it.
@@ -117,7 +133,11 @@ class _FrontEnd:
             if len(frame) != HEIGHT * pitch:
                 frame = self.frames[0] = bytearray(HEIGHT * pitch)
             top = at + (height - HEIGHT) // 2 * pitch
-            memoryview(frame)[:] = memoryview((ctypes.c_uint8 * len(frame)).from_address(top)).cast("B")
+            memoryview(frame)[:] = _view(top, len(frame))
+
+
+def _view(at: int, size: int) -> memoryview:
+    return memoryview((ctypes.c_uint8 * size).from_address(at)).cast("B")
 
 
 def _answer(kind: Any, at: int, value: object) -> bool:
@@ -130,6 +150,8 @@ class LibretroEmulator:
 
     def __init__(self, rom: Rom, core: Path | None) -> None:
         self._loaded = False
+        if core is None and (reason := rom.beyond_plain_header):
+            raise ConfigError(f"FCEUmm cannot load {rom.path}, which {reason}; {_OTHER_CORES}")
         core = core or bundled_core()
         with scratch_folder() as folder:
             self._library = api.load_private_copy(core, folder)
@@ -151,11 +173,13 @@ class LibretroEmulator:
         self._call(library.retro_init)
         # Under a neutral name: cores take "(E)" or "(a)" anywhere in a path to mean a PAL console.
         file = folder / "game.nes"
-        file.write_bytes(rom.data)
-        self._game = api.GameInfo(os.fsencode(file), rom.data, len(rom.data), None)
+        file.write_bytes(rom.image)
+        self._game = api.GameInfo(os.fsencode(file), rom.image, len(rom.image), None)
         self._loaded = self._call(library.retro_load_game, self._game)
         if not self._loaded or self._front.lacks_mapper:
-            raise ConfigError(f"{self.name} cannot load {rom.path}, which uses mapper {rom.mapper}")
+            raise ConfigError(
+                f"{self.name} cannot load {rom.path}, which uses mapper {rom.mapper}; {_OTHER_CORES}"
+            )
         for port in range(2):
             self._call(library.retro_set_controller_port_device, port, api.JOYPAD)
         self._call(library.retro_get_system_av_info, av)
@@ -163,8 +187,21 @@ class LibretroEmulator:
         ram_at = library.retro_get_memory_data(api.SYSTEM_RAM)
         if not ram_at or library.retro_get_memory_size(api.SYSTEM_RAM) < RAM_BYTES:
             raise ConfigError(f"{self.name} does not show the console's RAM")
-        self._ram = memoryview((ctypes.c_uint8 * RAM_BYTES).from_address(ram_at)).cast("B")
+        self._ram = _view(ram_at, RAM_BYTES)
+        self._cartridge_ram = self._find_cartridge_ram(rom)
         self.ram: Sequence[int] = self._ram
+        self.cartridge_ram: Sequence[int] = self._cartridge_ram
+
+    def _find_cartridge_ram(self, rom: Rom) -> memoryview:
+        at = self._front.cartridge_ram_at
+        if not at and self._library.retro_get_memory_size(api.SAVE_RAM) >= CARTRIDGE_RAM_BYTES:
+            at = self._library.retro_get_memory_data(api.SAVE_RAM)
+        if not at:
+            return memoryview(b"")
+        ram = _view(at, CARTRIDGE_RAM_BYTES)
+        if self.name == "FCEUmm":  # It leaves in there whatever the process last used that memory for.
+            ram[:] = (bytes(TRAINER_OFFSET) + rom.trainer).ljust(CARTRIDGE_RAM_BYTES, b"\0")
+        return ram
 
     @property
     def skips_drawing(self) -> bool:
@@ -180,7 +217,10 @@ class LibretroEmulator:
         return np.asarray(cv2.cvtColor(pixels, conversion))
 
     def write(self, address: int, byte: int) -> None:
-        self._ram[address] = byte
+        if address < RAM_BYTES:
+            self._ram[address] = byte
+        else:
+            self._cartridge_ram[address - CARTRIDGE_RAM_START] = byte
 
     def save(self) -> bytes:
         state = ctypes.create_string_buffer(self._call(self._library.retro_serialize_size))
@@ -203,7 +243,7 @@ class LibretroEmulator:
         api.unload(self._library)
         # A later use must raise, not touch the unmapped library.
         del self._library
-        self.ram = self._ram = memoryview(b"")
+        self.ram = self._ram = self.cartridge_ram = self._cartridge_ram = memoryview(b"")
         vars(self._front).clear()  # Its callbacks refer back to it.
 
     __del__ = close

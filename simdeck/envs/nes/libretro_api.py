@@ -13,7 +13,7 @@ from simdeck.errors import ConfigError
 
 MAX_CORE_BYTES = 256 << 20
 JOYPAD = 1
-SYSTEM_RAM = 2
+SAVE_RAM, SYSTEM_RAM = 0, 2
 # The ids of a, b, select, start, up, down, left and right, and the id that asks for all at once.
 BUTTON_IDS = (8, 0, 2, 3, 4, 5, 6, 7)
 ALL_BUTTONS_ID = 256
@@ -29,6 +29,7 @@ class Request(IntEnum):
     SET_PIXEL_FORMAT = 10
     VARIABLE = 15
     LOG_INTERFACE = 27
+    SET_MEMORY_MAPS = 36 | _EXPERIMENTAL
     AUDIO_VIDEO_ENABLE = 47 | _EXPERIMENTAL
     INPUT_BITMASKS = 51 | _EXPERIMENTAL
 
@@ -74,6 +75,23 @@ class Setting(ctypes.Structure):
     """`retro_variable`: a core's setting, whose value the front end fills in."""
 
     _fields_ = (("key", c_char_p), ("value", c_char_p))
+
+
+class MemoryBlock(ctypes.Structure):
+    """`retro_memory_descriptor`: where the core keeps a range of the console's addresses."""
+
+    _fields_ = (
+        ("flags", ctypes.c_uint64),
+        ("pointer", c_void_p),
+        *((name, c_size_t) for name in ("offset", "start", "select", "disconnect", "length")),
+        ("address_space", c_char_p),
+    )
+
+
+class MemoryMap(ctypes.Structure):
+    """`retro_memory_map`."""
+
+    _fields_ = (("blocks", POINTER(MemoryBlock)), ("count", c_uint))
 
 
 # The log function takes a level, a format and variadic arguments, of which the first is declared here.

@@ -8,13 +8,12 @@ import numpy as np
 from nes_py import NESEnv
 
 from simdeck.envs.nes.controls import Pads
-from simdeck.envs.nes.emulator import HEIGHT, HIDDEN_ROWS, WIDTH, Frame
+from simdeck.envs.nes.emulator import HEIGHT, HIDDEN_ROWS, NTSC_FPS, WIDTH, Frame
 from simdeck.envs.nes.game import RAM_BYTES
 from simdeck.envs.nes.rom import Rom
 from simdeck.errors import ConfigError, UnavailableError
 from simdeck.processes import scratch_folder
 
-NTSC_FPS = 60.0988
 KEPT_STATES = 16
 
 # nes-py's own states cannot leave the process, so ours is the list of events since power-on:
@@ -30,13 +29,16 @@ class NesPyEmulator:
     name = "nes-py"
     fps = NTSC_FPS
     skips_drawing = False
+    cartridge_ram: Sequence[int] = b""
 
     def __init__(self, rom: Rom) -> None:
         if not hasattr(NESEnv, "dump_state"):
             raise UnavailableError('the nes-py engine needs nes-py 9; run `pip install "nes-py>=9"`')
+        if reason := rom.beyond_plain_header:
+            raise ConfigError(f"nes-py cannot load {rom.path}, which {reason}")
         with scratch_folder() as folder:
             file = folder / "game.nes"
-            file.write_bytes(rom.data)
+            file.write_bytes(rom.image)
             try:
                 self._env = NESEnv(str(file))
             except (ValueError, RuntimeError) as error:

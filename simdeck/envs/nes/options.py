@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from simdeck.envs.nes.game import ActionSet, Game
-from simdeck.registry import EnvOptions, FilePath, ImportPath
+from simdeck.registry import RUNS_CODE, EnvOptions, FilePath, ImportPath
 from simdeck.registry.options import absolute_path
 
 
@@ -25,7 +25,7 @@ class NesOptions(EnvOptions):
         "inttype": "give an integration folder's path as `game`",
         "use_restricted_actions": "actions are stable-retro's DISCRETE; for its ALL, set `actions: buttons`",
         "record": "there are no .bk2 movies; the wrapper record_video writes videos",
-        "obs_type": "observations are RGB; for grey ones add the wrapper grayscale",
+        "obs_type": "set `observation` to screen or ram; for grey frames add the wrapper grayscale",
         # ALE
         "frameskip": "a step is one frame; add the wrapper `frame_skip: {skip: 4}`",
         "frame_skip": "it is a wrapper: put `frame_skip: {skip: 4}` under `wrappers`",
@@ -41,12 +41,14 @@ class NesOptions(EnvOptions):
         "rom_path": "it is called rom here",
     }
 
-    engine: Literal["libretro", "nes-py"] = "libretro"
-    """The emulator."""
-    core: FilePath | None = None
+    engine: Literal["libretro", "nes-py", "native"] = "libretro"
+    """The emulator. `native` is simdeck's own, which is the fastest and needs nothing installed."""
+    core: Annotated[FilePath, RUNS_CODE] | None = None
     """A libretro core's library. By default, the FCEUmm core in stable-retro's wheel."""
+    timing: Literal["fceumm", "hardware"] | None = None
+    """For `native`: whose timing to follow where the two differ by a few cycles. By default, FCEUmm's."""
     rom: FilePath | None = None
-    """An iNES file, or a zip archive with one in it."""
+    """An iNES file, which may be gzipped, or a zip archive with one in it."""
     game: Game | str | None = None
     """A definition, its YAML file or stable-retro folder, or a name: `catch`, `efp` or one of stable-retro's.
     `detect` goes by the ROM's hash. The default is `detect` if `rom` is set, and `catch` if not."""
@@ -54,6 +56,8 @@ class NesOptions(EnvOptions):
     """Where episodes start: one of the game's states, a snapshot or `.state` file, or `power_on`."""
     actions: ActionSet | Literal["buttons"] | None = None
     """The buttons of each action, in place of the game's; or `buttons` for one switch to a button."""
+    observation: Literal["screen", "ram"] = "screen"
+    """`ram` is the console's 2 KiB, followed by the cartridge's 8 KiB if the game has a variable there."""
     players: int = Field(1, ge=1, le=2)
     """How many controllers an action holds."""
     reward: ImportPath | None = None
@@ -70,7 +74,7 @@ class NesOptions(EnvOptions):
         if not isinstance(value, str | Path) or value in (catalog.DETECT, *catalog.BUILT_IN):
             return value
         path = absolute_path(value)
-        if _is_path(value) or (path / "data.json").is_file():
+        if _is_path(value) or any((path / name).is_file() for name in ("data.json", "rom.nes")):
             return catalog.read_game(path)
         return value
 
@@ -87,6 +91,8 @@ class NesOptions(EnvOptions):
 
         if self.core and self.engine != "libretro":
             raise ValueError(f"core is for the libretro engine, not {self.engine}")
+        if self.timing and self.engine != "native":
+            raise ValueError(f"timing is for the native engine, not {self.engine}")
         # Where stable-retro is missing, the env may be bound for a Python that has it.
         if isinstance(self.game, str) and self.game != catalog.DETECT and stable_retro.definitions():
             catalog.named_game(self.game, has_own_reward=self.reward is not None)

@@ -7,6 +7,11 @@ from simdeck.registry import Engine, EnvRecord, Requirements
 
 STABLE_RETRO = Requirements(modules=("stable_retro",), packages=("stable-retro>=1.0.1",), extra="nes")
 NES_PY = Requirements(modules=("nes_py",), packages=("nes-py>=9",), python=">=3.13,<3.14", extra="nes-py")
+NATIVE = Engine(
+    name="native",
+    fuse="simdeck.envs.nes.native.fused:fuse",
+    batch="simdeck.envs.nes.native.fused:NativeBatch",
+)
 
 
 def _refine_engine(engine: Engine, options: NesOptions) -> Engine:
@@ -18,8 +23,9 @@ RECORD = EnvRecord(
     target="simdeck.envs.nes.env:NesEnv",
     options=NesOptions,
     summary="Any NES ROM, or simdeck's own game.",
-    engines=(Engine(name="libretro", requires=STABLE_RETRO), Engine(name="nes-py", requires=NES_PY)),
+    engines=(Engine(name="libretro", requires=STABLE_RETRO), Engine(name="nes-py", requires=NES_PY), NATIVE),
     refine_engine=_refine_engine,
+    commands={"nes": "simdeck.envs.nes.cli:app"},
     policies={"scripted": "simdeck.envs.nes.scripted:CatchPolicy"},
 )
 RECORDS = {"nes": RECORD}

@@ -3,18 +3,31 @@
 import hashlib
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from simdeck.errors import ConfigError
+from simdeck.stored import read_limited
 
 MAGIC = b"NES\x1a"
 HEADER_BYTES = 16
 TRAINER_BYTES = 512
+TRAINER_OFFSET = 0x1000
+"""Where a trainer goes in the cartridge's RAM."""
 PROGRAM_BANK_BYTES = 0x4000
 TILE_BANK_BYTES = 0x2000
 MAX_BYTES = 16 << 20
+_VERTICAL, _BATTERY, _TRAINER, _FOUR_SCREENS = 1, 2, 4, 8
+_OTHER_FILES = {
+    b"UNIF": "it is a UNIF image; convert it to NES 2.0",
+    b"FDS\x1a": "it is a disk image",
+    b"\x01*NINTENDO-HVC*": "it is a disk image",
+    b"NESM\x1a": "it is music in the NSF format",
+    b"7z\xbc\xaf": "it is a 7z archive; unpack it first",
+    b"Rar!": "it is a RAR archive; unpack it first",
+    b"PATCH": "it is an IPS patch; apply it to its ROM first",
+}
 
 
 @dataclass(frozen=True)
@@ -24,10 +37,80 @@ class Rom:
     path: Path
     data: bytes
 
-    @cached_property
+    @property
     def sha1(self) -> str:
-        """Of all but the header, which differs between dumps of one cartridge."""
-        return hashlib.sha1(self.data[HEADER_BYTES:], usedforsecurity=False).hexdigest()
+        """Of the program and the tiles, since all else differs between dumps of one cartridge."""
+        return self.hashes[0]
+
+    @cached_property
+    def hashes(self) -> tuple[str, str]:
+        """What definitions and snapshots may know it by: `sha1`, and that of all but the header."""
+        return _sha1(self.program + self.tiles), _sha1(self.data[HEADER_BYTES:])
+
+    @property
+    def trainer(self) -> bytes:
+        return self.data[HEADER_BYTES : self._ends[0]]
+
+    @property
+    def program(self) -> bytes:
+        return self.data[self._ends[0] : self._ends[1]]
+
+    @property
+    def tiles(self) -> bytes:
+        return self.data[self._ends[1] : self._ends[2]]
+
+    @cached_property
+    def image(self) -> bytes:
+        """The file as emulators read it best: sizes in whole banks, and nothing after the last."""
+        program = self.program if self.is_nrom_368 else mirrored(self.program)
+        program *= max(PROGRAM_BANK_BYTES // len(program), 1)
+        tiles = mirrored(self.tiles) if len(self.tiles) % TILE_BANK_BYTES else self.tiles
+        tiles *= max(TILE_BANK_BYTES // (len(tiles) or 1), 1)
+        programs, tile_banks = len(program) // PROGRAM_BANK_BYTES, len(tiles) // TILE_BANK_BYTES
+        header = bytearray(self.data[:HEADER_BYTES])
+        header[4:6] = programs & 0xFF, tile_banks & 0xFF
+        if self._is_nes2:
+            header[9] = tile_banks >> 8 << 4 | programs >> 8
+        # Boards with more registers than iNES knows of keep further ROMs at the end, as NES 2.0 declares.
+        further = self.data[self._ends[2] :] if self._is_nes2 and self.data[14] & 3 else b""
+        return bytes(header) + self.trainer + program + tiles + further
+
+    @property
+    def beyond_plain_header(self) -> str | None:
+        """What an emulator that knows only iNES, and not NES 2.0, would play wrongly."""
+        if self.mapper > 0xFF:
+            return f"uses mapper {self.mapper}"
+        if len(self.program) > 0x100 * PROGRAM_BANK_BYTES or len(self.tiles) > 0xFF * TILE_BANK_BYTES:
+            return "has more banks than an iNES header can count"
+        return "is for the NROM-368 board" if self.is_nrom_368 else None
+
+    def with_battery(self) -> "Rom":
+        return replace(self, data=self.data[:6] + bytes([self.data[6] | _BATTERY]) + self.data[7:])
+
+    @property
+    def has_battery(self) -> bool:
+        return bool(self.data[6] & _BATTERY)
+
+    @property
+    def mirrors_vertically(self) -> bool:
+        return bool(self.data[6] & _VERTICAL)
+
+    @property
+    def has_four_screens(self) -> bool:
+        return bool(self.data[6] & _FOUR_SCREENS)
+
+    @property
+    def is_arcade(self) -> bool:
+        return self.data[7] & 3 == 1
+
+    @property
+    def is_nrom_368(self) -> bool:
+        return self.mapper == 0 and len(self.program) == 3 * PROGRAM_BANK_BYTES
+
+    @property
+    def is_ntsc(self) -> bool:
+        """Whether it is for an NTSC console, or for any."""
+        return not self.data[12 if self._is_nes2 else 9] & 1
 
     @property
     def mapper(self) -> int:
@@ -40,16 +123,33 @@ class Rom:
 
     @property
     def declared_bytes(self) -> int:
+        return self._ends[2]
+
+    @property
+    def _ends(self) -> tuple[int, int, int]:
+        """Where the trainer, the program and the tiles end in the file."""
         high = self.data[9] if self._is_nes2 else 0
         program = _area_bytes(self.data[4], high & 0x0F, PROGRAM_BANK_BYTES)
         if not program:
             raise ConfigError(f"{self.path} is not a playable NES ROM: its header declares no program")
-        trainer = TRAINER_BYTES if self.data[6] & 4 else 0
-        return HEADER_BYTES + trainer + program + _area_bytes(self.data[5], high >> 4, TILE_BANK_BYTES)
+        start = HEADER_BYTES + (TRAINER_BYTES if self.data[6] & _TRAINER else 0)
+        return start, start + program, start + program + _area_bytes(self.data[5], high >> 4, TILE_BANK_BYTES)
 
     @property
     def _is_nes2(self) -> bool:
         return self.data[7] & 0x0C == 0x08
+
+
+def mirrored(chips: bytes) -> bytes:
+    """Filled up to a power of two, as on a board whose last and smallest chip answers more than once."""
+    while len(chips) & len(chips) - 1:
+        smallest = len(chips) & -len(chips)
+        chips += chips[-smallest:]
+    return chips
+
+
+def _sha1(content: bytes) -> str:
+    return hashlib.sha1(content, usedforsecurity=False).hexdigest()
 
 
 def _area_bytes(low: int, high: int, bank_bytes: int) -> int:
@@ -59,18 +159,21 @@ def _area_bytes(low: int, high: int, bank_bytes: int) -> int:
 
 
 def read_rom(path: Path) -> Rom:
-    """The ROM in a file of any name, or the only one in a zip archive."""
+    """The ROM in a file of any name, which may be gzipped, or the only one in a zip archive."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if data.startswith(b"PK") and len(data) <= MAX_BYTES:
             data = _unzip(path)
+        elif data.startswith(b"\x1f\x8b"):
+            data = read_limited(path, MAX_BYTES, gzipped=True)
     except OSError as error:
         raise ConfigError(f"cannot read the ROM {path}: {error.strerror or error}") from None
     if len(data) > MAX_BYTES:
         raise ConfigError(f"{path} is larger than {MAX_BYTES >> 20} MiB, the limit for a ROM")
     if not data.startswith(MAGIC):
-        raise ConfigError(f"{path} is not an NES ROM: it does not start with an iNES header")
+        causes = (cause for magic, cause in _OTHER_FILES.items() if data.startswith(magic))
+        raise ConfigError(f"{path} is not an NES ROM: {next(causes, 'it has no iNES header')}")
     if len(data) < HEADER_BYTES:
         raise ConfigError(f"{path} is truncated: it ends inside its header")
     rom = Rom(path, _without_signature(data))

@@ -1,12 +1,11 @@
 """A game's variables, reward and end, as plain functions of RAM."""
 
 from collections.abc import Callable, Mapping, Sequence
-from operator import itemgetter
 
-from simdeck.envs.nes.game import Condition, Game, RewardTerm, Variable
+from simdeck.envs.nes.game import CARTRIDGE_RAM_START, Condition, Game, RewardTerm, Variable
 
 Values = Mapping[str, int]
-Reader = Callable[[Sequence[int]], int]
+Reader = Callable[[Sequence[int], Sequence[int]], int]
 Reward = Callable[[Values, Values], float]
 
 # For each encoding, its base and what each byte is worth. A nibble above 9 (a blank tile, often)
@@ -16,6 +15,7 @@ _DIGITS = {
     "signed": (256, range(256)),
     "bcd": (100, [byte // 16 % 10 * 10 + byte % 16 % 10 for byte in range(256)]),
     "digits": (10, [byte % 16 % 10 for byte in range(256)]),
+    "base100": (100, range(256)),
 }
 
 
@@ -25,47 +25,63 @@ class Rules:
     def __init__(self, game: Game, reward: Reward | None = None) -> None:
         self._readers = [(name, reader(variable)) for name, variable in game.variables.items()]
         self._terms = [(name, term, period(game.variables[name])) for name, term in game.reward.items()]
+        self._bonuses = game.bonuses
         self._frame_reward = game.frame_reward
         self._done = game.done
         self._own_reward = reward
 
-    def measure(self, ram: Sequence[int]) -> dict[str, int]:
-        return {name: read(ram) for name, read in self._readers}
+    def measure(self, ram: Sequence[int], cartridge_ram: Sequence[int] = b"") -> dict[str, int]:
+        return {name: read(ram, cartridge_ram) for name, read in self._readers}
 
     def reward(self, previous: Values, current: Values) -> float:
         if self._own_reward:
             return self._own_reward(dict(previous), dict(current))
         total = float(self._frame_reward)
         for name, term, wrap in self._terms:
-            if change := current[name] - previous[name]:
+            if change := current[name] - (previous[name] if term.change else 0):
                 total += earned(term, change, wrap)
+        for bonus in self._bonuses:
+            if holds(bonus.when, previous, current):
+                total += bonus.reward
         return total
 
     def is_over(self, previous: Values, current: Values) -> bool:
         return self._done is not None and holds(self._done, previous, current)
 
 
+def digits_of(variable: Variable) -> tuple[int, Sequence[int]]:
+    """The base of the variable's encoding, and what each byte is worth in it."""
+    if (zero := variable.zero) is not None:
+        return 10, [byte - zero if zero <= byte < zero + 10 else 0 for byte in range(256)]
+    return _DIGITS[variable.encoding]
+
+
+def sign_bit(variable: Variable) -> int:
+    """The bit that makes the variable negative, or 0 if it has none."""
+    return 1 << 8 * len(variable.addresses) - 1 if variable.encoding == "signed" else 0
+
+
 def period(variable: Variable) -> int:
     """How far the variable counts before it wraps round."""
     if variable.mask:
         return 1 << variable.mask.bit_length()
-    return int(_DIGITS[variable.encoding][0] ** len(variable.addresses))
+    return int(digits_of(variable)[0] ** len(variable.addresses))
 
 
 def reader(variable: Variable) -> Reader:
-    """A function that decodes the variable from RAM."""
-    addresses = variable.addresses[::-1]
-    if len(addresses) == 1 and variable.encoding == "unsigned" and variable.mask is None:
-        return itemgetter(addresses[0])
-    base, digits = _DIGITS[variable.encoding]
-    sign_bit = 1 << 8 * len(addresses) - 1 if variable.encoding == "signed" else 0
-    mask = variable.mask or -1
+    """A function that decodes the variable from the console's RAM and the cartridge's."""
+    addresses, start = variable.addresses[::-1], CARTRIDGE_RAM_START
+    first = addresses[0]
+    if len(addresses) == 1 and first < start and variable.encoding == "unsigned" and variable.mask is None:
+        return lambda ram, cartridge_ram: ram[first]
+    base, digits = digits_of(variable)
+    sign, mask = sign_bit(variable), variable.mask or -1
 
-    def read(ram: Sequence[int]) -> int:
+    def read(ram: Sequence[int], cartridge_ram: Sequence[int]) -> int:
         value = 0
         for address in addresses:
-            value = value * base + digits[ram[address]]
-        return (value ^ sign_bit) - sign_bit & mask
+            value = value * base + digits[ram[address] if address < start else cartridge_ram[address - start]]
+        return (value ^ sign) - sign & mask
 
     return read
 

@@ -21,6 +21,8 @@ MAX_PART_BYTES = 64 * MIB
 class Snapshot:
     """The console and its screen. It pickles, and fits any env with the same ROM and emulator.
 
+    The `native` engine also takes those made on FCEUmm.
+
     >>> from simdeck.envs.nes import NesEnv
     >>> env = NesEnv()
     >>> _ = env.reset(seed=0)
@@ -55,8 +57,8 @@ class Snapshot:
                 raise ValueError(f"it is larger than the limit of {MAX_PART_BYTES // MIB} MiB")
             with zipfile.ZipFile(path) as archive:
                 about = _part(archive, "snapshot.json", FORMAT.max_bytes)
-                parts = {name: _part(archive, name, MAX_PART_BYTES) for name in ("machine", "screen")}
-            return FORMAT.parse(about, "it", lambda data: cls(**data, **parts))
+                machine, screen = (_part(archive, name, MAX_PART_BYTES) for name in ("machine", "screen"))
+            return FORMAT.parse(about, "it", lambda data: cls(**data, machine=machine, screen=screen))
         except (
             OSError,
             zipfile.BadZipFile,
@@ -73,7 +75,7 @@ class Snapshot:
         FORMAT.upgrade({"format": self.format}, "the snapshot")
         if self.rom_sha1 != rom_sha1:
             raise ConfigError(f"the snapshot is of another ROM, whose SHA-1 is {self.rom_sha1}")
-        if self.emulator != emulator:
+        if self.emulator != emulator and (self.emulator, emulator) != ("FCEUmm", "native"):
             raise ConfigError(f"the snapshot was taken on {self.emulator}, and this env runs {emulator}")
         if len(self.screen) != HEIGHT * WIDTH * 3:
             raise ConfigError("the snapshot is damaged: its screen has the wrong size")

@@ -14,6 +14,7 @@ from simdeck.backend import reset_options
 from simdeck.envs.nes.controls import pad_of
 from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Emulator, Frame
 from simdeck.envs.nes.game import POWER_ON, Game, StartStep
+from simdeck.envs.nes.rom import Rom
 from simdeck.envs.nes.snapshot import MAX_PART_BYTES, Snapshot
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.stored import read_limited
@@ -25,10 +26,10 @@ SEED_LIMIT = 2**31
 class Starts:
     """The places where an episode can begin: power-on, the game's named states, files and snapshots."""
 
-    def __init__(self, emulator: Emulator, game: Game, rom_sha1: str, state: str | None) -> None:
+    def __init__(self, emulator: Emulator, game: Game, rom: Rom, state: str | None) -> None:
         self._emulator = emulator
         self._game = game
-        self._rom_sha1 = rom_sha1
+        self._rom = rom
         self._default = state or game.state
         # What does not depend on the seed is played once.
         steps = game.start or (StartStep(),)
@@ -57,7 +58,7 @@ class Starts:
     def take(self, screen: Frame) -> Snapshot:
         """A snapshot of the emulator, with this screen."""
         name, machine = self._emulator.name, self._emulator.save()
-        return Snapshot(emulator=name, rom_sha1=self._rom_sha1, machine=machine, screen=screen.tobytes())
+        return Snapshot(emulator=name, rom_sha1=self._rom.sha1, machine=machine, screen=screen.tobytes())
 
     def _parse(self, options: Mapping[str, Any]) -> tuple[str | Snapshot, int | None]:
         options = reset_options(options, RESET_OPTIONS)
@@ -84,10 +85,14 @@ class Starts:
 
     def restore(self, snapshot: Snapshot) -> Frame:
         """Load the snapshot into the emulator, and return its screen."""
-        snapshot.check_fits(self._emulator.name, self._rom_sha1)
+        self._check_fits(snapshot)
         if not self._emulator.load(snapshot.machine):
             raise ConfigError(f"this version of {self._emulator.name} cannot load the snapshot")
         return np.frombuffer(snapshot.screen, np.uint8).reshape(HEIGHT, WIDTH, 3).copy()
+
+    def _check_fits(self, snapshot: Snapshot) -> None:
+        sha1 = snapshot.rom_sha1 if snapshot.rom_sha1 in self._rom.hashes else self._rom.sha1
+        snapshot.check_fits(self._emulator.name, sha1)
 
     def _find(self, state: str) -> Snapshot:
         if state in self._named:
@@ -109,7 +114,7 @@ class Starts:
             raise ConfigError(f"cannot read the state {path}: {error.strerror}") from None
         if magic == b"PK":
             snapshot = Snapshot.load(path)
-            snapshot.check_fits(self._emulator.name, self._rom_sha1)
+            self._check_fits(snapshot)
             return snapshot
         machine = read_limited(path, MAX_PART_BYTES, gzipped=magic == b"\x1f\x8b")
         if not self._emulator.load(machine):

@@ -16,13 +16,18 @@ from simdeck.envs.nes import Snapshot
 from simdeck.envs.nes.scripted import CatchPolicy
 from simdeck.testing import check_env
 from tests.envs.nes.helpers import (
+    CATCH,
     EFP,
+    LIVES,
     NESTOPIA,
     PAD_1,
     PAD_2,
+    cartridge,
+    copy_byte,
     needs_efp,
     needs_nestopia,
     random_actions,
+    store,
     trace,
     unknown_rom,
 )
@@ -32,6 +37,7 @@ from tests.envs.nes.helpers import (
     params=[
         pytest.param({}, id="fceumm"),
         pytest.param({"core": str(NESTOPIA)}, id="nestopia", marks=needs_nestopia),
+        pytest.param({"engine": "native"}, id="native"),
         pytest.param({"engine": "nes-py"}, id="nes-py", marks=pytest.mark.nes_py),
     ]
 )
@@ -206,6 +212,45 @@ def test_efp_pays_a_point_as_the_ball_leaves_the_first_level(build):
     steps = trace(env, [env.get_action_meanings().index("down")] * 30)  # Thrust up, past the paddle.
     assert [step[1] for step in steps if step[1]] == [1]
     assert steps[-1][4]["level_pointer"] == 0x8398
+
+
+def test_ram_can_be_observed_and_written(build):
+    env = build(observation="ram")
+    assert env.observation_space.shape == (2048,)
+    env.reset(seed=0)
+    env.write_ram(LIVES, 7)
+    ram, *_, info = env.step(1)
+    assert (ram[LIVES], ram[PAD_1], info["lives"]) == (7, 0x02, 7)
+    before = env.snapshot()
+    steps = [env.step(2)[0] for _ in range(3)]
+    env.reset(options={"state": before})
+    assert np.array_equal(env.step_repeated(2, 3, True)[0], np.maximum(*steps[1:]))
+    with pytest.raises(ConfigError, match="no RAM at 0x800"):
+        env.write_ram(0x800, 0)
+
+
+def test_a_variable_can_lie_in_the_cartridges_ram(build, engine, tmp_path):
+    rom = cartridge(tmp_path / "a.nes", store(0xA001, 0x80), copy_byte(0x7000, 0x6A08), mapper=4)
+    options = {"rom": rom, "game": {"variables": {"v": 0x6A08}, "reward": {"v": 1}}, "observation": "ram"}
+    if engine.get("engine") == "nes-py":
+        with pytest.raises(ConfigError, match="no RAM at 0x6a08: nes-py shows"):
+            build(**options)
+        return
+    env = build(**options)
+    first = env.reset()[1]["v"]
+    env.write_ram(0x7000, 42)
+    ram, reward, *_, info = env.step(0)
+    assert (info, reward, env.cartridge_ram[0xA08]) == ({"v": 42}, 42 - first, 42)
+    assert (ram.shape, ram[0x800 + 0xA08]) == ((0x2800,), 42)
+
+
+def test_a_pal_header_gives_fifty_frames_a_second_or_is_refused(build, engine, tmp_path):
+    (tmp_path / "pal.nes").write_bytes(CATCH.read_bytes()[:9] + b"\x01" + CATCH.read_bytes()[10:])
+    if "engine" in engine:
+        with pytest.raises(ConfigError, match=r"PAL|NTSC"):
+            build(rom=tmp_path / "pal.nes")
+    else:
+        assert build(rom=tmp_path / "pal.nes").metadata["render_fps"] == 50
 
 
 def test_an_unsupported_mapper_is_named(build, tmp_path):

@@ -131,6 +131,19 @@ def test_files_past_their_limits_are_refused(nes, tmp_path):
             nes(**{option: tmp_path / name})
 
 
+def test_keys_map_to_the_actions_that_hold_their_buttons(nes):
+    pygame = pytest.importorskip("pygame")
+    assert nes().get_keys_to_action() == {(pygame.K_LEFT,): 1, (pygame.K_RIGHT,): 2}
+    assert nes(players=2).get_keys_to_action()[pygame.K_RIGHT,].tolist() == [2, 0]
+    held = nes(actions="buttons").get_keys_to_action()[pygame.K_x, pygame.K_RETURN, pygame.K_UP]
+    assert held.tolist() == [1, 0, 0, 1, 1, 0, 0, 0]
+
+
+def test_a_key_of_another_adapter_is_refused_with_what_to_write():
+    with pytest.raises(ConfigError, match="add the wrapper `frame_skip"):
+        make("nes_demo", ["env.frameskip=4"])
+
+
 def test_a_users_reward_replaces_the_games(nes, tmp_path):
     file = tmp_path / "mine.py"
     file.write_text("def moved(previous, current):\n    return current['paddle_x'] - previous['paddle_x']\n")

@@ -31,6 +31,8 @@ start: [{frames: 10}, {press: start}, {frames: 2}]
         ({"address": 1, "size": 2, "encoding": "signed"}, 0xFE34 - 0x10000),
         ({"address": 0, "size": 2, "encoding": "bcd", "order": "big"}, 1234),
         ({"address": 0, "size": 2, "encoding": "digits"}, 42),
+        ({"address": 0, "size": 2, "encoding": "base100"}, 5218),
+        ({"address": 0, "size": 3, "encoding": "tiles", "zero": 0x30}, 40),
         ({"address": 1, "mask": 0x0F}, 4),
     ],
 )
@@ -43,6 +45,7 @@ def test_variables_decode(variable, expected):
     [
         (2, 5, 3, -4),  # Not the 254 of unsigned bytes.
         ({"rise": 1}, 5, 3, 0),
+        ({"rise": 2, "change": False}, 5, 3, 6),
         ({"fall": -10}, 3, 2, -10),
         ({"rise": 1, "fall": -1, "wraps": True}, 255, 1, 2),
         ({"rise": 1, "fall": -1, "wraps": True}, 1, 255, -2),
@@ -71,8 +74,10 @@ def test_conditions_nest():
         ({"variables": {"score": 1}, "reward": {"scor": 1}}, "did you mean score"),
         ({"done": {"any": [{"variable": "x", "equals": 0}]}}, "no variable 'x'"),
         ({"variables": {"x": 1}, "done": {"variable": "x"}}, "goes together with equals"),
-        ({"variables": {"x": 0x6000}}, "outside the console's RAM"),
+        ({"variables": {"x": 0x8000}}, "outside the console's RAM"),
         ({"variables": {"x": {"address": 0x7FF, "size": 2}}}, "outside the console's RAM"),
+        ({"variables": {"x": {"address": 1, "encoding": "tiles"}}}, "zero goes together"),
+        ({"bonuses": [{"when": {"variable": "x", "above": 0}, "reward": 1}]}, "no variable 'x'"),
         ({"variables": {"x": True}}, "not a switch"),
         ({"variables": {"x": {"address": [1, 2], "size": 2}}}, "not both"),
         ({"variables": {"choice": 1}}, "is taken"),

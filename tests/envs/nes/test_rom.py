@@ -1,3 +1,6 @@
+import dataclasses
+import gzip
+import hashlib
 import warnings
 import zipfile
 
@@ -7,7 +10,16 @@ from hypothesis import strategies as st
 
 from simdeck import ConfigError, make
 from simdeck.envs.nes import NesEnv
-from tests.envs.nes.helpers import CATCH, EFP, needs_efp, random_actions, trace, unknown_rom
+from tests.envs.nes.helpers import (
+    CATCH,
+    EFP,
+    cartridge,
+    copy_byte,
+    needs_efp,
+    random_actions,
+    trace,
+    unknown_rom,
+)
 
 ROM = CATCH.read_bytes()
 
@@ -19,9 +31,10 @@ def zipped(path, files):
     return path
 
 
-def test_a_rom_as_people_keep_it_plays_the_same(nes, tmp_path):
+@pytest.mark.parametrize("engine", ["libretro", "native"])
+def test_a_rom_as_people_keep_it_plays_the_same(nes, tmp_path, engine):
     def play(**options):
-        env = nes(**options)
+        env = nes(engine=engine, **options)
         env.reset(seed=0)
         return env.metadata["render_fps"], trace(env, random_actions(20))
 
@@ -30,6 +43,11 @@ def test_a_rom_as_people_keep_it_plays_the_same(nes, tmp_path):
         "no ending": ROM,
         "signed.nes": ROM[:7] + b"DiskDude!" + ROM[16:],
         "nes2.nes": ROM[:7] + b"\x08" + ROM[8:],
+        "exponent.nes": ROM[:4] + bytes([14 << 2, 13 << 2, 0, 8, 0, 0xFF]) + ROM[10:],
+        "titled.nes": ROM + b"Catch".ljust(127),
+        "trainer.nes": ROM[:6] + b"\x04" + ROM[7:16] + b"\x60" * 512 + ROM[16:],
+        "playchoice.nes": ROM[:7] + b"\x02" + ROM[8:] + bytes(0x2020),
+        "game.nes.gz": gzip.compress(ROM),
     }
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
@@ -39,9 +57,25 @@ def test_a_rom_as_people_keep_it_plays_the_same(nes, tmp_path):
         assert play(rom=file) == expected, file
 
 
-def test_a_pal_header_gives_fifty_frames_a_second(nes, tmp_path):
-    (tmp_path / "pal.nes").write_bytes(ROM[:9] + b"\x01" + ROM[10:])
-    assert nes(rom=tmp_path / "pal.nes").metadata["render_fps"] == 50
+@pytest.mark.parametrize("engine", ["libretro", "native"])
+def test_a_program_of_an_odd_size_starts_from_its_last_bank(nes, tmp_path, engine):
+    rom = cartridge(tmp_path / "a.nes", copy_byte(0xE100, 0), mapper=2, program_kib=96)
+    env = nes(rom=rom, game={}, engine=engine)
+    env.reset()
+    assert env.ram[0] == 11
+
+
+def test_a_definition_or_snapshot_may_know_a_padded_rom_by_the_hash_of_all_of_it(nes, tmp_path):
+    (tmp_path / "a.nes").write_bytes(ROM + bytes(128))
+    whole = hashlib.sha1(ROM[16:] + bytes(128)).hexdigest()
+    env = nes(rom=tmp_path / "a.nes", game={"sha1": whole})
+    env.reset()
+    env.reset(options={"state": dataclasses.replace(env.snapshot(), rom_sha1=whole)})
+
+
+def test_a_definition_without_a_reward_is_warned_of():
+    with pytest.warns(UserWarning, match="every reward is 0: its definition has none"):
+        NesEnv(rom=CATCH, game={}).close()
 
 
 @pytest.mark.parametrize(
@@ -54,13 +88,18 @@ def test_a_pal_header_gives_fifty_frames_a_second(nes, tmp_path):
         (ROM[:6] + b"\x04" + ROM[7:], "declares 25,104 bytes"),
         (ROM[:4] + b"\0" + ROM[5:], "declares no program"),
         (b"PK\x03\x04 and no more", "cannot unzip"),
+        (ROM[16:], "no iNES header"),
+        (b"UNIF" + bytes(99), "UNIF image"),
+        (b"7z\xbc\xaf\x27\x1c", "unpack it first"),
+        (ROM[:7] + b"\x08\x0e" + ROM[9:], "mapper 3584; the option `core`"),
+        (ROM[:4] + b"\x03" + ROM[5:] + bytes(0x8000), "NROM-368"),
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_a_broken_file_is_named_with_its_fault(tmp_path, content, message):
     (tmp_path / "bad.nes").write_bytes(content)
     with pytest.raises(ConfigError, match=message) as error:
-        NesEnv(rom=tmp_path / "bad.nes")
+        NesEnv(rom=tmp_path / "bad.nes", game={})
     assert "bad.nes" in str(error.value)
 
 

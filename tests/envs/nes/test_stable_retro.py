@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import itertools
 import json
 import shutil
 
@@ -150,15 +151,45 @@ def test_a_rom_that_matches_a_lua_definition_plays_and_says_why_it_has_no_reward
     assert env.reset()[1]["lives"] == 3
 
 
-@pytest.mark.parametrize(
-    "scenario",
-    [
-        "{",
-        '{"rewards": []}',
-        '{"reward": {"variables": {"score": {"measurement": "absolute"}}}}',
-        '{"done": {"variables": {"lives": {"op": "negative-equal"}}}}',
-    ],
-)
+def test_every_type_and_operation_agrees_with_stable_retro(tmp_path):
+    random = np.random.default_rng(0)
+    types = ["|u1", "|i1", "<i2", ">d3", "=n2", "><u4", "<>u4", ">=d3", "<=i4", "<>n5", "|x1"]
+    info = {f"v{n}": {"address": 8 * n, "type": kind} for n, kind in enumerate(types)}
+    unreadable = {"far": {"address": 0x900, "type": "|u1"}, "wide": {"address": 0, "type": "<u9"}}
+    (tmp_path / "data.json").write_text(json.dumps({"info": info | unreadable}))
+    operations = ["equal", "negative-equal", "not-equal", "less-than", "greater-than", "less-or-equal"]
+    operations += ["greater-or-equal", "nonzero", "zero", "positive", "negative", "sign", "unheard-of"]
+    emulator = peer.RetroEmulator(str(CATCH))
+    try:
+        for op, measurement in itertools.product(operations, ["absolute", "delta"]):
+            test = {"op": op, "reference": 1, "measurement": measurement}
+            reward = {"variables": {"v1": test | {"reward": 2, "penalty": 3}}}
+            scenario = {"reward": reward} if measurement == "delta" else {"rewards": [reward, {}]}
+            scenario |= {"done": {"variables": {"v1": test}}, "actions": [[[], ["A"], ["A"]], [["B"], ["C"]]]}
+            (tmp_path / "scenario.json").write_text(json.dumps(scenario))
+            compare(tmp_path, emulator, random)
+    finally:
+        del emulator
+
+
+@pytest.mark.parametrize("missing", ["scenario.json", "data.json scenario.json", "metadata.json", "rom.sha"])
+def test_a_folder_may_lack_files(nes, integration, missing):
+    for name in missing.split():
+        (integration / name).unlink()
+    assert nes(game=integration).reset()[1]["choice"]["state"] == (
+        "power_on" if "meta" in missing else "Level1"
+    )
+
+
+def test_a_folder_may_have_variables_in_the_cartridge_or_with_reserved_names(nes, integration):
+    info = {"episode": {"address": LIVES, "type": "|u1"}, "slot": {"address": 0x6020, "type": "|u1"}}
+    (integration / "data.json").write_text("\ufeff" + json.dumps({"info": info}), encoding="utf-8")
+    (integration / "scenario.json").write_text("{}")
+    (integration / "metadata.json").write_text('{"default_player_state": ["Level1", "Other"]}')
+    assert nes(game=integration).reset()[1] == {"episode_": 3, "slot": 0, "choice": {"state": "Level1"}}
+
+
+@pytest.mark.parametrize("scenario", ["{", '{"reward": {"variables": {"unknown": {"reward": 1}}}}'])
 def test_what_cannot_be_converted_is_refused(integration, scenario):
     (integration / "scenario.json").write_text(scenario)
     with pytest.raises(ConfigError, match="Catch-Nes-v0"):

@@ -1,0 +1,105 @@
+"""A console at power-on, and its state as bytes.
+
+A state is `MAGIC`, the `SAVED_NUMBERS` as little-endian 64-bit integers, the `SAVED_BYTES`, and the RAMs.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simdeck.envs.nes.native import apu, console, cpu, mappers, ppu
+from simdeck.envs.nes.native.console import CONSOLE, CYCLE_DOTS, LINE_DOTS, NEVER, SAVED_BYTES, SAVED_NUMBERS
+from simdeck.envs.nes.rom import TRAINER_OFFSET, Rom, mirrored
+
+Consoles = NDArray[Any]
+"""An array of one `CONSOLE`."""
+
+MAGIC = b"simdeck nes 1\n\0\0"
+_FIELDS: Any = CONSOLE.fields
+_PARTS = [
+    slice(start, start + size)
+    for start, size in (
+        (0, 8 * len(SAVED_NUMBERS)),
+        (_FIELDS["banks"][1], sum(SAVED_BYTES.values())),
+        (_FIELDS["memory"][1], console.WRITABLE_END),
+    )
+]
+_STATE_BYTES = len(MAGIC) + sum(part.stop - part.start for part in _PARTS)
+_LOWEST, _HIGHEST = np.array(list(SAVED_NUMBERS.values())).T
+_CYCLE, _EVENT_DOT, _FRAME_STEP_AT, _DMC_EMPTY_AT = map(
+    list(SAVED_NUMBERS).index, ("cycle", "event_dot", "frame_step_at", "dmc_empty_at")
+)
+_FRAME_CYCLES = 30_000
+_TILE_RAM_BYTES = 0x2000
+_TRAINER_PLACE = console.CARTRIDGE_RAM + TRAINER_OFFSET
+
+
+def power_on(rom: Rom, like_fceumm: bool) -> Consoles:
+    """A console as FCEUmm switches one on: RAM full of $FF, and no vertical blank for two frames."""
+    consoles = np.zeros(1, CONSOLE)
+    c = consoles[0]
+    _insert(c, rom)
+    for name in "nmi_at", "hit_dot", "frame_irq_at", "dmc_irq_at", "mapper_irq_at":
+        c[name] = NEVER
+    c["sp"], c["flags"], c["result"], c["i_changed_at"] = 0xFD, cpu.I_FLAG, 1, -1
+    c["line"], c["event"], c["event_dot"] = ppu.LINES, ppu.VBLANK_START, LINE_DOTS + 1
+    c["event_dot"] += ppu.FCEUMM_LAG_DOTS * like_fceumm
+    c["vblank_dot"], c["warm_up_frames"], c["odd_frame"] = -LINE_DOTS, 2, 1
+    c["like_fceumm"], c["frame_step_at"] = like_fceumm, apu.HALF_FRAME_CYCLES + 1
+    if like_fceumm:  # Its frame counter starts a quarter before its end.
+        c["frame_step"], c["frame_step_at"] = apu.BEFORE_END, apu.QUARTER_FRAME_CYCLES
+    c["dmc_length"], c["dmc_empty_at"] = 1, 7 * apu.DMC_BIT_CYCLES[0]
+    c["skips_idling"] = c["sprites_stale"] = 1
+    c["memory"][:0x800] = 0xFF
+    return consoles
+
+
+def _insert(c: Any, rom: Rom) -> None:
+    program, tiles = (np.frombuffer(mirrored(part), np.uint8) for part in (rom.program, rom.tiles))
+    memory = c["memory"]
+    memory[console.PROGRAM_ROM :][: len(program)] = program
+    memory[console.TILE_ROM :][: len(tiles)] = tiles
+    memory[console.TILE_RAM :][:_TILE_RAM_BYTES] = memory[console.UNCONNECTED :][:0x2000] = 0xFF
+    memory[_TRAINER_PLACE:][: len(rom.trainer)] = np.frombuffer(rom.trainer, np.uint8)
+    c["mapper"], c["program_mask"] = rom.mapper, len(program) - 1
+    c["tiles"] = console.TILE_ROM if len(tiles) else console.TILE_RAM
+    c["tile_mask"] = (len(tiles) or _TILE_RAM_BYTES) - 1
+    asks_for_ram = (rom.has_battery or rom.trainer) and rom.mapper not in mappers.LATCH_AT_6000
+    c["io_end"] = 0x6000 if rom.mapper in mappers.WITH_RAM or asks_for_ram else 0x8000
+    wired = mappers.VERTICAL if rom.mirrors_vertically else mappers.HORIZONTAL
+    c["mirroring"] = mappers.FOUR_SCREENS if rom.has_four_screens else wired
+    c["shift"], c["mapper_written_at"] = mappers.MMC1_EMPTY_SHIFT, -1
+    first_banks = mappers.FIRST_BANKS.get(rom.mapper, ())
+    c["banks"][: len(first_banks)] = first_banks
+    places = (
+        [console.RAM] * 4 + [console.UNCONNECTED] * 8 + [console.CARTRIDGE_RAM + 0x800 * n for n in range(4)]
+    )
+    c["cpu_pages"][:16] = np.array(places) - 0x800 * np.arange(16)
+
+
+def save(consoles: Consoles) -> bytes:
+    raw = consoles.view(np.uint8)
+    return b"".join([MAGIC, *(raw[part].data for part in _PARTS)])
+
+
+def load(consoles: Consoles, state: bytes) -> bool:
+    """Whether the state was sound. If not, the console is unchanged."""
+    if len(state) != _STATE_BYTES or not state.startswith(MAGIC):
+        return False
+    if not _is_sound(np.frombuffer(state, "<i8", len(SAVED_NUMBERS), len(MAGIC))):
+        return False
+    raw, rest = consoles.view(np.uint8), np.frombuffer(state, np.uint8, offset=len(MAGIC))
+    for part in _PARTS:
+        size = part.stop - part.start
+        raw[part], rest = rest[:size], rest[size:]
+    consoles["sprites_stale"] = 1
+    return True
+
+
+def _is_sound(numbers: NDArray[np.int64]) -> bool:
+    """Besides their ranges, the timers must be near the CPU's clock, or catching up would never end."""
+    if ((numbers < _LOWEST) | (numbers > _HIGHEST)).any():
+        return False
+    timers = numbers[_EVENT_DOT] // CYCLE_DOTS, numbers[_FRAME_STEP_AT], numbers[_DMC_EMPTY_AT]
+    return all(abs(timer - numbers[_CYCLE]) <= _FRAME_CYCLES for timer in timers)

@@ -1,0 +1,1 @@
+"""What the commands `simdeck nes compare`, `play` and `search` run."""
