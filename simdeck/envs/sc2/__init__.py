@@ -1,11 +1,12 @@
-"""StarCraft II: DI-star's features, envs around them, and replays as datasets."""
+"""StarCraft II: DI-star's features, envs around them, SMAC's battles, and replays as datasets."""
 
 from simdeck.lazy import lazy_exports
 
 # Loaded on first use: looking up the registry must not import numba, protobuf or torch.
 _MODULES = {
     "SC2Env": "env",
-    "SC2MultiEnv": "multi",
+    "SC2MultiEnv": "env",
+    "SmacEnv": "smac.env",
     "make_action": "actions",
     "Measurements": "rewards",
     "DiscreteArmy": "discrete",
@@ -13,7 +14,7 @@ _MODULES = {
     "FeatureOptions": "features.options",
     "MalformedObservationError": "features.wire",
     "UnknownIdWarning": "features.ids",
-    "compute_battle_score": "features.score",
+    "compute_battle_score": "features.transformer",
     "fake_model_output": "features.fake_data",
     "fake_step_data": "features.fake_data",
     "ACTIONS": "features.tables",

@@ -8,14 +8,12 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from simdeck.core.step import Outcome
-from simdeck.envs.sc2.actions import END_OF_SELECTION, Action, make_action
-from simdeck.envs.sc2.features.schema import Array
-from simdeck.envs.sc2.match.clock import LOOPS_PER_SECOND
+from simdeck.envs.sc2.actions import END_OF_SELECTION, LOOPS_PER_SECOND, Action, make_action
+from simdeck.envs.sc2.features.schema import ENEMY, VISIBLE, Array
 from simdeck.envs.sc2.options import DiscreteOptions
 from simdeck.errors import ConfigError
 from simdeck.wrappers.base import PerAgent, Transform
 
-_ENEMY, _VISIBLE = 4, 1  # The protocol's `Alliance` and `DisplayType`.
 _MANY_UNITS = 16
 _FAR_CELLS = 16
 _LENGTH = 12
@@ -62,9 +60,7 @@ class DiscreteArmy(PerAgent[DiscreteOptions]):
     def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
         parts = observation_space.spaces if isinstance(observation_space, spaces.Dict) else {}
         if not {"entity_info", "spatial_info"} <= parts.keys():
-            raise ConfigError(
-                "it wraps the env sc2 or sc2_multi, before any change of its observation"
-            )
+            raise ConfigError("it wraps the env sc2 or sc2_multi, before any change of its observation")
         grid: Any = parts["spatial_info"]
         return _ArmyOrders(grid["height_map"].shape[1], self.options.delay)
 
@@ -117,7 +113,7 @@ def describe(entities: Mapping[str, Array], army: Array, home: complex, enemy_ba
     """The wrapper's observation. It holds no direction, so it reads the same from either base."""
     if not len(army):
         return np.zeros(_LENGTH, np.float32)
-    enemies = np.flatnonzero((entities["alliance"] == _ENEMY) & (entities["display_type"] == _VISIBLE))
+    enemies = np.flatnonzero((entities["alliance"] == ENEMY) & (entities["display_type"] == VISIBLE))
     own, theirs = (entities["x"][rows] + 1j * entities["y"][rows] for rows in (army, enemies))
     own_health, their_health = (entities["health_ratio"][rows].tolist() for rows in (army, enemies))
     centre, journey = own.mean(), max(abs(enemy_base - home), 1.0)

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from simdeck.envs.sc2.options import DiscreteOptions, SC2MultiOptions, SC2Options
+from simdeck.envs.sc2.smac.options import SmacOptions
 from simdeck.registry import Engine, EnvRecord, Record, Requirements
 
 _REQUIRES = Requirements(
-    modules=("s2clientprotocol", "websockets"),
-    packages=("pys2clientprotocol>=1.0.2", "websockets>=15"),
+    modules=("s2clientprotocol", "websockets", "mpyq"),
+    packages=("pys2clientprotocol>=1.0.2", "websockets>=15", "mpyq>=0.2.5"),
     extra="sc2",
 )
 _SINGLE = EnvRecord(
@@ -21,19 +22,28 @@ _SINGLE = EnvRecord(
     ),
     policies={"scripted": "simdeck.envs.sc2.scripted:FocusFire"},
     measures={"win": "win", "battle_score": "battle_score"},
+    wrappers=("sc2_discrete",),
 )
 
 RECORDS = {
     "sc2": replace(
         _SINGLE,
-        commands={"sc2": "simdeck.envs.sc2.replays.cli:app"},
-        doctor="simdeck.envs.sc2.client.doctor:faults",
+        commands={"sc2": "simdeck.envs.sc2.cli:app"},
+        doctor="simdeck.envs.sc2.doctor:faults",
     ),
     "sc2_multi": replace(
         _SINGLE,
-        target="simdeck.envs.sc2.multi:SC2MultiEnv",
+        target="simdeck.envs.sc2.env:SC2MultiEnv",
         options=SC2MultiOptions,
         summary="StarCraft II for two agents, with DI-star's observations and actions.",
+    ),
+    "smac": EnvRecord(
+        target="simdeck.envs.sc2.smac.env:SmacEnv",
+        options=SmacOptions,
+        summary="SMAC's battles in StarCraft II, with an agent for each unit.",
+        engines=_SINGLE.engines,
+        policies={"scripted": "simdeck.envs.sc2.smac.scripted:FocusWeakest"},
+        measures={"won": "won", "dead_allies": "dead_allies", "dead_enemies": "dead_enemies"},
     ),
 }
 WRAPPERS = {

@@ -7,10 +7,10 @@ import numpy as np
 from s2clientprotocol import common_pb2, raw_pb2
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
+from simdeck.envs.sc2.actions import LOOPS_PER_SECOND
 from simdeck.envs.sc2.client.api import Frame
 from simdeck.envs.sc2.client.interface import map_size
 from simdeck.envs.sc2.features.schema import Array
-from simdeck.envs.sc2.match.clock import LOOPS_PER_SECOND
 
 WIDTH, HEIGHT = 640, 512
 _BANNER = 32

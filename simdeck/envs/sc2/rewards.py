@@ -6,14 +6,14 @@ from typing import Any
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from simdeck.envs.sc2.client.api import Frame
+from simdeck.envs.sc2.features.transformer import VESPENE_WEIGHT
 
 _OUTCOMES: dict[int, int] = {sc_pb.Victory: 1, sc_pb.Defeat: -1}
-_GAS_WEIGHT = 1.5
 
 
 @dataclass(frozen=True)
 class Measurements:
-    """One player's standing. A user's `reward(previous, current)` is given two of these.
+    """What is measured of one player at one step. A user's `reward(previous, current)` is given two of these.
 
     >>> def reward(previous, current):
     ...     return current.outcome + (current.damage_dealt - previous.damage_dealt) / 1000
@@ -43,7 +43,7 @@ def measure(frame: Frame, battle_score: float, result: int | None) -> Measuremen
         outcome=_OUTCOMES.get(result or 0, 0),
         score=frame.score.score,
         battle_score=battle_score,
-        lost_score=_total(details.lost_minerals) + _GAS_WEIGHT * _total(details.lost_vespene),
+        lost_score=_total(details.lost_minerals) + VESPENE_WEIGHT * _total(details.lost_vespene),
         damage_dealt=details.total_damage_dealt.life + details.total_damage_dealt.shields,
         damage_taken=details.total_damage_taken.life + details.total_damage_taken.shields,
         minerals=player.minerals,
@@ -56,6 +56,11 @@ def measure(frame: Frame, battle_score: float, result: int | None) -> Measuremen
 def standard_reward(previous: Measurements, current: Measurements, battle_reward: float) -> float:
     traded = (current.battle_score - previous.battle_score) - (current.lost_score - previous.lost_score)
     return current.outcome + battle_reward * traded
+
+
+def score_reward(previous: Measurements, current: Measurements) -> float:
+    """The reward of a mini-game."""
+    return current.score - previous.score
 
 
 def _total(categories: Any) -> float:

@@ -16,25 +16,26 @@ from simdeck.standins.sc2.commands import SOLDIER_ABILITIES, obey
 from simdeck.standins.sc2.terrain import BASES, HEIGHT, MAP_NAME, WIDTH
 from simdeck.standins.sc2.units import ARMIES
 from simdeck.standins.sc2.view import View, unit_data
-
-_END_OF_TIME_LOOPS = 1 << 19
+from simdeck.standins.sc2.world import END_OF_TIME_LOOPS, RefusedError
 
 
 @dataclass(frozen=True)
 class Player:
+    """One side of the arena."""
+
     race: Any
     difficulty: Any = None
     """None for a participant."""
 
 
 class Arena:
-    """A game is fixed by its seed, its players and their actions, and a replay holds just those."""
+    """One game in the arena. It is fixed by its seed, players and actions, and a replay holds just those."""
 
     def __init__(self, seed: int, players: Sequence[Player], fog: bool) -> None:
-        chance = random.Random(seed)
+        rng = random.Random(seed)
         self._seed = seed
         self._players = dict(enumerate(players, start=1))
-        drawn = {player: chance.choice(sorted(ARMIES)) for player in self._players}
+        drawn = {player: rng.choice(sorted(ARMIES)) for player in self._players}
         self._races: dict[int, Any] = {
             player: each.race if each.race in ARMIES else drawn[player]
             for player, each in self._players.items()
@@ -43,12 +44,12 @@ class Arena:
         for player, each in self._players.items():
             army = ARMIES[self._races[player]]
             armies[player] = [army.hall, *bot.handicap(army.soldiers, each.difficulty or sc_pb.Medium)]
-        self._battle = Battle(chance.sample(BASES, 2), armies, chance, fog)
+        self._battle = Battle(rng.sample(BASES, 2), armies, rng, fog)
         self._views = {player: View(self._battle, player) for player in self._players}
         self._results: dict[int, Any] = {}
         self._log: list[tuple[int, sc_pb.Action]] = []
         self._script: deque[tuple[int, sc_pb.Action]] = deque()
-        self._last_loop = _END_OF_TIME_LOOPS
+        self._last_loop = END_OF_TIME_LOOPS
         self._final_results: dict[int, Any] = dict.fromkeys(self._players, sc_pb.Tie)
         self.loop = 0
 
@@ -133,6 +134,9 @@ class Arena:
             view.new_actions.append(done)
             self._log.append((player, done))
         return result
+
+    def kill(self, tags: Sequence[int]) -> None:
+        raise RefusedError("", "the stand-in does not implement debug on this map")
 
     def abilities(self, player: int, tag: int) -> Sequence[int]:
         unit = self._battle.units.get(tag)

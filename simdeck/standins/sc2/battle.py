@@ -22,7 +22,7 @@ _ALARM_LOOPS = 32
 
 
 class Verb(IntEnum):
-    """The values are the abilities that the game shows in a unit's orders."""
+    """The kinds of order. The values are the abilities that the game shows for them."""
 
     MOVE = 16
     HOLD = 18
@@ -31,6 +31,8 @@ class Verb(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Order:
+    """What a unit has been told to do, and where or to whom."""
+
     verb: Verb
     point: complex | None = None
     target: "Unit | None" = None
@@ -38,6 +40,8 @@ class Order:
 
 @dataclass(eq=False, slots=True)
 class Unit:
+    """A soldier or a town hall."""
+
     tag: int
     owner: int
     kind: Kind
@@ -57,6 +61,8 @@ class Unit:
 
 @dataclass
 class Side:
+    """One player's units and losses."""
+
     hall: Unit
     units: list[Unit]
     lost: list[Unit] = field(default_factory=list)
@@ -73,16 +79,16 @@ class Side:
 
 
 class Battle:
-    """Players 1 and 2, each with a base and the kinds of its units, the town hall first."""
+    """The units of players 1 and 2. Each has a base and an army of some kinds, with the town hall first."""
 
     def __init__(
-        self, bases: Sequence[complex], armies: Mapping[int, Sequence[Kind]], chance: random.Random, fog: bool
+        self, bases: Sequence[complex], armies: Mapping[int, Sequence[Kind]], rng: random.Random, fog: bool
     ) -> None:
         self.loop = 0
         self.fog = fog
         self.units: dict[int, Unit] = {}
         self.sides = {
-            player: self._muster(player, base, kinds, chance)
+            player: self._muster(player, base, kinds, rng)
             for (player, kinds), base in zip(armies.items(), bases, strict=True)
         }
 
@@ -120,13 +126,13 @@ class Battle:
             self.sides[dead.owner].units.remove(dead)
             self.sides[dead.owner].lost.append(dead)
 
-    def _muster(self, player: int, base: complex, kinds: Sequence[Kind], chance: random.Random) -> Side:
+    def _muster(self, player: int, base: complex, kinds: Sequence[Kind], rng: random.Random) -> Side:
         forward = (CENTRE - base) / abs(CENTRE - base)
         units = []
         for index, kind in enumerate(kinds):
             rank, file = divmod(index - 1, _RANK_WIDTH)
             place = complex(rank, file - _RANK_WIDTH // 2) * _MUSTER_SPACING + _MUSTER_DISTANCE
-            place += complex(chance.uniform(-0.3, 0.3), chance.uniform(-0.3, 0.3))
+            place += complex(rng.uniform(-0.3, 0.3), rng.uniform(-0.3, 0.3))
             tag = _FIRST_TAG + _TAG_STEP * len(self.units)
             position = base + place * forward if kind.weapon else base
             self.units[tag] = Unit(tag, player, kind, position, kind.health, kind.shield, heading=forward)

@@ -1,68 +1,111 @@
 """From a map or a replay in a request to the world that plays it."""
 
 import json
-from collections.abc import Callable
+import random
+from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
+from google.protobuf.json_format import ParseError
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
+from simdeck.envs.sc2.replays.version import MAX_REPLAY_BYTES, replay_build
+from simdeck.envs.sc2.smac.options import STAND_IN_MAPS
+from simdeck.errors import ConfigError
+from simdeck.standins.sc2 import beacon
 from simdeck.standins.sc2.arena import Arena
 from simdeck.standins.sc2.match import Match
 from simdeck.standins.sc2.playback import Playback
+from simdeck.standins.sc2.solo import SoloWorld
 from simdeck.standins.sc2.terrain import MAP_NAME
 from simdeck.standins.sc2.world import RefusedError, World
+from simdeck.stored import Format, read_limited
 
-MAP_PATH = f"{MAP_NAME}.SC2Map"
-_REPLAY_FORMAT = 1
+MAP_PATHS = (
+    f"{MAP_NAME}.SC2Map",
+    f"mini_games/{beacon.MAP_NAME}.SC2Map",
+    *(f"SMAC_Maps/{name}.SC2Map" for name in STAND_IN_MAPS),
+)
+_REPLAY_FORMAT = Format("a replay of the stand-in", max_bytes=MAX_REPLAY_BYTES)
+_UNREADABLE = "ParsingError", "Could not open initData for the replay"  # The game's words.
 
 
 def create_match(request: sc_pb.RequestCreateGame) -> Match:
-    """The map is the arena, or the path of a folder of recorded frames."""
+    """The map is known by its name, or is the path of recorded frames."""
     if request.WhichOneof("Map") is None:
         raise RefusedError("MissingMap", "name a map")
     if request.realtime:
         raise RefusedError("InvalidPlayerSetup", "the stand-in has no real-time mode")
-    setups = dict(enumerate(request.player_setup, start=1))
-    participants = [player for player, setup in setups.items() if setup.type == sc_pb.Participant]
+    types = [setup.type for setup in request.player_setup]
+    participants = [player for player, kind in enumerate(types, start=1) if kind == sc_pb.Participant]
     if not participants:
         raise RefusedError("MissingPlayerSetup", "no player is a participant")
     path = request.local_map.map_path or request.battlenet_map_name
-    if PureWindowsPath(path).stem == MAP_NAME and not Path(path).is_absolute():
-        if len(setups) != 2 or any(setup.type == sc_pb.Observer for setup in setups.values()):
+    if Path(path).is_absolute() and Path(path).exists():
+        recorded = Playback(Path(path), "InvalidMapData").players
+        if len(recorded) < len(participants):
+            raise RefusedError("InvalidPlayerSetup", f"{path} has the frames of only one player")
+        return Match(recorded[: len(participants)], lambda joined: Playback(Path(path), "LaunchError"))
+    name, sent_map = PureWindowsPath(path).stem, path if request.local_map.map_data else ""
+    if name == MAP_NAME:
+        if len(types) != 2 or sc_pb.Observer in types:
             raise RefusedError("InvalidPlayerSetup", "the arena takes two players")
-        return Match(participants, lambda joined: Arena.create(request, joined))
-    if not Path(path).is_absolute() or not Path(path).is_dir():
-        raise RefusedError("InvalidMapPath", f"{path} is neither {MAP_PATH} nor a folder of recorded frames")
-    recorded = Playback(Path(path), "InvalidMapData").players
-    if len(recorded) < len(participants):
-        raise RefusedError("InvalidPlayerSetup", f"{path} has the frames of only one player")
-    return Match(recorded[: len(participants)], lambda joined: Playback(Path(path), "LaunchError"))
+        return Match(participants, lambda joined: Arena.create(request, joined), sent_map)
+    if name not in (beacon.MAP_NAME, *STAND_IN_MAPS):
+        raise RefusedError(
+            "InvalidMapPath", f"{path} is not one of {', '.join(MAP_PATHS)}, nor recorded frames"
+        )
+    if types != [sc_pb.Participant, *[sc_pb.Computer] * (name in STAND_IN_MAPS)]:
+        raise RefusedError(
+            "InvalidPlayerSetup", f"{name} takes one agent{' and a bot' * (name in STAND_IN_MAPS)}"
+        )
+    seeds = random.Random(
+        request.random_seed if request.HasField("random_seed") else None
+    )  # For restarts too.
+    return Match(participants, lambda joined: _solo_world(name)(name, seeds.getrandbits(32)), sent_map)
 
 
-def save_replay(world: World) -> bytes:
-    return json.dumps({"format": _REPLAY_FORMAT, **world.replay()}).encode()
+def _solo_world(map_name: str) -> type[SoloWorld]:
+    if map_name == beacon.MAP_NAME:
+        return beacon.Beacon
+    from simdeck.standins.sc2.smac.skirmish import Skirmish  # numba is slow to import.
+
+    return Skirmish
 
 
-def open_replay(request: sc_pb.RequestStartReplay | sc_pb.RequestReplayInfo) -> World:
-    """The replay is a folder of recorded frames, or what `save_replay` returned."""
+def save_replay(match: Match) -> bytes:
+    header = {"format": _REPLAY_FORMAT.number, "map_path": match.sent_map, "names": match.player_names}
+    return json.dumps(header | match.world.replay()).encode()
+
+
+def open_replay(
+    request: sc_pb.RequestStartReplay | sc_pb.RequestReplayInfo, base_build: int
+) -> tuple[World, str]:
+    """The world of recorded frames or of what `save_replay` gave, and the path of the map that it needs."""
     if request.WhichOneof("replay") is None:
         raise RefusedError("MissingReplay", "name a replay")
-    if request.HasField("replay_data"):
-        return _load(lambda: request.replay_data)
     path = Path(request.replay_path)
-    return Playback(path, "InvalidReplayData") if path.is_dir() else _load(path.read_bytes)
-
-
-def _load(read: Callable[[], bytes]) -> World:
+    if request.HasField("replay_path") and path.is_dir():
+        return Playback(path, "InvalidReplayData"), ""
     try:
-        saved = json.loads(read())
-        if saved["format"] > _REPLAY_FORMAT:
-            raise RefusedError("InvalidReplayData", f"format {saved['format']} needs a newer simdeck")
-        if "recording" in saved:
-            return Playback(Path(saved["recording"]), "InvalidReplayData")
-        return Arena.from_replay(saved)
-    except OSError as error:
+        data = (
+            request.replay_data if request.HasField("replay_data") else read_limited(path, MAX_REPLAY_BYTES)
+        )
+    except ConfigError as error:
         raise RefusedError("InvalidReplayPath", str(error)) from None
-    except (ValueError, KeyError, TypeError):
-        details = "the stand-in plays only its own replays and folders of recorded frames"
+    if base_build and (build := replay_build(data)) and build.base_build != base_build:
+        raise RefusedError(*_UNREADABLE)
+    try:
+        return _REPLAY_FORMAT.parse(data, "the file", _load)
+    except (ConfigError, ParseError) as error:
+        details = f"{error}. The stand-in plays only its own replays and folders of recorded frames"
         raise RefusedError("InvalidReplayData", details) from None
+
+
+def _load(saved: Mapping[str, Any]) -> tuple[World, str]:
+    if any("_" in name for name in saved.get("names", ())):  # As is reported of the game.
+        raise RefusedError(*_UNREADABLE)
+    if "recording" in saved:
+        return Playback(Path(saved["recording"]), "InvalidReplayData"), ""
+    world = _solo_world(saved["map"]).from_replay(saved) if "map" in saved else Arena.from_replay(saved)
+    return world, str(saved.get("map_path", ""))

@@ -9,11 +9,11 @@ from s2clientprotocol import error_pb2, raw_pb2
 from simdeck.standins.sc2.battle import Battle, Order, Unit, Verb
 from simdeck.standins.sc2.terrain import HEIGHT, WIDTH
 
-_SMART = 1
-_STOPS = (4, 3665)
+SMART = 1
+STOPS = (4, 3665)
 # Each ability has a specific id, which the game reports, and a general one, which it also takes.
-_VERBS = {16: Verb.MOVE, 3794: Verb.MOVE, 18: Verb.HOLD, 3793: Verb.HOLD, 23: Verb.ATTACK, 3674: Verb.ATTACK}
-SOLDIER_ABILITIES = (_SMART, _STOPS[0], *map(int, Verb))
+VERBS = {16: Verb.MOVE, 3794: Verb.MOVE, 18: Verb.HOLD, 3793: Verb.HOLD, 23: Verb.ATTACK, 3674: Verb.ATTACK}
+SOLDIER_ABILITIES = (SMART, STOPS[0], *map(int, Verb))
 _MOST_ORDERS = 32
 
 
@@ -27,9 +27,9 @@ def obey(battle: Battle, player: int, command: raw_pb2.ActionRawUnitCommand, kno
     if not own:
         return error_pb2.YouCantControlThatUnit
     soldiers = [unit for unit in own if unit.kind.weapon]
-    if not soldiers or command.ability_id not in (_SMART, *_STOPS, *_VERBS):
+    if not soldiers or command.ability_id not in (SMART, *STOPS, *VERBS):
         return error_pb2.NotSupported
-    if command.ability_id in _STOPS:
+    if command.ability_id in STOPS:
         for unit in () if command.queue_command else soldiers:
             unit.orders.clear()
         return error_pb2.Success
@@ -45,7 +45,7 @@ def obey(battle: Battle, player: int, command: raw_pb2.ActionRawUnitCommand, kno
 
 
 def _order(battle: Battle, player: int, command: raw_pb2.ActionRawUnitCommand, known: Container[Unit]) -> Any:
-    verb = _VERBS.get(command.ability_id)
+    verb = VERBS.get(command.ability_id)
     if verb is Verb.HOLD:
         return Order(verb)
     if command.HasField("target_unit_tag"):

@@ -11,11 +11,21 @@ _PATIENCE_S = 300.0
 
 
 class Match:
-    """`participants` are the ids of the players that connect; `make` takes what they joined with."""
+    """One game, and the clients that play it.
+
+    Args:
+        participants: The ids of the players that connect.
+        make: Makes the world from the requests that they joined with.
+        sent_map: The map's path if its data came in the request, so that a replay needs it again.
+    """
 
     def __init__(
-        self, participants: Sequence[int], make: Callable[[dict[int, sc_pb.RequestJoinGame]], World]
+        self,
+        participants: Sequence[int],
+        make: Callable[[dict[int, sc_pb.RequestJoinGame]], World],
+        sent_map: str = "",
     ) -> None:
+        self.sent_map = sent_map
         self.participants = participants
         self.lock = threading.Condition()
         self._make = make
@@ -27,6 +37,10 @@ class Match:
     def world(self) -> World:
         assert self._world is not None
         return self._world
+
+    @property
+    def player_names(self) -> list[str]:
+        return [request.player_name for _, request in sorted(self._joined.items())]
 
     def join(self, player: int, request: sc_pb.RequestJoinGame) -> None:
         """Returns once all have joined."""

@@ -47,6 +47,8 @@ def put_image(image: common_pb2.ImageData, grid: Grid, bits: int) -> None:
 
 
 class Minimap:
+    """One player's minimap layers, and the cells that it has explored."""
+
     def __init__(self, battle: Battle, player: int) -> None:
         self._battle = battle
         self._player = player

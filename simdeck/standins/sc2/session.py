@@ -1,8 +1,10 @@
 """The protocol's state machine, for one player."""
 
+import socket
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -10,6 +12,7 @@ from s2clientprotocol import query_pb2
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from simdeck.envs.sc2.client.connection import Connection
+from simdeck.envs.sc2.client.install import Build
 from simdeck.processes import LOOPBACK
 from simdeck.standins.sc2 import catalog
 from simdeck.standins.sc2.match import Match
@@ -17,6 +20,9 @@ from simdeck.standins.sc2.transport import Answer, Endpoint
 from simdeck.standins.sc2.world import RefusedError
 
 GAME_VERSION = "simdeck stand-in"
+NO_BUILD = Build(0)
+_FIRST_BUILD_THAT_CROPS = 74071
+_ALREADY_ENDED = {"action": "Game has already ended", "step": "Not supported if game has already ended"}
 _HOST_PATIENCE_S = 300.0
 _RETRY_S = 0.005
 
@@ -34,6 +40,7 @@ _VALID_IN = {
     "observation": _LOADED,
     "step": _RUNNING,
     "action": (sc_pb.in_game,),
+    "debug": (sc_pb.in_game,),
     "data": _LOADED,
     "query": _LOADED,
     "save_replay": _LOADED,
@@ -43,7 +50,7 @@ _VALID_IN = {
     "ping": _ANY,
     "quit": _ANY,
 }
-_NEED_THE_WORLD = ("game_info", "observation", "step", "action", "data", "query", "save_replay")
+_NEED_THE_WORLD = ("game_info", "observation", "step", "action", "debug", "data", "query", "save_replay")
 
 
 class _MisuseError(Exception):
@@ -51,13 +58,25 @@ class _MisuseError(Exception):
 
 
 class Session:
-    """With two players, each has its own process, as in the game.
+    """Answers one client's requests.
 
-    The host runs the world, and gives the guest a second session on its game port. The guest's
-    process only relays to it.
+    With two players, each has its own process, as in the game. The host runs the world, and gives the guest
+    a second session on its game port. The guest's process only relays to it.
+
+    Args:
+        build: The build of the game that it poses as; by default none.
     """
 
-    def __init__(self, on_quit: Callable[[], None] = lambda: None, guest_of: Match | None = None) -> None:
+    def __init__(
+        self,
+        on_quit: Callable[[], None] = lambda: None,
+        guest_of: Match | None = None,
+        build: Build = NO_BUILD,
+    ) -> None:
+        self._build = build
+        self._result_is_late = False
+        self._udp_ports = ExitStack()
+        weakref.finalize(self, self._udp_ports.close)
         self._on_quit = on_quit
         self._is_guest = guest_of is not None
         self._match = guest_of
@@ -100,8 +119,8 @@ class Session:
     def _check_state(self, name: str) -> None:
         if name not in _VALID_IN:
             raise _MisuseError(f"the stand-in does not implement {name}")
-        if self._status == sc_pb.ended and name in ("step", "action"):
-            raise _MisuseError("Game has already ended")
+        if self._status == sc_pb.ended and name in _ALREADY_ENDED:
+            raise _MisuseError(_ALREADY_ENDED[name])
         two_players = self._match is not None and len(self._match.participants) > 1
         shared = two_players and name in ("create_game", "restart_game", "start_replay")
         if shared or self._status not in _VALID_IN[name]:
@@ -111,6 +130,7 @@ class Session:
     def _is_for_host(self, request: sc_pb.Request) -> bool:
         joins_another = request.join_game.HasField("server_ports") and self._match is None
         if self._host is None and joins_another:
+            self._hold_udp_ports(request.join_game.client_ports)
             self._host = _connect_to_host(request.join_game.server_ports.game_port)
         return self._host is not None
 
@@ -131,12 +151,23 @@ class Session:
             self._match.leave(self._player)
         if self._host is not None:
             self._host.close()
+        self._udp_ports.close()
         self._match = self._host = None
         self._status = sc_pb.launched
+
+    def _hold_udp_ports(self, port_sets: Iterable[sc_pb.PortSet]) -> None:
+        """The game talks to the other player on these. The stand-in only takes them, and talks over TCP."""
+        self._udp_ports.close()
+        try:
+            for port in (port for each in port_sets for port in (each.game_port, each.base_port)):
+                self._udp_ports.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind((LOOPBACK, port))
+        except (OSError, OverflowError) as error:
+            raise RefusedError("NetworkError", str(error)) from None
 
     def _open_game_port(self, request: sc_pb.RequestJoinGame) -> None:
         if not request.HasField("server_ports"):
             raise RefusedError("MissingPorts", "a game of two players needs server_ports")
+        self._hold_udp_ports([request.server_ports])
         old, port = self._game_port, request.server_ports.game_port
         if old is not None and old.port == port:
             return
@@ -157,6 +188,7 @@ class Session:
 
     def _create_game(self, request: sc_pb.RequestCreateGame) -> None:
         self._match, self._status = catalog.create_match(request), sc_pb.init_game
+        self._result_is_late = request.random_seed % 4 == 3
 
     def _join_game(self, request: sc_pb.RequestJoinGame) -> sc_pb.ResponseJoinGame:
         if self._match is None:
@@ -170,6 +202,8 @@ class Session:
         self._player = self._match.participants[self._is_guest]
         self._match.join(self._player, request)
         self._options, self._status = request.options, sc_pb.in_game
+        if 0 < self._build.base_build < _FIRST_BUILD_THAT_CROPS:
+            self._options.ClearField("raw_crop_to_playable_area")
         return sc_pb.ResponseJoinGame(player_id=self._player)
 
     def _restart_game(self, request: object) -> None:
@@ -177,7 +211,9 @@ class Session:
         self._status = sc_pb.in_game
 
     def _start_replay(self, request: sc_pb.RequestStartReplay) -> None:
-        world = catalog.open_replay(request)
+        world, map_path = catalog.open_replay(request, self._build.base_build)
+        if map_path and not request.map_data:
+            raise RefusedError("LaunchError", "Unable to open map.")
         player = request.observed_player_id
         if player not in [each.player_info.player_id for each in world.replay_info().player_info]:
             raise RefusedError("InvalidObservedPlayerId", f"the replay has no player {player}")
@@ -196,7 +232,11 @@ class Session:
     def _observation(self, request: sc_pb.RequestObservation) -> sc_pb.ResponseObservation:
         if request.disable_fog:
             raise _MisuseError("the stand-in lifts the fog only in create_game")
-        return self._playing.world.observe(self._player, self._options)
+        observation = self._playing.world.observe(self._player, self._options)
+        if self._result_is_late and observation.player_result:  # The game may end before it says who won.
+            self._result_is_late = False
+            observation.ClearField("player_result")
+        return observation
 
     def _step(self, request: sc_pb.RequestStep) -> sc_pb.ResponseStep:
         self._playing.step(self._player, request.count if request.HasField("count") else 1)
@@ -205,6 +245,11 @@ class Session:
     def _action(self, request: sc_pb.RequestAction) -> sc_pb.ResponseAction:
         world = self._playing.world
         return sc_pb.ResponseAction(result=[world.act(self._player, action) for action in request.actions])
+
+    def _debug(self, request: sc_pb.RequestDebug) -> None:
+        if not request.debug or not all(command.HasField("kill_unit") for command in request.debug):
+            raise _MisuseError("the stand-in does not implement debug, but for kill_unit")
+        self._playing.world.kill([tag for command in request.debug for tag in command.kill_unit.tag])
 
     def _data(self, request: object) -> sc_pb.ResponseData:
         return self._playing.world.data()
@@ -220,21 +265,27 @@ class Session:
         return response
 
     def _save_replay(self, request: object) -> sc_pb.ResponseSaveReplay:
-        return sc_pb.ResponseSaveReplay(data=catalog.save_replay(self._playing.world))
+        return sc_pb.ResponseSaveReplay(data=catalog.save_replay(self._playing))
 
     def _replay_info(self, request: sc_pb.RequestReplayInfo) -> sc_pb.ResponseReplayInfo:
-        info = catalog.open_replay(request).replay_info()
-        info.game_version = GAME_VERSION
+        world, map_path = catalog.open_replay(request, self._build.base_build)
+        info = world.replay_info()
+        info.game_version, info.local_map_path = GAME_VERSION, map_path
+        for player in info.player_info:  # The game does not say here which side is its bot.
+            player.player_info.ClearField("type")
         return info
 
     def _available_maps(self, request: object) -> sc_pb.ResponseAvailableMaps:
-        return sc_pb.ResponseAvailableMaps(local_map_paths=[catalog.MAP_PATH])
+        return sc_pb.ResponseAvailableMaps(local_map_paths=catalog.MAP_PATHS)
 
     def _save_map(self, request: object) -> None:
-        """Nothing is kept: the arena is known by its name."""
+        """Nothing is kept: a map is known by its name."""
 
     def _ping(self, request: object) -> sc_pb.ResponsePing:
-        return sc_pb.ResponsePing(game_version=GAME_VERSION, data_version="", data_build=0, base_build=0)
+        base_build, data_version = self._build.base_build, self._build.data_version
+        return sc_pb.ResponsePing(
+            game_version=GAME_VERSION, data_version=data_version, data_build=base_build, base_build=base_build
+        )
 
     def _quit(self, request: object) -> None:
         self._part()

@@ -17,7 +17,7 @@ _HANDOVER_S = 2.0
 
 
 class Endpoint:
-    """`attend` is entered for each client, and gives the function that answers its messages."""
+    """A listening port. `attend` is entered for each client, and gives the function that answers it."""
 
     def __init__(self, port: int, attend: Callable[[], AbstractContextManager[Answer]]) -> None:
         self.port = port

@@ -10,6 +10,8 @@ LOOPS_PER_SECOND = 16
 
 @dataclass(frozen=True, slots=True)
 class Weapon:
+    """How a type of unit attacks."""
+
     damage: float
     range: float
     cooldown_s: float
@@ -19,6 +21,8 @@ class Weapon:
 
 @dataclass(frozen=True, slots=True)
 class Kind:
+    """A type of unit."""
+
     id: int
     name: str
     health: float
@@ -57,6 +61,8 @@ KINDS = (MARINE, MARAUDER, ZERGLING, ROACH, ZEALOT, STALKER, COMMAND, HATCHERY, 
 
 @dataclass(frozen=True)
 class Army:
+    """What a race starts with in the arena."""
+
     hall: Kind
     soldiers: tuple[Kind, ...]
     """A bot of low difficulty loses units from the end; one of high difficulty gets more of the last."""

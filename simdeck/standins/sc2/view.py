@@ -16,6 +16,8 @@ _GROUND_Z = 8.0
 
 
 class View:
+    """Makes one player's observations, and remembers what it has scouted."""
+
     def __init__(self, battle: Battle, player: int) -> None:
         self.camera = battle.sides[player].hall.position
         self.new_actions: list[sc_pb.Action] = []

@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
+END_OF_TIME_LOOPS = 1 << 19
+
 
 class RefusedError(Exception):
     """A request failed. `code` names a value of its response's `Error` enum."""
@@ -15,6 +17,8 @@ class RefusedError(Exception):
 
 
 class World(Protocol):
+    """A game in progress, or a replay."""
+
     loop: int
 
     @property
@@ -31,6 +35,9 @@ class World(Protocol):
 
     def act(self, player: int, action: sc_pb.Action) -> Any:
         """Returns an `ActionResult`."""
+
+    def kill(self, tags: Sequence[int]) -> None:
+        """The debug command."""
 
     def abilities(self, player: int, tag: int) -> Sequence[int]: ...
 

@@ -1,4 +1,6 @@
+import os
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +16,7 @@ def closer():
 def new_game(closer):
     from tests.envs.sc2.rigs import WatchedGame
 
-    return lambda: closer(WatchedGame())
+    return lambda **session: closer(WatchedGame(**session))
 
 
 @pytest.fixture
@@ -29,3 +31,19 @@ def env_with(game, closer):
     from tests.envs.sc2.rigs import attached
 
     return lambda **options: closer(SC2Env(attached(game, **options)))
+
+
+def _copy_of(project, variable):
+    if not os.environ.get(variable):
+        pytest.skip(f"needs a copy of {project}; set {variable} to its folder")
+    return Path(os.environ[variable]).resolve(strict=True)
+
+
+@pytest.fixture(scope="session")
+def smac_copy():
+    return _copy_of("oxwhirl/smac at d6aab33", "SIMDECK_SMAC")
+
+
+@pytest.fixture(scope="session")
+def di_star_copy():
+    return _copy_of("opendilab/DI-star at 12b1c69", "SIMDECK_DISTAR")

@@ -13,16 +13,20 @@ from simdeck.standins.sc2.transport import Endpoint
 
 SMALL = {"spatial_size": (48, 64)}
 STAND_IN = f'exec {shlex.quote(sys.executable)} -m simdeck.standins.sc2 "$@"'
+POSING = f'build=${{0%/*}}\n{STAND_IN} -baseBuild "${{build##*Base}}"'
+"""A binary that poses as the build of the folder that it is in."""
 
 
 class WatchedGame:
     """`tamper(request, response)` may change a response before it is sent."""
 
-    def __init__(self):
+    def __init__(self, **session):
         self.port = free_ports()[0]
         self.requests = []
         self.tamper = None
-        self._session = Session()
+        self.map_path = None
+        """If set, the map that is played whichever is asked for."""
+        self._session = Session(**session)
         self._endpoint = Endpoint(self.port, lambda: nullcontext(self._answer))
 
     def sent(self, name):
@@ -34,6 +38,9 @@ class WatchedGame:
     def _answer(self, message):
         request = sc_pb.Request.FromString(message)
         self.requests.append(request)
+        if self.map_path and request.HasField("create_game"):
+            request.create_game.local_map.map_path = self.map_path
+            message = request.SerializeToString()
         answer = self._session.answer(message)
         if self.tamper is None:
             return answer

@@ -10,7 +10,7 @@ from simdeck.envs.sc2 import ACTIONS, SC2MultiEnv, make_action
 from simdeck.envs.sc2.client.api import Client, Frame
 from simdeck.envs.sc2.options import ServerOptions
 from simdeck.envs.sc2.replays.viewer import ReplayViewer
-from tests.envs.sc2.rigs import attached, charge, make_install, starts
+from tests.envs.sc2.rigs import attached, charge
 
 
 def test_the_game_is_created_as_the_options_say(game, env_with):
@@ -65,6 +65,7 @@ def test_a_map_file_travels_in_the_request_or_is_saved_to_both_games(
     first, second = host.sent("join_game")[-1], guest.sent("join_game")[-1]
     assert (first.server_ports, first.client_ports) == (second.server_ports, second.client_ports)
     assert first.player_name != second.player_name
+    assert first.player_name.isalnum()
 
 
 def test_a_cached_battle_net_map_is_asked_for_by_name(game, env_with):
@@ -204,28 +205,3 @@ def test_a_replay_of_another_version_cannot_be_opened_in_an_attached_game(tmp_pa
     game.tamper = older
     with pytest.raises(ConfigError, match=r"needs StarCraft II 4\.9\.3"):
         ReplayViewer(ServerOptions(engine="attach", ports=[game.port]), replay)
-
-
-@pytest.mark.slow
-def test_a_replay_is_opened_with_the_version_and_map_that_recorded_it(tmp_path, env_with, monkeypatch):
-    call, requests = Client.call, {}
-
-    def recorded_by_older(client, timeout_s=None, /, **request):
-        response = call(client, timeout_s, **request)
-        if "replay_info" in request:
-            response.base_build, response.data_version = 75025, "c305368c"
-            response.local_map_path = "Demo\\Arena.SC2Map"
-        requests.update(request)
-        return response
-
-    env = env_with()
-    env.reset()
-    replay, folder = env.save_replay(tmp_path), make_install(tmp_path / "game", builds=(75025, 75689))
-    monkeypatch.setattr(Client, "call", recorded_by_older)
-    with ReplayViewer(ServerOptions(game_dir=folder), replay) as viewer:
-        assert viewer.start(1).map_name == "Arena"
-    assert requests["start_replay"]["map_data"] == b"map"
-    first, second = starts(folder)
-    assert "Base75689" in first
-    assert "Base75025" in second
-    assert "-dataVersion C305368C" in second

@@ -1,3 +1,4 @@
+import copy
 import json
 
 import numpy as np
@@ -5,11 +6,12 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import data_equivalence
 
-from simdeck import ConfigError, make
+from simdeck import ConfigError, SimulatorError, make
 from simdeck.envs.sc2 import ACTIONS, SC2Env, make_action
 from simdeck.envs.sc2.options import ServerOptions
 from simdeck.envs.sc2.replays.viewer import ReplayViewer
 from simdeck.envs.sc2.scripted import FocusFire
+from simdeck.errors import BadResultError
 from simdeck.testing import check_env
 from tests.envs.sc2.rigs import attached, charge, play
 
@@ -145,7 +147,8 @@ def test_every_action_type_is_safe_to_send(game, env_with):
 
 
 @pytest.mark.parametrize(
-    "change", [{"delay": 128}, {"queued": -1}, {"action_type": 1.0}, {"selected_units": [1]}, {"speed": 1}]
+    "change",
+    [{"delay": 128}, {"queued": -1}, {"action_type": 1.0}, {"selected_units": [1] * 65}, {"speed": 1}],
 )
 def test_an_action_outside_the_space_names_its_field_and_changes_nothing(env_with, change):
     env = env_with()
@@ -253,3 +256,83 @@ def test_the_recorded_terran_game_plays_back_with_z_from_its_own_replay(test_dat
     assert all(step[0] in env.observation_space for step in steps)
     assert steps[0][0]["scalar_info"]["beginning_order"].any()
     assert env.render().shape == (512, 640, 3)
+
+
+def nan_reward(previous, current):
+    return float("nan")
+
+
+def test_a_reward_that_is_not_finite_is_an_error(env_with):
+    env = env_with(reward=f"{__file__}:nan_reward")
+    env.reset(seed=0)
+    with pytest.raises(BadResultError, match="not finite"):
+        env.step(make_action())
+
+
+def test_an_env_can_be_copied_only_while_no_game_runs(env_with):
+    env = env_with()
+    env.reset(seed=0)
+    with pytest.raises(SimulatorError, match=r"cannot be copied .* make a second env"):
+        copy.deepcopy(env)
+    env.close()
+    with copy.deepcopy(env) as twin:
+        assert twin.reset(seed=0)[1]["army_count"] == 9
+    with pytest.raises(ResetNeeded):
+        env.step(make_action())
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "limit"),
+    [("z_file", "z.json", 64), ("z_replay", "game.SC2Replay", 64), ("map", "Arena.SC2Map", 256)],
+)
+def test_a_huge_file_is_refused_unread(tmp_path, env_with, option, name, limit):
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(6 * 2**30)
+    with pytest.raises(ConfigError, match=f"{name}: larger than the limit of {limit} MiB"):
+        env_with(**{option: str(tmp_path / name)}).reset()
+
+
+@pytest.mark.parametrize("extra", [[], [7]])
+def test_step_takes_a_models_batch_of_one_with_a_short_selection_and_extra_units(game, env_with, extra):
+    env = env_with()
+    env.reset(seed=0)
+    action = {name: np.array([value]) for name, value in make_action("Stop_quick").items()}
+    action["selected_units"] = np.array([[2, 3, 10, 5]])  # The last row is left over from a longer selection.
+    extra_units = np.isin(np.arange(513), extra)[None].astype(np.float32)
+    output = {"action_info": action, "selected_units_num": np.array([3]), "extra_units": extra_units}
+    observation = env.step(output)[0]
+    assert np.flatnonzero(observation["entity_info"]["last_selected_units"]).tolist() == [2, 3, *extra]
+    assert len(game.sent("action")[0].actions[0].action_raw.unit_command.unit_tags) == 2 + len(extra)
+
+
+def test_the_last_selection_shows_units_that_are_not_ones_own_too(env_with):
+    env = env_with(fog=False)
+    env.reset(seed=0)
+    observation = env.step(make_action("Stop_quick", selected_units=[1, 12]))[0]
+    assert np.flatnonzero(observation["entity_info"]["last_selected_units"]).tolist() == [1, 12]
+
+
+@pytest.mark.parametrize(("enemy_types", "left"), [("ever_seen", 3), ("in_view", 1)])
+def test_enemy_types_are_remembered_or_only_those_in_view(env_with, enemy_types, left):
+    env = env_with(fog=False, bot={"difficulty": "very_easy"}, enemy_types=enemy_types)
+    last = play(env, lambda observation, info: charge(info))[-1][0]
+    assert (
+        last["scalar_info"]["enemy_unit_type_bool"].sum() == left
+    )  # The town hall, and two kinds of soldier.
+
+
+def test_z_is_blanked_after_its_last_loop_on_request(tmp_path, env_with):
+    starts = {start: [[[5], [3], [0], 10]] for start in (10 + 38 * 160, 53 + 9 * 160)}
+    (tmp_path / "z.json").write_text(json.dumps({"Arena": {"terran": starts}}))
+    env = env_with(z_file=tmp_path / "z.json", zero_z_exceed_loop=True)
+    env.reset(seed=0)
+    shown = [env.step(make_action(delay=delay))[0]["scalar_info"] for delay in (10, 1)]
+    assert [(z["beginning_order"][0], z["cumulative_stat"].all()) for z in shown] == [(5, False), (0, True)]
+
+
+def test_without_masks_the_observation_holds_only_the_models_arguments(game, env_with):
+    env = env_with(masks=False)
+    observation = env.reset(seed=0)[0]
+    assert set(observation) == {"spatial_info", "entity_info", "scalar_info", "entity_num"}
+    assert observation in env.observation_space
+    assert not game.sent("query")

@@ -3,8 +3,7 @@ from importlib.metadata import PackageNotFoundError
 import pytest
 
 from simdeck import ConfigError, UnavailableError
-from simdeck.envs.sc2 import SC2Env
-from simdeck.envs.sc2.client import doctor
+from simdeck.envs.sc2 import SC2Env, doctor
 from simdeck.envs.sc2.client.install import Install
 from tests.envs.sc2.rigs import make_install
 
@@ -81,7 +80,7 @@ def test_a_misspelt_map_is_refused_before_the_game_starts(tmp_path):
     folder = make_install(tmp_path / "game", maps=MAPS)
     with pytest.raises(ConfigError, match=r"no map 'Simpel64'.*did you mean Simple64"):
         SC2Env(game_dir=folder, map="Simpel64")
-    with pytest.raises(ConfigError, match=r"cannot read .*absent\.SC2Map"):
+    with pytest.raises(ConfigError, match=r"absent\.SC2Map: cannot be read"):
         SC2Env(game_dir=folder, map=str(tmp_path / "absent.SC2Map"))
     assert not (folder / "starts").exists()
 

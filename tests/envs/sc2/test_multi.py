@@ -1,7 +1,9 @@
 import pytest
+from s2clientprotocol import error_pb2
 
 from simdeck import ConfigError
 from simdeck.envs.sc2 import SC2MultiEnv, make_action
+from simdeck.envs.sc2.features.tables import BEGINNING_ORDER_ACTIONS
 from tests.envs.sc2.rigs import attached, charge
 
 
@@ -77,3 +79,24 @@ def test_an_unknown_reset_option_warns_and_a_bad_value_raises(duel_with):
         env.reset(options={"weather": 1})
     with pytest.raises(ConfigError, match="game_seed"):
         env.reset(options={"game_seed": -1})
+
+
+def test_the_critic_sees_the_builds_that_the_game_took(games, duel_with):
+    env = duel_with(value_feature=True)
+    env.reset(seed=0)
+    barracks = make_action("Build_Barracks_pt", selected_units=[1], target_location=70)
+    actions = {"player_1": barracks, "player_2": make_action()}
+    assert not env.step(actions)[0]["player_1"]["value_feature"]["cumulative_stat"].any()  # It was refused.
+
+    def accept(request, response):
+        if request.HasField("action"):
+            response.action.result[0] = error_pb2.Success
+
+    games[0].tamper = accept
+    built, idle = (each["value_feature"] for each in env.step(actions)[0].values())
+    assert BEGINNING_ORDER_ACTIONS[built["beginning_order"][0]] == barracks["action_type"]
+    assert (built["bo_location"][0], built["cumulative_stat"].sum(), idle["cumulative_stat"].sum()) == (
+        70,
+        1,
+        0,
+    )

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -117,3 +118,17 @@ def test_the_game_ends_when_its_owner_is_killed():
         owner.kill()
     _, alive = psutil.wait_procs([game], timeout=30)
     assert not alive or game.status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_a_forked_child_that_closes_its_copy_leaves_the_game_running_and_reset_follows_close(closer):
+    env = closer(SC2Env(engine="standin", feature=SMALL))
+    env.reset(seed=0)
+    child = multiprocessing.get_context("fork").Process(target=env.close, daemon=True)
+    child.start()
+    child.join(timeout=60)
+    assert (child.exitcode, env.step(make_action(delay=5))[4]["game_loop"]) == (0, 5)
+    env.close()
+    with pytest.raises(ResetNeeded):
+        env.step(make_action())
+    assert env.reset(seed=0)[1]["game_loop"] == 0

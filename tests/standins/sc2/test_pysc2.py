@@ -95,5 +95,7 @@ def test_two_controllers_play_each_other_twice_on_the_same_ports(run_config):
 def test_our_table_of_versions_agrees_with_pysc2s():
     from pysc2.run_configs.lib import VERSIONS
 
+    wrong_in_pysc2_4 = ("5.0.0", "5.0.1", "5.0.2")  # It has since corrected their data versions.
     for name, build in known_builds().items():
-        assert (build.base_build, build.data_version or None) == VERSIONS[name][1:3]
+        assert build.base_build == VERSIONS[name][1]
+        assert (build.data_version == VERSIONS[name][2]) != (name in wrong_in_pysc2_4)

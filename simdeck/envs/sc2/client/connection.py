@@ -14,7 +14,7 @@ _READ_BYTES = 1 << 18
 
 
 class Connection:
-    """Its faults are all `OSError`s; a missed deadline is a `TimeoutError`."""
+    """A WebSocket to the game. Its faults are all `OSError`s, and a missed deadline is a `TimeoutError`."""
 
     def __init__(self, host: str, port: int, timeout_s: float) -> None:
         uri = WebSocketURI(secure=False, host=host, port=port, path="/sc2api", query="")

@@ -10,9 +10,12 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from simdeck.errors import ConfigError, UnavailableError, did_you_mean
+from simdeck.stored import MIB, read_limited
 
 MAP_SUFFIX = ".sc2map"
-_DOWNLOADS = "https://github.com/Blizzard/s2client-proto#downloads"
+MAX_MAP_BYTES = 256 * MIB
+BASE_BUILD = re.compile(r"Base(\d{1,9})")
+DOWNLOADS = "https://github.com/Blizzard/s2client-proto#downloads"
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Build:
 
 @dataclass(frozen=True)
 class _Platform:
+    """Where the game is on one operating system."""
+
     executable: str
     usual_folder: str
     settings_folder: str | None = None
@@ -73,7 +78,7 @@ class Install:
                 return install
         raise UnavailableError(
             f"StarCraft II is not in {' or '.join(map(str, candidates))}: there is no "
-            f"Versions/Base*/{_platform(system).executable}. Install it ({_DOWNLOADS}) and set SC2PATH or "
+            f"Versions/Base*/{_platform(system).executable}. Install it ({DOWNLOADS}) and set SC2PATH or "
             "the option game_dir, or try the stand-in with engine=standin"
         )
 
@@ -83,15 +88,18 @@ class Install:
         return sorted(build for build in builds if self._executable(build).is_file())
 
     def build(self, version: str) -> Build:
+        """The build for a value of the option `version`."""
+        if named := BASE_BUILD.fullmatch(version):
+            return Build(int(named[1]))
         return Build(self.base_builds()[-1]) if version == "latest" else known_builds()[version]
 
     def command(self, build: Build) -> list[str]:
         """The start of the command line; the launcher adds the address and the scratch folder."""
         installed = self.base_builds()
         if build.base_build not in installed:
-            names = ", ".join(_describe(each) for each in installed)
+            names = ", ".join(describe_build(each) for each in installed)
             raise UnavailableError(
-                f"StarCraft II {_describe(build.base_build)} is not in {self.folder}, which has {names}"
+                f"StarCraft II {describe_build(build.base_build)} is not in {self.folder}, which has {names}"
             )
         command = [str(self._executable(build.base_build)), "-dataDir", f"{self.folder}{os.sep}"]
         if build.data_version:
@@ -122,9 +130,10 @@ class Install:
             if file.lower().endswith(MAP_SUFFIX)
         }
 
-    def find_map(self, name: str) -> tuple[str, Path]:
+    def find_map(self, name: str, source: str = DOWNLOADS) -> tuple[str, Path]:
+        """A map's path inside the Maps folder, and its file. An error names `source` as where to get it."""
         files = self.maps()
-        path = match_map(name, files, f"in {self.folder / 'Maps'} (map packs: {_DOWNLOADS})")
+        path = match_map(name, files, f"in {self.folder / 'Maps'} (map packs: {source})")
         return path, files[path]
 
     def _executable(self, base_build: int) -> Path:
@@ -132,7 +141,7 @@ class Install:
 
 
 def map_key(name: str) -> str:
-    """What is the same in `Kairos Junction LE`, `KairosJunction` and `(2)KairosJunctionLE`."""
+    """A key that is equal for `Kairos Junction LE`, `KairosJunction` and `(2)KairosJunctionLE`."""
     bare = re.sub(r"^\(\d+\)|(LE|TE)$", "", name.strip())
     return re.sub(r"\W|_", "", bare).casefold()
 
@@ -154,11 +163,15 @@ def _platform(system: str) -> _Platform:
 
 def _usual_folders(platform: _Platform) -> list[Path]:
     note = Path(platform.settings_folder or "").expanduser() / "ExecuteInfo.txt"
-    text = note.read_text("utf-8", "replace") if platform.settings_folder and note.is_file() else ""
+    text = (
+        read_limited(note, MIB).decode(errors="replace")
+        if platform.settings_folder and note.is_file()
+        else ""
+    )
     last_run = re.findall(r"executable\s*=\s*(.+)[\\/]Versions[\\/]", text)
     return [Path(folder) for folder in (*last_run, platform.usual_folder)]
 
 
-def _describe(base_build: int) -> str:
+def describe_build(base_build: int) -> str:
     versions = [name for name, build in known_builds().items() if build.base_build == base_build]
     return f"{'/'.join(versions)} (Base{base_build})" if versions else f"Base{base_build}"

@@ -9,6 +9,7 @@ from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from simdeck.envs.sc2.client.api import Client
 from simdeck.envs.sc2.client.connection import Connection
+from simdeck.envs.sc2.client.exchange import ExchangeWriter
 from simdeck.envs.sc2.client.install import Build, Install
 from simdeck.envs.sc2.options import ServerOptions
 from simdeck.errors import SimulatorError
@@ -20,19 +21,26 @@ _PING_TIMEOUT_S = 5.0
 
 
 class Server:
-    """`seat` picks one of the ports to attach to. `build` overrides the option `version`."""
+    """A running game and its client.
+
+    Args:
+        seat: Which of the option `ports` to attach to.
+        build: What to launch, in place of the option `version`.
+    """
 
     def __init__(self, options: ServerOptions, seat: int = 0, build: Build | None = None) -> None:
         self._options = options
         self._child: Child | None = None
         self._closed = False
+        self._owner_pid = os.getpid()
+        exchange = ExchangeWriter(options.exchange_dir) if options.exchange_dir else None
         if options.engine == "attach":
             self._name = f"StarCraft II at {options.host}:{options.ports[seat]}"
             connection = self._attach(options.ports[seat])
         else:
             self._name = "StarCraft II" if options.engine == "launch" else "the StarCraft II stand-in"
             connection = self._launch(build)
-        self.client = Client(connection, options.timeout_s, self._failure)
+        self.client = Client(connection, options.timeout_s, self._failure, options.send_ahead, exchange)
         try:
             self.version: sc_pb.ResponsePing = self.client.call(options.launch_timeout_s, ping={})
         except BaseException:
@@ -43,9 +51,14 @@ class Server:
     def pid(self) -> int | None:
         return self._child.pid if self._child else None
 
+    @property
+    def ready(self) -> bool:
+        """Whether a request can be sent: the connection is open, and no response is outstanding."""
+        return not self._closed and self.client.idle
+
     def responds(self) -> bool:
-        """Whether it can start another game."""
-        if not self._closed and self.client.idle:
+        """Whether it answers a ping, and so can start another game."""
+        if self.ready:
             with suppress(SimulatorError):
                 self.client.call(min(self._options.timeout_s, _PING_TIMEOUT_S), ping={})
                 return True
@@ -55,7 +68,8 @@ class Server:
         """End a game that was launched here. One that was attached to runs on."""
         if not self._closed:
             self._closed = True
-            self.client.close("quit" if self._child else None)
+            # A forked copy shares the socket, and must not end its parent's game.
+            self.client.close("quit" if self._child and os.getpid() == self._owner_pid else None)
         if self._child:
             self._child.stop()
 

@@ -10,11 +10,19 @@ from typing import Any
 import numpy as np
 
 from simdeck.envs.sc2.features import ids, schema
-from simdeck.envs.sc2.features.schema import MAX_CARGO, MAX_ENTITY_NUM, MAX_HALF, UPGRADE_LENGTH, Array, Field
+from simdeck.envs.sc2.features.schema import (
+    ENEMY,
+    MAX_CARGO,
+    MAX_ENTITY_NUM,
+    MAX_HALF,
+    OWN,
+    UPGRADE_LENGTH,
+    Array,
+    Field,
+)
 from simdeck.envs.sc2.features.wire import Decoded
 from simdeck.kernels import Number, inner, kernel
 
-OWN, ENEMY = 1, 4
 FULL_MINERAL_FIELD, FULL_GEYSER = 1800, 2500
 SMALLEST_NORMAL_HALF = 2.0**-14
 

@@ -39,8 +39,9 @@ def fake_step_data(
     as_torch: bool = False,
     spatial_size: tuple[int, int] = SPATIAL_SIZE,
 ) -> dict[str, Any]:
-    """A padded observation of zeros; with `train`, also an action whose mask is all true.
+    """A blank padded observation; with `train`, also an action whose mask is all true.
 
+    All is zero but `entity_num`, which is 1 because DI-star's model divides by it.
     Shared tensors can be sent to any process. Shared numpy arrays reach the processes forked afterwards.
 
     >>> fake_step_data(batch_size=4)["entity_info"]["unit_type"].shape
@@ -50,6 +51,7 @@ def fake_step_data(
     if hidden_size is not None or hidden_layer is not None:
         fields["hidden_state"] = _hidden_state(hidden_size, hidden_layer)
     data: dict[str, Any] = _zeros(fields, batch_size, share_memory, as_torch)
+    data["entity_num"][...] = 1
     for mask in data.get("action_mask", {}).values():
         mask[...] = True
     return data

@@ -10,9 +10,10 @@ from simdeck.envs.sc2.features.strategy import Z
 
 
 class History:
-    """One player's last action, and the kinds of enemy that it has ever seen."""
+    """One player's last action and, with `remember_enemies`, the types of enemy that it has ever seen."""
 
-    def __init__(self) -> None:
+    def __init__(self, remember_enemies: bool = True) -> None:
+        self._remember_enemies = remember_enemies
         self._enemy_types: Array = np.zeros(SCALAR_INFO["enemy_unit_type_bool"].shape, np.uint8)
         self.record(0, 0, 0, (), None)
 
@@ -32,13 +33,21 @@ class History:
 
     def fill(self, observation: dict[str, Any], z: Z) -> None:
         """Complete a result of `transform_obs` in place."""
-        tags, scalars = observation["game_info"]["tags"], observation["scalar_info"]
+        tags, scalars = np.asarray(observation["game_info"]["tags"]), observation["scalar_info"]
         for name, marked in self._tags.items():
             observation["entity_info"][name] = (marked[:, None] == tags).any(axis=0).view(np.int8)
         for name, value in self._scalars.items():
             scalars[name] = np.array(value, SCALAR_INFO[name].dtype)
-        self._enemy_types |= scalars["enemy_unit_type_bool"]
-        scalars["enemy_unit_type_bool"] = self._enemy_types.copy()
-        scalars["beginning_order"] = z.beginning_order.copy()
-        scalars["bo_location"] = z.bo_location.copy()
-        scalars["cumulative_stat"] = z.cumulative_stat.astype(SCALAR_INFO["cumulative_stat"].dtype)
+        if self._remember_enemies:
+            self._enemy_types |= scalars["enemy_unit_type_bool"]
+            scalars["enemy_unit_type_bool"] = self._enemy_types.copy()
+        scalars |= z_fields(z)
+
+
+def z_fields(z: Z) -> dict[str, Array]:
+    """A z as fields of an observation."""
+    return {
+        "beginning_order": z.beginning_order.copy(),
+        "bo_location": z.bo_location.copy(),
+        "cumulative_stat": z.cumulative_stat.astype(SCALAR_INFO["cumulative_stat"].dtype),
+    }

@@ -1,6 +1,7 @@
 """From the game's ids to model indices, and a warning for each id that a later patch added."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,62 @@ from simdeck.envs.sc2.features.schema import Array
 UNIT, ORDER, LATER_ORDER, BUFF, ADDON, UPGRADE, EFFECT = range(7)
 UNKNOWN = -1
 _NAMES = ("unit type", "ability", "ability", "buff", "add-on", "upgrade", "effect")
+# The types that were added last have no fixed id: it changes with the patch, and even with the map.
+_MOVING_UNIT_TYPES = {
+    "XelNagaDestructibleBlocker8NE": 1904,
+    "XelNagaDestructibleBlocker8SW": 1908,
+    "ShieldBattery": 1910,
+    "ObserverSiegeMode": 1911,
+    "OverseerSiegeMode": 1912,
+    "RavenRepairDrone": 1913,
+    "AssimilatorRich": 1955,
+    "ExtractorRich": 1956,
+    "InhibitorZoneSmall": 1957,
+    "InhibitorZoneMedium": 1958,
+    "RefineryRich": 1960,
+    "MineralField450": 1961,
+}
+# Where a patch has this ability, the older one of that id is still listed but does nothing.
+_REPLACED_ABILITIES = {"MorphToBaneling": 80}
 
 
 class UnknownIdWarning(UserWarning):
     """The game sent an id that DI-star's tables lack. It is given once for each id."""
+
+
+class Renumbering:
+    """The ids that differ between a game and DI-star's tables, which are those of version 4.10.
+
+    They are found by name in the game's `ResponseData`. Without one, no id is changed.
+    """
+
+    def __init__(self, game_data: Any = None) -> None:
+        units, abilities = ((), ()) if game_data is None else (game_data.units, game_data.abilities)
+        self.unit_types: dict[int, int] = {
+            unit.unit_id: _MOVING_UNIT_TYPES[unit.name]
+            for unit in units
+            if _MOVING_UNIT_TYPES.get(unit.name, unit.unit_id) != unit.unit_id
+        }
+        """From the game's id to the tables'."""
+        self.abilities: dict[int, int] = {
+            each.ability_id: _REPLACED_ABILITIES[each.link_name]
+            for each in abilities
+            if each.link_name in _REPLACED_ABILITIES and each.link_index == 0 and each.available
+        }
+        """From the game's id to the tables'."""
+        self.game_abilities = {ours: theirs for theirs, ours in self.abilities.items()}
+
+    def apply(self, decoded: Any) -> None:
+        """Change a decoded observation's ids to the tables', in place."""
+        for table, column, changes in (
+            (decoded.units, "unit_type", self.unit_types),
+            (decoded.passengers, "unit_type", self.unit_types),
+            (decoded.orders, "ability_id", self.abilities),
+        ):
+            if changes and len(table):
+                sent = table[column].copy()
+                for theirs, ours in changes.items():
+                    table[column][sent == theirs] = ours
 
 
 def _index_table() -> Array:

@@ -11,6 +11,13 @@ from simdeck.registry import Options
 Side = Annotated[int, Field(ge=1, le=256)]
 
 
+def renamed(values: Any, names: Mapping[str, str]) -> Any:
+    """Options with another tool's names for keys changed to ours, unless ours is given too."""
+    if not isinstance(values, Mapping):
+        return values
+    return {names[key] if key in names and names[key] not in values else key: values[key] for key in values}
+
+
 class FeatureOptions(Options):
     """How observations are laid out, and how the strategy statistic z is made.
 
@@ -23,9 +30,9 @@ class FeatureOptions(Options):
     bo_zergling_num: int = Field(8, ge=0)
     """How many orders for zerglings count in z's build order."""
     beginning_order_prob: float = Field(1.0, ge=0, le=1)
-    """The chance that a game's z shows its build order, rather than zeros."""
+    """The probability that a game's z shows its build order, rather than zeros."""
     cumulative_stat_prob: float = Field(1.0, ge=0, le=1)
-    """The chance that a game's z shows what was ever built, rather than `zero_z_value`."""
+    """The probability that a game's z shows what was ever built, rather than `zero_z_value`."""
     zero_z_value: int = Field(1, ge=0, le=1)
     """What fills `cumulative_stat` when it is hidden."""
     filter_spine: bool = True
@@ -37,6 +44,4 @@ class FeatureOptions(Options):
     @classmethod
     def _accept_di_star_spelling(cls, values: Any) -> Any:
         # DI-star's code reads `bo_zergling_num`, but the configs that it ships say `zergling_num`.
-        if isinstance(values, Mapping) and "bo_zergling_num" not in values:
-            return {"bo_zergling_num" if key == "zergling_num" else key: values[key] for key in values}
-        return values
+        return renamed(values, {"zergling_num": "bo_zergling_num"})

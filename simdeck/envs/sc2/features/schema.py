@@ -20,6 +20,9 @@ BEGINNING_ORDER_LENGTH = 20
 MAX_CARGO = 8
 MAX_HALF = float(np.finfo(np.float16).max)
 
+OWN, NEUTRAL, ENEMY = 1, 3, 4  # The protocol's `Alliance`.
+VISIBLE, SNAPSHOT = 1, 2  # Its `DisplayType`.
+
 MINIMAP_LAYERS = (
     "height_map", "visibility_map", "creep", "player_relative", "alerts", "pathable", "buildable",
 )  # fmt: skip

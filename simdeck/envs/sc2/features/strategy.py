@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -20,9 +20,10 @@ from simdeck.envs.sc2.features.schema import (
 )
 from simdeck.envs.sc2.features.tables import ACTION_TYPES, BEGINNING_ORDER_ACTIONS, CUMULATIVE_STAT_ACTIONS
 from simdeck.errors import ConfigError
-from simdeck.stored import require_format
+from simdeck.stored import MIB, Format, read_limited
 
-FORMAT = 1
+FORMAT = Format("a z file", max_bytes=64 * MIB)
+HIDE_ORDER, HIDE_CUMULATIVE = 1, 2
 RACE_NAMES = {0: "", 1: "terran", 2: "zerg", 3: "protoss", 4: "random"}
 
 _ORDER_INDEX = {action: index for index, action in enumerate(BEGINNING_ORDER_ACTIONS) if action}
@@ -32,7 +33,7 @@ _SPINE_CRAWLER = ACTION_TYPES["Build_SpineCrawler_pt"]
 
 
 class Z(NamedTuple):
-    """What `get_z` returns. `bo_len` counts the whole build order, of which the arrays hold the first 20.
+    """A summary of a strategy. `bo_len` counts the whole build order; the arrays hold its first 20 builds.
 
     >>> blank_z(FeatureOptions()).beginning_order.shape
     (20,)
@@ -57,6 +58,8 @@ class Strategy:
     """The game loop of the player's last action."""
     spatial_size: tuple[int, int] = SPATIAL_SIZE
     """The grid that its locations count on."""
+    hidden: int = 0
+    """Flags for the parts that an agent is never shown: the fifth number of an entry in DI-star's files."""
 
 
 def matchup(home_race: int, away_race: int) -> str:
@@ -105,38 +108,44 @@ def summarise(actions: Iterable[tuple[int, int]], home: int, away: int, options:
 
 
 def matching(
-    strategies: Sequence[Strategy], map_name: str, races: str, born_location: int, size: tuple[int, int]
-) -> list[Z]:
-    """The z of each strategy for this map, matchup and start, with locations on a grid of `size`."""
+    strategies: Sequence[Strategy],
+    map_names: Sequence[str],
+    races: str,
+    born_location: int,
+    size: tuple[int, int],
+) -> list[Strategy]:
+    """The strategies for this matchup and start on a map of any of these names, moved to a grid of `size`."""
     found = list(strategies)
     for what, wanted, key in (
-        ("map", _plain_name(map_name), lambda each: _plain_name(each.map_name)),
-        ("matchup", races, lambda each: each.races),
-        ("start", born_location, lambda each: _regrid(each.born_location, each.spatial_size, size)),
+        ("map", [_plain_name(name) for name in map_names], lambda each: _plain_name(each.map_name)),
+        ("matchup", [races], lambda each: each.races),
+        ("start", [born_location], lambda each: _regrid(each.born_location, each.spatial_size, size)),
     ):
         offered = sorted({str(key(each)) for each in found})
-        found = [each for each in found if key(each) == wanted]
+        found = [each for each in found if key(each) in wanted]
         if not found:
             raise ConfigError(
-                f"no z is for the {what} {wanted} (this game: {map_name}, {races}); "
+                f"no z is for the {what} {wanted[0]} (this game: {map_names[0]}, {races}); "
                 f"those given are for {', '.join(offered) or 'nothing'}"
             )
     return [_regridded(each, size) for each in found]
 
 
 def _plain_name(map_name: str) -> str:
-    """The game says `King's Cove LE` where DI-star's files say `KingsCove`."""
-    return re.sub(r" (LE|TE|CE|AIE)$|\W", "", map_name).lower()
+    """The game says `King's Cove LE`, its file `(2)KingsCoveLE`, and DI-star's z files `KingsCove`."""
+    return re.sub(r"^\(\d+\)|(LE|TE|CE|AIE)(_v\d+)?$|\W", "", map_name).lower()
 
 
 def _regrid(location: int, old: tuple[int, int], new: tuple[int, int]) -> int:
     return location // old[1] * new[1] + location % old[1]
 
 
-def _regridded(strategy: Strategy, size: tuple[int, int]) -> Z:
+def _regridded(strategy: Strategy, size: tuple[int, int]) -> Strategy:
     z = strategy.z
     cells = [_regrid(cell, strategy.spatial_size, size) for cell in z.bo_location.tolist()]
-    return z._replace(bo_location=_make_z((), (), cells, size).bo_location)
+    z = z._replace(bo_location=_make_z((), (), cells, size).bo_location)
+    born_location = _regrid(strategy.born_location, strategy.spatial_size, size)
+    return replace(strategy, z=z, born_location=born_location, spatial_size=size)
 
 
 _Order = list[Annotated[int, Field(ge=0, lt=len(BEGINNING_ORDER_ACTIONS))]]
@@ -145,6 +154,8 @@ _Cells = list[Annotated[int, Field(ge=0)]]
 
 
 class _Saved(BaseModel, defer_build=True):
+    """An item of a z file's `strategies`."""
+
     map_name: str
     races: str
     born_location: int
@@ -165,7 +176,7 @@ def strategy_entry(strategy: Strategy) -> dict[str, Any]:
     """A strategy as an item of a z file's `strategies`."""
     z = strategy.z
     return {
-        **{name: value for name, value in vars(strategy).items() if name != "z"},
+        **{name: value for name, value in vars(strategy).items() if name not in ("z", "hidden")},
         "bo_len": z.bo_len,
         "beginning_order": z.beginning_order.tolist(),
         "cumulative_stat": np.flatnonzero(z.cumulative_stat).tolist(),
@@ -175,17 +186,16 @@ def strategy_entry(strategy: Strategy) -> dict[str, Any]:
 
 def load_strategies(path: Path) -> list[Strategy]:
     """Read a dataset's `z.json`, or one of DI-star's z files."""
+    data = read_limited(path, FORMAT.max_bytes)
     try:
-        content = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+        content = json.loads(data)
+    except (ValueError, RecursionError) as error:
         raise ConfigError(f"cannot read z from {path}: {error}") from None
     try:
         if not isinstance(content, dict) or "format" not in content:
             return _from_di_star(content)
-        require_format(path, content["format"], FORMAT)
-        return [
-            each.strategy() for each in TypeAdapter(list[_Saved]).validate_python(content.get("strategies"))
-        ]
+        saved = FORMAT.upgrade(content, path).get("strategies")
+        return [each.strategy() for each in TypeAdapter(list[_Saved]).validate_python(saved)]
     except ValidationError as error:
         first = error.errors()[0]
         where = "/".join(map(str, first["loc"])) or "the top"
@@ -193,15 +203,14 @@ def load_strategies(path: Path) -> list[Strategy]:
 
 
 def _from_di_star(content: Any) -> list[Strategy]:
-    # A fifth number, where there is one, picks among DI-star's own rewards.
     rows = list[tuple[_Order, _Built, _Cells, int] | tuple[_Order, _Built, _Cells, int, int | None]]
     maps: Any = TypeAdapter(dict[str, dict[str, dict[int, rows]]]).validate_python(content)
     return [
-        Strategy(map_name, races, born, _di_star_z(order, built, cells), loop)
+        Strategy(map_name, races, born, _di_star_z(order, built, cells), loop, hidden=(z_type or [0])[0] or 0)
         for map_name, matchups in maps.items()
         for races, starts in matchups.items()
         for born, games in starts.items()
-        for order, built, cells, loop, *_ in games
+        for order, built, cells, loop, *z_type in games
     ]
 
 

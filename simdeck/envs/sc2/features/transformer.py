@@ -1,7 +1,9 @@
-"""`Features`: one player's view of one game, in DI-star's layout."""
+"""`Features`, which translates between one player's side of a game and DI-star's model."""
 
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -10,22 +12,35 @@ from s2clientprotocol import sc2api_pb2
 
 from simdeck.envs.sc2.features import commands, spatial, strategy
 from simdeck.envs.sc2.features.commands import Grid, ReversedAction, Tags
-from simdeck.envs.sc2.features.entities import OWN, Entities
+from simdeck.envs.sc2.features.entities import Entities
+from simdeck.envs.sc2.features.ids import Renumbering
 from simdeck.envs.sc2.features.options import FeatureOptions
-from simdeck.envs.sc2.features.schema import Array, observation_schema
-from simdeck.envs.sc2.features.score import battle_score
+from simdeck.envs.sc2.features.schema import OWN, Array, observation_schema
 from simdeck.envs.sc2.features.strategy import Strategy, Z
 from simdeck.envs.sc2.features.wire import Decoded, decode
 from simdeck.errors import ConfigError
 
 # Command centre, nexus and hatchery, then what they become; a first frame need not be the game's first.
 TOWN_HALLS = (18, 59, 86, 130, 132, 100, 101)
+VESPENE_WEIGHT = 1.5
+
+
+class TagArray(np.ndarray[Any, Any]):
+    """An array of units' tags that, like the list which DI-star's agent expects, has `index`."""
+
+    def index(self, tag: int) -> int:
+        """The row of a tag. Raises `ValueError` if it is absent."""
+        return int(self.tolist().index(tag))
 
 
 class Features:
     """Turns the game's observations into DI-star's features, and DI-star's actions into the game's.
 
-    An observation is a `ResponseObservation` or, faster, its bytes. `cfg["feature"]` holds `FeatureOptions`.
+    Args:
+        game_info: The game's `ResponseGameInfo`, or its bytes.
+        first_observation: Like every observation, a `ResponseObservation` or, faster, its bytes.
+        cfg: Holds `FeatureOptions` under the key `feature`.
+        game_data: The game's `ResponseData`. With it, ids that changed after version 4.10 are recognised.
 
     >>> info = sc2api_pb2.ResponseGameInfo(start_raw={"map_size": {"x": 64, "y": 64}})
     >>> frame = sc2api_pb2.ResponseObservation()
@@ -34,10 +49,19 @@ class Features:
     array([60], dtype=uint8)
     """
 
-    def __init__(self, game_info: Any, first_observation: Any, cfg: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        game_info: Any,
+        first_observation: Any,
+        cfg: Mapping[str, Any] | None = None,
+        *,
+        game_data: Any = None,
+    ) -> None:
+        self._ids = Renumbering(game_data)
         self._options = options = FeatureOptions.parse((cfg or {}).get("feature"))
         info = _game_info(game_info)
         self._map_name: str = info.map_name
+        self._map_file = PureWindowsPath(info.local_map_path).stem
         self._map_size = info.start_raw.map_size
         self._start_location = next(iter(info.start_raw.start_locations), None)
         self._races: dict[int, int] = {
@@ -113,7 +137,7 @@ class Features:
         self, obs: Any, padding_spatial: bool = False, opponent_obs: Any = None
     ) -> dict[str, Any]:
         """The features of an observation. With the opponent's own, also `value_feature` for a critic."""
-        decoded, grid = decode(obs), self._grid
+        decoded, grid = self._decode(obs), self._grid
         layers = spatial.minimap(decoded, self.spatial_size, padding_spatial)
         entities = Entities(decoded, grid.map_height)
         game_loop = int(decoded.frame["game_loop"][0])
@@ -133,13 +157,13 @@ class Features:
                 "map_name": self._map_name,
                 "action_result": decoded.errors["result"].astype(np.int64),
                 "game_loop": game_loop,
-                "tags": entities.tags,
+                "tags": entities.tags.view(TagArray),
                 "battle_score": battle_score(decoded),
                 "opponent_battle_score": 0.0,
             },
         }
         if opponent_obs is not None:
-            opponent = decode(opponent_obs)
+            opponent = self._decode(opponent_obs)
             result["value_feature"] = {
                 **entities.value_feature(opponent),
                 "own_units_spatial": layers["player_relative"][None] == OWN,
@@ -157,31 +181,53 @@ class Features:
         if isinstance(action, sc2api_pb2.Action):
             return action
         if isinstance(action, Mapping):
-            return commands.from_action(action, tags, self._grid).message()
+            return self._message(commands.from_action(action, tags, self._grid))
         if hasattr(action, "function") and hasattr(action, "arguments"):
-            return commands.from_function_call(action, tags, self._grid).message()
+            return self._message(commands.from_function_call(action, tags, self._grid))
         raise TypeError(f"expected an action dict, a FunctionCall or an Action, not {type(action).__name__}")
 
     def reverse_raw_action(self, action: Any, tags: Tags) -> ReversedAction:
         """DI-star's labels for the game's `Action`: the inverse of `transform_action`."""
-        return commands.to_action(commands.from_message(action), tags, self._grid)
+        command = commands.from_message(action)
+        if command is not None and command.ability_id in self._ids.abilities:
+            command = command._replace(ability_id=self._ids.abilities[command.ability_id])
+        return commands.to_action(command, tags, self._grid)
 
     def get_z(self, traj_data: Iterable[Mapping[str, Any]]) -> Z:
         """The z of a game's steps, each with its action under `action_info`."""
         actions = (step["action_info"] for step in traj_data)
         pairs = ((int(action["action_type"]), int(action["target_location"])) for action in actions)
-        return self._as_shown(strategy.summarise(pairs, self._home, self._away, self._options))
+        return self._as_shown(self.summarise(pairs))
+
+    def summarise(self, actions: Iterable[tuple[int, int]]) -> Z:
+        """The z of (action type, location) pairs, with no part hidden."""
+        return strategy.summarise(actions, self._home, self._away, self._options)
 
     def choose_z(self, strategies: Sequence[Strategy], rng: np.random.Generator) -> Z:
         """The z of one of the strategies that are for this map, matchup and start."""
-        races = strategy.matchup(*self.races)
-        found = strategy.matching(strategies, self._map_name, races, self._home, self.spatial_size)
-        return self._as_shown(found[rng.integers(len(found))])
+        return self.choose_strategy(strategies, rng).z
 
-    def _as_shown(self, z: Z) -> Z:
+    def choose_strategy(self, strategies: Sequence[Strategy], rng: np.random.Generator) -> Strategy:
+        """One of the strategies that are for this map, matchup and start, with z as the agent is shown it."""
+        # The map's title is in the language of the game, and its file's name is not.
+        names, races = (self._map_name, self._map_file), strategy.matchup(*self.races)
+        found = strategy.matching(strategies, names, races, self._home, self.spatial_size)
+        chosen = found[rng.integers(len(found))]
+        return replace(chosen, z=self._as_shown(chosen.z, chosen.hidden))
+
+    def _decode(self, observation: Any) -> Decoded:
+        decoded = decode(observation)
+        self._ids.apply(decoded)
+        return decoded
+
+    def _message(self, command: commands.Command) -> Any:
+        ability_id = self._ids.game_abilities.get(command.ability_id, command.ability_id)
+        return command._replace(ability_id=ability_id).message()
+
+    def _as_shown(self, z: Z, hidden: int = 0) -> Z:
         blank = strategy.blank_z(self._options)
-        order = z if self._shows_order else blank
-        cumulative = z if self._shows_cumulative else blank
+        order = z if self._shows_order and not hidden & strategy.HIDE_ORDER else blank
+        cumulative = z if self._shows_cumulative and not hidden & strategy.HIDE_CUMULATIVE else blank
         return Z(order.beginning_order, cumulative.cumulative_stat, z.bo_len, order.bo_location)
 
     def _races_of(self, player_id: int) -> tuple[int, int]:
@@ -197,6 +243,21 @@ class Features:
         (layer,) = spatial.minimap(decoded, self.spatial_size, pad, ("player_relative",)).values()
         cells: Array = layer[None] == OWN
         return cells
+
+
+def battle_score(decoded: Decoded) -> float:
+    minerals: float = sum(decoded.frame["killed_minerals"][0].tolist())
+    vespene: float = sum(decoded.frame["killed_vespene"][0].tolist())
+    return minerals + VESPENE_WEIGHT * vespene
+
+
+def compute_battle_score(obs: Any) -> float:
+    """The minerals, plus 1.5 times the gas, of all that was killed; 0 for no observation.
+
+    >>> compute_battle_score(None)
+    0.0
+    """
+    return 0.0 if obs is None else battle_score(decode(obs))
 
 
 def _game_info(game_info: Any) -> Any:

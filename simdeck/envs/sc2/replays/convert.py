@@ -9,12 +9,14 @@ from s2clientprotocol import sc2api_pb2
 
 from simdeck.envs.sc2.features.strategy import strategy_entry
 from simdeck.envs.sc2.features.wire import MalformedObservationError
+from simdeck.envs.sc2.options import DatasetOptions
 from simdeck.envs.sc2.replays.folder import DatasetFolder
-from simdeck.envs.sc2.replays.options import DatasetOptions
 from simdeck.envs.sc2.replays.reader import read_steps, survey
 from simdeck.envs.sc2.replays.steps import ReplaySteps
+from simdeck.envs.sc2.replays.version import MAX_REPLAY_BYTES
 from simdeck.envs.sc2.replays.viewer import ReplayViewer
 from simdeck.errors import ConfigError, SimulatorError
+from simdeck.stored import read_limited
 
 _RECORDING_MARK = "game_info.pb.gz"
 _MAX_FAILURES_SHOWN = 10
@@ -31,8 +33,17 @@ def write_dataset(
 ) -> ReplaySteps:
     """Read replays, or folders of them, through the game, and add their steps to the dataset `out`.
 
-    What `out` already holds is not read again. A replay that fails does not stop the others: one error
-    names them all at the end. `progress` is told of each game. The options are `DatasetOptions`.
+    Args:
+        replays: What `out` already holds is not read again.
+        options: `DatasetOptions`, as an object, a mapping or keywords.
+        progress: Gets a line for each game.
+
+    Returns:
+        All the steps of the dataset.
+
+    Raises:
+        ConfigError: At the end, with each replay that could not be read. The others are kept.
+        SimulatorError: The same, if the game failed on any of them.
 
     >>> write_dataset("replays/", "zerg", players="winners")  # doctest: +SKIP
     """
@@ -40,14 +51,16 @@ def write_dataset(
     paths = _find([replays] if isinstance(replays, str | Path) else replays)
     folder = DatasetFolder.for_writing(Path(out).expanduser(), parsed.feature)
     failures: dict[Path, Exception] = {}
+    viewer = ReplayViewer(parsed)
     try:
         for path in paths:
             try:
-                _add_replay(folder, path, parsed, progress)
+                _add_replay(viewer, folder, path, parsed, progress)
             except (ConfigError, SimulatorError, MalformedObservationError) as error:
                 failures[path] = error
                 progress(f"{path.name}: failed")
     finally:
+        viewer.close()
         folder.write_strategies()
     if failures:
         raise _as_one_error(failures, len(paths))
@@ -78,48 +91,49 @@ def _is_replay(path: Path) -> bool:
 def _digest(path: Path) -> str:
     """Names a replay by its content, so that a copy or a new name does not count twice."""
     digest = hashlib.sha256()
-    try:
-        for file in sorted(path.glob("*.pb.gz")) if path.is_dir() else [path]:
-            digest.update(file.read_bytes())
-    except OSError as error:
-        raise ConfigError(f"cannot read {error.filename}: {error.strerror}") from None
+    for file in sorted(path.glob("*.pb.gz")) if path.is_dir() else [path]:
+        digest.update(read_limited(file, MAX_REPLAY_BYTES))
     return digest.hexdigest()[:16]
 
 
 def _add_replay(
-    folder: DatasetFolder, path: Path, options: DatasetOptions, progress: Callable[[str], object]
+    viewer: ReplayViewer,
+    folder: DatasetFolder,
+    path: Path,
+    options: DatasetOptions,
+    progress: Callable[[str], object],
 ) -> None:
     digest = _digest(path)
     sides = (options.players,) if isinstance(options.players, int) else (1, 2)
     if all(folder.has(f"{digest}-p{side}") for side in sides):  # No need to start the game to learn more.
         progress(f"{path.name}: already there")
         return
-    with ReplayViewer(options, path) as viewer:
-        players = _chosen_players(viewer.info, options.players)
-        if not players:
-            progress(f"{path.name}: no player to read")
-        for player in players:
-            player_id = player.player_info.player_id
-            name = f"{digest}-p{player_id}"
-            if folder.has(name):
-                progress(f"{path.name}, player {player_id}: already there")
-                continue
-            # With one seed for all, every game would hide the same parts of z.
-            seed = int.from_bytes(hashlib.sha256(f"{options.feature.seed} {name}".encode()).digest()[:4])
-            feature = options.feature.model_copy(update={"seed": seed})
-            surveyed = survey(viewer, player_id, feature)
-            description = {
-                "replay": path.name,
-                "player": player_id,
-                "engine": options.engine,
-                "game_version": viewer.info.game_version,
-                "result": sc2api_pb2.Result.Name(_result(player)).lower(),
-                "mmr": player.player_mmr,
-                "commands": len(surveyed.commands),
-                "strategy": strategy_entry(surveyed.strategy),
-            }
-            steps = folder.add(name, description, read_steps(viewer, player_id, surveyed, feature))
-            progress(f"{path.name}, player {player_id}: {steps} steps from {len(surveyed.commands)} commands")
+    viewer.open(path)
+    players = _chosen_players(viewer, options.players)
+    if not players:
+        progress(f"{path.name}: no player to read")
+    for player in players:
+        player_id = player.player_info.player_id
+        name = f"{digest}-p{player_id}"
+        if folder.has(name):
+            progress(f"{path.name}, player {player_id}: already there")
+            continue
+        # With one seed for all, every game would hide the same parts of z.
+        seed = int.from_bytes(hashlib.sha256(f"{options.feature.seed} {name}".encode()).digest()[:4])
+        feature = options.feature.model_copy(update={"seed": seed})
+        surveyed = survey(viewer, player_id, feature)
+        description = {
+            "replay": path.name,
+            "player": player_id,
+            "engine": options.engine,
+            "game_version": viewer.info.game_version,
+            "result": sc2api_pb2.Result.Name(_result(player)).lower(),
+            "mmr": player.player_mmr,
+            "commands": len(surveyed.commands),
+            "strategy": strategy_entry(surveyed.strategy),
+        }
+        steps = folder.add(name, description, read_steps(viewer, player_id, surveyed, feature))
+        progress(f"{path.name}, player {player_id}: {steps} steps from {len(surveyed.commands)} commands")
 
 
 def _result(player: Any) -> int:
@@ -130,8 +144,12 @@ def _result(player: Any) -> int:
     return result
 
 
-def _chosen_players(info: Any, wanted: str | int) -> list[Any]:
-    players = [each for each in info.player_info if each.player_info.type == sc2api_pb2.Participant]
+def _chosen_players(viewer: ReplayViewer, wanted: str | int) -> list[Any]:
+    players = list(viewer.info.player_info)
+    if players:  # `replay_info` does not say which side is the built-in bot, but `game_info` does.
+        described = viewer.start(players[0].player_info.player_id, minimap=False).player_info
+        others = {each.player_id for each in described if each.type != sc2api_pb2.Participant}
+        players = [each for each in players if each.player_info.player_id not in others]
     if wanted == "winners":
         return [each for each in players if _result(each) == sc2api_pb2.Victory]
     return [each for each in players if wanted in ("all", each.player_info.player_id)]

@@ -10,7 +10,7 @@ import os
 import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from filelock import FileLock
@@ -20,12 +20,13 @@ from simdeck.envs.sc2.features.fake_data import step_schema
 from simdeck.envs.sc2.features.options import FeatureOptions
 from simdeck.envs.sc2.features.schema import Field
 from simdeck.errors import ConfigError
-from simdeck.stored import replacing, require_format, write_atomically
+from simdeck.stored import MIB, Format, read_limited, replacing, write_atomically
 
-FORMAT = 1
+FORMAT = Format("a dataset's manifest", max_bytes=MIB)
 OFFSET = np.dtype("<u8")
 _MANIFEST, _LOCK = "dataset.json", ".lock"
 _FASTEST = 1
+_DESCRIPTION = {"replay": str, "player": int, "steps": int, "strategy": dict}
 
 
 class DatasetFolder:
@@ -35,9 +36,9 @@ class DatasetFolder:
         self.path = path
         if not (path / _MANIFEST).is_file():
             raise ConfigError(f"{path} is not a dataset: it has no {_MANIFEST}")
-        manifest = _read_json(path / _MANIFEST, "format")
-        require_format(path, manifest["format"], FORMAT)
-        self.options = FeatureOptions.parse(manifest.get("feature"))
+        self.options = FORMAT.read(
+            path / _MANIFEST, lambda manifest: FeatureOptions.parse(manifest.get("feature"))
+        )
         self.record = _record(step_schema(self.options.spatial_size))
 
     @classmethod
@@ -45,13 +46,12 @@ class DatasetFolder:
         """A new dataset, or one that was begun with the same options."""
         if path.exists() and not (path / _MANIFEST).exists() and not _is_unused(path):
             raise ConfigError(f"{path} is in use and is not a dataset; choose a new or empty folder")
+        manifest = {"format": FORMAT.number, "feature": options.model_dump(mode="json")}
         try:
             path.mkdir(parents=True, exist_ok=True)
             with FileLock(path / _LOCK, timeout=60):
                 if not (path / _MANIFEST).exists():
-                    _write_json(
-                        path / _MANIFEST, {"format": FORMAT, "feature": options.model_dump(mode="json")}
-                    )
+                    _write_json(path / _MANIFEST, manifest)
             (path / "games").mkdir(exist_ok=True)
         except OSError as error:
             raise ConfigError(f"cannot write a dataset in {path}: {error}") from None
@@ -62,15 +62,12 @@ class DatasetFolder:
                 f"{path} was written with {', '.join(changed)}; use the same, or another folder"
             )
         if changed:  # Nothing came of the earlier attempt, perhaps because of these very options.
-            _write_json(path / _MANIFEST, {"format": FORMAT, "feature": options.model_dump(mode="json")})
+            _write_json(path / _MANIFEST, manifest)
         return cls(path)
 
     def games(self) -> list[dict[str, Any]]:
         """The description of each finished game, in an order that does not depend on when it was added."""
-        files = self.path.glob("games/[!.]*.json")
-        games = [
-            _read_json(file, "replay", "player", "steps", "strategy") | {"name": file.stem} for file in files
-        ]
+        games = map(_read_description, self.path.glob("games/[!.]*.json"))
         return sorted(games, key=lambda game: (game["replay"], game["name"]))
 
     def has(self, name: str) -> bool:
@@ -94,7 +91,7 @@ class DatasetFolder:
     def write_strategies(self) -> None:
         with FileLock(self.path / _LOCK, timeout=600):
             strategies = [game["strategy"] for game in self.games()]
-            _write_json(self.path / "z.json", {"format": strategy.FORMAT, "strategies": strategies})
+            _write_json(self.path / "z.json", {"format": strategy.FORMAT.number, "strategies": strategies})
 
     def read(self, game: Mapping[str, Any], first: int, count: int) -> np.ndarray:
         """The records of some consecutive steps of a game."""
@@ -110,13 +107,22 @@ class DatasetFolder:
                 for row, size in zip(
                     records.view(np.uint8).reshape(count, -1), np.diff(offsets), strict=True
                 ):
-                    row[:] = np.frombuffer(zlib.decompress(file.read(size), bufsize=len(row)), np.uint8)
-        except (OSError, ValueError, zlib.error) as error:
+                    row[:] = np.frombuffer(_inflated(file, size, len(row)), np.uint8)
+        except (OSError, ValueError, OverflowError, zlib.error) as error:
             raise ConfigError(f"{path} is damaged at step {first}: {error}") from None
         return records
 
     def _file(self, name: str, ending: str) -> Path:
         return self.path / "games" / f"{name}.{ending}"
+
+
+def _inflated(file: BinaryIO, packed_bytes: int, record_bytes: int) -> bytes:
+    """The next block's record. Whatever the file says, no more than twice a record's size is read."""
+    inflater = zlib.decompressobj()
+    record = inflater.decompress(file.read(min(packed_bytes, 2 * record_bytes)), record_bytes + 1)
+    if not inflater.eof or len(record) != record_bytes:
+        raise ValueError("a block does not hold one step")
+    return record
 
 
 def _is_unused(path: Path) -> bool:
@@ -141,11 +147,13 @@ def _write_json(path: Path, content: Mapping[str, Any]) -> None:
     write_atomically(path, json.dumps(content) + "\n")
 
 
-def _read_json(path: Path, *keys: str) -> dict[str, Any]:
+def _read_description(path: Path) -> dict[str, Any]:
+    data = read_limited(path, FORMAT.max_bytes)
     try:
-        content = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise ConfigError(f"cannot read {path}: {error}") from None
-    if not isinstance(content, dict) or not content.keys() >= set(keys):
-        raise ConfigError(f"{path} is damaged: it should be a mapping with {', '.join(keys)}")
-    return content
+        game: dict[str, Any] = json.loads(data)
+        whole = all(isinstance(game[key], kind) for key, kind in _DESCRIPTION.items()) and game["steps"] >= 0
+    except (ValueError, KeyError, TypeError, RecursionError):
+        whole = False
+    if not whole:
+        raise ConfigError(f"{path} is damaged: it should be a mapping with {', '.join(_DESCRIPTION)}")
+    return game | {"name": path.stem}

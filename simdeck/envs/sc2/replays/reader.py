@@ -9,7 +9,7 @@ from simdeck.envs.sc2.client.api import Frame
 from simdeck.envs.sc2.features.commands import Command, from_message
 from simdeck.envs.sc2.features.history import History
 from simdeck.envs.sc2.features.options import FeatureOptions
-from simdeck.envs.sc2.features.schema import MAX_DELAY
+from simdeck.envs.sc2.features.schema import MAX_DELAY, NEUTRAL
 from simdeck.envs.sc2.features.strategy import Strategy, matchup
 from simdeck.envs.sc2.features.transformer import Features
 from simdeck.envs.sc2.features.wire import decode
@@ -19,7 +19,6 @@ from simdeck.errors import SimulatorError
 SURVEY_STRIDE_LOOPS = 50
 # The game reports an action after it has taken effect. DI-star learns it from this much earlier.
 LEAD_LOOPS = 2
-NEUTRAL = 3
 
 
 class Survey(NamedTuple):
@@ -33,7 +32,7 @@ class Survey(NamedTuple):
 def survey(viewer: ReplayViewer, player_id: int, options: FeatureOptions) -> Survey:
     game_info, frame = viewer.start(player_id, minimap=False), viewer.observe()
     whole_z = options.model_copy(update={"beginning_order_prob": 1.0, "cumulative_stat_prob": 1.0})
-    features = Features(game_info, frame.data, {"feature": whole_z})
+    features = Features(game_info, frame.data, {"feature": whole_z}, game_data=viewer.game_data())
     features.require_map_fits()
     commands = []
     while True:
@@ -55,7 +54,7 @@ def survey(viewer: ReplayViewer, player_id: int, options: FeatureOptions) -> Sur
 
 
 def read_strategy(viewer: ReplayViewer, player_id: int, options: FeatureOptions) -> Strategy:
-    """The player's z, whole: the options' chances of hiding it are not applied."""
+    """The player's z, whole: the options' probabilities of hiding it are not applied."""
     return survey(viewer, player_id, options).strategy
 
 
@@ -64,7 +63,7 @@ def read_steps(
 ) -> Iterator[dict[str, Any]]:
     """An unpadded step for each command that DI-star's actions can express."""
     game_info, frame = viewer.start(player_id), viewer.observe()
-    features = Features(game_info, frame.data, {"feature": options})
+    features = Features(game_info, frame.data, {"feature": options}, game_data=viewer.game_data())
     z = features.choose_z([surveyed.strategy], np.random.default_rng(0))
     resources, history = _resources(frame), History()
     next_loops = [loop for loop, _ in surveyed.commands[1:]]

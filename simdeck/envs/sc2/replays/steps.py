@@ -48,7 +48,9 @@ class ReplaySteps:
         if self._sequence_length is None:
             return self._unpack(records.reshape(()))
         if len(records) < length:
-            records = np.concatenate([records, np.zeros(length - len(records), records.dtype)])
+            padding = np.zeros(length - len(records), records.dtype)
+            padding["entity_num"] = 1  # DI-star's model divides by it.
+            records = np.concatenate([records, padding])
         return self._unpack(records) | {"first": self._leaf(np.array(first == 0))}
 
     def _unpack(self, records: Array) -> dict[str, Any]:

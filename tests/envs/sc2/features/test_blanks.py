@@ -38,6 +38,7 @@ def test_model_outputs_have_di_stars_shapes():
 def test_no_two_fields_share_their_memory():
     data = fake_step_data(train=False, hidden_size=2, hidden_layer=2)
     arrays = [*(part for layer in data.pop("hidden_state") for part in layer), *flat(data).values()]
+    data["entity_num"][...] = 0
     for array in arrays:
         array += 1
     assert all((array == 1).all() for array in arrays)
@@ -45,7 +46,7 @@ def test_no_two_fields_share_their_memory():
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*use of fork")
-@pytest.mark.parametrize(("share_memory", "seen"), [(True, [7, 7]), (False, [0, 0])])
+@pytest.mark.parametrize(("share_memory", "seen"), [(True, [7, 7]), (False, [1, 1])])
 def test_a_forked_process_writes_into_shared_arrays(share_memory, seen):
     counts = fake_step_data(share_memory, batch_size=2)["entity_num"]
     child = multiprocessing.get_context("fork").Process(target=counts.fill, args=(7,), daemon=True)

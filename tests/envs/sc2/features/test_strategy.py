@@ -73,7 +73,7 @@ def test_the_draws_follow_the_seed_and_leave_global_generators_alone():
 @pytest.fixture
 def di_star_file(tmp_path):
     zerg_start = {
-        str(HOME): [[[38, 173], [34, 166], [3 * 160 + 7, 0], 6558, 2]],
+        str(HOME): [[[38, 173], [34, 166], [3 * 160 + 7, 0], 6558, 0]],
         str(AWAY): [[[1], [1], [1], 9]],
     }
     path = tmp_path / "z.json"
@@ -109,3 +109,21 @@ def test_a_bad_z_file_is_refused(tmp_path, content, message):
     (tmp_path / "z.json").write_text(content)
     with pytest.raises(ConfigError, match=message):
         load_strategies(tmp_path / "z.json")
+
+
+@pytest.mark.parametrize(("z_type", "shown"), [(None, (1, 1)), (1, (0, 1)), (2, (1, 0)), (3, (0, 0))])
+def test_the_fifth_number_of_a_di_star_z_hides_its_parts(tmp_path, z_type, shown):
+    (tmp_path / "z.json").write_text(
+        json.dumps({"Flats": {"terranzerg": {HOME: [[[38], [34], [7], 9, z_type]]}}})
+    )
+    z = features(zero_z_value=0).choose_z(load_strategies(tmp_path / "z.json"), np.random.default_rng(0))
+    assert (z.beginning_order.any(), z.cumulative_stat.any()) == shown
+
+
+@pytest.mark.parametrize(
+    "file", ["KingsCoveLE.SC2Map", "Ladder\\(2)KingsCoveLE.SC2Map", "KingsCoveAIE_v2.SC2Map"]
+)
+def test_z_is_found_by_the_maps_file_when_its_title_is_in_another_language(di_star_file, file):
+    info = game_info(name="Königsbucht LE")
+    info.local_map_path = file
+    assert features(info).choose_z(load_strategies(di_star_file), np.random.default_rng(0)).bo_len == 2

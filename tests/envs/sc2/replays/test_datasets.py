@@ -1,8 +1,10 @@
 import json
+import os
 import pickle
 import shutil
 import subprocess
 import sys
+import zlib
 from importlib.util import find_spec
 
 import numpy as np
@@ -119,6 +121,7 @@ def test_sequences_stay_within_a_game_and_their_padding_is_masked(dataset):
     assert column(items, "scalar_info/time") == [[2, 7, 12], [288, 0, 0], [2, 0, 0]]
     assert column(items, "first") == [True, False, True]
     assert column(items, "action_mask/action_type")[1] == [True, False, False]
+    assert column(items, "entity_num")[1] == [3, 1, 1]  # DI-star's model divides by it.
 
 
 @pytest.mark.slow
@@ -288,3 +291,20 @@ def test_a_torch_loader_batches_the_steps(dataset, workers):
         np.testing.assert_array_equal(tensor.numpy(), expected, strict=True)
     sequences = next(iter(torch.utils.data.DataLoader(sc2.ReplayDataset(dataset, 3), batch_size=2)))
     assert sequences["entity_info"]["unit_type"].shape == (2, 3, 512)
+
+
+@pytest.mark.parametrize("pattern", ["dataset.json", "games/*.json"])
+def test_a_huge_file_in_a_dataset_is_refused_unread(copy, pattern):
+    os.truncate(next(copy.glob(pattern)), 6 * 2**30)
+    with pytest.raises(ConfigError, match="larger than the limit of 1 MiB"):
+        ReplaySteps(copy)
+
+
+def test_a_block_that_unpacks_to_more_than_a_step_is_refused(copy):
+    bomb = zlib.compress(bytes(20 * 2**20))
+    for file in copy.glob("games/*.steps"):
+        file.write_bytes(bomb + np.array([0, len(bomb)] * 4, "<u8").tobytes())
+        description = json.loads(file.with_suffix(".json").read_text())
+        file.with_suffix(".json").write_text(json.dumps(description | {"steps": 1}))
+    with pytest.raises(ConfigError, match="does not hold one step"):
+        ReplaySteps(copy)[0]

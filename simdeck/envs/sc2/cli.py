@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from simdeck.config import load_file
-from simdeck.envs.sc2.replays.options import DatasetOptions
+from simdeck.envs.sc2.options import DatasetOptions
 from simdeck.registry import ENV_REGISTRY
 
 app = typer.Typer(help="Tools for StarCraft II.", no_args_is_help=True)

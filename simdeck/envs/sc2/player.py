@@ -8,31 +8,36 @@ import numpy as np
 from s2clientprotocol import error_pb2
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
-from simdeck.envs.sc2 import masks
 from simdeck.envs.sc2.actions import END_OF_SELECTION, Action
 from simdeck.envs.sc2.client.api import Client, Frame
-from simdeck.envs.sc2.client.game_data import Rules
+from simdeck.envs.sc2.client.game_data import GameData
 from simdeck.envs.sc2.client.interface import map_size
-from simdeck.envs.sc2.features.history import History
+from simdeck.envs.sc2.features.history import History, z_fields
 from simdeck.envs.sc2.features.schema import MAX_SELECTED_UNITS_NUM, Array, pad_entities
-from simdeck.envs.sc2.features.strategy import Strategy, blank_z
-from simdeck.envs.sc2.features.tables import ACTIONS
+from simdeck.envs.sc2.features.strategy import Strategy, Z, blank_z
+from simdeck.envs.sc2.features.tables import ACTIONS, BEGINNING_ORDER_ACTIONS
 from simdeck.envs.sc2.features.transformer import Features
-from simdeck.envs.sc2.match.targeting import focus_target
+from simdeck.envs.sc2.observations import action_type_mask, location_mask, selectable, targetable
 from simdeck.envs.sc2.options import GameOptions
+from simdeck.envs.sc2.scripted import focus_target
 
 
 class Player:
-    """`chance` picks its z from the `strategies`, if there are any, and which parts of z are shown."""
+    """One agent in one game: its latest frame, its z, and what it has done so far.
+
+    Args:
+        strategies: What its z is drawn from; None for a blank z.
+        rng: Draws the z, and which parts of it are shown.
+    """
 
     def __init__(
         self,
         client: Client,
         game_info: sc_pb.ResponseGameInfo,
         options: GameOptions,
-        rules: Rules,
+        data: GameData,
         strategies: Sequence[Strategy] | None,
-        chance: np.random.Generator,
+        rng: np.random.Generator,
     ) -> None:
         self.game_info = game_info
         self.frame = client.observe()
@@ -41,14 +46,20 @@ class Player:
         """When its next action counts."""
         self.action_result = ""
         self._client = client
-        self._ask_abilities = options.ask_abilities
-        self._rules = rules
-        feature = options.feature.model_copy(update={"seed": int(chance.integers(2**32))})
-        self._features = Features(game_info, self.frame.data, {"feature": feature})
+        self._options = options
+        self._data = data
+        feature = options.feature.model_copy(update={"seed": int(rng.integers(2**32))})
+        self._features = Features(game_info, self.frame.data, {"feature": feature}, game_data=data.response)
         self._features.require_map_fits()
-        self._on_map = masks.locations(map_size(game_info), options.feature.spatial_size)
-        self._history = History()
-        self._z = blank_z(feature) if strategies is None else self._features.choose_z(strategies, chance)
+        self._on_map = location_mask(map_size(game_info), options.feature.spatial_size)
+        self._history = History(remember_enemies=options.enemy_types == "ever_seen")
+        self._strategy = None if strategies is None else self._features.choose_strategy(strategies, rng)
+        self._blank_z = blank_z(feature)
+        self._sent = (0, 0)
+        """The type and location of the last command."""
+        self._builds: list[tuple[int, int]] = []
+        """Those of each command that the game took and that z counts."""
+        self._built = self._features.summarise(())
         self._tags: Array = np.zeros(0, np.uint64)
         self._selectable = self._targetable = np.zeros(0, bool)
 
@@ -63,12 +74,14 @@ class Player:
             return None
         self.due_loop = self.frame.game_loop + max(action["delay"], 1)
         kind, target = ACTIONS[action["action_type"]], action["target_unit"]
-        named = takewhile(len(self._tags).__gt__, action["selected_units"] if kind.selected_units else ())
+        named = list(
+            takewhile(len(self._tags).__gt__, action["selected_units"] if kind.selected_units else ())
+        )
         selected = [row for row in dict.fromkeys(named) if self._selectable[row]]
         has_target = kind.target_unit and self._targetable[target]
         target_tag = int(self._tags[target]) if has_target else None
         self._history.record(
-            action["action_type"], action["delay"], action["queued"], self._tags[selected], target_tag
+            action["action_type"], action["delay"], action["queued"], self._tags[named], target_tag
         )
         if kind.selected_units and not selected:
             self.action_result = "NoUnitSelected"
@@ -80,6 +93,7 @@ class Player:
             self.action_result = "Success"
         else:
             self.action_result = "GameOver"  # Unless the game gives its verdict.
+            self._sent = action["action_type"], action["target_location"] * kind.target_location
             return self._features.transform_action({**action, "selected_units": selected}, self._tags)
         return None
 
@@ -87,23 +101,29 @@ class Player:
         verdict, self.frame = self._client.finish_turn()
         if verdict is not None:
             self.action_result = error_pb2.ActionResult.Name(verdict)
+        if verdict == error_pb2.Success and self._sent[0] in BEGINNING_ORDER_ACTIONS:
+            self._builds.append(self._sent)
+            self._built = self._features.summarise(self._builds)
 
     def observe(self, opponent: Frame | None) -> tuple[dict[str, Any], dict[str, Any]]:
         """The observation of the current frame, and the part of `info` that does not come from the score."""
         observation = self._features.transform_obs(
             self.frame.data, padding_spatial=True, opponent_obs=opponent.data if opponent else None
         )
-        self._history.fill(observation, self._z)
+        self._history.fill(observation, self._z())
+        if opponent:
+            observation["value_feature"] |= z_fields(self._built)
         extras = observation.pop("game_info")
         observation["entity_info"] = entities = pad_entities(observation["entity_info"])
-        self._tags = extras["tags"]
-        self._selectable, self._targetable = masks.selectable(entities), masks.targetable(entities)
-        observation["masks"] = {
-            "action_type": masks.action_types(self._abilities()),
-            "selected_units": self._selectable.astype(np.int8),
-            "target_unit": self._targetable.astype(np.int8),
-            "target_location": self._on_map.copy(),
-        }
+        self._tags = np.asarray(extras["tags"])
+        self._selectable, self._targetable = selectable(entities), targetable(entities)
+        if self._options.masks:
+            observation["masks"] = {
+                "action_type": action_type_mask(self._abilities()),
+                "selected_units": self._selectable.astype(np.int8),
+                "target_unit": self._targetable.astype(np.int8),
+                "target_location": self._on_map.copy(),
+            }
         late_errors = dict.fromkeys(
             error_pb2.ActionResult.Name(each.result) for each in self.frame.action_errors
         )
@@ -115,16 +135,22 @@ class Player:
             **self._tactics(entities),
         }
 
+    def _z(self) -> Z:
+        if self._strategy is None:
+            return self._blank_z
+        outdated = self._options.zero_z_exceed_loop and self.frame.game_loop > self._strategy.loop
+        return self._blank_z if outdated else self._strategy.z
+
     def _abilities(self) -> set[int] | None:
         if self.frame.ended:
             return set()
-        if not self._ask_abilities:
+        if not self._options.ask_abilities:
             return None
         own = self._tags[self._selectable[: len(self._tags)]]
-        return self._rules.with_general(self._client.abilities(own.tolist()))
+        return self._data.with_general(self._client.abilities(own.tolist()))
 
     def _tactics(self, entities: dict[str, Array]) -> dict[str, Any]:
-        is_soldier = self._rules.soldier_types[entities["unit_type"]]
+        is_soldier = self._data.soldier_types[entities["unit_type"]]
         rows = np.flatnonzero(self._selectable & is_soldier)[:MAX_SELECTED_UNITS_NUM]
         army = np.full(MAX_SELECTED_UNITS_NUM, END_OF_SELECTION, np.int64)
         army[: len(rows)] = rows

@@ -1,0 +1,170 @@
+"""How closely the stand-in's `3m` follows 1,500 recorded episodes of the real game.
+
+    python -m benchmarks.smac_agreement      # the cloned policy needs torch
+
+The stand-in was fitted to the first 750 episodes, so positions are scored on the others. Before each step the
+units are put in their recorded state. What no recording holds, the bot's targets and cooldowns, carries over
+from the stand-in's own last step. The policy is a small network that is cloned from all the episodes.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from s2clientprotocol import raw_pb2
+from s2clientprotocol import sc2api_pb2 as sc_pb
+
+from benchmarks.timing import Figure
+from simdeck.envs.sc2 import SmacEnv
+from simdeck.envs.sc2.smac.actions import commands
+from simdeck.envs.sc2.smac.scenarios import scenarios
+from simdeck.envs.sc2.smac.units import Units
+from simdeck.standins.sc2.smac.skirmish import Skirmish
+
+DATA = Path(os.environ.get("SIMDECK_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+HELD_OUT = range(750, 1500)
+TOLERANCE_CELLS = 0.25
+_HEALTH, _COOLDOWN_SCALE, _CENTRE, _PLAYABLE = 45, 15, 16 + 16j, 28
+_POSITION_STEPS = 4096  # The game's positions are fixed-point.
+
+
+def load(data: Path = DATA) -> SimpleNamespace:
+    """The recorded arrays, and from `state` each unit's `health`, `cooldown` and `position`, allies first."""
+    recorded = SimpleNamespace(**np.load(data / "sc2" / "smac" / "3m.npz"))
+    state, shape = recorded.state.astype(float), (*recorded.filled.shape, 3, -1)
+    allies, enemies = state[..., :12].reshape(shape), state[..., 12:21].reshape(shape)
+    both = np.concatenate([allies[..., [0, 2, 3]], enemies], axis=2)
+    recorded.health = (both[..., 0] * _HEALTH).round()
+    recorded.position = (
+        (both[..., 1] + 1j * both[..., 2]) * _PLAYABLE * _POSITION_STEPS
+    ).round() / _POSITION_STEPS
+    recorded.position += _CENTRE
+    recorded.cooldown = np.pad(allies[..., 1] * _COOLDOWN_SCALE, ((0, 0), (0, 0), (0, 3)))
+    recorded.steps = recorded.filled.sum(axis=1) - 1
+    return recorded
+
+
+def shown_units(recorded: SimpleNamespace, episode: int, step: int, tags: list[int]) -> list[raw_pb2.Unit]:
+    """The living units of a recorded state, as the game would send them."""
+    columns = (getattr(recorded, name)[episode, step].tolist() for name in ("health", "position", "cooldown"))
+    return [
+        raw_pb2.Unit(
+            tag=tag, health=health, health_max=_HEALTH, pos={"x": at.real, "y": at.imag}, weapon_cooldown=wait
+        )
+        for tag, health, at, wait in zip(tags, *columns, strict=True)
+        if health
+    ]
+
+
+def position_errors(recorded: SimpleNamespace, episodes: range) -> dict[str, np.ndarray]:
+    """In cells, for each step of a unit that survives it. A unit has moved if it did in either game."""
+    predicted, survives = np.zeros_like(recorded.position), np.zeros(recorded.health.shape, bool)
+    for episode in episodes:
+        world = Skirmish("3m", seed=episode)
+        shown = world.observe(1, sc_pb.InterfaceOptions()).observation.raw_data.units
+        # Give each recorded unit the row of the one that starts in its place.
+        rows = np.abs(recorded.position[episode, 0][:, None] - world.units["position"]).argmin(axis=1)
+        tags = [shown[row].tag for row in rows]
+        start = shown_units(recorded, episode, 0, tags)
+        units = Units(start[:3], start[3:], scenarios()["3m"])
+        for step in range(recorded.steps[episode]):
+            world.units["position"][rows] = recorded.position[episode, step]
+            world.units["health"][rows] = recorded.health[episode, step]
+            world.units["cooldown_loops"][rows[:3]] = recorded.cooldown[episode, step, :3]
+            units.update(shown_units(recorded, episode, step, tags))
+            for command in commands(recorded.actions[episode, step].tolist(), units, move_amount=2):
+                world.act(1, sc_pb.Action(action_raw={"unit_command": command}))
+            world.advance(world.loop + 8)
+            predicted[episode, step] = world.units["position"][rows]
+            survives[episode, step] = recorded.health[episode, step + 1] > 0
+    after = np.roll(recorded.position, -1, axis=1)
+    errors = np.abs(predicted - after)
+    moved = survives & (
+        np.maximum(np.abs(after - recorded.position), np.abs(predicted - recorded.position)) > 0.01
+    )
+    told_to_move = survives[..., :3] & (recorded.actions >= 2) & (recorded.actions < 6)
+    return {
+        "an agent's move actions": errors[..., :3][told_to_move],
+        "steps in which a unit of the bot moved": errors[..., 3:][moved[..., 3:]],
+        "steps in which any unit moved": errors[moved],
+        "all steps of all units": errors[survives],
+    }
+
+
+def cloned_policy(
+    recorded: SimpleNamespace, epochs: int = 12
+) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """Draws the three agents' actions from their observations and masks, as the recorded agents would."""
+    import torch
+    from torch import nn
+
+    torch.manual_seed(0)
+
+    def inputs(observations: np.ndarray) -> torch.Tensor:
+        who = np.broadcast_to(np.eye(3, dtype=np.float32), (*observations.shape[:-1], 3))
+        return torch.from_numpy(np.concatenate([observations, who], axis=-1))
+
+    def logits(features: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+        return network((features - mean) / spread).masked_fill(~masks, -1e9)
+
+    acted = (np.arange(61) < recorded.steps[:, None])[..., None] & (recorded.health[..., :3] > 0)
+    features, masks = inputs(recorded.obs)[acted], torch.from_numpy(recorded.avail_actions[acted])
+    actions = torch.from_numpy(recorded.actions[acted]).long()
+    mean, spread = features.mean(0), features.std(0).clamp(min=0.1)
+    network = nn.Sequential(nn.Linear(33, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 9))
+    optimiser = torch.optim.Adam(network.parameters(), lr=3e-3)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
+    for _ in range(epochs):
+        for batch in torch.randperm(len(actions)).split(512):
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(logits(features[batch], masks[batch]), actions[batch]).backward()
+            optimiser.step()
+        schedule.step()
+
+    @torch.no_grad()
+    def act(observations: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+        return torch.multinomial(logits(inputs(observations), torch.from_numpy(allowed != 0)).softmax(-1), 1)[
+            :, 0
+        ].numpy()
+
+    return act
+
+
+def outcomes(act: Callable[[np.ndarray, np.ndarray], np.ndarray], episodes: int) -> Mapping[str, float]:
+    """The share of wins, and the mean return and length, of a policy on the stand-in."""
+    wins = total = steps = 0
+    with SmacEnv(engine="standin", map="3m") as env:
+        for episode in range(episodes):
+            observations, _ = env.reset(seed=None if episode else 0)
+            while env.agents:
+                parts = (
+                    np.array([each[name] for each in observations.values()])
+                    for name in ("observation", "action_mask")
+                )
+                observations, rewards, _, _, infos = env.step(dict(zip(env.agents, act(*parts), strict=True)))
+                total, steps = total + rewards["agent_0"], steps + 1
+            wins += infos["agent_0"]["won"]
+    return {"won": wins / episodes, "return": total / episodes, "steps": steps / episodes}
+
+
+def recorded_outcomes(recorded: SimpleNamespace) -> Mapping[str, float]:
+    last = recorded.health[np.arange(len(recorded.steps)), recorded.steps]
+    won = last[:, :3].any(axis=1) & ~last[:, 3:].any(axis=1)
+    return {"won": won.mean(), "return": recorded.reward.sum(axis=1).mean(), "steps": recorded.steps.mean()}
+
+
+def measure() -> Iterator[Figure]:
+    recorded = load()
+    for name, errors in position_errors(recorded, HELD_OUT).items():
+        share = 100 * float((errors <= TOLERANCE_CELLS).mean())
+        yield Figure(f"within {TOLERANCE_CELLS} cells, of {len(errors)} {name}", share, "%")
+    real, cloned = recorded_outcomes(recorded), outcomes(cloned_policy(recorded), episodes=1000)
+    for name in real:
+        yield Figure(f"{name}: the recordings", real[name], "")
+        yield Figure(f"{name}: the cloned policy on the stand-in", cloned[name], "")
+
+
+if __name__ == "__main__":
+    print(*measure(), sep="\n")

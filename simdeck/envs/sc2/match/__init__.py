@@ -1,1 +1,0 @@
-"""One game in progress, and each player's side of it."""

@@ -1,0 +1,4 @@
+# pysc2's mini-game DefeatRoaches, rewarded by its score; needs StarCraft II and the map.
+extends: sc2_move_to_beacon
+env:
+  map: DefeatRoaches
