@@ -2,7 +2,8 @@
 
     simdeck run metadrive_fast run.policy=scripted run.episodes=30 run.dataset=true --out teacher
     python examples/clone_behaviour.py teacher clone.pt
-    simdeck run metadrive_fast run.policy=examples/clone_behaviour.py:Clone run.policy_options.weights=clone.pt
+    simdeck run metadrive_fast run.policy=examples/clone_behaviour.py:Clone \\
+        run.policy_options.weights=clone.pt
 
 It suits any single-agent env with a vector observation and a Discrete or Box action.
 It needs simdeck's extras `datasets` and `train`.

@@ -16,7 +16,7 @@ from gymnasium import Space, spaces
 from simdeck.config import Config
 from simdeck.core.spaces import Tree, leaf_spaces, part_name
 from simdeck.errors import ConfigError
-from simdeck.experiments.folders import json_text
+from simdeck.experiments.folders import holds_results, json_text
 from simdeck.experiments.policies import agent_choices
 from simdeck.experiments.trajectories import DATASETS, RECORDED, Trajectory, read_trajectories
 from simdeck.registry import Requirements
@@ -37,7 +37,7 @@ class DatasetWriter:
         finished: The episodes that an earlier run has recorded there.
 
     Raises:
-        ConfigError: If Minari cannot store the spaces.
+        ConfigError: If Minari cannot store the spaces, or the folder has a finished dataset of the same id.
     """
 
     def __init__(
@@ -56,6 +56,10 @@ class DatasetWriter:
         }
         self._storages: dict[str, Any] = {}
         self._added: list[int] = []
+        taken = [path for each in self._ids.values() if (path := folder / DATASETS / each).exists()]
+        if taken and not (folder / RECORDED).exists():  # Only an unfinished run's datasets are built anew.
+            raise holds_results(taken[0])
+        (folder / RECORDED).mkdir(parents=True, exist_ok=True)
         self._rebuild(finished)
 
     def add(self, episode: int) -> None:

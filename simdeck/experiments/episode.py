@@ -141,8 +141,7 @@ class Player:
             choice = dict(next(choices, options) or {})
             while True:
                 if video:
-                    scene = yield Render()
-                    video.add(self._view.beside(scene, log.last) if self._view else scene)
+                    video.add(self._frames((yield Render()), log.last))
                 if not live:
                     break
                 actions = {
@@ -168,6 +167,10 @@ class Player:
         if record.episode_options and record.options:
             chosen = record.episode_options(record.options.parse(self._config.env.options), episode)
         return {**(chosen or {}), **self._config.run.reset_options} or None
+
+    def _frames(self, rendered: Any, latest: Outcomes) -> list[Any]:
+        scenes = rendered if isinstance(rendered, list) else [rendered]
+        return [self._view.beside(scene, latest) for scene in scenes] if self._view else scenes
 
     def _after_reset(self, result: Any) -> Outcomes:
         return reset_outcomes(result, multi_agent=self._env.multi_agent)

@@ -217,7 +217,8 @@ class _RunFolder:
         for file in (path / EPISODES, path / RUN_CONFIG, path / LOCK, *path.glob(f"{VIDEOS}/episode-*.mp4")):
             with suppress(OSError):
                 file.unlink()
-        discard_recordings(path)
+        if not any(path.glob(f"{DATASETS}/*/data")):
+            discard_recordings(path)
         for empty in (path / VIDEOS, path / DATASETS, *(() if keep_folder else (path,))):
             with suppress(OSError):
                 empty.rmdir()

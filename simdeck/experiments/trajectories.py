@@ -13,12 +13,12 @@ from simdeck.core.spaces import Tree, part_name
 from simdeck.core.step import Agent, Outcome, Outcomes
 from simdeck.errors import BadResultError
 from simdeck.experiments.folders import json_text
-from simdeck.stored import MIB, Format, replacing
+from simdeck.stored import Format, replacing
 from simdeck.workers.protocol import Description
 
 DATASETS = "datasets"
 RECORDED = Path(DATASETS, ".episodes")
-_FORMAT = Format("a recorded episode", max_bytes=16 * MIB)
+_FORMAT = Format("a recorded episode")
 
 
 @dataclass

@@ -123,6 +123,15 @@ def test_a_space_that_minari_cannot_store_is_refused_before_any_episode():
     assert not Path("out").exists()
 
 
+@pytest.mark.train
+def test_a_dataset_that_was_put_in_the_folder_is_not_overwritten():
+    theirs = Path("out/datasets/agent-v0/data")
+    theirs.mkdir(parents=True)
+    with pytest.raises(ConfigError, match="agent-v0 already holds results"):
+        run(toy(), RECORD, out="out")
+    assert theirs.exists()
+
+
 def test_without_minari_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "minari", None)
     with pytest.raises(UnavailableError, match=r"run\.dataset needs the module minari.*\[datasets\]"):

@@ -113,11 +113,13 @@ def test_a_billion_episodes_start_at_once():
     ("options", "message"),
     [
         ({"reward": float("nan")}, "faulty.* is nan, which is not finite"),
+        ({"shape": None}, "the observation is None"),
+        ({"shape": 3}, r"the observation is float32 \(3,\), but its space says float32 \(2,\)"),
         ({"reward": 1e308}, "faulty, in episode 0: the return is inf"),
         ({"score": float("inf")}, r"the measure score \(info\['score'\]\) is inf"),
         ({"score": "high"}, "the measure score .* is 'high', which is not one number"),
     ],
 )
-def test_what_is_no_finite_number_ends_the_run(options, message):
+def test_a_result_that_is_not_finite_or_not_in_shape_ends_the_run(options, message):
     with pytest.raises(BadResultError, match=message):
         run({"env": {"type": "faulty", **options}})

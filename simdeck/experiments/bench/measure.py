@@ -1,5 +1,6 @@
 """Measures one cell: plays its episodes for each seed, and works out its figures."""
 
+import shutil
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -24,6 +25,7 @@ from simdeck.experiments.run import SUMMARY, Clock, with_outputs
 from simdeck.experiments.scheduling import play_episodes
 from simdeck.experiments.scores import Estimate, agent_scores, combined_digest, overall_score
 from simdeck.experiments.statistics import bootstrap_interval, interquartile_mean
+from simdeck.experiments.trajectories import DATASETS
 from simdeck.stored import Format
 
 _WARM_UP_STEPS = 25
@@ -75,6 +77,7 @@ def _png(frame: np.ndarray) -> bytes:
 
 
 def _play(config: Config, folder: Path, clock: Clock) -> list[EpisodeResult]:
+    shutil.rmtree(folder / DATASETS, ignore_errors=True)  # From an attempt at the cell that did not finish.
     played = play_episodes(with_outputs(config, folder), range(config.run.episodes), folder, clock.start)
     results = sorted(map(clock.lap, played), key=lambda result: result.episode)
     discard_recordings(folder)
