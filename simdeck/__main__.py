@@ -1,3 +1,5 @@
+"""`python -m simdeck`."""
+
 from simdeck.cli import main
 
 main()

@@ -1,3 +1,4 @@
+import ast
 import doctest
 import importlib
 from pathlib import Path
@@ -24,3 +25,14 @@ OWN_ENVIRONMENT = {
 def test_the_examples_in_docstrings_hold(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert doctest.testmod(importlib.import_module(name), optionflags=doctest.ELLIPSIS).failed == 0
+
+
+def test_every_module_and_public_class_says_what_it_is():
+    undescribed = []
+    for file in sorted(ROOT.glob("simdeck/**/*.py")):
+        module = ast.parse(file.read_text(encoding="utf-8"))
+        classes = [node for node in module.body if isinstance(node, ast.ClassDef) and node.name[0] != "_"]
+        undescribed += [
+            (file, getattr(node, "name", "")) for node in (module, *classes) if not ast.get_docstring(node)
+        ]
+    assert undescribed == []

@@ -11,6 +11,7 @@ import pytest
 from simdeck import load_config, make
 from simdeck.cli import main
 from simdeck.experiments.run import run
+from simdeck.experiments.trained.plan import evaluation_config
 from simdeck.wrappers import NormalizeObservation
 
 
@@ -46,7 +47,7 @@ def test_a_suite_resumes_its_results_and_compares_with_them(stored, capfd):
 @pytest.mark.train
 def test_a_training_folder_plays_as_it_was_evaluated_and_resumes(stored, capfd):
     evaluation = stored("training/summary.json")["eval"]
-    played = run("training", ["run.policy=training", "run.episodes=2", f"seed={evaluation['seed']}"])
+    played = run(evaluation_config(load_config("training"), str(Path("training").resolve())))
     assert played.summary["returns"] == evaluation["returns"]
     assert command(capfd, "train", "training", "train.steps=96", "--resume")["steps"] == 96
 

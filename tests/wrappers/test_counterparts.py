@@ -190,3 +190,19 @@ def test_numeric_info_has_the_same_keys_throughout_and_keeps_what_counts_returns
     misspelt.reset()
     with pytest.raises(ConfigError, match="did you mean lives"):
         misspelt.step(0)
+
+
+def test_a_video_can_show_the_observation_beside_the_scene(tmp_path):
+    import av
+
+    widths = []
+    for shown in False, True:
+        with ours.RecordVideo(
+            Counter(render_mode="rgb_array"), tmp_path / str(shown), show_observations=shown
+        ) as env:
+            env.reset()
+            env.step(0)
+        with av.open(tmp_path / str(shown) / "video-0000.mp4") as video:
+            first, _ = video.decode(video=0)
+        widths.append(first.width / first.height)
+    assert widths[1] > 1.4 * widths[0]

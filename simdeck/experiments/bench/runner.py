@@ -17,7 +17,7 @@ from simdeck.experiments.bench.sweeps import cores_needed, is_finished, seeds_to
 from simdeck.experiments.folders import begun_folder, claim_folder, held
 from simdeck.libraries import RAY
 from simdeck.processes.signals import stop_signals_as_interrupts
-from simdeck.workers.executors.process import _usable_cores
+from simdeck.workers.executors.process import usable_cores
 
 K = TypeVar("K")
 OnProgress = Callable[[int, str], None]
@@ -76,7 +76,7 @@ class _Runner:
         self._failed_trainings: dict[Path, JobResult] = {}
         self._done = count_jobs(suite) - len(self._pending) - len(self._to_train)
         cores = max(map(cores_needed, suite.cells))
-        self._at_once = suite.parallel or (max(1, _usable_cores() // cores) if suite.train else 1)
+        self._at_once = suite.parallel or (max(1, usable_cores() // cores) if suite.train else 1)
 
     def run(self) -> None:
         with _connected(self._suite.ray if self._pending else None):

@@ -42,7 +42,7 @@ class ProcessExecutor:
         self._free_memory = weakref.finalize(self, self.memory.close)
 
     def place(self, configs: Sequence[Config]) -> list[list[int]]:
-        return spread(configs, self._options.workers or _usable_cores())
+        return spread(configs, self._options.workers or usable_cores())
 
     def pack(self, config: Config) -> Recipe:
         return Recipe.of(config)
@@ -169,6 +169,7 @@ def _finish(owner: int, connection: socket.socket, child: Child) -> None:
             child.wait(_CLOSE_TIMEOUT_S)
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
+    """How many cores this process may run on."""
     process = psutil.Process()
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
