@@ -1,8 +1,8 @@
 """`python -m benchmarks.maps_metadrive [FIRST_SEED [COUNT]]`: native maps against MetaDrive's own.
 
-Each seed gives two maps. One is the `metadrive` env's default of three blocks. The other draws 1-6 blocks,
-1-6 lanes and their width, has accidents, and on odd seeds has md_macro's ramps. MetaDrive generates its
-maps without their physics bodies, which is several times as fast as usual.
+Each seed gives the `metadrive` env's default map of three blocks. The first tenth also give a varied one,
+which has 1-6 blocks, 1-6 lanes of any width and accidents, and on odd seeds md_macro's ramps. MetaDrive
+generates its maps without their physics bodies, which takes half of the usual time.
 """
 
 import sys
@@ -74,11 +74,11 @@ def close(ours, theirs) -> bool:
     return np.shape(ours) == np.shape(theirs) and np.allclose(ours, theirs, rtol=0, atol=TOLERANCE)
 
 
-def main(first_seed: int = 0, count: int = 1000) -> int:
+def main(first_seed: int = 0, seeds: int = 1000) -> int:
     figures = []
     with real_generator() as real:
         generate_network(default_spec(0))
-        for make_spec in (default_spec, varied_spec):
+        for make_spec, count in ((default_spec, seeds), (varied_spec, max(seeds // 10, 1))):
             seconds, equal = Counter(), 0
             for seed in range(first_seed, first_seed + count):
                 maps = []

@@ -49,11 +49,11 @@ def test_neighbours_are_those_that_a_search_of_all_cars_finds():
         for beside in range(3):
             lane = int(cars["lane"][number] - place[number] + beside)
             offsets_m = x[place == beside] - x[number]
-            search = cars[number], lane, cars, LANES, first_in_lane
+            search = cars[number], lane, cars, LANES, first_in_lane, 30.0
             leader, gap_m = tracking.car_ahead(*search)
             assert gap_m == pytest.approx(min([30, *offsets_m[offsets_m > 0]]))
             assert gap_m == (30 if leader == NONE else pytest.approx(x[leader] - x[number]))
-            assert tracking.gap_behind_m(*search) == pytest.approx(min([30, *-offsets_m[offsets_m < 0]]))
+            assert tracking.car_behind(*search)[1] == pytest.approx(min([30, *-offsets_m[offsets_m < 0]]))
 
 
 def test_traffic_steers_by_two_pids_and_accelerates_by_the_idm():

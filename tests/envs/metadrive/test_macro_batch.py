@@ -10,7 +10,9 @@ from simdeck.envs.metadrive.macro.batch import MacroBatch
 BUSY = {"map": 2, "lane_num": 2, "environment_num": 50, "traffic_mode": "hybrid", "max_steps": 7}
 
 
-@pytest.mark.parametrize("options", [{}])
+@pytest.mark.parametrize(
+    "options", [{}, {"observation": "state", "ego_control": "tactical", "traffic_model": "yielding"}]
+)
 def test_a_batch_gives_what_single_steps_give(fast, options):
     together, alone = ([fast(**BUSY, **options) for _ in range(3)] for _ in range(2))
     for seed, env in [*enumerate(together), *enumerate(alone)]:

@@ -26,8 +26,8 @@ def test_lanes_and_route_are_those_of_metadrives_own_env(real, continuous):
         network = helpers.network(env)
     stock = continuous(**options)
     stock.reset(options={"map_seed": 4})
-    nodes = stock._simulator._env.agent.navigation.checkpoints
-    graph = stock._simulator._env.current_map.road_network.graph
+    nodes = stock.simulator.stock.agent.navigation.checkpoints
+    graph = stock.simulator.stock.current_map.road_network.graph
     for road, start, end in zip(network.roads[network.route], nodes[:-1], nodes[1:], strict=True):
         for place, theirs in enumerate(graph[start][end]):
             ours = network.lanes[road["first_lane"] + place]

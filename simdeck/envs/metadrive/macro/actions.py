@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 CRUISE_KMH, SPEED_STEP_KMH, SLOWEST_KMH = 65.0, 10.0, 5.0
+FIRST_TACTICAL_KMH, FASTEST_TACTICAL_KMH = 30.0, 60.0
 FRAMES_PER_STEP, FRAMES_PER_PICTURE = 30, 2
 WAIT = -1  # Before an episode starts, the ego brakes and nothing is measured.
 # In DI-drive each lane's surface reaches this far over its neighbour's, and the right one counts.

@@ -12,6 +12,7 @@ from simdeck.envs.metadrive.engines.native import step_scene
 from simdeck.envs.metadrive.macro.actions import Action, checked_action
 from simdeck.envs.metadrive.macro.env import MetaDriveMacroEnv
 from simdeck.envs.metadrive.macro.scene import OUTCOME, Scene
+from simdeck.envs.metadrive.macro.state import write_state
 from simdeck.envs.metadrive.macro.topdown import draw_topdown
 from simdeck.envs.metadrive.maps.network import Table
 from simdeck.kernels import kernel
@@ -35,8 +36,11 @@ class MacroBatch:
             checked_action(refused)
         self._list_new_scenes()
         if active.any():
-            levels = self._observer.levels
-            _step_topdown(self._scenes, actions, active, self._outcomes, levels, results.observations)
+            _step_all(self._scenes, actions, active, self._outcomes)
+            if self._observer.is_state:
+                _write_states(self._scenes, active, results.observations)
+            else:
+                _draw_all(self._scenes, active, self._observer.levels, results.observations)
         for column, key in zip(
             (results.rewards, results.terminated, results.truncated), OUTCOME.names or (), strict=False
         ):
@@ -67,11 +71,22 @@ def _replace(scenes: Any, number: int, scene: Scene) -> None:
 
 
 @kernel(allocates=True)
-def _step_topdown(
-    scenes: Any, actions: Table, active: Table, outcomes: Table, levels: Table, observations: Table
-) -> None:
-    for number in np.flatnonzero(active):
-        scene = scenes[number]
-        step_scene(scene, actions[number])
-        outcomes[number] = scene.outcome[0]
-        draw_topdown(scene, levels, observations[number])
+def _step_all(scenes: Any, actions: Table, active: Table, outcomes: Table) -> None:
+    for number in range(len(active)):
+        if active[number]:
+            step_scene(scenes[number], actions[number])
+            outcomes[number] = scenes[number].outcome[0]
+
+
+@kernel(allocates=True)
+def _write_states(scenes: Any, active: Table, states: Table) -> None:
+    for number in range(len(active)):
+        if active[number]:
+            write_state(scenes[number], states[number])
+
+
+@kernel(allocates=True)
+def _draw_all(scenes: Any, active: Table, levels: Table, images: Table) -> None:
+    for number in range(len(active)):
+        if active[number]:
+            draw_topdown(scenes[number], levels, images[number])

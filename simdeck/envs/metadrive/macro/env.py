@@ -18,7 +18,13 @@ from simdeck.envs.metadrive.macro.observations import Observer
 from simdeck.envs.metadrive.macro.options import MacroOptions, map_spec
 from simdeck.envs.metadrive.macro.record import RECORD
 from simdeck.envs.metadrive.macro.render import Camera
-from simdeck.envs.metadrive.macro.scene import INFO_FIELDS, Scene, new_scene, settings_row
+from simdeck.envs.metadrive.macro.scene import (
+    INFO_FIELDS,
+    TACTICAL_INFO_FIELDS,
+    Scene,
+    new_scene,
+    settings_row,
+)
 from simdeck.envs.metadrive.seeding import choose_episode
 from simdeck.errors import SimulatorError
 
@@ -50,7 +56,8 @@ class MetaDriveMacroEnv(gymnasium.Env[NDArray[Any], Any]):
         self._observer = Observer(self.options)
         self.action_space, self.observation_space = spaces.Discrete(len(Action)), self._observer.space
         self._settings = settings_row(self.options)
-        self._info_keys = [name for name, *_ in INFO_FIELDS]
+        extra_fields = TACTICAL_INFO_FIELDS if self.options.ego_control == "tactical" else ()
+        self._info_keys = [name for name, *_ in (*INFO_FIELDS, *extra_fields)]
         self._own_reward = load_reward(self.options.reward) if self.options.reward else None
         self._measured: MacroMeasurements | None = None
         self._scene: Scene | None = None

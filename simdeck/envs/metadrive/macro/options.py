@@ -1,12 +1,14 @@
 """The options of `md_macro`."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from simdeck.envs.metadrive.options import MAX_SEED, Amount, DrivingOptions
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, MapSpec, draw_lanes
 from simdeck.registry import Options
+
+TrafficSpeed = Annotated[float, Field(ge=5, le=70)]
 
 
 class EgoOptions(Options):
@@ -42,17 +44,28 @@ class MacroOptions(DrivingOptions):
     """The length in metres of the straight on which the ego starts."""
     traffic_density: float = Field(0.3, ge=0, le=1)
     """The share of 10 m slots that hold a car."""
-    traffic_mode: Literal["synch", "trigger", "respawn", "hybrid"] = "synch"
+    traffic_mode: Literal["synch", "trigger", "respawn", "hybrid", "circulate"] = "synch"
     """`synch`: all cars move from the start. `trigger`: a block's cars wait until the ego nears it.
-    `respawn`: cars enter at the map's entrances, again and again. `hybrid`: `trigger`, with re-entry."""
+    `respawn`: cars enter at the map's entrances, again and again. `hybrid`: `trigger`, with re-entry.
+    `circulate`: every block has moving cars from the start, with re-entry."""
     traffic_range_m: float = Field(250.0, ge=0)
     """In `synch` mode, the blocks that start within this distance have traffic."""
+    traffic_model: Literal["di_drive", "yielding"] = "di_drive"
+    """`di_drive`: cars drive at 15-21 km/h and never give way. `yielding`: they drive at
+    `traffic_speed_kmh`, slow for bends, merge from ramps and give way at junctions and roundabouts."""
+    traffic_speed_kmh: tuple[TrafficSpeed, TrafficSpeed] | None = None
+    """The range from which each `yielding` car draws its speed; 30 to 50 if not given."""
     random_traffic: bool = True
     """Each reset draws new traffic. If false, a map always has the same."""
     vehicle_config: EgoOptions = EgoOptions()
     """The ego's starting lane and its forces."""
+    ego_control: Literal["di_drive", "tactical"] = "di_drive"
+    """`di_drive`: `IDLE` returns to 65 km/h, and the ego cannot stop. `tactical`: `IDLE` keeps both
+    targets, the target speed runs from 0 to 60 km/h, and the steering follows bends."""
+    observation: Literal["topdown", "state"] = "topdown"
+    """`topdown` is a picture with five channels. `state` is a vector, and no picture is drawn."""
     rgb_clip: bool = True
-    """Observations are float32 in [0, 1]. If false, uint8."""
+    """`topdown` observations are float32 in [0, 1]. If false, uint8."""
     crash_vehicle_penalty: Amount = 1.0
     """Its negative replaces the step's reward on hitting a vehicle."""
     slow_penalty: Amount = 0.3
@@ -72,6 +85,16 @@ class MacroOptions(DrivingOptions):
     def _engine_can_serve(self) -> Self:
         if self.engine == "bullet" and self.accident_prob > 0:
             raise ValueError("the bullet engine has no accidents; for accident_prob use engine: native")
+        return self
+
+    @model_validator(mode="after")
+    def _no_option_is_ignored(self) -> Self:
+        if self.traffic_speed_kmh and self.traffic_model != "yielding":
+            raise ValueError("traffic_speed_kmh needs traffic_model: yielding; DI-drive's speeds are fixed")
+        if self.traffic_speed_kmh and self.traffic_speed_kmh[0] > self.traffic_speed_kmh[1]:
+            raise ValueError("traffic_speed_kmh should have the lower speed first")
+        if self.observation == "state" and not self.rgb_clip:
+            raise ValueError("rgb_clip: false needs observation: topdown; the state is always float32")
         return self
 
 

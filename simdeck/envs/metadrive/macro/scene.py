@@ -5,12 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simdeck.envs.metadrive.macro.actions import CRUISE_KMH, FRAMES_PER_PICTURE, FRAMES_PER_STEP
+from simdeck.envs.metadrive.macro.actions import (
+    CRUISE_KMH,
+    FIRST_TACTICAL_KMH,
+    FRAMES_PER_PICTURE,
+    FRAMES_PER_STEP,
+)
 from simdeck.envs.metadrive.macro.options import MacroOptions
+from simdeck.envs.metadrive.maps.conflicts import conflict_zones
 from simdeck.envs.metadrive.maps.markings import Markings, lane_markings
 from simdeck.envs.metadrive.maps.network import Network, Table
 from simdeck.envs.metadrive.physics.bodies import BODY
 from simdeck.envs.metadrive.seeding import Choice
+from simdeck.envs.metadrive.traffic.right_of_way import FREE_M
 from simdeck.envs.metadrive.traffic.sensing import NEIGHBOUR_COUNT, ROAD_SAMPLE_COUNT
 from simdeck.envs.metadrive.traffic.spawn import first_cars
 from simdeck.envs.metadrive.traffic.tracking import EGO
@@ -18,12 +25,15 @@ from simdeck.envs.metadrive.traffic.tracking import EGO
 PAST_POSITIONS, PAST_TRAFFIC = 10, 3
 POSE = np.dtype([*((name, "f8") for name in ("x", "y", "heading", "speed_kmh")), ("gone", "i8")])
 _ARRIVAL_M = 5.0
+_YIELDING_KMH = (30.0, 50.0)
 
 _REWARDS = ("success_reward", "driving_reward", "speed_reward", "slow_penalty", "step_penalty")
 _PENALTIES = ("out_of_road_penalty", "crash_vehicle_penalty", "crash_object_penalty")
 _COSTS = ("out_of_road_cost", "crash_vehicle_cost", "crash_object_cost")
 _OPTIONS = (*_REWARDS, *_PENALTIES, *_COSTS, "use_lateral", "out_of_route_done", "physics_world_step_size")
-SETTINGS = np.dtype([(name, "f8") for name in (*_OPTIONS, "max_steps", "cars_return")])
+SETTINGS = np.dtype(
+    [(name, "f8") for name in (*_OPTIONS, "max_steps", "cars_return", "tactical", "yielding")]
+)
 """The options that kernels read."""
 
 PROGRESS = np.dtype(
@@ -49,7 +59,11 @@ INFO_FIELDS: tuple[tuple[Any, ...], ...] = (
     ("traffic", "f4", (NEIGHBOUR_COUNT, 4)),
     ("road_ahead", "f4", (ROAD_SAMPLE_COUNT, 3)),
 )
-OUTCOME = np.dtype([("reward", "f8"), ("terminated", "?"), ("truncated", "?"), *INFO_FIELDS], align=True)
+TACTICAL_INFO_FIELDS = (("junction_m", "f8"), ("give_way_m", "f8"), ("lane_gaps", "f4", (3, 4)))
+OUTCOME = np.dtype(
+    [("reward", "f8"), ("terminated", "?"), ("truncated", "?"), *INFO_FIELDS, *TACTICAL_INFO_FIELDS],
+    align=True,
+)
 """What a step returns, besides its observation."""
 
 
@@ -58,14 +72,15 @@ class RoadMap(NamedTuple):
 
     network: Network
     markings: Markings
+    zones: Table
 
     @classmethod
     def of(cls, network: Network) -> "RoadMap":
-        return cls(network, lane_markings(network))
+        return cls(network, lane_markings(network), conflict_zones(network))
 
     @property
     def nbytes(self) -> int:
-        return self.network.nbytes + sum(array.nbytes for array in self.markings)
+        return self.network.nbytes + self.zones.nbytes + sum(array.nbytes for array in self.markings)
 
 
 class Scene(NamedTuple):
@@ -79,6 +94,7 @@ class Scene(NamedTuple):
     bodies: Table
     """On the native engine, the body of each row of `cars`."""
     first_in_lane: NDArray[np.int32]
+    first_in_block: NDArray[np.int32]
     history: Table
     """The poses of `cars` after each of the last steps, as a ring."""
     trail: NDArray[np.float64]
@@ -87,6 +103,7 @@ class Scene(NamedTuple):
     """The poses of `cars` during the last step, if it is filmed."""
     lanes: Table
     roads: Table
+    zones: Table
     route: NDArray[np.int32]
     entrance_lanes: NDArray[np.int32]
     segments: NDArray[np.float64]
@@ -99,6 +116,8 @@ def settings_row(options: MacroOptions) -> Table:
         settings[name] = getattr(options, name)
     settings["max_steps"] = options.max_steps or np.inf
     settings["cars_return"] = options.traffic_mode not in ("synch", "trigger")
+    settings["tactical"] = options.ego_control == "tactical"
+    settings["yielding"] = options.traffic_model == "yielding"
     return settings
 
 
@@ -106,7 +125,12 @@ def new_scene(options: MacroOptions, settings: Table, road_map: RoadMap, choice:
     """The scene before its first frame. An engine has yet to give the cars their bodies."""
     network = road_map.network
     cars, car_count = first_cars(options, network, choice)
-    cars["target_kmh"][EGO] = CRUISE_KMH
+    if options.traffic_model == "yielding":
+        slowest, fastest = options.traffic_speed_kmh or _YIELDING_KMH
+        rng = np.random.default_rng([choice.traffic_seed, 1])
+        cars["target_kmh"] = rng.uniform(slowest, fastest, len(cars))
+    cars["target_kmh"][EGO] = FIRST_TACTICAL_KMH if options.ego_control == "tactical" else CRUISE_KMH
+    cars["junction_m"] = cars["give_way_m"] = FREE_M
     progress = np.zeros(1, PROGRESS)
     progress["random_state"], progress["car_count"] = choice.traffic_seed, car_count
     progress["finish_m"] = network.route_length_m - _ARRIVAL_M
@@ -118,11 +142,13 @@ def new_scene(options: MacroOptions, settings: Table, road_map: RoadMap, choice:
         cars=cars,
         bodies=np.zeros(0, BODY),
         first_in_lane=np.empty(len(network.lanes), np.int32),
+        first_in_block=np.empty(len(network.lanes), np.int32),
         history=np.zeros((PAST_TRAFFIC, len(cars)), POSE),
         trail=np.zeros((PAST_POSITIONS, 2)),
         film=np.zeros((pictures, len(cars)), POSE),
         lanes=network.lanes,
         roads=network.roads,
+        zones=road_map.zones,
         route=network.route,
         entrance_lanes=np.array(network.entrance_lanes, np.int32),
         segments=road_map.markings.segments,

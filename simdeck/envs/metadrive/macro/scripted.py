@@ -16,6 +16,7 @@ from simdeck.envs.metadrive.macro.actions import (
     SPEED_STEP_KMH,
     Action,
 )
+from simdeck.envs.metadrive.macro.careful import careful_action
 from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL
 
 Column = NDArray[Any]
@@ -32,6 +33,8 @@ _DANGER, _LANE_CHANGE = 2000.0, 5.0  # Each in metres of progress.
 
 
 class _Plans(NamedTuple):
+    """Sequences of actions, and where each leaves the ego, with a row for each."""
+
     first_action: Column
     score: Column
     ahead_m: Column
@@ -49,6 +52,8 @@ class _Plans(NamedTuple):
 class OvertakingPolicy:
     """Weaves through the traffic of `md_macro`, and slows for bends and for cars that it cannot pass.
 
+    With `ego_control: tactical` it also stops and gives way.
+
     >>> policy = OvertakingPolicy(env.observation_space, env.action_space)  # doctest: +SKIP
     >>> action = policy.act(observation, info)  # doctest: +SKIP
     """
@@ -60,6 +65,8 @@ class OvertakingPolicy:
         """It has no memory and draws nothing."""
 
     def act(self, observation: Any, info: Mapping[str, Any]) -> int:
+        if "lane_gaps" in info:
+            return int(careful_action(info))
         lateral_m = info["lane"] * info["lane_width_m"] + info["lateral_m"]
         keys = ("drift", "steering_trim", "speed_kmh", "target_lane", "target_speed_kmh")
         plans = _Plans(*np.array([[0], [0], [0], [lateral_m], *([info[key]] for key in keys)]))

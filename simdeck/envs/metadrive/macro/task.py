@@ -9,11 +9,15 @@ end_step(scene)
 remove the bodies of cars that are absent, and place those of cars that are entering
 """
 
+import math
+
 from simdeck.envs.metadrive.macro import rewards
 from simdeck.envs.metadrive.macro.actions import (
     CRUISE_KMH,
     EGO_GAINS,
+    FASTEST_TACTICAL_KMH,
     FRAMES_PER_PICTURE,
+    FRAMES_PER_STEP,
     SLOWEST_KMH,
     SPEED_STEP_KMH,
     WAIT,
@@ -21,7 +25,8 @@ from simdeck.envs.metadrive.macro.actions import (
 )
 from simdeck.envs.metadrive.macro.scene import Scene
 from simdeck.envs.metadrive.maps.network import Row, Table
-from simdeck.envs.metadrive.traffic import controllers, sensing
+from simdeck.envs.metadrive.traffic import controllers, sensing, yielding
+from simdeck.envs.metadrive.traffic.right_of_way import share_out_turns
 from simdeck.envs.metadrive.traffic.spawn import try_to_enter
 from simdeck.envs.metadrive.traffic.tracking import EGO, chain_by_lane, track
 from simdeck.kernels import inner, kernel
@@ -39,10 +44,19 @@ def begin_step(scene: Scene, action: int) -> None:
 @kernel
 def control(scene: Scene) -> None:
     """Set every car's steering, engine and brake for the next frame."""
-    progress, cars = scene.progress[0], scene.cars
-    chain_by_lane(cars, scene.first_in_lane)
-    controllers.drive_ego(cars[EGO], scene.lanes, progress.action == WAIT)
-    controllers.drive_traffic(cars, progress.car_count, scene.lanes, scene.first_in_lane)
+    progress, settings, cars, lanes = scene.progress[0], scene.settings[0], scene.cars, scene.lanes
+    frame_s, decides = settings.physics_world_step_size, progress.frame % yielding.FRAMES_PER_DECISION == 0
+    if decides or not settings.yielding:
+        _survey(scene)
+    if settings.tactical:
+        yielding.drive_ego(cars[EGO], lanes, progress.action == WAIT, frame_s)
+    else:
+        controllers.drive_ego(cars[EGO], lanes, progress.action == WAIT)
+    if settings.yielding:
+        for number in range(EGO + 1, progress.car_count):
+            yielding.drive_car(cars[number], cars, lanes, scene.first_in_lane, decides, frame_s)
+    else:
+        controllers.drive_traffic(cars, progress.car_count, lanes, scene.first_in_lane)
 
 
 @kernel
@@ -73,8 +87,17 @@ def end_step(scene: Scene) -> None:
         if car.gone:
             car.absent = True
             if settings.cars_return:
-                try_to_enter(car, scene.cars, scene.lanes, scene.roads, scene.entrance_lanes, progress)
+                try_to_enter(
+                    car,
+                    scene.cars,
+                    scene.lanes,
+                    scene.roads,
+                    scene.entrance_lanes,
+                    progress,
+                    settings.yielding > 0,
+                )
     remember(scene)
+    progress.frame = 0
     if progress.action != WAIT:
         progress.steps += 1
         _measure(scene)
@@ -95,17 +118,27 @@ def remember(scene: Scene) -> None:
 def _retarget(scene: Scene, action: int) -> None:
     """Set the ego's target lane and speed. A lane change counts from the lane that the car is in."""
     ego = scene.cars[EGO]
-    lane = scene.lanes[ego.lane]
-    if action == Action.IDLE:
+    lane, tactical = scene.lanes[ego.lane], scene.settings[0].tactical
+    if action == Action.IDLE and not tactical:
         ego.target_lane, ego.target_kmh = ego.lane, CRUISE_KMH
     elif action == Action.FASTER:
-        ego.target_kmh += SPEED_STEP_KMH
+        ego.target_kmh = min(ego.target_kmh + SPEED_STEP_KMH, FASTEST_TACTICAL_KMH if tactical else math.inf)
     elif action == Action.SLOWER:
-        ego.target_kmh = max(ego.target_kmh - SPEED_STEP_KMH, SLOWEST_KMH)
+        ego.target_kmh = max(ego.target_kmh - SPEED_STEP_KMH, 0.0 if tactical else SLOWEST_KMH)
     elif action == Action.LANE_LEFT and lane.place > 0:
         ego.target_lane = ego.lane - 1
     elif action == Action.LANE_RIGHT and lane.place < scene.roads[lane.road].lane_count - 1:
         ego.target_lane = ego.lane + 1
+
+
+@inner
+def _survey(scene: Scene) -> None:
+    """Find who is in which lane, and who gives way to whom."""
+    progress = scene.progress[0]
+    chain_by_lane(scene.cars, scene.first_in_lane)
+    if scene.settings[0].yielding:
+        now = progress.snapshots * FRAMES_PER_STEP + progress.frame
+        share_out_turns(scene.cars, scene.lanes, scene.zones, scene.first_in_lane, scene.first_in_block, now)
 
 
 @inner
@@ -142,6 +175,9 @@ def _look_ahead(scene: Scene) -> None:
     outcome.drift = ego.heading_error
     sensing.find_traffic(scene.cars, scene.lanes, scene.roads, scene.route, outcome.traffic)
     sensing.sample_road(ego, scene.lanes, scene.roads, outcome.road_ahead)
+    _survey(scene)
+    outcome.junction_m, outcome.give_way_m = ego.junction_m, ego.give_way_m
+    sensing.find_lane_gaps(scene.cars, scene.lanes, scene.first_in_lane, outcome.lane_gaps)
 
 
 @inner

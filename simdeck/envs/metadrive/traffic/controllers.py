@@ -11,7 +11,7 @@ from simdeck.envs.metadrive.traffic.tracking import (
     AWAKE,
     EGO,
     car_ahead,
-    gap_behind_m,
+    car_behind,
 )
 from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
 from simdeck.kernels import inner, kernel
@@ -22,7 +22,7 @@ _ROLLING_BRAKE = 2.0
 _JAM_DISTANCE_M, _HEADWAY, _BRAKING_TERM = 10.0, 1.5, 2 * math.sqrt(5)
 _CREEP_KMH, _FREE_LANE_KMH = 5.0, 100.0
 _SPEED_TOLERANCE_KMH, _OVERTAKING_GAIN_KMH = 3.0, 10.0
-_SAFE_GAP_M, _MERGING_GAP_M = 15.0, 5.0
+_SIGHT_M, _SAFE_GAP_M, _MERGING_GAP_M = 30.0, 15.0, 5.0
 LANE_CHANGE_FRAMES = 300
 
 
@@ -83,14 +83,14 @@ def _choose_lane(car: Row, cars: Table, lanes: Table, first_in_lane: Table) -> t
         car.target_lane, car.frames_in_lane = car.lane, car.head_start_frames
     own = lanes[car.lane]
     car.target_kmh = 18.0 if own.place == 0 else 15.0 if own.place % 2 else 21.0
-    leader, gap_m = car_ahead(car, car.lane, cars, lanes, first_in_lane)
+    leader, gap_m = car_ahead(car, car.lane, cars, lanes, first_in_lane, _SIGHT_M)
     must_merge = own.place > 0 and ends_early(car, car.lane, lanes)
     if must_merge or (leader != NONE and _is_held_up(car, cars[leader])):
         for lane in (car.lane - 1, car.lane + 1):
             if not 0 <= lane < len(lanes) or lanes[lane].road != own.road or ends_early(car, lane, lanes):
                 continue
-            other, ahead_m = car_ahead(car, lane, cars, lanes, first_in_lane)
-            room_behind = gap_behind_m(car, lane, cars, lanes, first_in_lane) > _SAFE_GAP_M
+            other, ahead_m = car_ahead(car, lane, cars, lanes, first_in_lane, _SIGHT_M)
+            room_behind = car_behind(car, lane, cars, lanes, first_in_lane, _SIGHT_M)[1] > _SAFE_GAP_M
             if must_merge:
                 go = ahead_m > _MERGING_GAP_M
             else:

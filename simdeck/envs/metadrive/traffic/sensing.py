@@ -4,7 +4,8 @@ import math
 
 from simdeck.envs.metadrive.macro.actions import ROAD_SAMPLE_M
 from simdeck.envs.metadrive.maps.network import FORWARD, NONE, Line, Row, Table, coordinates
-from simdeck.envs.metadrive.traffic.tracking import EGO
+from simdeck.envs.metadrive.traffic.tracking import EGO, car_ahead, car_behind
+from simdeck.envs.metadrive.traffic.yielding import SIGHT_M, gap_between_m
 from simdeck.kernels import inner, kernel
 
 NEIGHBOUR_COUNT, ROAD_SAMPLE_COUNT = 24, 20
@@ -107,3 +108,23 @@ def sample_road(ego: Row, lanes: Table, roads: Table, samples: Table) -> None:
         samples[number, 1] = samples[number, 2] = road.lane_count
         if onward != NONE:
             samples[number, 2] = min(road.lane_count, roads[onward].lane_count)
+
+
+@inner
+def find_lane_gaps(cars: Table, lanes: Table, first_in_lane: Table, gaps: Table) -> None:
+    """For the lane on the left, the ego's and the one on the right: the gap and speed ahead, then behind."""
+    ego = cars[EGO]
+    for side in range(3):
+        lane, row = ego.lane + side - 1, gaps[side]
+        row[0] = row[1] = row[2] = row[3] = 0.0
+        if 0 <= lane < len(lanes) and lanes[lane].road == lanes[ego.lane].road:
+            row[0], row[1] = _gap(ego, cars, car_ahead(ego, lane, cars, lanes, first_in_lane, SIGHT_M))
+            row[2], row[3] = _gap(ego, cars, car_behind(ego, lane, cars, lanes, first_in_lane, SIGHT_M))
+
+
+@inner
+def _gap(ego: Row, cars: Table, found: tuple[int, float]) -> tuple[float, float]:
+    number, distance_m = found
+    if number == NONE:
+        return _AHEAD_M, 0.0
+    return gap_between_m(ego, cars[number], distance_m), cars[number].speed_kmh

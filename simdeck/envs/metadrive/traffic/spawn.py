@@ -10,14 +10,14 @@ from simdeck.envs.metadrive.macro.options import EgoOptions, MacroOptions
 from simdeck.envs.metadrive.maps.network import Network, Row, Table, coordinates, point_on
 from simdeck.envs.metadrive.seeding import Choice, ego_power
 from simdeck.envs.metadrive.traffic.controllers import LANE_CHANGE_FRAMES
-from simdeck.envs.metadrive.traffic.tracking import AWAKE, CAR, PARKED
+from simdeck.envs.metadrive.traffic.tracking import AWAKE, CAR, EGO, PARKED
 from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, MODELS, OBSTACLE_SIZES_M, TRAFFIC_SHARES
 from simdeck.errors import ConfigError
 from simdeck.kernels import inner, kernel
 
 SLOT_M = 10.0
 _MAX_OBJECTS = 4000  # MetaDrive gives each a colour of its own, and has 4096.
-_EGO_START_M = 5.0
+_EGO_START_M, _OUT_OF_VIEW_M, _ROOM_TO_BRAKE_M = 5.0, 60.0, 30.0
 _FIRST_HEAD_START_FRAMES = 50
 _CUMULATIVE_SHARES = np.cumsum(TRAFFIC_SHARES[:-1])
 _MODEL_FIELDS = ("length_m", "width_m", "max_steering_deg", "mass_kg", "front_axle_m", "rear_axle_m")
@@ -65,13 +65,22 @@ def car_rows(newcomers: Sequence[Newcomer], network: Network) -> Table:
 
 
 @inner
-def try_to_enter(car: Row, cars: Table, lanes: Table, roads: Table, entrances: Table, generator: Row) -> None:
-    """Bring an absent car back at one of the map's entrances, unless the spot that it draws is taken."""
+def try_to_enter(
+    car: Row, cars: Table, lanes: Table, roads: Table, entrances: Table, generator: Row, unseen: bool
+) -> None:
+    """Bring an absent car back at one of the map's entrances, unless the spot that it draws is taken.
+
+    Args:
+        unseen: Whether to stay out of the ego's view, and leave room for fast traffic to brake.
+    """
     lane = entrances[int(_draw(generator) * len(entrances))]
     along_m = _draw(generator) * lanes[lane].length_m / 2
     x, y = point_on(lanes[lane], along_m, 0.0)
+    if unseen and math.hypot(cars[EGO].x - x, cars[EGO].y - y) < _OUT_OF_VIEW_M:
+        return
+    in_lane_m, beside_m = (_ROOM_TO_BRAKE_M, SLOT_M) if unseen else (SLOT_M, 0.9 * lanes[lane].width_m)
     for other in cars:
-        reach_m = SLOT_M if other.lane == lane else 0.9 * lanes[lane].width_m
+        reach_m = in_lane_m if other.lane == lane else beside_m
         if not other.absent and math.hypot(other.x - x, other.y - y) < reach_m:
             return
     car.lane, car.along_m, car.wake_road, car.frames_in_lane = lane, along_m, AWAKE, 0

@@ -10,18 +10,19 @@ from simdeck.kernels import inner, kernel
 
 EGO = 0
 AWAKE, PARKED = -1, -2  # Otherwise `wake_road` is the road on which the ego sets the car going.
-LOOK_M = 30.0
 
 _BUILD = ("length_m", "width_m", "mass_kg", "front_axle_m", "rear_axle_m")
 _LIMITS = ("engine_force", "brake_force", "max_steering_deg")
 _MOTION = ("x", "y", "heading", "speed_kmh", "along_m", "lateral_m")
 _CONTROLS = ("target_kmh", "steering_deg", "applied_engine", "applied_brake")
+_JUNCTION = ("junction_m", "give_way_m")  # To the next conflict zone, and to where it must wait.
 _PID = ("heading_error", "heading_sum", "lateral_error", "lateral_sum")
 CAR = np.dtype(
     [
-        *((name, "f8") for name in (*_BUILD, *_LIMITS, *_MOTION, *_CONTROLS, *_PID)),
+        *((name, "f8") for name in (*_BUILD, *_LIMITS, *_MOTION, *_CONTROLS, *_PID, *_JUNCTION)),
         *((name, "i4") for name in ("model", "lane", "target_lane", "destination", "wake_road")),
         *((name, "i4") for name in ("next_in_lane", "frames_in_lane", "head_start_frames")),
+        *((name, "i4") for name in ("zone_lane", "next_in_block", "turn")),
         ("gone", "?"),  # It is off its lane, or past the end of its route.
         ("absent", "?"),  # It was gone at the end of a step, and has no body now.
         ("entering", "?"),  # The engine has yet to put down its body.
@@ -79,12 +80,12 @@ def chain_by_lane(cars: Table, first_in_lane: Table) -> None:
 
 @kernel
 def car_ahead(
-    car: Row, lane_number: int, cars: Table, lanes: Table, first_in_lane: Table
+    car: Row, lane_number: int, cars: Table, lanes: Table, first_in_lane: Table, sight_m: float
 ) -> tuple[int, float]:
     """The nearest car in sight along that lane of the car's road, or NONE, and the distance to it."""
     start_m = -_along(car, lane_number, lanes)
-    nearest, gap_m = _nearest(cars, first_in_lane[lane_number], start_m, 1.0, NONE, LOOK_M)
-    while nearest == NONE and lane_number != NONE and start_m < LOOK_M:
+    nearest, gap_m = _nearest(cars, first_in_lane[lane_number], start_m, 1.0, NONE, sight_m)
+    while nearest == NONE and lane_number != NONE and start_m < sight_m:
         lane = lanes[lane_number]
         start_m += lane.length_m
         # A car that has just turned off still blocks the way.
@@ -96,14 +97,16 @@ def car_ahead(
 
 
 @kernel
-def gap_behind_m(car: Row, lane_number: int, cars: Table, lanes: Table, first_in_lane: Table) -> float:
+def car_behind(
+    car: Row, lane_number: int, cars: Table, lanes: Table, first_in_lane: Table, sight_m: float
+) -> tuple[int, float]:
     start_m = -_along(car, lane_number, lanes)
-    nearest, gap_m = _nearest(cars, first_in_lane[lane_number], start_m, -1.0, NONE, LOOK_M)
+    nearest, gap_m = _nearest(cars, first_in_lane[lane_number], start_m, -1.0, NONE, sight_m)
     for branch in lanes[lane_number].predecessors:
         if branch != NONE:
             branch_start_m = start_m - lanes[branch].length_m
             nearest, gap_m = _nearest(cars, first_in_lane[branch], branch_start_m, -1.0, nearest, gap_m)
-    return gap_m
+    return nearest, gap_m
 
 
 @inner

@@ -1,0 +1,73 @@
+"""`python -m benchmarks.tactical_metadrive [key=value ...]`: whether `md_tactical` is a sound task.
+
+It plays `scripted` and each constant action on 200 maps outside the preset's range. Then it lets the
+traffic run alone for ten simulated minutes on 50 of them, with the ego parked far from the road.
+"""
+
+import statistics
+import sys
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+import simdeck
+from benchmarks.outcomes_metadrive import play
+from benchmarks.timing import Figure
+from simdeck.envs.metadrive import Action
+from simdeck.envs.metadrive.macro.actions import WAIT
+
+UNSEEN_MAPS, TRAFFIC_MAPS = range(20_000, 20_200), range(20_000, 20_050)
+STEP_S, STANDING_KMH, STANDSTILL_S = 0.9, 2.0, 60.0
+
+
+class Flow(NamedTuple):
+    longest_wait_s: float
+    mean_kmh: float
+    collisions: int
+    trips: int
+
+
+def traffic_alone(env, seed: int, seconds: float = 600) -> Flow:
+    env.reset(seed=seed, options={"map_seed": seed})
+    scene = env._scene
+    scene.bodies["y"][0] = 1e5
+    cars, bodies = scene.cars[1:], scene.bodies[1:]
+    waited_s, longest_s, speeds, collisions, trips = np.zeros(len(cars)), 0.0, [], 0, 0
+    touching = np.zeros(len(cars), bool)
+    for _ in range(round(seconds / STEP_S)):
+        before = cars.copy()
+        bodies["hit_car"] = False
+        env._world.step(scene, WAIT)
+        waited_s = np.where((cars["speed_kmh"] < STANDING_KMH) & ~cars["absent"], waited_s + STEP_S, 0)
+        longest_s = max(longest_s, waited_s.max(initial=0))
+        speeds += cars["speed_kmh"][~cars["absent"]].tolist()
+        collisions += int((bodies["hit_car"] & ~touching).sum()) // 2
+        touching = bodies["hit_car"].copy()
+        trips += int((np.hypot(cars["x"] - before["x"], cars["y"] - before["y"]) > 30).sum())
+    return Flow(longest_s, statistics.mean(speeds), collisions, trips)
+
+
+def main(overrides: list[str]) -> int:
+    with simdeck.make("md_tactical", overrides=overrides) as env:
+        returns, arrivals = {}, {}
+        for policy in ("scripted", *(f"always {action.name}" for action in Action)):
+            scores, steps, endings = zip(*(play(env, policy, seed) for seed in UNSEEN_MAPS), strict=True)
+            returns[policy], arrivals[policy] = statistics.mean(scores), endings.count("arrive_dest")
+            print(f"{policy}: return {returns[policy]:.2f}, {np.mean(steps):.0f} steps, {Counter(endings)}")
+        flows = Flow(*np.transpose([traffic_alone(env.unwrapped, seed) for seed in TRAFFIC_MAPS]))
+    lead = returns.pop("scripted") - max(returns.values())
+    figures = [
+        Figure("scripted: arrivals", 100 * arrivals["scripted"] / len(UNSEEN_MAPS), "%", at_least=90),
+        Figure("scripted: return above the best constant action's", lead, "", at_least=0),
+        Figure("traffic alone: longest wait of a car", flows.longest_wait_s.max(), "s", at_most=STANDSTILL_S),
+        Figure("traffic alone: mean speed", flows.mean_kmh.mean(), "km/h"),
+        Figure("traffic alone: trips", flows.trips.sum(), ""),
+        Figure("traffic alone: collisions", flows.collisions.sum(), ""),
+    ]
+    print(*figures, sep="\n")
+    return int(not all(figure.met for figure in figures))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,67 @@
+"""The state observation: the ego, its lane, the road ahead and the nearest cars, as numbers from -1 to 1."""
+
+import math
+
+from simdeck.envs.metadrive.macro.scene import Scene
+from simdeck.envs.metadrive.maps.network import Row, Table
+from simdeck.envs.metadrive.traffic.tracking import EGO
+from simdeck.kernels import inner, kernel
+
+_EGO_SIZE, _BENDS, _GAPS, _NEAREST, _PER_CAR = 10, 12, 12, 6, 5
+STATE_SIZE = _EGO_SIZE + _BENDS + _GAPS + _NEAREST * _PER_CAR
+_KMH, _RANGE_M, _ROUTE_M, _TIGHTEST_RADIUS_M = 80.0, 60.0, 500.0, 5.0
+
+
+@kernel
+def write_state(scene: Scene, state: Table) -> None:
+    now = scene.outcome[0]
+    lanes_right = now.road_ahead[0, 2] - 1 - now.lane
+    ego = (
+        now.speed_kmh / _KMH,
+        now.target_speed_kmh / _KMH,
+        now.lateral_m / now.lane_width_m,
+        now.drift,
+        float(now.target_lane - now.lane),
+        now.lane / 2,
+        lanes_right / 2,
+        now.junction_m / _RANGE_M,
+        now.give_way_m / _RANGE_M,
+        (scene.progress[0].finish_m - now.distance_m) / _ROUTE_M,
+    )
+    for number in range(_EGO_SIZE):
+        state[number] = ego[number]
+    for number in range(_BENDS):
+        # The root is in proportion to the time that a metre of the bend takes at a safe speed.
+        bend = now.road_ahead[number, 0]
+        state[_EGO_SIZE + number] = math.copysign(math.sqrt(abs(bend) * _TIGHTEST_RADIUS_M), bend)
+    for number in range(_GAPS):
+        scale = _KMH if number % 2 else _RANGE_M
+        state[_EGO_SIZE + _BENDS + number] = now.lane_gaps[number // 4, number % 4] / scale
+    _write_nearest(scene.cars, state[STATE_SIZE - _NEAREST * _PER_CAR :])
+    for number in range(STATE_SIZE):
+        state[number] = min(max(state[number], -1.0), 1.0)
+
+
+@inner
+def _write_nearest(cars: Table, out: Table) -> None:
+    """Nearest first: 1, then the car's place and velocity, ahead and rightwards as the ego faces."""
+    ego, last_m = cars[EGO], 0.0
+    cos, sin = math.cos(ego.heading), math.sin(ego.heading)
+    for slot in range(0, len(out), _PER_CAR):
+        number, last_m = _next_nearest(ego, cars, last_m)
+        car, seen = cars[number], 0.0 if number == EGO else 1.0
+        dx, dy, askew = (car.x - ego.x) / _RANGE_M, (car.y - ego.y) / _RANGE_M, car.heading - ego.heading
+        speed = seen * car.speed_kmh / _KMH
+        out[slot], out[slot + 1], out[slot + 2] = seen, dx * cos + dy * sin, dx * sin - dy * cos
+        out[slot + 3], out[slot + 4] = speed * math.cos(askew), -speed * math.sin(askew)
+
+
+@inner
+def _next_nearest(ego: Row, cars: Table, beyond_m: float) -> tuple[int, float]:
+    """The nearest car in range that is farther than `beyond_m`, or else the ego, and its distance."""
+    nearest, nearest_m = EGO, _RANGE_M
+    for number in range(EGO + 1, len(cars)):
+        distance_m = math.sqrt((cars[number].x - ego.x) ** 2 + (cars[number].y - ego.y) ** 2)
+        if beyond_m < distance_m < nearest_m and not cars[number].absent:
+            nearest, nearest_m = number, distance_m
+    return nearest, nearest_m
