@@ -30,7 +30,11 @@ def native(**options):
     ("seed", "options"),
     [
         (2, {"vehicle_config": OTHERS | DETECTORS, "traffic_density": 0.2, "map": "CX"}),
+        pytest.param(3, {"traffic_mode": "respawn", "map": "O", "vehicle_config": OTHERS}, marks=SLOW),
         pytest.param(4, {"traffic_mode": "hybrid", "need_inverse_traffic": True, "map": "rR"}, marks=SLOW),
+        pytest.param(
+            5, {"accident_prob": 1, "map": "SSS", "vehicle_config": {"lidar": {"distance": 200}}}, marks=SLOW
+        ),
         pytest.param(
             6, {"random_agent_model": True, "random_lane_num": True, "random_lane_width": True}, marks=SLOW
         ),

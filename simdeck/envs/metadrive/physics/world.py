@@ -23,7 +23,7 @@ def index_bodies(bodies: Table) -> None:
     sort_bodies(bodies)
 
 
-@kernel(fastmath={"contract", "arcp", "nsz", "reassoc"})
+@kernel(fastmath={"contract", "arcp", "nsz", "reassoc", "afn"}, forceinline=True)
 def advance(bodies: Table, frame_s: float, frames: int) -> None:
     """Run some frames with the cars' present controls.
 

@@ -32,7 +32,7 @@ def drive(rank: int, bodies: Table, cars: Table, lanes: Table, roads: Table) -> 
     lane, gaps = car.target_lane, _gaps(rank, car.target_lane, bodies, cars, lanes)
     if on_route:
         lane, gaps = _choose_lane(rank, gaps, bodies, cars, lanes, roads)
-    car.steering = min(max(_steering(car, body, lanes[lane]), -1.0), 1.0)
+    car.steering = min(max(_steering(car, body, lane, lanes), -1.0), 1.0)
     car.throttle = max(_acceleration(car, body, gaps, bodies), -1.0)
 
 
@@ -137,8 +137,8 @@ def _coordinates_on(car: Row, body: Row, lane_number: int, lanes: Table) -> tupl
 
 
 @inner
-def _steering(car: Row, body: Row, lane: Row) -> float:
-    along_m, lateral_m = coordinates(lane, body.shown_x, body.shown_y)
+def _steering(car: Row, body: Row, lane_number: int, lanes: Table) -> float:
+    lane, (along_m, lateral_m) = lanes[lane_number], _coordinates_on(car, body, lane_number, lanes)
     heading_error = wrapped(lane.heading + lane.curvature * (along_m + 1) - body.shown_heading)
     car.heading_sum += heading_error
     car.lateral_sum += lateral_m

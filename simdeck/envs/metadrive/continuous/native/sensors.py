@@ -161,6 +161,5 @@ def _lidar(number: int, bodies: Table, rays: Directions, reach_m: float, out: Ob
     out[:] = 1
     for other_number in range(len(bodies) if len(rays) else 0):
         other = bodies[other_number]
-        in_plane = other.z < _LIDAR_HEIGHT_M < other.z + other.height_m  # A warning sign is just too low.
-        if other_number != number and other.kind != ABSENT and in_plane:
+        if other_number != number and other.kind != ABSENT and other.z < _LIDAR_HEIGHT_M:
             cast(fan, rays, box_of(other), other.kind == POST, out)
