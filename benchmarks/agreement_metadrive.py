@@ -16,18 +16,19 @@ from simdeck.envs.metadrive.continuous.expert import ExpertPolicy
 ENDS = ("arrive_dest", "crash_vehicle", "out_of_road")
 
 
+def episode(env, driver, seed):
+    """How the driver's episode on that map ends, and its return."""
+    (observation, info), total, over = env.reset(options={"map_seed": seed}), 0.0, False
+    while not over:
+        observation, reward, terminated, truncated, info = env.step(driver.act(observation, info))
+        total, over = total + reward, terminated or truncated
+    return next((end for end in ENDS if info[end]), "time_limit"), total
+
+
 def outcomes(engine, seeds, **options):
-    """The end and the return of the expert's episode on each map."""
-    results = []
     with MetaDriveContinuousEnv(engine=engine, vehicle_config={"lidar": {"num_others": 4}}, **options) as env:
         expert = ExpertPolicy(env.observation_space, env.action_space)
-        for seed in seeds:
-            (observation, info), total, over = env.reset(options={"map_seed": seed}), 0.0, False
-            while not over:
-                observation, reward, terminated, truncated, info = env.step(expert.act(observation))
-                total, over = total + reward, terminated or truncated
-            results.append((next((end for end in ENDS if info[end]), "time_limit"), total))
-    return results
+        return [episode(env, expert, seed) for seed in seeds]
 
 
 def agree(real, native):

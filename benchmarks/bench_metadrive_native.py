@@ -63,7 +63,11 @@ def stock_env():
 
 def against_stock() -> Iterator[Figure]:
     clock, run_worlds = Clock(), simulator.run_worlds
-    with closing(stock_env()) as stock, simdeck.make(config()) as one, closing(simdeck.make_vec(config(ENVS))) as many:
+    with (
+        closing(stock_env()) as stock,
+        simdeck.make(config()) as one,
+        closing(simdeck.make_vec(config(ENVS))) as many,
+    ):
         expert = ExpertPolicy(one.observation_space, one.action_space)
         observations, _ = many.reset(seed=0)
         for _ in range(BATCH_STEPS):  # Until the envs are at all stages of their episodes.
@@ -115,7 +119,9 @@ def scaling() -> Iterator[Figure]:
         with MetaDriveContinuousEnv(traffic, engine="native", map=blocks) as env:
             env.reset()
             cars[name] = count * len(env.simulator.bodies)
-    calls = {name: lambda envs=envs: envs.step(np.zeros((envs.num_envs, 2))) for name, envs in vectors.items()}
+    calls = {
+        name: lambda envs=envs: envs.step(np.zeros((envs.num_envs, 2))) for name, envs in vectors.items()
+    }
     seconds = interleave(calls, rounds=100, clock=time.process_time)
     for envs in vectors.values():
         envs.close()

@@ -18,6 +18,7 @@ from simdeck.envs.metadrive.continuous.options import ContinuousOptions
 from simdeck.envs.metadrive.continuous.record import RECORD
 from simdeck.envs.metadrive.continuous.render import Outline, Painter
 from simdeck.envs.metadrive.continuous.rewards import INFO_KEYS
+from simdeck.envs.metadrive.engines.guard import import_metadrive
 from simdeck.envs.metadrive.maps.network import Network, Row
 from simdeck.envs.metadrive.measurements import Measurements
 from simdeck.envs.metadrive.seeding import Choice, choose_episode
@@ -38,7 +39,8 @@ class Simulator(Protocol):
 
     def outlines(self) -> Sequence[Outline]: ...
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Free what it holds, until the next reset."""
 
 
 class MetaDriveContinuousEnv(gymnasium.Env[Observation, Any]):
@@ -71,8 +73,8 @@ class MetaDriveContinuousEnv(gymnasium.Env[Observation, Any]):
         self.observation_space = spaces.Box(0, 1, (observation_size(self.options),), np.float32)
         self._painter: Painter | None = None
         self._has_scene = False
-        self.simulator: Simulator | None = self._start()
-        """The engine, or None after `close`. On the real one, `simulator.stock` is MetaDrive's own env."""
+        self.simulator = _open_simulator(self, self.options)
+        """The engine. On the real one, `simulator.stock` is MetaDrive's own env."""
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -83,14 +85,13 @@ class MetaDriveContinuousEnv(gymnasium.Env[Observation, Any]):
         choice = choose_episode(options, self.np_random, maps, self.options.random_traffic)
         noise_seed = int(self.np_random.integers(2**63)) if self.options.vehicle_config.lidar.is_noisy else 0
         self._has_scene, self._painter = False, None
-        self.simulator = self.simulator or self._start()
         observation = self.simulator.reset(choice, noise_seed)
         self._has_scene = True
         return observation, _info(self.simulator.ego.item()) | {CHOICE: choice._asdict()}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        ego = self.simulator.ego if self.simulator and self._has_scene else None
-        if self.simulator is None or ego is None or ego["terminated"] or ego["truncated"]:
+        ego = self.simulator.ego
+        if not self._has_scene or ego["terminated"] or ego["truncated"]:
             raise ResetNeeded("no episode is running; call reset() before step()")
         previous = _measurements(ego) if self._own_reward else None
         observation = self.simulator.step(self._actions.controls(action))
@@ -103,27 +104,25 @@ class MetaDriveContinuousEnv(gymnasium.Env[Observation, Any]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        if self.simulator is None or not self._has_scene:
+        if not self._has_scene:
             raise ResetNeeded("there is nothing to draw; call reset() before render()")
         self._painter = self._painter or Painter(self.simulator.network())
         return self._painter.picture(self.simulator.outlines())
 
     def close(self) -> None:
-        simulator, self.simulator, self._has_scene = self.simulator, None, False
-        if simulator is not None:
-            simulator.close()
+        self._has_scene = False
+        self.simulator.close()
 
-    def _start(self) -> Simulator:
-        if self.options.engine == "native":
-            from simdeck.envs.metadrive.continuous.native.simulator import NativeSimulator
 
-            return NativeSimulator(self.options)
-        from simdeck.envs.metadrive.engines.guard import import_metadrive
+def _open_simulator(owner: object, options: ContinuousOptions) -> Simulator:
+    if options.engine == "native":
+        from simdeck.envs.metadrive.continuous.native.simulator import NativeSimulator
 
-        import_metadrive()
-        from simdeck.envs.metadrive.continuous.stock import StockSimulator
+        return NativeSimulator(options)
+    import_metadrive()
+    from simdeck.envs.metadrive.continuous.stock import StockSimulator
 
-        return StockSimulator(self, self.options)
+    return StockSimulator(owner, options)
 
 
 def _info(ego_values: tuple[Any, ...]) -> dict[str, Any]:

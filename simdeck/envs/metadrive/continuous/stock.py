@@ -1,12 +1,16 @@
 """The `metadrive` engine: MetaDrive's own env, made to start any scenario from a clean slate."""
 
+import weakref
+from copy import deepcopy
 from typing import Any, NoReturn
+from unittest.mock import patch
 
 import numpy as np
 from metadrive.component.static_object.traffic_object import TrafficObject
 from metadrive.component.vehicle.base_vehicle import BaseVehicle
 from metadrive.engine.core.collision_callback import collision_callback
 from metadrive.manager.base_manager import BaseManager
+from metadrive.utils.config import Config
 from numpy.typing import NDArray
 from panda3d.core import PythonCallbackObject, TransformState
 
@@ -26,6 +30,7 @@ _PASSED_ON = {
     *("traffic_density", "traffic_mode", "need_inverse_traffic"),
     *("random_agent_model", "random_spawn_lane_index", "decision_repeat", "physics_world_step_size"),
 }
+_PLAIN = {bool, int, float, str, type(None), type}
 _FLAGS = ("crash_vehicle", "crash_object", "crash_building", "crash_sidewalk")
 _FLAGS_OF_PLACE = ("on_lane", "out_of_route", "on_broken_line")
 
@@ -37,18 +42,18 @@ class StockSimulator:
         self._options, self._rules = options, rules_of(options)[0]
         self._choice = Choice(0, 0)
         self.ego = np.zeros(1, EGO)[0]
-        self.stock = start_engine(owner, _stock_config(options))
-        self.stock.engine.map_manager.maps.clear()
-        # Managers reset in order of priority, after the last scene has been cleared away.
-        first_manager = BaseManager()
-        first_manager.PRIORITY, first_manager.reset = -1, self._clean_slate
-        self.stock.engine.register_manager("clean_slate", first_manager)
+        self._owner = weakref.ref(owner)
+        self.stock: Any = None
+        self._start()
 
     def reset(self, choice: Choice, noise_seed: int) -> Observation:
+        if self.stock is None:
+            self._start()
         self._choice = choice
         # MetaDrive takes only seeds in its range, so its range is moved to this one.
         self.stock.config["start_seed"] = self.stock.start_index = choice.map_seed
-        with bounded_search(self._options.map, choice.map_seed):
+        quick_copies = patch.object(Config, "__deepcopy__", _copy_config, create=True)
+        with bounded_search(self._options.map, choice.map_seed), quick_copies:
             observation, info = self.stock.reset(seed=choice.map_seed)
         self.ego = np.zeros(1, EGO)[0]
         self.ego["noise_state"] = noise_seed
@@ -77,13 +82,23 @@ class StockSimulator:
         ]
 
     def close(self) -> None:
-        release_engine()
+        if self.stock is not None:
+            self.stock = None
+            release_engine()
 
     def __reduce__(self) -> NoReturn:
         raise SimulatorError(
             "an env on the metadrive engine cannot be copied or pickled, as MetaDrive runs once in a "
             "process; use engine: native, or make another env from the same config"
         )
+
+    def _start(self) -> None:
+        self.stock = start_engine(self._owner(), _stock_config(self._options))
+        self.stock.engine.map_manager.maps.clear()
+        # Managers reset in order of priority, after the last scene has been cleared away.
+        first_manager = BaseManager()
+        first_manager.PRIORITY, first_manager.reset = -1, self._clean_slate
+        self.stock.engine.register_manager("clean_slate", first_manager)
 
     def _finish(self, stock_observation: Any, info: dict[str, Any]) -> Observation:
         self._measure(info)
@@ -128,6 +143,18 @@ class StockSimulator:
         while len(maps) > self._options.max_stored_maps:
             if (oldest := maps.pop(next(iter(maps)))) is not None:
                 oldest.destroy()
+
+
+def _copy_config(config: Any, memo: dict[int, Any]) -> Any:
+    """What `deepcopy` would make, without its work on plain values, which is half the cost of a new car."""
+
+    def copied(values: dict[str, Any]) -> dict[str, Any]:
+        return {key: each if type(each) in _PLAIN else deepcopy(each, memo) for key, each in values.items()}
+
+    twin, attributes = object.__new__(Config), vars(config).copy()
+    entries = attributes.pop("_config")
+    vars(twin).update(copied(attributes), _config=None if entries is None else copied(entries))
+    return twin
 
 
 def _stock_config(options: ContinuousOptions) -> dict[str, Any]:

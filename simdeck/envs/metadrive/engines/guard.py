@@ -13,11 +13,11 @@ from simdeck.errors import SimulatorError, UnavailableError
 
 _VERSION = "0.4.3"
 
-_tenant: weakref.ref[object] | None = None
+_owner: weakref.ref[object] | None = None
 
 
 def import_metadrive() -> None:
-    """Call before any other import of MetaDrive."""
+    """Import MetaDrive with its asset download turned off. Call this before any other import of it."""
     if (installed := version("metadrive-simulator")) != _VERSION:
         raise UnavailableError(
             f"the metadrive engine needs metadrive-simulator {_VERSION} and this is {installed}; "
@@ -36,13 +36,13 @@ def import_metadrive() -> None:
     BaseEngine.try_pull_asset = staticmethod(lambda: None)
 
 
-def start_engine(tenant: object, config: Mapping[str, Any]) -> Any:
-    """MetaDrive's own env, with its engine running. It is `tenant`'s until `release_engine`."""
+def start_engine(owner: object, config: Mapping[str, Any]) -> Any:
+    """Start MetaDrive's own env. The process's one engine then belongs to `owner` until `release_engine`."""
     import_metadrive()
     from metadrive.component.algorithm.blocks_prob_dist import PGBlockDistConfig
     from metadrive.envs import MetaDriveEnv
 
-    _claim_engine(tenant)
+    _claim_engine(owner)
     fixed = {
         "force_destroy": True,  # A recycled vehicle brings state from its last episode.
         # Blocks of over five lanes are rejected by default, and DI-drive's maps have up to six.
@@ -57,29 +57,29 @@ def start_engine(tenant: object, config: Mapping[str, Any]) -> Any:
     return stock
 
 
-def _claim_engine(tenant: object) -> None:
+def _claim_engine(owner: object) -> None:
     from metadrive.engine.engine_utils import close_engine, engine_initialized
 
-    global _tenant
+    global _owner
     if threading.current_thread() is not threading.main_thread():
-        raise SimulatorError("MetaDrive runs on the main thread only; md_macro's bullet engine runs on any")
-    if _tenant is not None and _tenant() is None:  # Its env was dropped without close().
+        raise SimulatorError("MetaDrive runs on the main thread only; engine: native runs on any")
+    if _owner is not None and _owner() is None:  # Its env was dropped without close().
         close_engine()
-        _tenant = None
-    if _tenant is not None or engine_initialized():
+        _owner = None
+    if _owner is not None or engine_initialized():
         raise SimulatorError(
             "MetaDrive allows one live env in a process, and there is one already. Close it first, or "
             "build this one with simdeck.make, which hosts it in a worker process; "
-            "md_macro's bullet engine allows any number"
+            "engine: native allows any number"
         )
-    _tenant = weakref.ref(tenant)
+    _owner = weakref.ref(owner)
 
 
 def release_engine() -> None:
     from metadrive.engine.engine_utils import close_engine
 
-    global _tenant
-    _tenant = None
+    global _owner
+    _owner = None
     close_engine()
 
 

@@ -43,7 +43,7 @@ MODEL_CONTROLS = np.array(
 RE_ENTRIES = 64  # So many are drawn ahead, and then used again in turn.
 _FIRST_ROAD_M, _EGO_START_M, _SLOT_M = 50.0, 5.0, 10
 _RANDOM_LANE_COUNTS, _LEAST_DENSITY, _OBJECT_SEEDS = range(2, 4), 0.01, 65_536
-_MAX_SCENE_BYTES, _BYTES_PER_ENTRY = 16 * 2**20, 800
+_MAX_SCENE_BYTES, _BYTES_PER_ENTRY = 4 * 2**20, 800
 
 
 class SceneSpec(NamedTuple):
