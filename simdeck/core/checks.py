@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
+from gymnasium.spaces import Box
 
 from simdeck.core.spaces import Tree, part_name
 from simdeck.core.step import SOLE_AGENT, Agent, Spaces
 from simdeck.errors import BadResultError
 
+_SUMMED_IN_PYTHON = 32
 _BLAS_THREADS_FROM = 10_000
 _STEP_VALUES = "(observation, reward, terminated, truncated, info)"
 
@@ -19,7 +21,7 @@ _STEP_VALUES = "(observation, reward, terminated, truncated, info)"
 def finite_number(value: Any, what: str) -> float:
     """The value as a float. Raises `BadResultError`, which starts with `what`, unless it is a finite one."""
     try:
-        if type(value) is not float and (isinstance(value, str | bytes) or np.ndim(value)):
+        if not isinstance(value, (float, int)) and (isinstance(value, str | bytes) or np.ndim(value)):
             raise TypeError
         number = float(value)
     except (TypeError, ValueError):
@@ -31,10 +33,15 @@ def finite_number(value: Any, what: str) -> float:
 
 def all_finite(array: np.ndarray) -> bool:
     """Whether the array holds no NaN and no infinity."""
-    # A sum of squares is finite only if every term is, and takes a third of the time. BLAS would use
-    # threads for a long one in double precision.
-    quick = array.dtype == np.float32 or (array.dtype == np.float64 and array.size < _BLAS_THREADS_FROM)
-    return (quick and math.isfinite(np.vdot(array, array))) or bool(np.isfinite(array).all())
+    # A sum is finite only if every term is, and is quicker to find than numpy's test of each term.
+    size, kind = array.size, array.dtype.char
+    if size <= _SUMMED_IN_PYTHON and kind in "fd":
+        total = sum(array.ravel().tolist())
+    elif kind == "f" or (kind == "d" and size < _BLAS_THREADS_FROM):
+        total = np.vdot(array, array)
+    else:
+        total = math.nan
+    return math.isfinite(total) or bool(np.isfinite(array).all())
 
 
 def require_finite(array: Any, what: str) -> None:
@@ -85,6 +92,9 @@ class ResultCheck:
         self._name = name
         self._multi_agent = multi_agent
         self._observations = {agent: ObservationCheck(space) for agent, space in observation_spaces.items()}
+        sole = None if multi_agent else observation_spaces[SOLE_AGENT]
+        self._box = (sole.shape, sole.dtype) if isinstance(sole, Box) else None
+        self._has_floats = isinstance(sole, Box) and np.issubdtype(sole.dtype, np.floating)
         self.steps = 0
         """Since the last reset."""
 
@@ -106,7 +116,15 @@ class ResultCheck:
             raise self.fault(f"step returned {found}, not {_STEP_VALUES}") from None
         if type(info) is not dict and not isinstance(info, Mapping):
             raise self.fault(f"the info is {reprlib.repr(info)}, not a dict")
-        self.values(observation, reward)
+        # The usual case is told apart first, since the full check costs as much as a quick env's step.
+        if not (
+            type(observation) is np.ndarray
+            and (observation.shape, observation.dtype) == self._box
+            and isinstance(reward, float)
+            and math.isfinite(reward)
+            and (not self._has_floats or all_finite(observation))
+        ):
+            self.values(observation, reward)
         return result
 
     def fault(self, problem: object, agent: Agent = None) -> BadResultError:

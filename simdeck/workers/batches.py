@@ -23,6 +23,7 @@ class HostBatches:
 
     def __init__(self, slots: Mapping[int, EnvSlot]) -> None:
         self.table: Table | None = None
+        self.in_use = False
         self._slots = slots
         self._groups: list[_Group] = []
         self._group_of: dict[int, tuple[_Group, int]] = {}
@@ -30,10 +31,9 @@ class HostBatches:
 
     def note_single_request(self, env: int) -> None:
         """Call before a request that goes to the env alone, which may reset or rebuild it."""
-        if self._groups:
-            group, position = self._group_of[env]
-            group.count_steps(position)
-            self._asked_singly.add(env)
+        group, position = self._group_of[env]
+        group.count_steps(position)
+        self._asked_singly.add(env)
 
     def step(
         self, active: NDArray[np.bool_], page: int, actions: Columns | None, columns: Columns | None
@@ -44,6 +44,7 @@ class HostBatches:
         results go into `columns`, or are returned if there are none, as across a network.
         """
         self._regroup_if_rebuilt()
+        self.in_use = True
         returned = None
         if actions is None:
             assert self.table is not None

@@ -32,7 +32,8 @@ class EnvHost:
                 return getattr(self, method)(*arguments)
             if method == "step_batch":
                 return self._batches.step(*arguments)
-            self._batches.note_single_request(env)
+            if self._batches.in_use:
+                self._batches.note_single_request(env)
             return getattr(self._slots[env], method)(*arguments)
         except Exception as error:
             if isinstance(error, SimulatorError):

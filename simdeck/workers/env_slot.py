@@ -80,14 +80,14 @@ class EnvSlot:
         return self._with_agents(self.check.reset(result))
 
     def step(self, action: Any) -> Any:
-        env = self.env
+        env = self.env if self._env is None else self._env
         try:
             result = env.step(action)
         except BadResultError as error:  # From a wrapper, which knows neither the env's index nor the step.
             self.check.steps += 1
             raise self.check.fault(error) from error
         self._last_info = self.check.step(result)[4]
-        return self._with_agents(result)
+        return (result, list(env.agents)) if self._multi_agent else result
 
     def reset_first(self, seed: int | None, method: str, arguments: Sequence[Any]) -> Any:
         """Answer a request, after resetting the env if it is new and so has no episode to be asked about."""

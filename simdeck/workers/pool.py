@@ -30,6 +30,7 @@ _TICK_S = 0.25
 _FIRST_BACKOFF_S = 0.25
 _LONGEST_BACKOFF_S = 10.0
 _MID_EPISODE = frozenset(method for method, rule in ON_LOSS.items() if rule is OnLoss.INTERRUPT)
+_STARTS_AN_EPISODE = {method for method, rule in ON_LOSS.items() if rule is OnLoss.RESEED} | {"begin_task"}
 _log = logging.getLogger("simdeck.vector")
 
 Answer = tuple[int, Any]
@@ -275,7 +276,7 @@ class Pool:
                     result = Failure(with_remedy(result.error, self._envs[index].config))
             elif index == HOST:
                 continue
-            elif ON_LOSS[method] is OnLoss.RESEED or method == "begin_task":
+            elif method in _STARTS_AN_EPISODE:
                 env = self._envs[index]
                 env.starting, env.outdated, env.lost = False, False, None
             self._answers.append((index, result))

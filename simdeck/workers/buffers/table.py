@@ -69,6 +69,9 @@ class Table:
 
     def observe(self, page: int, row: int, observation: Any) -> None:
         """Write an observation, which the env's host has checked against the space."""
+        if not self.observation_tree.nested:
+            self.pages[page][0][row] = observation
+            return
         for column, leaf in zip(self.pages[page], self.observation_tree.flatten(observation), strict=True):
             column[row] = leaf
 
