@@ -7,6 +7,8 @@ PENALTIES = {"pedestrian": 0.5, "vehicle": 0.6, "static": 0.65, "red_light": 0.7
 """What each infraction multiplies the score by."""
 MEASURES = ("route_completion", "driving_score", *(f"infractions_{kind}" for kind in PENALTIES))
 """The fields of a `Score` that runs report."""
+TAIL_SHARE = 0.8
+"""Of a vehicle's half length: the point behind its centre that must not pass a red light."""
 BLOCKED_S = 180.0
 SECONDS_PER_M, GRACE_S = 0.8, 5.0
 """The time limit of a route."""

@@ -32,6 +32,11 @@ LIGHT_STATES = ("red", "yellow", "green")
 MAX_LOGIT = 10.0
 
 
+def holding_throttle(speed_m_s: float) -> float:
+    """What keeps a CARLA car at a speed. It grows until the first shift, and the gears then keep it level."""
+    return min(0.08 * speed_m_s, 0.35)
+
+
 class DiscreteActions:
     """macad-gym's nine fixed pairs of throttle and steer."""
 

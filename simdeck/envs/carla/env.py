@@ -32,6 +32,7 @@ from simdeck.errors import ConfigError, SimulatorError
 from simdeck.registry import WRAPPER_REGISTRY
 
 if TYPE_CHECKING:
+    from simdeck.driving.scene import Scene
     from simdeck.envs.carla.world.episode import Episode
 
 ByAgent = dict[str, Any]
@@ -226,6 +227,10 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
         twin = type(self)(self.options)
         twin._sampler = copy.deepcopy(self._sampler, memo)
         return twin
+
+    def _scene(self, agent: str) -> "Scene":
+        assert self._episode is not None
+        return self._episode.scene(agent)
 
     def _close_at_exit(self) -> None:
         # Finalizers run newest first, and this one must come before that of the server's process.

@@ -3,13 +3,20 @@
 from dataclasses import replace
 from typing import Any
 
+from simdeck.driving import task_options
 from simdeck.driving.score import MEASURES
+from simdeck.envs.carla.driving_task.options import CarlaTaskOptions
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenarios.actor_specs import all_scenarios
 from simdeck.registry import Engine, EnvRecord, Requirements
 
 _CLIENT = Requirements(modules=("carla",), packages=("carla==0.9.16",), python=">=3.11,<3.13", extra="carla")
 _STANDIN = replace(_CLIENT, modules=("carla", "msgpack"), packages=(*_CLIENT.packages, "msgpack>=1"))
+_ENGINES = (
+    Engine(name="launch", requires=_CLIENT, deterministic=False),
+    Engine(name="attach", requires=_CLIENT, deterministic=False),
+    Engine(name="standin", requires=_STANDIN),
+)
 
 
 def _refine(engine: Engine, options: CarlaOptions) -> Engine:
@@ -34,11 +41,7 @@ RECORDS = {
         target="simdeck.envs.carla.env:CarlaMultiEnv",
         options=CarlaOptions,
         summary="Cars, bikes, pedestrians and traffic lights as agents in CARLA.",
-        engines=(
-            Engine(name="launch", requires=_CLIENT, deterministic=False),
-            Engine(name="attach", requires=_CLIENT, deterministic=False),
-            Engine(name="standin", requires=_STANDIN),
-        ),
+        engines=_ENGINES,
         refine_engine=_refine,
         episode_options=_episode_options,
         policies={"scripted": "simdeck.envs.carla.scripted:ScriptedDriver"},
@@ -49,5 +52,13 @@ RECORDS = {
         doctor="simdeck.envs.carla.doctor:findings",
         log_option="log_dir",
         measures={"success": "reached_goal", "crash": "collided", **{key: key for key in MEASURES}},
-    )
+    ),
+    "drive_carla": EnvRecord(
+        target="simdeck.envs.carla.driving_task.env:CarlaDrivingTask",
+        options=CarlaTaskOptions,
+        summary="The driving task that drive_metadrive has too, in a CARLA town.",
+        engines=_ENGINES,
+        policies=task_options.POLICIES,
+        measures=task_options.MEASURES,
+    ),
 }

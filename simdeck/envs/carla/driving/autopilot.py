@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 
 from simdeck.driving.scene import gap_ahead
-from simdeck.envs.carla.actions import Control
+from simdeck.driving.score import TAIL_SHARE
+from simdeck.envs.carla.actions import Control, holding_throttle
 from simdeck.envs.carla.driving.right_of_way import Body, Traffic
 from simdeck.envs.carla.driving.route import BRAKING_M_S2, Passage, Route
 from simdeck.envs.carla.measurements import LANE_FOLLOW
@@ -19,13 +20,10 @@ _CENTRING = 0.3  # Pure pursuit alone runs wide in a car that steers less than i
 _HARD_BRAKING_M_S2 = 4.5
 _SPEED_GAIN = 0.5
 _BRAKE_SHARE = 0.4  # The brakes are far stronger than the engine.
-# The throttle that holds a speed: it grows until the first shift, and the gears then keep it level.
-_HOLDING_THROTTLE_PER_M_S, _HOLDING_THROTTLE = 0.08, 0.35
 _STOP_LINE_M = 1.5
 _RUN_OUT_M = 4.0
 _ANNOUNCE_M = 15.0
 _QUEUE_M = 40.0
-_TAIL_SHARE = 0.8  # Of the half length: the point that the leaderboard watches at a red light.
 
 
 class Follower:
@@ -75,7 +73,7 @@ class Follower:
                 self.command = passage.command
             if distance_m < 0:
                 self._claim(passage)  # With the right of way or without, it is in there now.
-                if 0 <= along_m - _TAIL_SHARE * body.half_length_m - passage.enter_m < moved_m:
+                if 0 <= along_m - TAIL_SHARE * body.half_length_m - passage.enter_m < moved_m:
                     line = self._stop_lines.get(passage.nodes[0])
                     self.red_lights_run += line is not None and state_of(line.light) == "red"
                 continue
@@ -101,7 +99,7 @@ class Follower:
         target = min(
             self._cruise_m_s, self.route.safe_speeds_m_s[self.index], (2 * BRAKING_M_S2 * room_m) ** 0.5
         )
-        throttle = _SPEED_GAIN * (target - speed) + min(_HOLDING_THROTTLE_PER_M_S * target, _HOLDING_THROTTLE)
+        throttle = _SPEED_GAIN * (target - speed) + holding_throttle(target)
         return min(1.0, throttle) if throttle > 0 else max(-1.0, _BRAKE_SHARE * throttle), self._steer(speed)
 
     def _steer(self, speed: float) -> float:

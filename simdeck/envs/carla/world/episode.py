@@ -8,6 +8,7 @@ from typing import Any, get_args
 import carla
 import numpy as np
 
+from simdeck.driving.scene import Scene
 from simdeck.driving.score import GRACE_S, SECONDS_PER_M
 from simdeck.envs.carla.actions import FULL_BRAKE
 from simdeck.envs.carla.actor_options import ActorSpec
@@ -99,16 +100,21 @@ class Episode:
 
     def decode_sensors(self) -> None:
         """Turn the step's measurements into observations. It makes no call to the server."""
-        for actor in self.actors.values():
+        for name, actor in self.actors.items():
             scene = None
-            for name, sensor in actor.sensors.items() if _is_present(actor) else ():
+            for sensor in actor.sensors.values() if _is_present(actor) else ():
                 if isinstance(sensor, ServerSensor):
                     sensor.value = sensor.decode(self._received[sensor])
-                elif isinstance(sensor, ClientSensor) and isinstance(actor, Mover):
-                    scene = scene or actor.scene(self._time_s)
+                elif isinstance(sensor, ClientSensor):
+                    scene = scene or self.scene(name)
                     sensor.value = sensor.observe(scene)
-                else:
-                    raise ConfigError(f"{actor.spec.name} does not move, so it has no scene for {name}")
+
+    def scene(self, name: str) -> Scene:
+        """An actor's surroundings. Call it once in each step."""
+        actor = self.actors[name]
+        if not isinstance(actor, Mover):
+            raise ConfigError(f"{name} does not move, so it can have no sensor that the client computes")
+        return actor.scene(self._time_s)
 
     def _settle(self, spawner: Spawner) -> Any:
         """Let new actors come to rest, start the sensors, and return the first frame's snapshot."""

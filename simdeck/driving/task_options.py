@@ -1,0 +1,30 @@
+"""What the registry knows of the driving task on any simulator."""
+
+from typing import Any
+
+from pydantic import Field, create_model
+
+from simdeck.driving import score
+from simdeck.registry import EnvOptions, Options
+
+STEP_S = 0.1
+WAYPOINTS = 5
+MEASURES = {key: key for key in ("success", "crash", *score.MEASURES)}
+POLICIES = {"scripted": "simdeck.driving.scripted:StateDriver"}
+
+
+class TaskOptions(EnvOptions):
+    """The options that the task has on every simulator."""
+
+    max_steps: int | None = Field(None, ge=1)
+    """The time limit. By default the leaderboard's: 0.8 s for each metre of the route, and 5 s."""
+    blocked_s: float = Field(90.0, gt=0)
+    """The episode ends when the car has stood this long."""
+
+
+def borrowed(model: type[Options], *names: str) -> Any:
+    """A subclass of `TaskOptions` that has these options of a simulator's own env too."""
+    fields: dict[str, Any] = {
+        name: (model.model_fields[name].annotation, model.model_fields[name]) for name in names
+    }
+    return create_model("Borrowed", __base__=TaskOptions, **fields)

@@ -1,0 +1,1 @@
+"""`drive_carla`: the shared driving task on CARLA."""

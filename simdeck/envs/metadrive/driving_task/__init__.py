@@ -1,0 +1,1 @@
+"""`drive_metadrive`: the shared driving task on MetaDrive."""
