@@ -51,6 +51,29 @@ def test_a_suites_policies_may_name_agents_and_each_agent_is_reported():
     assert "<td>win 1 [0.439, 1]</td>" in Path("out/report.html").read_text()
 
 
+@pytest.mark.train
+def test_a_sweep_follows_the_learning_agent_and_scores_it_against_each_opponent(done):
+    train = {
+        "steps": 64,
+        "opponents": {"right": "tests.experiments.envs:by_name"},
+        "hyperparameters": {"n_steps": 64, "n_epochs": 1},
+        "eval": {"episodes": 1},
+    }
+    policies = [{"trained": {"checkpoint": "best"}}, {"left": "trained", "right": "constant"}]
+    results = bench(
+        train=True, configs={"duel": {"env": {"type": "duel"}, "train": train}}, policies=policies
+    )
+    assert [cell.cause for cell in results.cells] == [None, None]
+    for cell in results.cells:
+        left, right = cell.measurement.agents.values()
+        assert (left.policy, left.scored, right.scored) == ("trained", True, False)
+        assert cell.measurement.mean_return.value == left.mean_return.value == -right.mean_return.value
+    # The opponents bid 1 and 0. One update may change the agent's bid, so only the bounds are known.
+    against_one, against_zero = (cell.measurement.mean_return.value for cell in results.cells)
+    assert (-1 <= against_one <= 3, 0 <= against_zero <= 4, len(done)) == (True, True, 1 + 2)
+    assert "While training: win" in Path("out/report.html").read_text()
+
+
 def test_a_comparison_sees_the_sides_of_a_zero_sum_game_change():
     def duel(out, bid):
         policies = [{"left": "constant", "right": "constant"}]
