@@ -4,6 +4,8 @@ A kill in the middle of a write can damage an HDF5 file. So each episode's recor
 complete, and a run that goes on builds its datasets anew from those.
 """
 
+import errno
+import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,6 +23,7 @@ from simdeck.experiments.policies import agent_choices
 from simdeck.experiments.trajectories import DATASETS, RECORDED, Trajectory, read_trajectories
 from simdeck.registry import Requirements
 from simdeck.specs import env_spec
+from simdeck.stored import MIB
 from simdeck.workers.protocol import Description
 
 MINARI = Requirements(modules=("minari", "h5py", "PIL"), extra="datasets")
@@ -97,11 +100,15 @@ class DatasetWriter:
     @contextmanager
     def _writing(self, trajectory: Trajectory) -> Iterator[Any]:
         path = self._folder / DATASETS / self._ids[trajectory.agent]
+        # HDF5 crashes the process if the disk fills under it. It pads each column to whole chunks.
+        columns = (*trajectory.observations, *trajectory.actions, *trajectory.infos.values())
+        if shutil.disk_usage(self._folder).free < MIB + sum(2 * each.nbytes + MIB // 64 for each in columns):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
         try:
             if trajectory.agent not in self._storages:
                 self._storages[trajectory.agent] = self._create(trajectory.agent, path)
             yield self._storages[trajectory.agent]
-        except (OSError, RuntimeError) as error:  # HDF5 reports a full disk as either.
+        except (OSError, RuntimeError) as error:  # HDF5 reports a failed write as either.
             raise OSError(f"cannot write the dataset {path}: {error}") from None
 
     def _create(self, agent: str, path: Path) -> Any:

@@ -1,10 +1,12 @@
 """`run.dataset`, read back through Minari."""
 
+import shutil
 import signal
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -130,6 +132,17 @@ def test_a_dataset_that_was_put_in_the_folder_is_not_overwritten():
     with pytest.raises(ConfigError, match="agent-v0 already holds results"):
         run(toy(), RECORD, out="out")
     assert theirs.exists()
+
+
+@pytest.mark.train
+def test_a_full_disk_is_found_before_hdf5_writes(monkeypatch):
+    rooms = [1 << 30, 1000]
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=rooms.pop(0)))
+        with pytest.raises(OSError, match=r"No space left.*agent-v0"):
+            run(toy(), RECORD, out="out")
+    assert load("out").total_episodes == 1
+    assert load(run(toy(), RECORD, out="out").folder).total_episodes == 2
 
 
 def test_without_minari_the_extra_is_named(monkeypatch):
