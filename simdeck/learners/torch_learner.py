@@ -20,7 +20,7 @@ class TorchLearner(Learner):
         super().__init__(task, experience, log, folder, seed)
         self.device = usable_device(task.options.device)
         with ExitStack() as settings:
-            settings.enter_context(_threads(task.options.threads or torch.get_num_threads()))
+            settings.enter_context(torch_threads(task.options.threads or torch.get_num_threads()))
             settings.enter_context(_unvalidated_distributions())
             self.build()
             self._settings = settings.pop_all()
@@ -45,7 +45,7 @@ def arrays_of(network: Any) -> dict[str, Any]:
 @contextmanager
 def apart_from_training() -> Iterator[None]:
     """Use one thread, and leave torch's random stream as it was, since training may be drawing from it."""
-    with _threads(1), torch.random.fork_rng(devices=[]):
+    with torch_threads(1), torch.random.fork_rng(devices=[]):
         yield
 
 
@@ -54,7 +54,7 @@ def seeded(actor: Actor) -> Actor:
 
     def act(observation: Any, state: ActorState) -> Any:
         # One observation gains nothing from more threads, and on a busy machine they wait for each other.
-        with _threads(1) if state.deterministic else apart_from_training():
+        with torch_threads(1) if state.deterministic else apart_from_training():
             if not state.deterministic:
                 torch.default_generator.manual_seed(int(state.random.integers(2**31)))
             return actor(observation, state)
@@ -63,7 +63,8 @@ def seeded(actor: Actor) -> Actor:
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[None]:
+def torch_threads(count: int) -> Iterator[None]:
+    """Let torch use this many threads within the block."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:

@@ -34,6 +34,7 @@ class Cue(gymnasium.Env):
     """Each step shows 0 or 1, and pays `prize` for answering the same: `length * prize` at best.
 
     The first env to reach its step `kill_at` removes the file `fuse` and kills its own process.
+    At its step `spoil_at`, an env's `reward` or `observation`, as `spoils` says, is NaN.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
@@ -47,12 +48,14 @@ class Cue(gymnasium.Env):
         offset=0,
         fuse=None,
         kill_at=0,
+        spoils=None,
+        spoil_at=0,
         render_mode=None,
     ):
         self.observation_space, self.action_space = OBSERVATIONS[sees], ACTIONS[does]
         self.length, self.prize, self.offset = length, prize, offset
         self.fuse, self.kill_at, self.render_mode = fuse, kill_at, render_mode
-        self.lived = 0
+        self.spoils, self.spoil_at, self.lived = spoils, spoil_at, 0
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -66,7 +69,10 @@ class Cue(gymnasium.Env):
             Path(self.fuse).unlink(missing_ok=True)
             os.kill(os.getpid(), signal.SIGKILL)
         reward = float(self.prize * ((np.ravel(action)[0] > 0) == self.cue))
-        return self._show(), reward, self.t == self.length, False, {}
+        result = {"observation": self._show(), "reward": reward}
+        if self.lived == self.spoil_at:
+            result[self.spoils] *= np.nan
+        return result["observation"], result["reward"], self.t == self.length, False, {}
 
     def render(self):
         return np.full((32, 32, 3), 255 * self.cue, np.uint8)

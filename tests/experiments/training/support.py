@@ -14,6 +14,7 @@ from simdeck.experiments.training import train
 from simdeck.learners.experience import Experience
 
 ROOT = Path(__file__).parents[3]
+EXAMPLE_LEARNER = ROOT / "examples" / "learner" / "cross_entropy.py"
 QUICK = {
     ("sb3", "ppo"): {"n_steps": 32, "batch_size": 32, "n_epochs": 4, "gamma": 0, "learning_rate": 0.01},
     ("sb3", "dqn"): {"learning_starts": 16, "train_freq": 2, "gamma": 0, "learning_rate": 0.01},
@@ -34,6 +35,14 @@ def experiment(config, algorithm="ppo", library="sb3", steps=512, episodes=2):
     train = {"library": library, "algorithm": algorithm, "steps": steps, "threads": 1}
     train |= {"hyperparameters": QUICK[library, algorithm], "eval": {"episodes": episodes, "every": steps}}
     return {**config, "train": train}
+
+
+def searching(config, steps=256, episodes=2):
+    """The example's learner on 8 envs, which needs no torch. On `Cue`, a generation takes 64 steps."""
+    train = {"library": "cross_entropy", "algorithm": "linear", "steps": steps}
+    train["eval"] = {"episodes": episodes, "every": 10**6}
+    vector = {"num_envs": 8, "executor": "serial"}
+    return {**config, "imports": [str(EXAMPLE_LEARNER)], "vector": vector, "train": train}
 
 
 def points(folder, kind):

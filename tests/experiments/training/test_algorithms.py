@@ -10,6 +10,7 @@ from simdeck.experiments.training import train
 from tests.experiments.training.envs import config_of
 from tests.experiments.training.support import QUICK, opened_learner, weights
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
 PPO = QUICK["sb3", "ppo"]
 SMALL = {"policy_kwargs": {"net_arch": [8]}}
 REPLAYING = {"learning_starts": 8, "batch_size": 8, "train_freq": 4, **SMALL}

@@ -27,10 +27,18 @@ ANY_LIBRARY = [
     ),
     ("ppo", "train.eval.overrides=['wrappers=[normalize_observation]']", "may not add or drop"),
     ("ppo", "train.eval.overrides=['wrappers=[frame_skp]']", "did you mean frame_skip"),
+    ("ppo", f"{H}.n_timesteps=5e4", "n_timesteps: this is rl-zoo's key; set train.steps"),
+    ("ppo", f"{H}.n_envs=4", "set vector.num_envs"),
+    ("ppo", f"{H}.normalize=true", "add the wrappers normalize_observation and normalize_reward"),
+    ("ppo", "train.algorithm=sac", "needs Box actions, and this env's are a Discrete; set train.algorithm=ppo"),
+    ("ppo", "train.algorithm=dqm", "no algorithm 'dqm'; did you mean dqn"),
     ("dqn", "train.eval.deterministic=false", "dqn has no distribution"),
 ]
 SB3 = [
     ("ppo", f"{H}.gama=0.9", "gama: not an argument of Stable-Baselines3's PPO; did you mean gamma"),
+    ("ppo", f"{H}.learning_rate=lin_3e-4", "write {start: 3e-4, end: 0}"),
+    ("ppo", f"{H}.policy_kwargs=dict(net_arch=[64])", "write a mapping"),
+    ("ppo", "train.algorithm=fractions:Fraction", "not a subclass of Stable-Baselines3's"),
     ("ppo", f"{H}.gamma=high", "gamma: should be a valid number"),
     ("ppo", f"{H}.n_steps=0", "n_steps: should be at least 1"),
     ("ppo", f"{H}.n_steps=true", "n_steps: should be a number"),

@@ -1,12 +1,14 @@
 """Kills, interrupts, and the checkpoints that outlast them."""
 
+import errno
+import io
 import json
 import signal
 
 import psutil
 import pytest
 
-from simdeck import ConfigError
+from simdeck import BadResultError, ConfigError
 from simdeck.experiments.run import run
 from simdeck.experiments.trained.checkpoints import list_checkpoints, write_checkpoint
 from simdeck.experiments.trained.history import History
@@ -25,6 +27,7 @@ from tests.experiments.training.support import (
 each_library = pytest.mark.parametrize(
     "library", [pytest.param("sb3", marks=pytest.mark.train), pytest.param("ding", marks=pytest.mark.ding)]
 )
+pytestmark = pytest.mark.usefixtures("no_pictures")
 
 
 @pytest.fixture
@@ -190,23 +193,51 @@ def test_the_best_checkpoint_is_kept_beside_the_last(tmp_path):
     assert played.summary["mean_return"] == -summary["best_eval"]["mean_return"] < 8
 
 
-def test_a_checkpoint_that_is_cut_short_is_never_listed(tmp_path):
-    def fail(folder):
+@pytest.mark.train
+@pytest.mark.parametrize("stop", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
+def test_an_interrupt_or_a_full_disk_inside_torch_save_is_reported_as_itself(tmp_path, stop):
+    import torch
+
+    class Stopping(io.BytesIO):
+        def write(self, data):
+            if self.tell() > 1000 and not vars(self).setdefault("stopped", False):
+                self.stopped = True
+                raise stop
+            return super().write(data)
+
+    def save(folder):
         (folder / "model").write_text("half")
-        raise OSError("disk full")
+        torch.save([torch.zeros(1000) for _ in range(3)], Stopping())
 
-    write_checkpoint(tmp_path, 5, {}, lambda folder: None)
-    with pytest.raises(OSError, match="disk full"):
-        write_checkpoint(tmp_path, 9, {}, fail)
-    assert steps_of(tmp_path) == [5]
-    written = write_checkpoint(tmp_path, 10, {}, lambda folder: None)
-    assert steps_of(tmp_path) == [5, 10]
-    assert [file.name for file in written.folder.iterdir()] == ["checkpoint.json"]
+    with pytest.raises(type(stop)):
+        write_checkpoint(tmp_path, 9, None, save)
+    assert list((tmp_path / "checkpoints").iterdir()) == []
 
 
-def test_files_of_a_later_format_are_refused(tmp_path):
-    with pytest.raises(ConfigError, match="has format 2"):
-        write_checkpoint(tmp_path, 1, {"format": 2}, lambda folder: None).facts()
-    (tmp_path / "progress.jsonl").write_text('{"format": 2}\n')
-    with pytest.raises(ConfigError, match="has format 2"):
+@each_library
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
+def test_a_learner_that_diverges_stops_and_leaves_its_last_good_checkpoint(tmp_path, library, algorithm):
+    # Finite as the env gives it, but not in the learner's float32.
+    config = experiment(config_of(), algorithm, library, episodes=0)
+    with pytest.raises(BadResultError, match=r"(?s)the learner's .*not finite.*goes on from step"):
+        train(config, {"train.curriculum": {128: ["env.prize=1e39"]}}, out=tmp_path)
+    assert 128 <= steps_of(tmp_path)[-1] < 256
+    assert weights(tmp_path).isfinite().all()
+
+
+@each_library
+def test_start_from_takes_the_weights_and_not_the_learning_rate(tmp_path, library):
+    config = experiment(config_of(), "ppo", library, 64, episodes=0)
+    first = train(config, out=tmp_path / "first").folder
+    rate = f"train.hyperparameters.{'learn.' * (library == 'ding')}learning_rate"
+    train(config, {"train.start_from": str(first), rate: 1e-7, "seed": 1}, out=tmp_path / "second")
+    assert 0 < (weights(tmp_path / "second") - weights(first)).abs().max() < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [('{"format": 2}', "has format 2"), ('{"format": 1, "kind": "eval"}', "lacks")]
+)
+def test_a_curve_of_a_later_format_or_without_its_keys_is_refused(tmp_path, line, message):
+    (tmp_path / "progress.jsonl").write_text(f"{line}\n")
+    with pytest.raises(ConfigError, match=message):
         History(tmp_path)

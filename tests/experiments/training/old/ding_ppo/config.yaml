@@ -1,0 +1,68 @@
+format: 1
+imports: []
+seed: 0
+env:
+  type: tests.experiments.training.envs:Cue
+  offset: 500
+wrappers:
+- normalize_observation:
+    key: null
+    clip: 10.0
+    statistics: null
+    frozen: false
+- normalize_reward:
+    clip: 10.0
+    statistics: null
+    frozen: false
+    gamma: 0.99
+runtime:
+  python: current
+  packages: []
+vector:
+  num_envs: 2
+  executor: serial
+  workers: null
+  autoreset: next_step
+  overrides: []
+  threads: 1
+  timeout_s: 120.0
+  start_timeout_s: 600.0
+  max_restarts: 5
+  ray:
+    address: auto
+    num_cpus: 1.0
+    num_gpus: 0.0
+    resources: {}
+run:
+  episodes: 10
+  policy: random
+  policy_options: {}
+  videos: 0
+  reset_options: {}
+train:
+  library: ding
+  algorithm: ppo
+  steps: 512
+  hyperparameters:
+    collect:
+      n_sample: 64
+      discount_factor: 0.1
+    learn:
+      batch_size: 32
+      epoch_per_collect: 4
+      learning_rate: 0.003
+      ppo_param_init: false
+    model:
+      encoder_hidden_size_list:
+      - 8
+      - 8
+      actor_head_hidden_size: 8
+      critic_head_hidden_size: 8
+  device: auto
+  threads: 1
+  checkpoint_every: null
+  eval:
+    episodes: 4
+    every: 512
+    overrides: []
+    deterministic: true
