@@ -1,8 +1,8 @@
-"""What `simdeck train` adds to Stable-Baselines3's own PPO, in CPU time on one thread. It needs the extra `train`.
+"""What `simdeck train` adds to Stable-Baselines3's PPO, in CPU time on one thread. Needs the extra `train`.
 
-128 native MetaDrive envs, rollouts of 32 steps, 4 epochs in batches of 1,024. "PPO alone" is the library with its
-defaults on a `VecEnv` that does nothing, with the same spaces. "The envs alone" is `make_vec` under the actions
-that the untrained policy draws from. Each contender takes one rollout and update in turn.
+128 native MetaDrive envs, rollouts of 32 steps, 4 epochs in batches of 1,024. "PPO alone" is the library
+with its defaults on a `VecEnv` that does nothing, with the same spaces. "The envs alone" is `make_vec`
+under actions like the untrained policy's. The contenders take one rollout and update each, in turn.
 """
 
 import time

@@ -3,7 +3,8 @@
     simdeck train configs/train_nes.yaml "train.callbacks=[examples/mlflow_tracking.py:log]"
     MLFLOW_ALLOW_FILE_STORE=true mlflow ui --backend-store-uri mlruns
 
-The store is ./mlruns, unless MLFLOW_TRACKING_URI names another. A resumed training goes on in the same MLflow run.
+The store is ./mlruns, unless MLFLOW_TRACKING_URI names another.
+A resumed training goes on in the same MLflow run.
 """
 
 import os

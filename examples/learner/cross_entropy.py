@@ -1,10 +1,10 @@
 """A learner of your own: the cross-entropy method over linear policies, in numpy alone.
 
     simdeck train examples/learner/cartpole.yaml --out runs/cem
-    simdeck train runs/cem train.steps=80000 --resume
+    simdeck train runs/cem train.steps=40000 --resume
     simdeck run examples/learner/cartpole.yaml run.policy=runs/cem
 
-The config's `imports` registers it. A package would name `RECORD` in the entry-point group `simdeck.learners`.
+The config's `imports` registers it. A package would name `RECORD` in the entry points `simdeck.learners`.
 """
 
 import numpy as np
@@ -34,7 +34,9 @@ class CrossEntropy(Learner):
     @classmethod
     def check(cls, task):
         if task.input.has_images or task.rows < 4:
-            raise ConfigError("cross_entropy needs observations without images, and vector.num_envs of 4 or more")
+            raise ConfigError(
+                "cross_entropy needs observations without images, and vector.num_envs of 4 or more"
+            )
 
     def learn(self, between_updates):
         options = self.task.hyperparameters

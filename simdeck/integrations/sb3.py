@@ -110,11 +110,15 @@ class SB3VecEnv(VecEnv):  # type: ignore[misc]
         """Call a method of the envs. `action_masks` reads the observation's or info's `action_mask`."""
         if method_name == MASK_METHOD and (masks := self._rows.action_masks()) is not None:
             return list(masks[self._chosen(indices)])
+        if not all(map(callable, self.get_attr(method_name, self._chosen(indices)[:1]))):
+            raise TypeError(f"the envs' {method_name} is not a method; use get_attr")
         return self._ask(indices, lambda envs: envs.call(method_name, *arguments, **keywords))
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         """Whether the envs have that wrapper. `Monitor` counts as there, since its returns are reported."""
-        return [wrapper_class is Monitor for _ in self._chosen(indices)]
+        if wrapper_class is Monitor:
+            return [True for _ in self._chosen(indices)]
+        return self._ask(indices, lambda envs: envs.is_wrapped(wrapper_class))
 
     def _running_infos(self, step: RowStep) -> list[Info]:
         """An info for each row. `step_wait` replaces those of rows that ended or were idle."""
@@ -134,7 +138,10 @@ class SB3VecEnv(VecEnv):  # type: ignore[misc]
 
     def _ask(self, indices: Any, question: Callable[[Any], Sequence[Any]]) -> list[Any]:
         """Each chosen row's answer. An env is asked once, however many of its agents are chosen."""
-        envs = [row // self._agents for row in self._chosen(indices)]
+        rows = self._chosen(indices)
+        if len(set(rows)) < len(rows):
+            return [self._ask(row, question)[0] for row in rows]
+        envs = [row // self._agents for row in rows]
         distinct = sorted(set(envs))
         answers = dict(zip(distinct, question(self._envs.select(distinct)), strict=True)) if envs else {}
         return [answers[env] for env in envs]

@@ -81,8 +81,8 @@ def make_plan(config: Config, resumed: Checkpoint | None = None) -> Plan:
         if isinstance(task.action_space, spaces.Dict) and (names := config.record.wrappers):
             error.add_note(f"This backend has the wrapper {' and '.join(names)}.")
         raise
-    for played_with_opponents, key, changed in _variants(config):
-        if played_with_opponents or options.eval.episodes:
+    for is_trained_on, key, changed in _variants(config):
+        if is_trained_on or options.eval.episodes:
             require_same_spaces(spaces_outline(task), _task(changed)[0], key)
     return Plan(config, task, learner, agents, start_from)
 

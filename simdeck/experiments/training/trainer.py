@@ -7,7 +7,6 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from simdeck.config import load_config
 from simdeck.core.checks import require_finite
 from simdeck.core.seeds import derived_seeds
 from simdeck.errors import BadResultError
@@ -89,9 +88,8 @@ class Trainer:
         try:
             self._learner.learn(self._between_updates)
         except Exception as error:
-            if not isinstance(error, BadResultError):  # Weights that are not finite fail in many ways.
-                self._require_finite_weights()
-            else:
+            self._require_finite_weights()  # Such weights fail in many ways, none of which names them.
+            if isinstance(error, BadResultError):
                 error.add_note(f"Training had reached step {self._experience.steps:,}.")
             raise
 
@@ -166,10 +164,7 @@ class Trainer:
     def _evaluate(self) -> None:
         """Play the checkpoint from the disk in envs of its own, as `simdeck run` would."""
         self._on_progress(self._experience.steps, "evaluating")
-        config = evaluation_config(self._plan.config, str(self._folder.resolve()))
-        if self._options.opponents:
-            config = load_config(config, {"run.scored_agents": list(self._plan.agents)})
-        summary = evaluate(config)
+        summary = evaluate(evaluation_config(self._plan.config, str(self._folder.resolve())))
         self._record("eval", {key: summary[key] for key in _EVALUATION_KEYS if key in summary})
         self._draw()
 

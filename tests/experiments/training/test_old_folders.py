@@ -1,4 +1,4 @@
-"""Training folders that release 0.1 wrote play as they did, and resume. 
+"""Training folders that release 0.1 wrote play as they did, and resume.
 
 Those in old/ are without their logs and pictures, and without the pickled settings in model.zip, which
 simdeck never reads.
@@ -70,9 +70,14 @@ def test_a_checkpoint_whose_workers_lost_the_layout_plays_as_it_did_and_resumes(
     folder = train(deep(declared=False), out=tmp_path / "run").folder
     then = returns(False, tmp_path / "then")
     path = list_checkpoints(folder)[-1].folder / "checkpoint.json"
-    kept = {key: json.loads(path.read_text())[key] for key in ("steps", "seconds", "to_evaluate", "train", "spaces")}
+    kept = {
+        key: json.loads(path.read_text())[key]
+        for key in ("steps", "seconds", "to_evaluate", "train", "spaces")
+    }
     path.write_text(json.dumps({"format": 1, "deterministic": True, "observation_normalisers": [], **kept}))
-    write_yaml(load_config(deep(True), ["seed=0", "vector.executor=process"]).to_dict(), folder / "config.yaml")
+    write_yaml(
+        load_config(deep(True), ["seed=0", "vector.executor=process"]).to_dict(), folder / "config.yaml"
+    )
     assert returns(True, tmp_path / "now") == then
     train(folder, ["vector.executor=serial"], resume=True)
     assert returns(True, tmp_path / "after resuming") == then
@@ -84,4 +89,8 @@ def test_sb3_does_not_transpose_a_stack_that_is_deeper_than_it_is_wide(tmp_path)
     from stable_baselines3 import PPO
 
     train(deep(declared=False), out=tmp_path)
-    assert PPO.load(list_checkpoints(tmp_path)[-1].folder / "model.zip").observation_space.shape == (44, 40, 44)
+    assert PPO.load(list_checkpoints(tmp_path)[-1].folder / "model.zip").observation_space.shape == (
+        44,
+        40,
+        44,
+    )

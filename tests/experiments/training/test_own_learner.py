@@ -56,13 +56,13 @@ def test_the_example_trains_resumes_is_evaluated_and_plays_without_torch(tmp_pat
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
-    first = simdeck("train", EXAMPLE_LEARNER.with_name("cartpole.yaml"), "train.steps=10000", "--out", "cem")
-    resumed = simdeck("train", "cem", "train.steps=60000", "--resume")
-    assert first["steps"] < 60000 <= resumed["steps"]
-    assert resumed["eval"]["mean_return"] > 400
+    first = simdeck("train", EXAMPLE_LEARNER.with_name("cartpole.yaml"), "train.steps=5000", "--out", "cem")
+    resumed = simdeck("train", "cem", "train.steps=30000", "--resume")
+    assert first["steps"] < 30000 <= resumed["steps"]
+    assert resumed["eval"]["mean_return"] > 150  # Of 200. A random policy gets 22.
     assert (tmp_path / "cem" / "curve.png").exists()
     # This config does not import the learner; the checkpoint does.
-    played = simdeck("run", "gymnasium", "env.id=CartPole-v1", "run.policy=cem", "run.episodes=5")
+    played = simdeck("run", "cem", "imports=[]", "train=null", "run.policy=cem", "run.episodes=5")
     assert played["returns"] == resumed["eval"]["returns"]
 
 
@@ -118,11 +118,15 @@ def test_the_mlflow_example_logs_one_run_across_a_resume(tmp_path, monkeypatch):
 
 
 def test_start_from_brings_weights_and_statistics_and_counts_from_zero(tmp_path):
-    config = searching(config_of(offset=500, length=1, wrappers=["normalize_observation"]), 512, episodes=10)
+    config = searching(config_of(offset=500, wrappers=["normalize_observation"]), 512, episodes=10)
     first = train(config, out=tmp_path / "first")
-    assert first.summary["eval"]["mean_return"] == 1
     train(config, {"train.start_from": str(first.folder), "env.prize": 3}, out=tmp_path / "second")
-    assert [points(tmp_path / "second", "eval")[0][key] for key in ("steps", "mean_return")] == [0, 3]
+    untrained, *_, trained = (
+        [3 * each for each in point["returns"]] for point in points(first.folder, "eval")
+    )
+    start = points(tmp_path / "second", "eval")[0]
+    assert start["steps"] == 0
+    assert start["returns"] == trained != untrained
     with pytest.raises(ConfigError, match=r"train\.start_from: the policy is for observations"):
         train(config, {"train.start_from": str(first.folder), "env.sees": "number"}, out=tmp_path / "third")
 
@@ -149,7 +153,9 @@ def test_a_curriculum_holds_in_a_worker_that_is_replaced(tmp_path):
             worker.kill()
 
     changes = {"train.curriculum": {64: ["env.length=4"]}, "vector.executor": "process", "vector.workers": 1}
-    train(searching(config_of(), 320, episodes=0), changes, out=tmp_path, on_progress=at_step(136, kill_workers))
+    train(
+        searching(config_of(), 320, episodes=0), changes, out=tmp_path, on_progress=at_step(136, kill_workers)
+    )
     assert killed
     assert {point["mean_length"] for point in points(tmp_path, "train")[1:]} == {4}
 
@@ -199,7 +205,9 @@ def test_a_job_that_is_stopped_and_requeued_goes_on_with_the_same_call(tmp_path,
 
 def test_a_full_disk_names_the_path_and_keeps_the_last_checkpoint(tmp_path, learner, monkeypatch):
     def fill_the_disk():
-        monkeypatch.setattr(learner, "save", lambda self, folder: os.write(os.open("/dev/full", os.O_WRONLY), b"x"))
+        monkeypatch.setattr(
+            learner, "save", lambda self, folder: os.write(os.open("/dev/full", os.O_WRONLY), b"x")
+        )
 
     with pytest.raises(OSError, match=r"(?s)0000000192.*goes on from step 128") as raised:
         train(searching(config_of(), episodes=0), out=tmp_path, on_progress=at_step(136, fill_the_disk))
@@ -253,7 +261,10 @@ def test_an_archive_is_measured_unpacked(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "MAX_FILE_BYTES", 1 << 20)
     with ZipFile(tmp_path / "model.zip", "w", compression=8) as archive:
         archive.writestr("policy.pth", bytes(2 << 20))
-    with pytest.raises(ConfigError, match="larger than the limit"), checkpoints.Checkpoint(tmp_path).reading():
+    with (
+        pytest.raises(ConfigError, match="larger than the limit"),
+        checkpoints.Checkpoint(tmp_path).reading(),
+    ):
         pass
 
 

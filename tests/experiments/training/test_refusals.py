@@ -30,7 +30,11 @@ ANY_LIBRARY = [
     ("ppo", f"{H}.n_timesteps=5e4", "n_timesteps: this is rl-zoo's key; set train.steps"),
     ("ppo", f"{H}.n_envs=4", "set vector.num_envs"),
     ("ppo", f"{H}.normalize=true", "add the wrappers normalize_observation and normalize_reward"),
-    ("ppo", "train.algorithm=sac", "needs Box actions, and this env's are a Discrete; set train.algorithm=ppo"),
+    (
+        "ppo",
+        "train.algorithm=sac",
+        "needs Box actions, and this env's are a Discrete; set train.algorithm=ppo",
+    ),
     ("ppo", "train.algorithm=dqm", "no algorithm 'dqm'; did you mean dqn"),
     ("dqn", "train.eval.deterministic=false", "dqn has no distribution"),
 ]
