@@ -11,6 +11,7 @@ from gymnasium import Space, spaces
 
 from simdeck.api import make
 from simdeck.config.sources import presets
+from simdeck.core import info_keys
 from simdeck.core.returns import Tally
 from simdeck.core.step import Outcome, is_multi_agent
 from simdeck.errors import ConfigError
@@ -34,7 +35,7 @@ _DING_KEYS = frozenset(
 
 
 def register_envs() -> list[str]:
-    """Add every env and preset by its own name, and any config as `simdeck`. Returns the names.
+    """Add every env and preset to DI-engine's registry, and any config as `simdeck`. Returns the names.
 
     >>> "md_macro" in register_envs()
     True
@@ -53,7 +54,10 @@ def register_envs() -> list[str]:
 
 
 class DingEnv(BaseEnv):  # type: ignore[misc]
-    """In `cfg`, `config` and `overrides` are as for `simdeck.make`, and other keys are the env's options.
+    """A single-agent simdeck env as DI-engine's `BaseEnv`.
+
+    Args:
+        cfg: Its keys `config` and `overrides` are as for `simdeck.make`, and others are the env's options.
 
     >>> env = DingEnv({"config": "nes_demo", "max_steps": 600})
     >>> env.seed(0, dynamic_seed=False)
@@ -91,7 +95,7 @@ class DingEnv(BaseEnv):  # type: ignore[misc]
         return to_gym(spaces.Box(-np.inf, np.inf, (1,), np.float32))
 
     def seed(self, seed: int, dynamic_seed: bool = True) -> None:
-        """Without `dynamic_seed`, as evaluators ask, each episode is the same one, and a whole game."""
+        """Seed the next reset. Without `dynamic_seed`, every episode is the same one, and a whole game."""
         self._seed, self._dynamic_seed = int(seed), dynamic_seed
         self._action_seed = self._seed
 
@@ -110,7 +114,7 @@ class DingEnv(BaseEnv):  # type: ignore[misc]
             action = action[0]
         outcome = Outcome(*self._env.step(action))
         self._tally.add(outcome)
-        if outcome.info.get("life_lost") and not self._dynamic_seed:
+        if outcome.info.get(info_keys.LIFE_LOST) and not self._dynamic_seed:
             outcome.observation, outcome.terminated = self._env.reset()[0], False
         if outcome.done:
             outcome.note(eval_episode_return=float(self._tally.raw_return))

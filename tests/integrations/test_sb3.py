@@ -110,7 +110,7 @@ USES = {
         envs.env_is_wrapped(kind, [0, 2])
         for kind in (gymnasium.wrappers.OrderEnforcing, gymnasium.wrappers.Autoreset)
     ],
-    "step_async": lambda envs: (envs.step_async(np.arange(3)), envs.actions, envs.step_wait()),
+    "step_async": lambda envs: (envs.step_async(np.arange(3)), envs.actions, envs.step_wait()[:3]),
     "a missing attribute": lambda envs: envs.get_attr("width"),
     "a missing method": lambda envs: envs.env_method("widen"),
     "an attribute as a method": lambda envs: envs.env_method("length"),

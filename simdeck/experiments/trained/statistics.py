@@ -14,6 +14,8 @@ from simdeck.wrappers.moments import pooled, write_statistics
 
 
 class _Normaliser(NamedTuple):
+    """A wrapper that keeps running statistics."""
+
     position: int
     """In the stack of wrappers."""
     kind: str

@@ -172,7 +172,7 @@ class DingLearner(TorchLearner):
 
 
 class _Manager:
-    """What DI-engine's collector needs of an env manager. Its own managers end the run when an env dies."""
+    """simdeck's envs as an env manager for DI-engine, whose own end the run when an env dies."""
 
     def __init__(self, task: Task, experience: Experience, seed: int) -> None:
         self._task = task

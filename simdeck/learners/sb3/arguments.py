@@ -35,6 +35,8 @@ _NOISES = {"normal": NormalActionNoise, "ornstein-uhlenbeck": OrnsteinUhlenbeckA
 
 
 class _Noise(Options):
+    """`action_noise` as YAML can give it."""
+
     type: Literal["normal", "ornstein-uhlenbeck"] = "normal"
     std: PositiveFloat
 
