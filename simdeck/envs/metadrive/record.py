@@ -1,6 +1,7 @@
 """The registry records of the MetaDrive envs."""
 
 from simdeck.envs.metadrive.continuous.record import RECORD as CONTINUOUS
+from simdeck.envs.metadrive.driving_task.record import RECORD as DRIVING_TASK
 from simdeck.envs.metadrive.macro.record import RECORD as MACRO
 
-RECORDS = {"md_macro": MACRO, "metadrive": CONTINUOUS}
+RECORDS = {"md_macro": MACRO, "metadrive": CONTINUOUS, "drive_metadrive": DRIVING_TASK}

@@ -68,7 +68,7 @@ class LanePolicy:
         in_path = (ahead_m > 0) & (right_m > low_m - _HALF_PATH_M) & (right_m < high_m + _HALF_PATH_M)
         gap_m = float(ahead_m[in_path].min(initial=_LIDAR_M)) - _STANDING_GAP_M
         throttle = 0.5 * (_safe_speed_m_s(road, gap_m) - speed_m_s)
-        return np.clip([_steering(road, target_m, speed_m_s), throttle], -1, 1).astype(np.float32)
+        return np.array([_steering(road, target_m, speed_m_s), throttle], np.float32).clip(-1, 1)
 
 
 def _read_road(state: list[float], width_m: float) -> _Road:

@@ -72,7 +72,8 @@ class StockSimulator:
         objects = self.stock.engine.get_objects(lambda each: isinstance(each, BaseVehicle | TrafficObject))
         return [
             Outline(
-                *each.position,
+                each.position[0],
+                each.position[1],
                 each.heading_theta,
                 each.top_down_length,
                 each.top_down_width,

@@ -1,7 +1,7 @@
 """The bodies with which an episode starts, drawn from its seeds in the order that MetaDrive draws them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -162,4 +162,9 @@ class _Spawner:
         return along_m, lateral_m, power, model, role, lane, wake_road, first_timer, timers
 
 
-recent_scene = RecentMaps(lambda spec: _Spawner(spec).scene(), _MAX_SCENE_BYTES)
+def _draw_scene(spec: Any) -> Scene:
+    return _Spawner(spec).scene()
+
+
+recent_scene: Callable[[Any], Scene] = RecentMaps(_draw_scene, _MAX_SCENE_BYTES)
+"""The scene of a `SceneSpec`, from a store of those that were used lately."""

@@ -96,7 +96,7 @@ class NativeBatch:
 
     def __init__(self, envs: Sequence[Any]) -> None:
         self._worlds, self._actions = Worlds(len(envs)), Actions(envs[0].options)
-        self._constants = envs[0].simulator.constants
+        self._constants: tuple[Table, Table, Table] = envs[0].simulator.constants
         for world, env in enumerate(envs):
             env.simulator.move_to(self._worlds, world)
         egos = self._worlds.tables.egos[:, 0]
