@@ -3,10 +3,10 @@ extends: md_tactical
 seed: 0
 vector: {num_envs: 32, executor: serial}
 train:
-  steps: 200_000
+  steps: 80_000
   threads: 1
   hyperparameters:
-    n_steps: 64
+    n_steps: 32
     batch_size: 256
     n_epochs: 6
     gamma: 0.97

@@ -9,6 +9,7 @@ env:
   lane_num: 3
   lane_width: 3.5
   traffic_model: yielding
+  traffic_speed_kmh: [15, 40]  # Around the 30 km/h at which the ego starts, so that some must be overtaken.
   traffic_mode: circulate
   traffic_density: 0.15
   speed_reward: 0

@@ -6,7 +6,7 @@ from simdeck.envs.metadrive.macro.scene import RoadMap, Scene
 from simdeck.envs.metadrive.maps.cache import RecentMaps
 from simdeck.envs.metadrive.maps.generate import generate_network
 from simdeck.envs.metadrive.seeding import MapSpec
-from simdeck.registry.imports import import_object
+from simdeck.registry import import_object
 
 DROP_M = 1.0  # DI-drive's cars fall onto the road from this height, and the ego rolls back as it lands.
 GENERATED_MAPS = RecentMaps(lambda spec: RoadMap.of(generate_network(spec)))

@@ -7,7 +7,7 @@ import numpy as np
 from numba.typed import List
 from numpy.typing import NDArray
 
-from simdeck.core.batch import BatchResults
+from simdeck.backend import BatchResults
 from simdeck.envs.metadrive.engines.native import step_scene
 from simdeck.envs.metadrive.macro.actions import Action, checked_action
 from simdeck.envs.metadrive.macro.env import MetaDriveMacroEnv

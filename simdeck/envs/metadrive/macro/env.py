@@ -8,8 +8,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from simdeck.backend import load_reward
-from simdeck.core import info_keys
+from simdeck.backend import info_keys, load_reward
 from simdeck.envs.metadrive.engines.base import World, open_world
 from simdeck.envs.metadrive.macro.actions import FRAMES_PER_PICTURE, FRAMES_PER_STEP, Action, checked_action
 from simdeck.envs.metadrive.macro.episode import warm_up
