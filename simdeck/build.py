@@ -41,7 +41,9 @@ def assemble(config: Config) -> Assembly:
     wrappers = [(_load_wrapper(spec), spec) for spec in config.wrappers]
     options = dict(config.env.options)
     if any(wrapper is RecordVideo for wrapper, _ in wrappers):
-        options["render_mode"] = "rgb_array"
+        options["render_mode"] = (
+            "rgb_array_list" if options.get("render_mode") == "rgb_array_list" else "rgb_array"
+        )
     env = _checked(config.record.load()(**options), f"the env {config.env.type}")
     try:
         if config.engine.fuse:

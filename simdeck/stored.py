@@ -115,22 +115,3 @@ class Format:
     def read(self, path: Path, build: Callable[[dict[str, Any]], T]) -> T:
         """As `parse`, for a file of at most `max_bytes`."""
         return self.parse(read_limited(path, self.max_bytes), path, build)
-
-
-def require_format(what: object, found: object, known: int) -> None:
-    if found != known:
-        raise ConfigError(f"{what} has format {found}, and this simdeck reads {known}; upgrade simdeck")
-
-
-def read_json(path: Path, known: int, kind: str, parse: Callable[[Any], T]) -> T:
-    """`parse` gets the file's data if its format is `known`. `kind` says what the file should be."""
-    try:
-        stored = json.loads(path.read_bytes())
-        require_format(path, stored["format"], known)
-        return parse(stored)
-    except ConfigError:
-        raise
-    except OSError as error:
-        raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise ConfigError(f"{path} is not {kind}") from None

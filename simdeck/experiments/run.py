@@ -107,7 +107,9 @@ def with_outputs(config: Config, folder: Path) -> Config:
     """The config as it is played: with pictures for videos, logs in `folder`, and frozen normalisers."""
     changes: dict[str, Any] = {}
     if config.run.videos:
-        changes["env.render_mode"] = "rgb_array"
+        # A list of pictures is handed out once, so two recorders could not share it.
+        shared = any(wrapper.type == "record_video" for wrapper in config.wrappers)
+        changes["env.render_mode"] = "rgb_array" if shared else config.record.video_mode
     if (option := config.record.log_option) and config.env.options.get(option) is None:
         changes[f"env.{option}"] = escaped(str(folder.resolve() / "logs"))
     return with_policy_statistics(load_config(config, changes))

@@ -122,6 +122,8 @@ class EnvRecord(Record):
     """Import paths of typer functions or apps, by their name under `simdeck`."""
     measures: Mapping[str, str] = field(default_factory=dict)
     """For each reported measure, the key of an episode's last `info` that holds it."""
+    video_mode: str = "rgb_array"
+    """The `render_mode` for a run's videos: `rgb_array_list` if the env draws several pictures in a step."""
     log_option: str | None = None
     """The option that names the log folder. A run fills it in if it is unset, and many envs get one each."""
     doctor: str | None = None

@@ -57,7 +57,8 @@ class FrameSkip(Wrapper[FrameSkipOptions]):
         # Looked up on the class: a wrapper in between must not be bypassed through `__getattr__`.
         offered = hasattr(type(self.env), "step_repeated") and not is_multi_agent(self.env)
         self._repeats_itself = offered and self.options.key is None
-        if fps := self.metadata.get("render_fps"):
+        keeps_every_picture = getattr(self.env, "render_mode", None) == "rgb_array_list"
+        if (fps := self.metadata.get("render_fps")) and not keeps_every_picture:
             fps /= self.options.skip
             self.metadata = {**self.metadata, "render_fps": int(fps) if fps == int(fps) else fps}
 

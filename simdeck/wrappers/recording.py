@@ -62,7 +62,7 @@ class RecordVideo(Wrapper[RecordVideoOptions]):
         super().__init__(env, folder=folder, every=every, fps=fps, show_observations=show_observations)
 
     def prepare(self) -> None:
-        if getattr(self.env, "render_mode", None) != "rgb_array":
+        if getattr(self.env, "render_mode", None) not in ("rgb_array", "rgb_array_list"):
             raise ConfigError("needs an env with render_mode: rgb_array")
         self._games = 0
         self._fps = self.options.fps or self.metadata.get("render_fps")

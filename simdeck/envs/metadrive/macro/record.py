@@ -27,5 +27,6 @@ RECORD = EnvRecord(
     ),
     refine_engine=_refine_engine,
     policies={"scripted": f"{_PACKAGE}.scripted:OvertakingPolicy"},
+    video_mode="rgb_array_list",
     measures=MEASURES,
 )
