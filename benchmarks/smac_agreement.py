@@ -28,6 +28,9 @@ HELD_OUT = range(750, 1500)
 TOLERANCE_CELLS = 0.25
 _HEALTH, _COOLDOWN_SCALE, _CENTRE, _PLAYABLE = 45, 15, 16 + 16j, 28
 _POSITION_STEPS = 4096  # The game's positions are fixed-point.
+_LAST_COUNTED_STEP = 10
+
+Policy = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
 
 
 def load(data: Path = DATA) -> SimpleNamespace:
@@ -93,27 +96,35 @@ def position_errors(recorded: SimpleNamespace, episodes: range) -> dict[str, np.
     }
 
 
-def cloned_policy(
-    recorded: SimpleNamespace, epochs: int = 12
-) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    """Draws the three agents' actions from their observations and masks, as the recorded agents would."""
+def cloned_policy(recorded: SimpleNamespace, epochs: int = 8) -> Policy:
+    """Draws the three agents' actions as the recorded agents would.
+
+    Those were recurrent, and out of sight of the enemy they walk a pattern that only their memory tells them.
+    So beside its observation, each is given who it is, its last action and the step.
+    """
     import torch
     from torch import nn
 
     torch.manual_seed(0)
 
-    def inputs(observations: np.ndarray) -> torch.Tensor:
-        who = np.broadcast_to(np.eye(3, dtype=np.float32), (*observations.shape[:-1], 3))
-        return torch.from_numpy(np.concatenate([observations, who], axis=-1))
+    def inputs(observations: np.ndarray, last_actions: np.ndarray, step: np.ndarray | int) -> torch.Tensor:
+        labels = np.broadcast_arrays(np.arange(3), last_actions, np.minimum(step, _LAST_COUNTED_STEP))
+        sizes = (3, 9, _LAST_COUNTED_STEP + 1)
+        one_hots = [np.eye(size, dtype=np.float32)[each] for size, each in zip(sizes, labels, strict=True)]
+        return torch.from_numpy(np.concatenate([observations, *one_hots], axis=-1))
 
     def logits(features: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
         return network((features - mean) / spread).masked_fill(~masks, -1e9)
 
     acted = (np.arange(61) < recorded.steps[:, None])[..., None] & (recorded.health[..., :3] > 0)
-    features, masks = inputs(recorded.obs)[acted], torch.from_numpy(recorded.avail_actions[acted])
+    last_actions = np.pad(recorded.actions[:, :-1], ((0, 0), (1, 0), (0, 0)))
+    features = inputs(recorded.obs, last_actions, np.arange(61)[:, None])[acted]
+    masks = torch.from_numpy(recorded.avail_actions[acted])
     actions = torch.from_numpy(recorded.actions[acted]).long()
     mean, spread = features.mean(0), features.std(0).clamp(min=0.1)
-    network = nn.Sequential(nn.Linear(33, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 9))
+    network = nn.Sequential(
+        nn.Linear(len(mean), 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 9)
+    )
     optimiser = torch.optim.Adam(network.parameters(), lr=3e-3)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
     for _ in range(epochs):
@@ -124,28 +135,27 @@ def cloned_policy(
         schedule.step()
 
     @torch.no_grad()
-    def act(observations: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-        return torch.multinomial(logits(inputs(observations), torch.from_numpy(allowed != 0)).softmax(-1), 1)[
-            :, 0
-        ].numpy()
+    def act(observations: np.ndarray, allowed: np.ndarray, last_actions: np.ndarray, step: int) -> np.ndarray:
+        scores = logits(inputs(observations, last_actions, step), torch.from_numpy(allowed != 0))
+        return torch.multinomial(scores.reshape(-1, 9).softmax(-1), 1).reshape(last_actions.shape).numpy()
 
     return act
 
 
-def outcomes(act: Callable[[np.ndarray, np.ndarray], np.ndarray], episodes: int) -> Mapping[str, float]:
+def outcomes(act: Policy, episodes: int) -> Mapping[str, float]:
     """The share of wins, and the mean return and length, of a policy on the stand-in."""
     wins = total = steps = 0
     with SmacEnv(engine="standin", map="3m") as env:
         for episode in range(episodes):
             observations, _ = env.reset(seed=None if episode else 0)
+            actions, step = np.zeros(3, int), 0
             while env.agents:
-                parts = (
-                    np.array([each[name] for each in observations.values()])
-                    for name in ("observation", "action_mask")
-                )
-                observations, rewards, _, _, infos = env.step(dict(zip(env.agents, act(*parts), strict=True)))
-                total, steps = total + rewards["agent_0"], steps + 1
-            wins += infos["agent_0"]["won"]
+                seen = observations.values()
+                parts = (np.array([each[name] for each in seen]) for name in ("observation", "action_mask"))
+                actions = act(*parts, actions, step)
+                observations, rewards, _, _, infos = env.step(dict(zip(env.agents, actions, strict=True)))
+                total, step = total + rewards["agent_0"], step + 1
+            wins, steps = wins + infos["agent_0"]["won"], steps + step
     return {"won": wins / episodes, "return": total / episodes, "steps": steps / episodes}
 
 
@@ -160,11 +170,12 @@ def measure() -> Iterator[Figure]:
     for name, errors in position_errors(recorded, HELD_OUT).items():
         share = 100 * float((errors <= TOLERANCE_CELLS).mean())
         yield Figure(f"within {TOLERANCE_CELLS} cells, of {len(errors)} {name}", share, "%")
-    real, cloned = recorded_outcomes(recorded), outcomes(cloned_policy(recorded), episodes=1000)
+    real, cloned = recorded_outcomes(recorded), outcomes(cloned_policy(recorded), episodes=400)
     for name in real:
         yield Figure(f"{name}: the recordings", real[name], "")
         yield Figure(f"{name}: the cloned policy on the stand-in", cloned[name], "")
 
 
 if __name__ == "__main__":
-    print(*measure(), sep="\n")
+    for figure in measure():
+        print(figure, flush=True)

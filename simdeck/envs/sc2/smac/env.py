@@ -47,7 +47,7 @@ class SmacEnv(ParallelEnv[str, Observation, Any]):
         self.agents: list[str] = []
         self._encoder = encoder = Encoder(options)
         self.action_spaces = {agent: spaces.Discrete(encoder.action_count) for agent in self.possible_agents}
-        self.observation_spaces = {
+        self.observation_spaces: dict[str, Space[Any]] = {
             agent: spaces.Dict(
                 observation=spaces.Box(-1, 1, (encoder.observation_size,), np.float32),
                 action_mask=spaces.Box(0, 1, (encoder.action_count,), np.int8),

@@ -97,6 +97,6 @@ class Ground:
 def look_up(grid: Array, points: Array, outside: float) -> Array:
     """The grid's value at each point, of which the last axis is x and y."""
     cells = points.astype(np.intp)
-    inside = ((cells >= 0) & (cells < grid.shape)).all(axis=-1)
+    inside = np.asarray(((cells >= 0) & (cells < grid.shape)).all(axis=-1))
     cells *= inside[..., None]
     return np.where(inside, grid[cells[..., 0], cells[..., 1]], outside)

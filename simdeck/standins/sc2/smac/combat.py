@@ -24,6 +24,7 @@ UNIT = np.dtype(
         *((name, "f8") for name in ("shield_max", "armor", "radius", "cells_per_loop", "sight")),
         *((name, "f8") for name in ("damage", "bonus_to_armored", "range", "period_loops")),
         *((name, "i8") for name in ("attacks", "armored", "owner", "order", "unhurt_loops")),
+        ("number", "i8"),  # Its place in the order of creation.
         ("target", "i8"),  # A row, or NOBODY.
         ("aimed_at", "i8"),  # The target that it stood facing in the last loop.
         ("swerve", "i8"),  # 1 while it turns left to pass others, -1 while it turns right, or else 0.
@@ -42,9 +43,10 @@ _LEAST_SCAN_RANGE = 5.0
 _SCAN_BEYOND_WEAPON = 0.25
 _SWERVE_STEP = cmath.exp(1j * cmath.pi / 8)
 _SWERVE_TRIES = 5
-_SWERVE_SPEED = 0.9
+_SWERVE_SPEED = 0.8
 _PUSH_SHARE = 0.8  # Of an overlap, how much the other unit is moved.
 _ONCOMING_CELLS = 0.1
+_SIDESTEP = cmath.exp(0.6j)
 
 
 @kernel
@@ -149,7 +151,7 @@ def _walk(units: Array, row: int, goal: complex) -> None:
         unit.order = IDLE
     if distance == 0:
         return
-    stride = (goal - unit.position) * (min(distance, unit.cells_per_loop) / distance)
+    stride = _sidestep(units, row, (goal - unit.position) * (min(distance, unit.cells_per_loop) / distance))
     blocker = _blocker(units, row, stride)
     if blocker == NOBODY:
         unit.swerve = 0
@@ -163,8 +165,25 @@ def _walk(units: Array, row: int, goal: complex) -> None:
             apart = _distance(offset)
             overlap = PACKING * (unit.radius + neighbour.radius) - apart
             if overlap > 0 and apart > 0:
-                neighbour.position = on_ground(neighbour.position + offset * (overlap * _PUSH_SHARE / apart))
-                unit.position = on_ground(unit.position - offset * (overlap * (1 - _PUSH_SHARE) / apart))
+                # Of two that are told to move, the one that was created later keeps its way.
+                both_move = unit.order == MOVE and neighbour.order == MOVE
+                share = (1.0 if unit.number > neighbour.number else 0.0) if both_move else _PUSH_SHARE
+                neighbour.position = on_ground(neighbour.position + offset * (overlap * share / apart))
+                unit.position = on_ground(unit.position - offset * (overlap * (1 - share) / apart))
+
+
+@inner
+def _sidestep(units: Array, row: int, stride: complex) -> complex:
+    """The stride, turned away from a unit that it touches and that comes the other way."""
+    unit = units[row]
+    for other in range(len(units)):
+        met = units[other]
+        if met.order == MOVE and met.health > 0 and _gap(unit, met) < 0:
+            bearing = (met.position - unit.position) * stride.conjugate()
+            its_way = ((met.goal - met.position) * stride.conjugate()).real / _distance(stride)
+            if bearing.real > 0 and its_way < -_ONCOMING_CELLS:
+                return stride * (_SIDESTEP.conjugate() if bearing.imag >= 0 else _SIDESTEP)
+    return stride
 
 
 @inner
@@ -174,16 +193,15 @@ def _gives_way(unit: Any, walker: Any) -> bool:
 
 @inner
 def _blocker(units: Array, row: int, stride: complex) -> int:
-    """The row of a unit that this stride would walk into, and that is oncoming or does not give way."""
+    """The row of a unit that this stride would walk into, and that does not give way."""
     unit = units[row]
     for other in range(len(units)):
         met = units[other]
         offset = met.position - unit.position
         after = _distance(offset - stride)
-        if met.health > 0 and after < unit.radius + met.radius and after < _distance(offset):
-            ahead = ((met.goal - met.position) * stride.conjugate()).real / _distance(stride)
-            if (met.order == MOVE and ahead < -_ONCOMING_CELLS) or not _gives_way(met, unit):
-                return other
+        walks_into = after < unit.radius + met.radius and after < _distance(offset)
+        if walks_into and met.health > 0 and not _gives_way(met, unit):
+            return other
     return NOBODY
 
 

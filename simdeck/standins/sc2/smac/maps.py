@@ -60,6 +60,7 @@ def _lined_up(map_name: str) -> tuple[Array, list[Kind]]:
     for player, army in zip(STARTS, ARMIES[map_name], strict=True):
         side = np.concatenate([_blank(kind, player) for kind in army])
         side["position"] = STARTS[player] + np.array(_formation(army))
+        side["number"] = np.arange(len(side))
         if player == BOT:  # It attack-moves to the agent's start, and keeps its formation.
             side["order"] = combat.ATTACK_MOVE
             side["goal"] = STARTS[AGENT] + side["position"] - side["position"].mean()

@@ -95,9 +95,9 @@ class Skirmish(SoloWorld):
                 return error_pb2.MustTargetWalkableLocation
             order, goal = combat.MOVE, combat.on_ground(point + self._origin)
         elif verb is Verb.ATTACK and command.HasField("target_unit_tag"):
-            if (target := self._living_row(command.target_unit_tag)) is None or target in rows:
+            if (victim := self._living_row(command.target_unit_tag)) is None or victim in rows:
                 return error_pb2.MustTargetVisibleUnit
-            order = combat.ATTACK_UNIT
+            order, target = combat.ATTACK_UNIT, victim
         else:
             return error_pb2.NotSupported
         for row in rows:

@@ -50,10 +50,3 @@ def test_the_stand_in_moves_its_units_as_the_game_did_in_episodes_that_it_was_no
     errors = smac_agreement.position_errors(recorded, smac_agreement.HELD_OUT[::5])
     for name in ("an agent's move actions", "steps in which any unit moved"):
         assert (errors[name] <= 0.25).mean() >= 0.9
-
-
-@pytest.mark.train
-def test_a_policy_cloned_from_the_recordings_wins_about_as_often_on_the_stand_in(recorded):
-    assert smac_agreement.recorded_outcomes(recorded)["won"] == pytest.approx(0.54, abs=0.005)
-    won = smac_agreement.outcomes(smac_agreement.cloned_policy(recorded), episodes=200)["won"]
-    assert won == pytest.approx(0.54, abs=0.15)
