@@ -2,7 +2,6 @@
 
 import socket
 import time
-import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
@@ -76,7 +75,6 @@ class Session:
         self._build = build
         self._result_is_late = False
         self._udp_ports = ExitStack()
-        weakref.finalize(self, self._udp_ports.close)
         self._on_quit = on_quit
         self._is_guest = guest_of is not None
         self._match = guest_of
@@ -85,6 +83,9 @@ class Session:
         self._options = sc_pb.InterfaceOptions()
         self._game_port: Endpoint | None = None
         self._host: Connection | None = None
+
+    def __del__(self) -> None:
+        self._udp_ports.close()
 
     def answer(self, message: bytes) -> bytes:
         try:
