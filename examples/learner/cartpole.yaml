@@ -8,5 +8,5 @@ train:
   library: cross_entropy
   algorithm: linear
   steps: 30_000
-  hyperparameters: {elite_share: 0.25}
+  hyperparameters: {noise: 0.3}  # with less, the search often settles before it can balance
   eval: {episodes: 5}

@@ -53,6 +53,8 @@ def check_without_envs(config: Config) -> type[Learner]:
         for agent, name in policies.items():
             if name != SELF and (problem := unknown_policy(name, config.record.policies)):
                 raise ConfigError(f"train.{key}.{agent}: {problem}")
+            if Path(name).is_absolute() and Path(name).is_dir():
+                _require_no_statistics(config, Path(name), f"train.{key}.{agent}")
     for _, key, changed in _variants(config):
         if statistics_files(changed)["observations"] != statistics_files(config)["observations"]:
             raise ConfigError(f"{key}: they may not add or drop normalize_observation")
@@ -121,7 +123,7 @@ def evaluation_config(config: Config, policy: str) -> Config:
         policy: What plays the learning agents: a training folder, or any other name that `run.policy` takes.
     """
     options = _options(config)
-    changed = _under("train.eval.overrides", load_config, config, options.eval.overrides)
+    changed: Config = _under("train.eval.overrides", load_config, config, options.eval.overrides)
     # A fixed opponent, so that evaluations compare. Against itself a policy would always score about 0.
     opponents = {agent: "random" if name == SELF else name for agent, name in options.opponents.items()}
     opponents |= {agent: policy if name == SELF else name for agent, name in options.eval.opponents.items()}
@@ -167,6 +169,16 @@ def require_same_experiment(saved: Config, config: Config) -> None:
         )
 
 
+def _require_no_statistics(config: Config, opponent: Path, key: str) -> None:
+    """A trained opponent would see observations that are normalised by other statistics than its own."""
+    stored = checkpoint_at(opponent, key).description.statistics
+    if stored.get("observations") or any(statistics_files(config).values()):
+        raise ConfigError(
+            f"{key}: the agents of one env share its normalisers, so a trained opponent cannot keep "
+            "statistics of its own; train both without normalize_observation and normalize_reward"
+        )
+
+
 def _options(config: Config) -> TrainOptions:
     return config.train or TrainOptions()
 
@@ -197,7 +209,8 @@ def _variants(config: Config) -> Iterator[tuple[bool, str, Config]]:
     stack = [wrapper.type for wrapper in config.wrappers]
     for steps, overrides in sorted(options.curriculum.items()):
         config = _under(key := f"train.curriculum.{steps}", load_config, config, overrides)
-        if [wrapper.type for wrapper in config.wrappers] != stack:
+        replaces_stack = any(each.partition("=")[0].strip() == "wrappers" for each in overrides)
+        if replaces_stack or [wrapper.type for wrapper in config.wrappers] != stack:
             raise ConfigError(f"{key}: it may change the wrappers' options, but not which wrappers there are")
         yield True, key, config
 

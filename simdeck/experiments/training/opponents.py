@@ -147,7 +147,7 @@ class _Around:
         return getattr(self.env, name)
 
 
-class _OneAgent(_Around, gymnasium.Env[Any, Any]):  # type: ignore[misc]
+class _OneAgent(_Around, gymnasium.Env[Any, Any]):
     """The one agent that is left, as a Gymnasium env. `metadata["agent"]` is its name."""
 
     def __init__(self, game: _Game) -> None:

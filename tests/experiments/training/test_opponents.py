@@ -94,6 +94,17 @@ def test_curves_and_best_follow_the_learning_agent_and_show_each(tmp_path):
     assert (last["mean_length"], last["agent_mean_returns"]) == (8, {"long": last["mean_return"]})
 
 
+def test_a_training_folder_is_an_opponent_unless_it_would_lose_its_statistics(tmp_path):
+    earlier = train(searching(config_of("counter_team"), 64, episodes=0), out=tmp_path / "earlier").folder
+    against = {"train.opponents": {"short": str(earlier)}}
+    summary = train(searching(config_of("counter_team"), 64), against, out=tmp_path / "run").summary
+    assert summary["eval"]["mean_return"] == 1 + 2 + 3 + 4
+    with pytest.raises(ConfigError, match="cannot keep statistics of its own"):
+        train(
+            searching(config_of("counter_team", ["normalize_observation"])), against, out=tmp_path / "other"
+        )
+
+
 def test_a_baseline_is_scored_in_the_learners_place():
     config = load_config(searching(config_of("counter_team")), {"train.opponents": {"short": "self"}})
     assert evaluate(evaluation_config(config, "constant"))["mean_return"] == 1 + 2 + 3 + 4
