@@ -55,7 +55,7 @@ def step_scene(scene: Scene, action: int) -> None:
         _move(cars, bodies, car_count, scene.settings[0].physics_world_step_size)
         ego = bodies[EGO]
         ego.hit_car = ego.hit_obstacle = False
-        note_touches(bodies, np.int64(EGO))
+        note_touches(bodies, EGO)
         if task.end_frame(scene, ego.hit_car, ego.hit_obstacle):
             break
     task.end_step(scene)
@@ -82,7 +82,7 @@ def _move(cars: Table, bodies: Table, car_count: int, frame_s: float) -> None:
         car, body = cars[number], bodies[number]
         body.steering_rad = math.radians(car.steering_deg)
         body.engine_force, body.brake_impulse = car.applied_engine, car.applied_brake
-    advance(bodies, frame_s, np.int64(1))
+    advance(bodies, frame_s, 1)
     for number in range(car_count):
         car, body = cars[number], bodies[number]
         car.x, car.y, car.heading = body.shown_x, body.shown_y, body.shown_heading

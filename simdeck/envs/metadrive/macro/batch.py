@@ -59,7 +59,7 @@ class MacroBatch:
 # numba would compile a typed list's own methods in every process, since it does not cache them.
 @kernel(allocates=True)
 def _repeated(scene: Scene, count: int) -> Any:
-    scenes = List()  # type: ignore[no-untyped-call]
+    scenes = List()
     for _ in range(count):
         scenes.append(scene)
     return scenes
