@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from simdeck.core import info_keys
+from simdeck.backend import info_keys
 from simdeck.envs.nes import catalog
 from simdeck.envs.nes.controls import STANDARD_ACTIONS, Controls
 from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Frame, require_ram

@@ -7,8 +7,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from simdeck.backend import BatchResults
 from simdeck.config import Spec
-from simdeck.core.batch import BatchResults
 from simdeck.envs.nes.controls import Pads
 from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Frame
 from simdeck.envs.nes.env import NesEnv, StepResult
