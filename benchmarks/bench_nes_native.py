@@ -49,7 +49,9 @@ def speed(clock=time.perf_counter, rounds: int = ROUNDS) -> Iterator[Figure]:
     for name, rom, game, lead_in, target in cases:
         seconds = _race({"rom": str(rom), "game": game}, lead_in, clock, rounds)
         yield Figure(f"{name}: a step on native", seconds["native"] / STEPS * 1e6, "us")
-        yield Figure(f"{name}: its speed over libretro", seconds["libretro"] / seconds["native"], at_least=target)
+        yield Figure(
+            f"{name}: its speed over libretro", seconds["libretro"] / seconds["native"], at_least=target
+        )
 
 
 def _race(options: dict, lead_in: int, clock, rounds: int) -> dict[str, float]:
