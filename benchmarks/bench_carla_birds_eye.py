@@ -19,7 +19,13 @@ SENSORS = {name: {"type": name} for name in ("birds_eye", "state")}
 
 
 def sensors_ms(town: str, **more: object) -> float:
-    options = {"engine": "standin", "routes": "random", "towns": [town], "num_vehicles": 20, "sensors": SENSORS}
+    options = {
+        "engine": "standin",
+        "routes": "random",
+        "towns": [town],
+        "num_vehicles": 20,
+        "sensors": SENSORS,
+    }
     with CarlaMultiEnv(options | more, discrete_actions=False, fixed_delta_seconds=0.1) as env:
         driver, info, seconds = ScriptedDriver(None, env.action_space("ego")), env.reset(seed=0)[1]["ego"], []
         decode = env._episode.decode_sensors
@@ -39,4 +45,6 @@ def measure() -> Iterator[Figure]:
     yield Figure("bird's-eye view and state, DemoTown", sensors_ms("DemoTown"), "ms", at_most=0.5)
     towns = Path(os.environ.get("SIMDECK_TEST_DATA", "../shared/data"), "carla", "towns")
     if towns.is_dir():
-        yield Figure("bird's-eye view and state, Town04", sensors_ms("Town04", maps_dir=towns), "ms", at_most=0.5)
+        yield Figure(
+            "bird's-eye view and state, Town04", sensors_ms("Town04", maps_dir=towns), "ms", at_most=0.5
+        )

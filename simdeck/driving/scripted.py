@@ -33,4 +33,4 @@ class StateDriver:
         squares = _CRUISE_M_S**2, _CORNERING_M_S2 / max(bend, 1e-6), 2 * _BRAKING_M_S2 * room_m
         throttle = 0.5 * (math.sqrt(min(squares)) - state["speed"]) if room_m else -1.0
         steer = 2 * aim.imag / abs(aim) ** 2 / _CURVATURE_PER_STEER
-        return np.clip([steer, throttle], -1, 1).astype(np.float32)
+        return np.array(np.clip([steer, throttle], -1, 1), np.float32)

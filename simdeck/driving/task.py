@@ -42,7 +42,7 @@ class DrivingTask(gymnasium.Env[State, Any]):
 
     def __init__(self, options: TaskOptions) -> None:
         self.options, self.render_mode = options, options.render_mode
-        self.observation_space = state_space(WAYPOINTS, 0)
+        self.observation_space: spaces.Space[Any] = state_space(WAYPOINTS, 0)
         self.action_space = spaces.Box(-1, 1, (2,), np.float32)
         self._scene: Scene | None = None
         self._info: dict[str, Any] = {}

@@ -28,8 +28,11 @@ class Mosaic:
             blanks = {
                 key: each.picture(np.zeros(each.space.shape, each.space.dtype)) for key, each in own.items()
             }
-            shown = {key: blank.shape[:2] for key, blank in blanks.items() if blank is not None}
-            sizes |= {(name, key): size for key, size in shown.items()} or {(name, None): _BLANK_TILE}
+            shown: dict[str | None, tuple[int, ...]] = {
+                key: blank.shape[:2] for key, blank in blanks.items() if blank is not None
+            }
+            for key, size in shown.items() or [(None, _BLANK_TILE)]:
+                sizes[name, key] = size
         self._tiles = list(sizes)
         height, width = map(max, zip(*sizes.values(), strict=True))
         longest, count = max(width, height), len(sizes)

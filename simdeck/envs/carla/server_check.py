@@ -148,7 +148,9 @@ def run_checks(options: CarlaOptions, report: dict[str, Any]) -> Iterator[dict[s
 
         report["checks"].append(started := _run("start", start, server))
         yield started
-        checks = {each.__name__: each for each in (handling, cameras, lidar_imu_gnss, collision, junction)}
+        checks: dict[str, Callable[[Make], Outcome]] = {
+            each.__name__: each for each in (handling, cameras, lidar_imu_gnss, collision, junction)
+        }
         checks |= {town: _town_check(name) for town, name in _TOWN_SCENARIOS.items() if town in towns}
         if "-nullrhi" in options.server.args:
             del checks["cameras"]

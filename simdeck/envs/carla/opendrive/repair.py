@@ -79,8 +79,8 @@ def _renumber(document: Element) -> None:
         new = {name: next(free) for name in names if name in used or not _is_small_number(name)}
         used.update(names)
         for element, key in found:
-            if (name := element.get(key)) in new:
-                element.set(key, new[name])
+            if (old := element.get(key, "")) in new:
+                element.set(key, new[old])
 
 
 def _is_small_number(name: str) -> bool:

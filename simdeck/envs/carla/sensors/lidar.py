@@ -64,7 +64,7 @@ class LidarGrid(Lidar):
 
     def picture(self, value: Image) -> Image:
         ground, raised = np.sqrt(value / 255).transpose(2, 0, 1)[..., None]
-        return np.where(raised > 0, raised * (255, 220, 60), ground * (70, 130, 230)).astype(np.uint8)
+        return np.array(np.where(raised > 0, raised * (255, 220, 60), ground * (70, 130, 230)), np.uint8)
 
 
 def _points(measurement: Any) -> Any:

@@ -70,8 +70,9 @@ class MetaDriveDrivingTask(DrivingTask):
 
     def _start(self, options: dict[str, Any] | None) -> tuple[Moment, dict[str, Any]]:
         choice = self._world.reset(seed=int(self.np_random.integers(2**63)), options=options)[1][CHOICE]
-        self._now = self._world.simulator.outlines()
-        self._network, start = self._world.simulator.network(), _car(self._now[0], self._now[0]).point
+        self._simulator = self._world.simulator
+        self._now = self._simulator.outlines()
+        self._network, start = self._simulator.network(), _car(self._now[0], self._now[0]).point
         self._route = lane_route(self._network, start)
         self._index, start_m, _ = self._route.locate(start, 0)
         goal_m = self._route.length_m - _RUN_OUT_M
@@ -82,17 +83,17 @@ class MetaDriveDrivingTask(DrivingTask):
         return self._moment(), choice
 
     def _advance(self, steer: float, throttle: float) -> Moment:
-        self._world.simulator.step(np.array([[-steer, throttle]]))
+        self._simulator.step(np.array([[-steer, throttle]]))
         self._time_s += STEP_S
         return self._moment()
 
     def _moment(self) -> Moment:
-        before, self._now = self._now, self._world.simulator.outlines()
+        before, self._now = self._now, self._simulator.outlines()
         # When a car has left, the rows no longer match, and the traffic's speeds are unknown for a step.
         self._before = before if len(before) == len(self._now) else self._now
         ego, flags, route, time_s = (
             _car(self._now[0], before[0]),
-            self._world.simulator.ego,
+            self._simulator.ego,
             self._route,
             self._time_s,
         )

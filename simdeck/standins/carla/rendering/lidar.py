@@ -65,11 +65,8 @@ class Lidar(Actor):
         ranges = distances[kept] + self._set["noise_stddev"] * self._rng.standard_normal(kept.sum())
         points = np.column_stack([directions[kept] * ranges[:, None], intensity[kept]])
         counts = np.array([self._channels, *kept.sum(axis=1)], "<u4")
-        return (
-            np.radians(self._angle_deg).astype("<f4").tobytes()
-            + counts.tobytes()
-            + points.astype("<f4").tobytes()
-        )
+        parts = np.array(np.radians(self._angle_deg), "<f4"), counts, points.astype("<f4")
+        return b"".join(part.tobytes() for part in parts)
 
 
 @kernel
