@@ -34,7 +34,7 @@ MAX_LOGIT = 10.0
 
 def holding_throttle(speed_m_s: float) -> float:
     """What keeps a CARLA car at a speed. It grows until the first shift, and the gears then keep it level."""
-    return min(0.08 * speed_m_s, 0.35)
+    return min(speed_m_s / (abs(speed_m_s) + 11.5), 0.35)
 
 
 class DiscreteActions:

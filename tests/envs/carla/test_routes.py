@@ -143,7 +143,7 @@ def test_no_deviation_from_a_route_outscores_following_it(make_env):
         return totals - [0.05 * info["forward_speed"], 0]
 
     best, rng = returns(), np.random.default_rng(0)
-    assert best[1] == pytest.approx(0.1 * 67.6 + 5, abs=0.1)
+    assert best[1] == pytest.approx(0.1 * (23 + np.pi / 2 * 13.75 + 18) + 5, abs=0.1)
     assert (returns(0, 90, steer=0.0) < best - 10).all()  # Straight on, and round the block.
     for _ in range(25):
         throttle = rng.choice([None, -1.0, 0.6])

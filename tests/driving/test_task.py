@@ -1,0 +1,109 @@
+"""The driving task means the same on both simulators."""
+
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+
+from simdeck import make
+from simdeck.driving.scripted import StateDriver
+from simdeck.driving.state import state_names
+from simdeck.envs.metadrive.driving_task.lights import RouteLights
+from simdeck.testing import check_env
+
+EMPTY = {
+    "drive_metadrive": ["env.traffic_density=0", "env.map=SC"],
+    "drive_carla": ["env.num_vehicles=0", "env.route_length_m=[100, 120]"],
+}
+needs_carla = pytest.mark.skipif(find_spec("carla") is None, reason="needs carla")
+PRESETS = ["drive_metadrive", pytest.param("drive_carla", marks=[needs_carla, pytest.mark.slow])]
+
+
+@pytest.fixture(scope="module", params=PRESETS)
+def env(request):
+    with make(request.param, overrides=[*EMPTY[request.param], "env.render_mode=rgb_array"]) as env:
+        yield env
+
+
+def after(env, action, steps):
+    for _ in range(steps):
+        observation = env.step(action)[0]
+    return dict(zip(state_names(5, 0), observation.tolist(), strict=True))
+
+
+def test_an_action_has_the_same_effect(env):
+    env.reset(seed=0)
+    after(env, [0, 1], 15)
+    speed = after(env, [0, 0], 4)["speed"]  # CARLA's engine lags.
+    assert speed == pytest.approx(4, abs=1)
+    state = after(env, [0.1, 0], 6)
+    assert state["speed"] == pytest.approx(speed, abs=0.6)
+    assert state["yaw_rate"] / state["speed"] == pytest.approx(0.029, rel=0.15)
+    assert min(state["offset"], state["heading_error"], -state["waypoint0_y"]) > 0
+    assert after(env, [0, -1], 10)["speed"] == pytest.approx(0, abs=0.1)
+
+
+def test_finishing_earns_the_route_and_beats_leaving_the_road(env):
+    returns, lasts = [], []
+    for act in (StateDriver(None, None).act, lambda *_: [0.3, 0.5]):
+        (observation, info), total, ended = env.reset(seed=1), 0.0, False
+        while not ended:
+            observation, reward, ended, truncated, info = env.step(act(observation, info))
+            total += reward
+            assert not truncated
+        returns.append(total)
+        lasts.append(info)
+    assert (lasts[0]["success"], lasts[0]["driving_score"], lasts[1]["success"]) == (True, 100, False)
+    assert returns[0] == pytest.approx(0.1 * info["route_length"] + 5, rel=0.03)
+    assert returns[1] < 0
+    with pytest.raises(ResetNeeded):
+        env.step([0, 0])
+
+
+def test_the_picture_has_the_route_ahead_of_the_car(env):
+    env.reset(seed=0)
+    picture = env.render()
+    assert (picture[240, 160].tolist(), picture[220, 160].tolist()) == ([255] * 3, [110, 100, 190])
+
+
+def test_a_bad_action_is_refused(env):
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match="two finite numbers"):
+        env.step([np.nan, 0])
+
+
+@needs_carla
+def test_the_spaces_are_equal():
+    with make("drive_metadrive") as first, make("drive_carla") as second:
+        assert (first.observation_space, first.action_space) == (
+            second.observation_space,
+            second.action_space,
+        )
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_it_keeps_every_envs_promises(preset):
+    check_env(preset, steps=10)
+
+
+def test_metadrives_lights_cycle_and_count_a_car_that_passes_at_red():
+    lights = RouteLights(200, np.random.default_rng(0))
+    line_m = next(found for nose_m in range(200) if (found := lights.next_light(nose_m, 0)[1]))
+    colours = [lights.next_light(line_m - 5, time_s)[0] for time_s in range(21)]
+    assert [colours.count(each) for each in ("green", "yellow", "red")] == [10, 3, 8]
+    assert [lights.passes_red(line_m + past_m, colours.index("red")) for past_m in (2, 4, 5)] == [
+        False,
+        True,
+        False,
+    ]
+
+
+def test_without_lights_metadrive_has_none():
+    with make(
+        "drive_metadrive", overrides=[*EMPTY["drive_metadrive"], "env.lights=false", "env.max_steps=200"]
+    ) as env:
+        (observation, info), driver, truncated = env.reset(seed=0), StateDriver(None, None), False
+        while not truncated:
+            observation, _, _, truncated, info = env.step(driver.act(observation, info))
+            assert observation[state_names(5, 0).index("light_distance")] == 40
