@@ -64,9 +64,9 @@ class DrivingTask(gymnasium.Env[State, Any]):
         if self._scene is None or not self._steps_left:
             raise ResetNeeded("no episode is running; call reset() before step()")
         pair = np.asarray(action)
-        if pair.shape != (2,) or pair.dtype.kind not in "fiu" or not np.isfinite(pair).all():
-            raise ValueError(f"the action should be two finite numbers, steer and throttle, not {action!r}")
-        wanted, throttle = (max(-1.0, min(1.0, each)) for each in pair.tolist())
+        if pair.shape != (2,) or pair.dtype.kind not in "fiu" or not (np.abs(pair) <= 1).all():
+            raise ValueError(f"the action should be steer and throttle, each from -1 to 1, not {action!r}")
+        wanted, throttle = map(float, pair.tolist())
         steer = max(self._scene.steer - _STEER_PER_STEP, min(self._scene.steer + _STEER_PER_STEP, wanted))
         previous, steps_left, self._steps_left = self._info, self._steps_left - 1, 0
         state, info = self._take(self._advance(steer, throttle), steer, throttle), self._info

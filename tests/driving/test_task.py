@@ -69,7 +69,7 @@ def test_the_picture_has_the_route_ahead_of_the_car(env):
 
 def test_a_bad_action_is_refused(env):
     env.reset(seed=0)
-    with pytest.raises(ValueError, match="two finite numbers"):
+    with pytest.raises(ValueError, match="each from -1 to 1"):
         env.step([np.nan, 0])
 
 

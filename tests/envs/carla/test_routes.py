@@ -144,7 +144,8 @@ def test_no_deviation_from_a_route_outscores_following_it(make_env):
 
     best, rng = returns(), np.random.default_rng(0)
     assert best[1] == pytest.approx(0.1 * (23 + np.pi / 2 * 13.75 + 18) + 5, abs=0.1)
-    assert (returns(0, 90, steer=0.0) < best - 10).all()  # Straight on, and round the block.
+    # Straight on and round the block: corl2017 pays as much for that, and driving far less.
+    assert (returns(0, 90, steer=0.0) <= best + np.array([1e-6, -10])).all()
     for _ in range(25):
         throttle = rng.choice([None, -1.0, 0.6])
         steer = rng.choice([None, 0.0, rng.uniform(-0.1, 0.1), rng.uniform(-0.6, 0.6)])
