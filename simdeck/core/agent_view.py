@@ -50,7 +50,8 @@ class AgentView:
         return np.hstack([scene, panels])
 
     def _tiles(self, agent: Agent, observation: Any) -> list[tuple[str, Picture]]:
-        tiles, numbers = [], []
+        tiles: list[tuple[str, Picture]] = []
+        numbers = []
         values = self._trees[agent].flatten(observation)
         for (path, space), value in zip(leaf_spaces(self._spaces[agent]), values, strict=True):
             name = str(path[-1]) if path else ""
@@ -91,7 +92,7 @@ def _shares(space: Any, value: Any) -> NDArray[np.float64]:
     if isinstance(space, spaces.Box):
         low, high = space.low.astype(np.float64), space.high.astype(np.float64)
     elif isinstance(space, spaces.MultiBinary):
-        low, high = np.float64(0), np.float64(1)
+        low, high = np.zeros(()), np.ones(())
     else:
         low, high = (
             space.start,
@@ -100,7 +101,7 @@ def _shares(space: Any, value: Any) -> NDArray[np.float64]:
     with np.errstate(all="ignore"):
         bounded = (value - low) / (high - low)
         shares = np.where(high - low < 1e6, bounded, 0.5 + np.arctan(value) / np.pi)
-    return np.clip(np.nan_to_num(shares), 0, 1)
+    return np.asarray(np.clip(np.nan_to_num(shares), 0, 1))
 
 
 def _bars(shares: NDArray[np.float64]) -> Picture:

@@ -255,4 +255,5 @@ def _from_line(line: dict[str, Any]) -> EpisodeResult:
     known = {each.name: line[each.name] for each in fields(EpisodeResult) if each.name in line}
     # Older releases wrote null for a return that was not finite.
     raw_return = float("nan") if line["return"] is None else float(line["return"])
-    return EpisodeResult(**{"agent_returns": None, **known, "raw_return": raw_return})
+    known |= {"agent_returns": known.get("agent_returns"), "raw_return": raw_return}
+    return EpisodeResult(**known)

@@ -86,11 +86,13 @@ class Recorder:
         head = json_text({"format": _FORMAT.number, "trajectories": heads})
         (run_folder / RECORDED).mkdir(parents=True, exist_ok=True)
         with replacing(_file(run_folder, episode)) as partial, partial.open("wb") as file:
-            np.savez_compressed(file, head=head, **arrays)
+            np.savez_compressed(file, head=head, **arrays)  # type: ignore[arg-type]
 
     def _begin(
         self, agent: Agent, outcome: Outcome, seed: int | None, options: dict[str, Any] | None
     ) -> None:
+        observations: list[list[Any]]
+        actions: list[list[Any]]
         observations, actions = (
             [[] for _ in tree[agent].paths] for tree in (self._observations, self._actions)
         )

@@ -228,11 +228,11 @@ def _cells(root: Node, options: SuiteOptions, last: list[Change]) -> Iterator[Ce
     seeds = () if "seed" in fixed else tuple(options.seeds)
     for name, source in _configs(root.value["configs"]):
         base, _ = merged(source)
-        for entry in entries or [None]:
+        for entry in entries or (None,):
             baseline = options.train and entry is not None and not _has_trained(entry)
             keys = [key for key in axes if not baseline or _bears_on_baselines(key)]
             chosen = policy_changes(entry) if entry and not options.train else []
-            for values in itertools.product(*map(axes.get, keys)):
+            for values in itertools.product(*(axes[key] for key in keys)):
                 point = list(zip(keys, values, strict=True))
                 tree: Node | str
                 try:
