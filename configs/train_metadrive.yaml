@@ -12,7 +12,7 @@ env:
   out_of_road_penalty: 2
 vector: {num_envs: 128, executor: serial}
 train:
-  steps: 4000000
+  steps: 10000000
   threads: 1
   # Once it drives, distance counts for less and less against a crash. From the start, that would keep it parked.
   curriculum:

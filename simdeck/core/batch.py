@@ -20,11 +20,14 @@ class BatchResults:
 
 
 class Batch(Protocol):
-    """Steps single-agent envs that have equal options. An engine names its class in `Engine.batch`.
+    """Steps envs that have equal options. An engine names its class in `Engine.batch`.
 
     The envs stay envs: they are reset, rendered, asked and closed one by one, and may be stepped singly
     between the batch's steps. So the batch must work on their own state, and not on a copy. A new batch
     may be made over any of them after any step or reset, and the old one is then not used again.
+
+    A multi-agent env has a row for each agent, here and in `BatchResults`. All its agents must be there
+    from the reset, and end in the same step.
     """
 
     def __init__(self, envs: Sequence[Any]) -> None:
@@ -38,7 +41,7 @@ class Batch(Protocol):
         Args:
             actions: A row for each env, in the dtype of the action space, to which `step` must round too.
                 An active env's action that `step` would refuse raises the same error, before any is stepped.
-            active: Which envs to step. Each of them has an episode running.
+            active: Which envs to step, a flag for each however many rows it has. They have episodes running.
             results: Where the observations, rewards and endings go.
 
         Returns:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from simdeck.api import make_vec
 from simdeck.config import Config, load_config
 from simdeck.core import info_keys
+from simdeck.core.spaces import Tree
 from simdeck.core.step import Info
 from simdeck.errors import BadResultError
 
@@ -33,14 +34,17 @@ class Game(NamedTuple):
 
 @dataclass(slots=True)
 class RowStep:
-    """One step of every row. Where an episode ended, `observations` and `infos` already start the next."""
+    """One step of every row. Where an episode ended, `observations` and `infos` already start the next.
+
+    Each trip of a seat counts as an episode that terminates, and its game is all of its trips.
+    """
 
     observations: Any
     rewards: NDArray[np.float64]
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
     acted: NDArray[np.bool_]
-    """False for an agent that waits for the others to finish, or has yet to join."""
+    """False for an agent that waits for the others to finish, has yet to join, or is between trips."""
     began: NDArray[np.bool_]
     """Whose next action is the first of an episode."""
     infos: Columns
@@ -63,13 +67,15 @@ class Rows:
         self.action_space = self.envs.single_action_space
         self.live = np.zeros(self.count, np.bool_)
         """The rows that act next."""
+        self._playing = self.live
+        self._tree = Tree(self.observation_space)
         self._returns = _Returns(self.count)
         self._latest: tuple[Any, Columns] = None, {}
 
     def reset(self, seed: Any, options: Any = None) -> tuple[Any, Columns]:
         """Start an episode in every env. `seed` and `options` are as for the vector env."""
         observations, infos = self._latest = self.envs.reset(seed=seed, options=options)
-        self.live = self._take_live(infos)
+        self._take_live(infos)
         self._returns.start(np.ones(self.count, np.bool_), infos)
         return observations, infos
 
@@ -77,18 +83,28 @@ class Rows:
         """Take an action for each row. Those of rows that are not `live` are ignored."""
         observations, rewards, terminated, truncated, infos = self.envs.step(actions)
         self._latest = observations, infos
-        acted, self.live = self.live, self._take_live(infos)
-        ended = _has(infos, info_keys.FINAL_OBS, self.count)
-        began = self.live & (ended | ~acted)
+        acted, played = self.live, self._playing
+        self._take_live(infos)
+        game_over = _has(infos, info_keys.FINAL_OBS, self.count)
+        trip_over = _is_set(infos, info_keys.TRIP_ENDED, self.count) & ~game_over
+        terminated |= trip_over | _is_set(
+            infos.get(info_keys.FINAL_INFO, {}), info_keys.TRIP_ENDED, self.count
+        )
+        began = self.live & (game_over | trip_over | ~acted)
         step = RowStep(observations, rewards, terminated, truncated, acted, began, infos, {}, {}, {})
-        self._returns.add(acted, ended, rewards, infos)
-        for row in np.flatnonzero(ended).tolist():
+        self._returns.add(played, game_over, rewards, infos)
+        for row in np.flatnonzero(trip_over).tolist():  # Nothing is learnt from a terminal observation.
+            step.last_observations[row] = self._tree.unflatten(
+                [each[row].copy() for each in self._tree.flatten(observations)]
+            )
+            step.last_infos[row] = row_info(infos, row)
+        for row in np.flatnonzero(game_over).tolist():
             step.last_observations[row] = infos[info_keys.FINAL_OBS][row]
             info = step.last_infos[row] = row_info(infos.get(info_keys.FINAL_INFO, {}), row)
-            if acted[row] and not info.get(info_keys.LIFE_LOST) and info_keys.RESTART_CAUSE not in info:
+            if played[row] and not info.get(info_keys.LIFE_LOST) and info_keys.RESTART_CAUSE not in info:
                 step.games[row] = Game(float(self._returns.raw[row]), int(self._returns.lengths[row]), info)
-        if began.any():
-            self._returns.start(began, infos)
+        if (joined := self._playing & (game_over | ~played)).any():
+            self._returns.start(joined, infos)
         return step
 
     def action_masks(self) -> NDArray[np.bool_] | None:
@@ -113,11 +129,13 @@ class Rows:
     def close(self) -> None:
         self.envs.close()
 
-    def _take_live(self, infos: Columns) -> NDArray[np.bool_]:
+    def _take_live(self, infos: Columns) -> None:
         if self.envs.agents is None:
-            return np.ones(self.count, np.bool_)
-        del infos[f"_{info_keys.LIVE}"]
-        return np.asarray(infos.pop(info_keys.LIVE))
+            self._playing = np.ones(self.count, np.bool_)
+        else:
+            del infos[f"_{info_keys.LIVE}"]
+            self._playing = np.asarray(infos.pop(info_keys.LIVE))
+        self.live = self._playing & ~_is_set(infos, info_keys.SEAT_WAITING, self.count)
 
 
 class _Returns:
@@ -167,6 +185,10 @@ def action_mask(space: Space[Any], observation: Any, info: Info) -> NDArray[np.b
 def _has(infos: Columns, key: str, count: int) -> NDArray[np.bool_]:
     rows: NDArray[np.bool_] = infos[f"_{key}"] if key in infos else np.zeros(count, np.bool_)
     return rows
+
+
+def _is_set(infos: Columns, key: str, count: int) -> NDArray[np.bool_]:
+    return np.asarray(infos[key], np.bool_) if key in infos else np.zeros(count, np.bool_)
 
 
 def _joined(mask: Any) -> Any:

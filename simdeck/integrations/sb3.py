@@ -42,8 +42,8 @@ def make_vec_env(config: Source, overrides: Overrides = None) -> "SB3VecEnv":
 class SB3VecEnv(VecEnv):  # type: ignore[misc]
     """A `VecEnv` that behaves as a `DummyVecEnv` of envs in `Monitor` does.
 
-    Each agent of a multi-agent env is one of its envs. While an agent waits for the others, each of its
-    steps is `done`, earns 0 and has `info["idle"]`.
+    Each agent of a multi-agent env is one of its envs. While an agent waits for the others or for a trip,
+    each of its steps is `done`, earns 0 and has `info["idle"]`. A trip's last step is `done` too.
     """
 
     def __init__(self, rows: Rows) -> None:
@@ -71,11 +71,11 @@ class SB3VecEnv(VecEnv):  # type: ignore[misc]
     def step_wait(self) -> tuple[Any, Any, Any, list[Info]]:
         step = self._rows.step(self.actions)
         infos = self._running_infos(step)
-        for row in np.flatnonzero(~step.acted).tolist():
-            infos[row] = infos[row] | {info_keys.IDLE: True}
         for row, observation in step.last_observations.items():
             at_limit = bool(step.truncated[row] and not step.terminated[row])
             infos[row] = step.last_infos[row] | {TIME_LIMIT: at_limit, "terminal_observation": observation}
+        for row in np.flatnonzero(~step.acted).tolist():
+            infos[row] = infos[row] | {info_keys.IDLE: True}
         for row, game in step.games.items():
             seconds = round(time.monotonic() - self._started, 6)
             infos[row][info_keys.EPISODE] = {"r": round(game.raw_return, 6), "l": game.length, "t": seconds}

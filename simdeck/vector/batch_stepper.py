@@ -10,6 +10,7 @@ from simdeck.vector.infos import merge_infos
 from simdeck.vector.stepper import Stepper
 from simdeck.workers.batches import InfoColumns
 from simdeck.workers.buffers.layout import Layout
+from simdeck.workers.buffers.table import rows_of_envs
 from simdeck.workers.pool import Pool
 from simdeck.workers.protocol import Failure, Interrupted, Request
 
@@ -26,10 +27,12 @@ class BatchStepper(Stepper):
     def __init__(self, pool: Pool, layout: Layout, mode: AutoresetMode) -> None:
         super().__init__(pool, layout, mode)
         self.batched = True
+        self._width = len(layout.agents)
         self._spans = [slice(envs[0], envs[-1] + 1) for envs in pool.shares]
         self._stepping: dict[int, tuple[slice, np.ndarray]] = {}
-        """The rows and active envs of each batch under way, by the env that its request is addressed to."""
+        """The envs and the active ones of each batch under way, by the env that its request went to."""
         self._columns: InfoColumns = []
+        """The rows that go on, and their infos."""
 
     def step_all(self, actions: Sequence[Sequence[Any] | None]) -> dict[str, Any]:
         if not self.batched or self._pool.restarted or any(actions):
@@ -41,7 +44,10 @@ class BatchStepper(Stepper):
             requests + [self._autoreset_request(env) for env in np.flatnonzero(~active).tolist()]
         )
         self.wait(len(active) + 1)  # Envs that go on never become ready, so this waits for every answer.
-        return merge_infos(len(active), self._columns, {env: self.infos[env][0] for env in self.ready})
+        singles = {
+            row: info for env in self.ready for row, info in enumerate(self.infos[env], env * self._width)
+        }
+        return merge_infos(len(active) * self._width, self._columns, singles)
 
     def discard(self) -> None:
         self._stepping.clear()
@@ -76,17 +82,25 @@ class BatchStepper(Stepper):
             return
         infos, returned = result
         if returned is not None:
+            stepped = active.repeat(self._width)
             for column, values in zip(self.table.batch_columns(self.page, span)[1], returned, strict=True):
-                column[active] = values[active]
+                column[stepped] = values[stepped]
         for envs, columns in infos:
-            ended = self.table.terminated[envs] | self.table.truncated[envs]
-            for position in np.flatnonzero(ended).tolist():
-                info = {
+            self._take_batch(envs, columns)
+
+    def _take_batch(self, envs: np.ndarray, columns: dict[str, np.ndarray]) -> None:
+        rows, width = rows_of_envs(envs, self._width), self._width
+        ended = self.table.terminated[rows] | self.table.truncated[rows]
+        for first in np.flatnonzero(ended)[::width].tolist():
+            infos = [
+                {
                     key: each[position] if each.ndim > 1 else each.item(position)
                     for key, each in columns.items()
                 }
-                self._record(int(envs[position]), True, [info])
-            if not ended.any():
-                self._columns.append((envs, columns))
-            elif not ended.all():
-                self._columns.append((envs[~ended], {key: each[~ended] for key, each in columns.items()}))
+                for position in range(first, first + width)
+            ]
+            self._record(int(envs[first // width]), True, infos)
+        if not ended.any():
+            self._columns.append((rows, columns))
+        elif not ended.all():
+            self._columns.append((rows[~ended], {key: each[~ended] for key, each in columns.items()}))

@@ -22,6 +22,7 @@ from simdeck.vector.lending import Lender
 from simdeck.vector.selection import Selection
 from simdeck.vector.stepper import Stepper
 from simdeck.workers.buffers.layout import common_layout
+from simdeck.workers.buffers.table import rows_of_envs
 from simdeck.workers.opening import deal_variants, variants_of
 from simdeck.workers.pool import Pool
 
@@ -242,9 +243,7 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         return infos
 
     def _rows(self, envs: list[int]) -> np.ndarray:
-        if self.agents is None:
-            return np.array(envs, np.intp)
-        return np.arange(self.num_envs).reshape(self.env_count, -1)[envs].ravel()
+        return rows_of_envs(np.array(envs, np.intp), self.num_envs // self.env_count)
 
     def _seeds(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
         if seed is None or isinstance(seed, int | np.integer):

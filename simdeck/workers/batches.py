@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 from simdeck.core.batch import BatchResults
 from simdeck.core.checks import all_finite
 from simdeck.core.spaces import Tree
+from simdeck.core.step import agent_spaces, is_multi_agent
 from simdeck.registry import import_object
-from simdeck.workers.buffers.table import Table
+from simdeck.workers.buffers.table import Table, rows_of_envs
 from simdeck.workers.env_slot import EnvSlot
 
 Columns = list[np.ndarray]
-"""A row for each of a host's envs: the rewards, terminated, truncated, and then the observation's leaves."""
+"""A host's rows of the rewards, terminated, truncated, and then the observation's leaves."""
 InfoColumns = list[tuple[NDArray[np.intp], dict[str, np.ndarray]]]
-"""For each batch, the indices of the envs that it stepped and their infos."""
+"""For each batch, the indices of the envs that it stepped, and the infos of their rows."""
 
 
 class HostBatches:
@@ -52,7 +53,7 @@ class HostBatches:
             actions, columns = self.table.batch_columns(page, slice(first, first + len(active)))
         elif columns is None:
             columns = returned = self._groups[0].empty_columns(len(active))
-        infos = [group.step(active, actions, columns) for group in self._groups if active[group.rows].any()]
+        infos = [group.step(active, actions, columns) for group in self._groups if active[group.places].any()]
         return infos, returned
 
     def _regroup_if_rebuilt(self) -> None:
@@ -83,12 +84,15 @@ class _Group:
 
     def __init__(self, slots: Sequence[EnvSlot], envs: list[int], first_of_host: int) -> None:
         self.envs = np.array(envs)
-        self.rows = self.envs - first_of_host
+        self.places = self.envs - first_of_host
         self._slots = slots
         self._members = [slot.batch_member for slot in slots]
         self._batch = import_object(slots[0].config.engine.batch or "")(self._members)
-        self._observations = Tree(self._members[0].observation_space)
-        self._actions = Tree(self._members[0].action_space)
+        observation_spaces, action_spaces = agent_spaces(self._members[0])
+        self._agents = list(observation_spaces)
+        self._observations = Tree(observation_spaces[self._agents[0]])
+        self._actions = Tree(action_spaces[self._agents[0]])
+        self._rows = rows_of_envs(self.places, len(self._agents))
         self._uncounted_steps = np.zeros(len(slots), np.int64)
         self._own_columns: Columns = []
 
@@ -100,8 +104,8 @@ class _Group:
         self._slots[position].check.steps += int(self._uncounted_steps[position])
         self._uncounted_steps[position] = 0
 
-    def empty_columns(self, count: int) -> Columns:
-        tree = self._observations
+    def empty_columns(self, env_count: int) -> Columns:
+        tree, count = self._observations, env_count * len(self._agents)
         scalars = [np.zeros(count, kind) for kind in (np.float64, np.bool_, np.bool_)]
         return [*scalars, *(np.zeros((count, *s), d) for s, d in zip(tree.shapes, tree.dtypes, strict=True))]
 
@@ -109,21 +113,29 @@ class _Group:
         self, active: NDArray[np.bool_], actions: Columns, columns: Columns
     ) -> tuple[NDArray[np.intp], dict[str, np.ndarray]]:
         written = columns
-        if len(self.rows) < len(active):  # A batch needs contiguous arrays.
-            written = self._own_columns = self._own_columns or self.empty_columns(len(self.rows))
-            active, actions = active[self.rows], [each[self.rows] for each in actions]
+        if len(self.places) < len(active):  # A batch needs contiguous arrays.
+            written = self._own_columns = self._own_columns or self.empty_columns(len(self.places))
+            active, actions = active[self.places], [each[self._rows] for each in actions]
         results = BatchResults(self._observations.unflatten(written[3:]), *written[:3])
         infos = self._batch.step(self._actions.unflatten(actions), active, results)
         self._uncounted_steps += active
         if not all(all_finite(column) for column in written if column.dtype.kind == "f"):
             self._name_the_env_at_fault(active, written)
+        stepped = active.repeat(len(self._agents))
         if written is not columns:
             for column, own in zip(columns, written, strict=True):
-                column[self.rows[active]] = own[active]
-        return self.envs[active], {key: np.asarray(column)[active] for key, column in infos.items()}
+                column[self._rows[stepped]] = own[stepped]
+        return self.envs[active], {key: np.asarray(column)[stepped] for key, column in infos.items()}
 
     def _name_the_env_at_fault(self, active: NDArray[np.bool_], columns: Columns) -> None:
         for position in np.flatnonzero(active).tolist():
             self.count_steps(position)
-            observation = self._observations.unflatten([column[position] for column in columns[3:]])
-            self._slots[position].check.values(observation, columns[0][position])
+            check = self._slots[position].check
+            for row, agent in enumerate(self._agents, position * len(self._agents)):
+                values = (
+                    self._observations.unflatten([column[row] for column in columns[3:]]),
+                    columns[0][row],
+                )
+                check.values(
+                    *(({agent: each} for each in values) if is_multi_agent(self._members[0]) else values)
+                )

@@ -158,7 +158,7 @@ class EnvSlot:
         if not engine.batch or engine.envs_per_process or config.runtime.python != "current":
             return self._build(config), None
         built = assemble(config)
-        return built.env, None if built.unfused or is_multi_agent(built.env) else built.engine_env
+        return built.env, None if built.unfused else built.engine_env
 
     def _game_goes_on(self) -> bool:
         infos = self._last_info.values() if self._multi_agent else [self._last_info]

@@ -149,6 +149,9 @@ class _Sticky(_ActionTransform):
     def start(self, outcome: Outcome) -> None:
         self._last = None
 
+    def step_into_trip(self, outcome: Outcome) -> None:
+        self._last = None
+
     def action(self, action: Any) -> Any:
         if self._last is None or self._random.random() >= self._probability:
             self._last = deepcopy(action)  # Callers reuse their arrays.

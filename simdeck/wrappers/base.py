@@ -12,9 +12,11 @@ import numpy as np
 from gymnasium import Space
 
 from simdeck.config.tree import plain
+from simdeck.core.info_keys import SEAT_WAITING, TRIP_ENDED
 from simdeck.core.step import (
     SOLE_AGENT,
     Agent,
+    Info,
     Outcome,
     Outcomes,
     ResetOptions,
@@ -156,6 +158,10 @@ class Transform:
     def step(self, outcome: Outcome) -> None:
         """Change an outcome in place."""
 
+    def step_into_trip(self, outcome: Outcome) -> None:
+        """As `step`, for a seat's outcome whose observation is the first of a new trip."""
+        self.step(outcome)
+
 
 class PerAgent(Wrapper[O]):
     """Base class of wrappers that treat each agent alone, through the `Transform` that `transform` makes."""
@@ -179,6 +185,7 @@ class PerAgent(Wrapper[O]):
         self.agent_action_spaces = {a: each.action_space for a, each in self.transforms.items()}
         self._changes_actions = any(type(t).action is not Transform.action for t in self.transforms.values())
         self._started: set[Agent] = set()
+        self._between_trips: set[Agent] = set()
 
     def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
         outcomes = self.reset_inner(seed, options)
@@ -186,7 +193,7 @@ class PerAgent(Wrapper[O]):
             for agent, transform in self.transforms.items():
                 if type(transform).reseed is not Transform.reseed:
                     transform.reseed(self.random_stream(seed, agent))
-        self._started = set(outcomes)
+        self._started, self._between_trips = set(outcomes), set()
         for agent, outcome in outcomes.items():
             self.transforms[agent].start(outcome)
         return outcomes
@@ -197,8 +204,19 @@ class PerAgent(Wrapper[O]):
             if agent not in self._started:  # It joins in mid-episode.
                 self._started.add(agent)
                 self.transforms[agent].start(Outcome(outcome.observation, 0.0, False, False, outcome.info))
-            self.transforms[agent].step(outcome)
+            if SEAT_WAITING in outcome.info and self._begins_trip(agent, outcome.info):
+                self.transforms[agent].step_into_trip(outcome)
+            else:
+                self.transforms[agent].step(outcome)
         return outcomes
+
+    def _begins_trip(self, agent: Agent, info: Info) -> bool:
+        if info[SEAT_WAITING]:
+            self._between_trips.add(agent)
+            return False
+        begins = agent in self._between_trips or bool(info.get(TRIP_ENDED))
+        self._between_trips.discard(agent)
+        return begins
 
     def _inner_actions(self, actions: Mapping[Agent, Any]) -> dict[Agent, Any]:
         for agent, action in actions.items():

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import PositiveInt, model_validator
 
+from simdeck.core.info_keys import TRIP_ENDED
 from simdeck.core.spaces import PartPath
 from simdeck.core.step import SOLE_AGENT, Agent, Outcome, Outcomes, is_multi_agent
 from simdeck.wrappers.base import Wrapper, renamed
@@ -77,6 +78,8 @@ class FrameSkip(Wrapper[FrameSkipOptions]):
             for agent, outcome in self.step_inner({a: actions[a] for a in live if a in actions}).items():
                 if agent in outcomes:
                     outcome.reward = outcomes[agent].reward + outcome.reward
+                    if outcomes[agent].info.get(TRIP_ENDED):  # The learner must still hear of it.
+                        outcome.note(**{TRIP_ENDED: True})
                 outcomes[agent] = outcome
         for agent, earlier in before_last.items():
             outcome = outcomes[agent]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simdeck.core.info_keys import CONTINUED, LIFE_LOST, RAW_RETURN
+from simdeck.core.info_keys import CONTINUED, LIFE_LOST, RAW_RETURN, SEAT_WAITING, TRIP_ENDED
 from simdeck.core.step import Agent, Outcomes, ResetOptions, stack_of
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.registry import Options
@@ -50,7 +50,8 @@ class NumericInfo(Wrapper[NumericInfoOptions]):
             keys = self.options.keys
             if keys is None:
                 keys = [key for key, each in first.items() if _as_numbers(each) is not None]
-            self._blanks = {key: _blank(first.get(key, 0.0)) for key in (*keys, *self._counting)}
+            kept = *keys, *self._counting, *(key for key in (TRIP_ENDED, SEAT_WAITING) if key in first)
+            self._blanks = {key: _blank(first.get(key, 0.0)) for key in kept}
         return self._reduced(outcomes)
 
     def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, model_validator
 
 from simdeck.core.checks import require_finite
+from simdeck.core.info_keys import TRIP_ENDED
 from simdeck.core.step import Agent, Outcome, Outcomes, ResetOptions, stack_of
 from simdeck.errors import ConfigError
 from simdeck.registry import FilePath, Options
@@ -275,3 +276,5 @@ class _ReturnScaler(RewardTransform):
         self._discounted = self._discounted * self._gamma + float(outcome.reward)
         self._running.see(self._discounted, "the discounted return")
         outcome.reward = float(self._running.scaled(float(outcome.reward)))
+        if outcome.info.get(TRIP_ENDED):
+            self._discounted = 0.0

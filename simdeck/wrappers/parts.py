@@ -57,6 +57,9 @@ class PartTransform(Transform):
     def step(self, outcome: Outcome) -> None:
         outcome.observation = changed(outcome.observation, self._path, self._change.apply)
 
+    def step_into_trip(self, outcome: Outcome) -> None:
+        self.start(outcome)
+
     def observation(self, observation: Any) -> Any:
         if self._change.start:
             raise TypeError(

@@ -10,7 +10,10 @@ from simdeck.config.sources import PRESETS, presets
 
 CONFIGS = sorted((Path(__file__).parents[2] / "configs").glob("*.yaml"))
 # What a preset leaves to its user.
-COMPLETIONS = {"nes_rom": ["env.rom=/usr/share/nes/efp.nes"]}
+COMPLETIONS = {
+    "nes_rom": ["env.rom=/usr/share/nes/efp.nes"],
+    "drive_town01.yaml": ["env.towns=[DemoTown]", "env.maps_dir=null"],
+}
 
 
 def test_all_errors_come_at_once_with_their_lines(write):
@@ -105,7 +108,7 @@ def test_a_later_format_is_refused():
 
 @pytest.mark.parametrize("source", [*presets(), *CONFIGS], ids=lambda source: Path(source).name)
 def test_a_resolved_config_loads_as_itself_and_fits_the_schema(source, tmp_path):
-    config = load_config(source, COMPLETIONS.get(source))
+    config = load_config(source, COMPLETIONS.get(Path(source).name))
     write_yaml(config.to_dict(), tmp_path / "config.yaml")
     assert load_config(tmp_path) == config
     schema = json_schema()

@@ -8,7 +8,7 @@ from simdeck.config.validate import validate
 from simdeck.experiments.bench.suite import load_suite
 
 CONFIGS = Path(__file__).parents[2] / "configs"
-NEEDED = {"nes_rom": ["env.rom=game.nes"]}
+NEEDED = {"nes_rom": ["env.rom=game.nes"], "drive_town01.yaml": ["env.towns=[DemoTown]", "env.maps_dir=null"]}
 
 
 @pytest.mark.parametrize("name", presets())
@@ -19,7 +19,7 @@ def test_every_preset_is_valid_and_has_a_summary(name):
 
 @pytest.mark.parametrize("file", sorted(CONFIGS.glob("*.yaml")), ids=lambda file: file.name)
 def test_every_example_config_is_valid(file):
-    assert load_config(file).env.type
+    assert load_config(file, NEEDED.get(file.name)).env.type
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ _REFUSED = {
     "traffic_vehicle_config": "it sets 3D markers and reversing, and traffic here has neither",
     "use_AI_protector": _NO_PROTECTOR,
     "save_level": _NO_PROTECTOR,
-    "is_multi_agent": "there is one ego car; run several envs with vector.num_envs",
+    "is_multi_agent": "there is one ego car; the env metadrive_multi has many",
     "target_vehicle_configs": "there is one ego car; md_macro takes its lane as vehicle_config.spawn_lane",
 }
 

@@ -3,5 +3,11 @@
 from simdeck.envs.metadrive.continuous.record import RECORD as CONTINUOUS
 from simdeck.envs.metadrive.driving_task.record import RECORD as DRIVING_TASK
 from simdeck.envs.metadrive.macro.record import RECORD as MACRO
+from simdeck.envs.metadrive.multi.record import RECORD as MULTI
 
-RECORDS = {"md_macro": MACRO, "metadrive": CONTINUOUS, "drive_metadrive": DRIVING_TASK}
+RECORDS = {
+    "md_macro": MACRO,
+    "metadrive": CONTINUOUS,
+    "metadrive_multi": MULTI,
+    "drive_metadrive": DRIVING_TASK,
+}

@@ -1,4 +1,4 @@
-"""A colour picture of a map and its cars from above, with the ego in the middle and heading up."""
+"""A colour picture of a map and its cars from above."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -15,6 +15,7 @@ from simdeck.envs.metadrive.traffic.tracking import EGO, PARKED
 Image = NDArray[np.uint8]
 
 RENDER_SIZE_PX, RANGE_M = 512, 50.0
+_MARGIN_M = 4.0
 _SHIFT = 4  # OpenCV takes coordinates in fixed point.
 _CORNERS = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j]) / 2
 
@@ -26,14 +27,14 @@ _EGO, _TRAFFIC, _OBSTACLE = (70, 220, 110), (100, 200, 255), (250, 120, 50)
 class _Camera:
     """Turns places, as complex numbers, into fixed-point pixels."""
 
-    def __init__(self, ego: Any) -> None:
-        self._place = complex(ego["x"], ego["y"])
-        self._turn = 1j * complex(math.cos(ego["heading"]), -math.sin(ego["heading"]))
-        self._turn *= (RENDER_SIZE_PX << _SHIFT) / (2 * RANGE_M)
+    def __init__(self, place: complex, heading: float, range_m: float) -> None:
+        self._place, self._range_m = place, range_m
+        self._turn = 1j * complex(math.cos(heading), -math.sin(heading))
+        self._turn *= (RENDER_SIZE_PX << _SHIFT) / (2 * range_m)
         self._centre = ((RENDER_SIZE_PX - 1) << _SHIFT) / 2 * (1 + 1j)
 
     def sees(self, places: NDArray[Any], reach_m: Any) -> NDArray[np.bool_]:
-        visible: NDArray[np.bool_] = np.abs(places - self._place) < math.sqrt(2) * RANGE_M + reach_m
+        visible: NDArray[np.bool_] = np.abs(places - self._place) < math.sqrt(2) * self._range_m + reach_m
         return visible
 
     def pixels(self, places: NDArray[Any]) -> Any:
@@ -68,15 +69,31 @@ class TopDownView:
         self._cars = cars
 
     def picture(self) -> Image:
-        cars, image = self._cars, self._grass.copy()
-        camera = _Camera(cars[EGO])
+        """With the ego in the middle and heading up, and its route in a lighter grey."""
+        ego = self._cars[EGO]
+        camera = _Camera(complex(ego["x"], ego["y"]), ego["heading"], RANGE_M)
+        return self._draw(camera, _ROUTE, self._cars, np.arange(len(self._cars)) == EGO)
+
+    def overview(self, cars: Table, are_agents: NDArray[np.bool_]) -> Image:
+        """The whole map, with north up."""
+        xs, ys = self._segments.real, self._segments.imag
+        middle = complex(xs.min() + xs.max(), ys.min() + ys.max()) / 2
+        camera = _Camera(middle, math.pi / 2, max(np.ptp(xs), np.ptp(ys)) / 2 + _MARGIN_M)
+        return self._draw(camera, _ASPHALT, cars, are_agents)
+
+    def _draw(self, camera: _Camera, route_colour: Any, cars: Table, are_agents: NDArray[np.bool_]) -> Image:
+        image = self._grass.copy()
         self._all_roads.fill(image, camera, _ASPHALT)
-        self._route.fill(image, camera, _ROUTE)
+        self._route.fill(image, camera, route_colour)
         for yellow, colour in ((False, _WHITE), (True, _YELLOW)):
             _draw_lines(image, camera, self._segments[(self._kinds == Line.YELLOW) == yellow], colour)
-        others = cars[EGO + 1 :]
+        others = cars[~are_agents]
         parked = others["wake_road"] == PARKED
-        for group, colour in ((others[parked], _OBSTACLE), (others[~parked], _TRAFFIC), (cars[:1], _EGO)):
+        for group, colour in (
+            (others[parked], _OBSTACLE),
+            (others[~parked], _TRAFFIC),
+            (cars[are_agents], _EGO),
+        ):
             for box in _boxes(group, camera):
                 cv2.fillConvexPoly(image, box, colour, cv2.LINE_AA, _SHIFT)
         return image

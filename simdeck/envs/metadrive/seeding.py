@@ -28,6 +28,8 @@ class MapSpec(NamedTuple):
     mend_ramps: bool = False
     """MetaDrive 0.4.3 lays a ramp's taper eastwards, so that after a turn its solid line crosses the road.
     If true, the taper follows the road."""
+    crossroads: bool = False
+    """Lay the one block, X or O, as MetaDrive's multi-agent scenes do: with arms of `first_length_m`."""
 
 
 class Choice(NamedTuple):

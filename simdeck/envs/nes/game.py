@@ -193,12 +193,12 @@ class Game(Options):
     """Numbers in RAM, by the name that they have in `info`."""
     reward: dict[str, RewardTerm] = Field(default_factory=dict)
     """The terms of the reward, by variable."""
-    bonuses: tuple[Bonus, ...] = ()
-    """Rewards for conditions, such as reaching a goal."""
     frame_reward: float = 0
     """Added on every frame; negative to hurry the player."""
     done: Condition | None = None
     """When the episode is terminated."""
+    bonuses: tuple[Bonus, ...] = ()
+    """Rewards for conditions, such as reaching a goal."""
     actions: ActionSet | None = None
     """The buttons of each action. By default, the 36 combinations of a direction, A and B."""
     start: tuple[StartStep, ...] = ()

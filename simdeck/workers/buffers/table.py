@@ -16,6 +16,11 @@ PAGES = 4
 _ALIGNMENT_BYTES = 64
 
 
+def rows_of_envs(envs: np.ndarray, width: int) -> np.ndarray:
+    """The rows of these envs, where each has `width` of them."""
+    return envs if width == 1 else (envs[:, None] * width + np.arange(width)).ravel()
+
+
 class Table:
     """The arrays of a vector env: observations, rewards, endings and actions, with a row for each agent.
 
@@ -75,8 +80,9 @@ class Table:
         for column, leaf in zip(self.pages[page], self.observation_tree.flatten(observation), strict=True):
             column[row] = leaf
 
-    def batch_columns(self, page: int, rows: slice) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """Views of these rows: of the actions, and of the rewards, both endings and the observations."""
+    def batch_columns(self, page: int, envs: slice) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Views of these envs' rows: of the actions, and of the rewards, endings and observations."""
+        rows = slice(self.rows_of(envs.start).start, self.rows_of(envs.stop).start)
         results = [self.rewards, self.terminated, self.truncated, *self.pages[page]]
         return [column[rows] for column in self.actions], [column[rows] for column in results]
 

@@ -47,17 +47,19 @@ def test_it_keeps_every_promise(engine):
     ("more", "action"),
     [
         ({"traffic_density": 0.2}, AHEAD),
-        ({"use_lateral_reward": True, "on_broken_line_done": True, "out_of_road_done": False}, [0.02, 1]),
+        ({"use_lateral_reward": True, "on_broken_line_done": True, "out_of_road_done": False}, [1 / 64, 1]),
         pytest.param(
-            {"on_continuous_line_done": False, "crash_sidewalk_penalty": 2}, [-0.1, 1], marks=pytest.mark.slow
+            {"on_continuous_line_done": False, "crash_sidewalk_penalty": 2},
+            [-0.125, 1],
+            marks=pytest.mark.slow,
         ),
-        pytest.param({"out_of_route_done": True}, [0.1, 1], marks=pytest.mark.slow),
+        pytest.param({"out_of_route_done": True}, [0.125, 1], marks=pytest.mark.slow),
         pytest.param({"discrete_action": True, "discrete_steering_dim": 7}, 32, marks=pytest.mark.slow),
     ],
 )
 def test_it_gives_the_observations_rewards_costs_and_ends_of_metadrives_own_env(opened, more, action):
     options = {"map": "SC", "start_seed": 5, **more}
-    stock = start_engine(play, options)
+    stock = start_engine(play, options | {"force_destroy": False})
     try:
         stock.reset(seed=5)
         expected = play(stock, action, 50)

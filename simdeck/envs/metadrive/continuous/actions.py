@@ -6,13 +6,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from simdeck.envs.metadrive.continuous.options import ContinuousOptions
+from simdeck.envs.metadrive.continuous.options import SteeringOptions
 
 
 class Actions:
     """Steering (positive to the left) and throttle (negative brakes), as numbers or as steps of a grid."""
 
-    def __init__(self, options: ContinuousOptions) -> None:
+    def __init__(self, options: SteeringOptions) -> None:
         self._grid = np.array([options.discrete_steering_dim, options.discrete_throttle_dim])
         self.space: spaces.Space[Any]
         if not options.discrete_action:

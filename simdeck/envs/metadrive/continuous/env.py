@@ -1,7 +1,6 @@
 """`metadrive`: MetaDrive's own driving task, on the simulator itself or on the native engine."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from typing import Any, Protocol
 
 import gymnasium
@@ -17,10 +16,9 @@ from simdeck.envs.metadrive.continuous.observations import Observation, observat
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions
 from simdeck.envs.metadrive.continuous.record import RECORD
 from simdeck.envs.metadrive.continuous.render import Outline, Painter
-from simdeck.envs.metadrive.continuous.rewards import INFO_KEYS
+from simdeck.envs.metadrive.continuous.rewards import INFO_KEYS, measurements
 from simdeck.envs.metadrive.engines.guard import import_metadrive
 from simdeck.envs.metadrive.maps.network import Network, Row
-from simdeck.envs.metadrive.measurements import Measurements
 from simdeck.envs.metadrive.seeding import Choice, choose_episode
 
 
@@ -65,8 +63,7 @@ class MetaDriveContinuousEnv(gymnasium.Env[Observation, Any]):
         self.options = ContinuousOptions.parse(options, **keywords)
         RECORD.engine(self.options.model_dump()).require()
         self.render_mode = self.options.render_mode
-        fps = round(1 / (self.options.decision_repeat * self.options.physics_world_step_size), 6)
-        self.metadata = {**self.metadata, "render_fps": int(fps) if fps.is_integer() else fps}
+        self.metadata = {**self.metadata, "render_fps": self.options.steps_per_second}
         self._own_reward = load_reward(self.options.reward) if self.options.reward else None
         self._actions = Actions(self.options)
         self.action_space = self._actions.space
@@ -81,8 +78,7 @@ class MetaDriveContinuousEnv(gymnasium.Env[Observation, Any]):
     ) -> tuple[Observation, dict[str, Any]]:
         """Start an episode. `options` may give `map_seed` and `traffic_seed`; those left out are drawn."""
         super().reset(seed=seed)
-        maps = range(self.options.start_seed, self.options.start_seed + self.options.num_scenarios)
-        choice = choose_episode(options, self.np_random, maps, self.options.random_traffic)
+        choice = choose_episode(options, self.np_random, self.options.map_seeds, self.options.random_traffic)
         noise_seed = int(self.np_random.integers(2**63)) if self.options.vehicle_config.lidar.is_noisy else 0
         self._has_scene, self._painter = False, None
         observation = self.simulator.reset(choice, noise_seed)
@@ -93,12 +89,12 @@ class MetaDriveContinuousEnv(gymnasium.Env[Observation, Any]):
         ego = self.simulator.ego
         if not self._has_scene or ego["terminated"] or ego["truncated"]:
             raise ResetNeeded("no episode is running; call reset() before step()")
-        previous = _measurements(ego) if self._own_reward else None
+        previous = measurements(ego) if self._own_reward else None
         observation = self.simulator.step(self._actions.controls(action))
         values = ego.item()
         reward, terminated, truncated = values[-3:]
         if self._own_reward:
-            reward = self._own_reward(previous, _measurements(ego))
+            reward = self._own_reward(previous, measurements(ego))
         return observation, reward, terminated, truncated, _info(values)
 
     def render(self) -> Any:
@@ -127,7 +123,3 @@ def _open_simulator(owner: object, options: ContinuousOptions) -> Simulator:
 
 def _info(ego_values: tuple[Any, ...]) -> dict[str, Any]:
     return dict(zip(INFO_KEYS, ego_values, strict=False))
-
-
-def _measurements(ego: Row) -> Measurements:
-    return Measurements(**{field.name: ego[field.name].item() for field in fields(Measurements)})

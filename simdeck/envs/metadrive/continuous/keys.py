@@ -5,7 +5,7 @@ from typing import Any
 
 _WINDOW = "no window is opened; set render_mode: rgb_array and call render()"
 _CAMERAS = "there are no cameras; the observation is the state and the lidar"
-_ONE_EGO = "there is one ego car; run several envs with vector.num_envs"
+_ONE_EGO = "there is one ego car; the env metadrive_multi has many"
 _PYTHON = "it takes a Python class, which a config cannot hold; use a wrapper or a policy"
 _PROTECTOR = "the AI protector would override the policy's steering and throttle"
 _HUMAN = "nobody drives by hand; the policies `scripted` and `expert` drive"

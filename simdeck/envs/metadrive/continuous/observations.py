@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from simdeck.envs.metadrive.continuous.options import ContinuousOptions
+from simdeck.envs.metadrive.continuous.options import SteeringOptions
 from simdeck.envs.metadrive.physics.bodies import Row
 from simdeck.kernels import inner, kernel
 
@@ -15,16 +15,16 @@ Observation = NDArray[np.float32]
 ROAD_SCALE_M, LANE_SCALE_M, CHECKPOINT_M = 18.0, 4.5, 50.0
 RADIUS_SCALE_M, TURN_SCALE_RAD = 60.0, math.radians(135)
 
-_MOTION, _CHECKPOINTS = 6, 10
+_MOTION, CHECKPOINTS = 6, 10
 # The constants of the SplitMix64 generator.
 _GAMMA, _MIX = np.uint64(0x9E3779B97F4A7C15), (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
 
 
-def observation_size(options: ContinuousOptions) -> int:
+def observation_size(options: SteeringOptions) -> int:
     car = options.vehicle_config
     state = 2 * options.random_agent_model + (car.side_detector.rays or 2) + _MOTION
     others = car.lidar.num_others * (8 if car.lidar.add_others_navi else 4)
-    return state + (car.lane_line_detector.rays or 1) + _CHECKPOINTS + others + car.lidar.rays
+    return state + (car.lane_line_detector.rays or 1) + CHECKPOINTS + others + car.lidar.rays
 
 
 @kernel
@@ -32,14 +32,15 @@ def add_noise(ranges: Observation, ego: Row, gaussian_noise: float, dropout_prob
     """Blur and drop the lidar's ranges in place. MetaDrive's own noise would not follow a seed."""
     for ray in range(len(ranges)):
         if gaussian_noise > 0:
-            normal = math.sqrt(-2 * math.log(1 - _uniform(ego))) * math.cos(math.tau * _uniform(ego))
+            normal = math.sqrt(-2 * math.log(1 - uniform(ego))) * math.cos(math.tau * uniform(ego))
             ranges[ray] = min(max(ranges[ray] + gaussian_noise * normal, 0.0), 1.0)
-        if dropout_prob > 0 and _uniform(ego) < dropout_prob:
+        if dropout_prob > 0 and uniform(ego) < dropout_prob:
             ranges[ray] = 0.0
 
 
 @inner
-def _uniform(ego: Row) -> float:
+def uniform(ego: Row) -> float:
+    """The next number from 0 to 1 of the row's `noise_state`."""
     ego.noise_state += _GAMMA
     bits = (ego.noise_state ^ (ego.noise_state >> np.uint64(30))) * _MIX[0]
     bits = (bits ^ (bits >> np.uint64(27))) * _MIX[1]

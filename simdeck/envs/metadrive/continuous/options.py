@@ -10,6 +10,7 @@ from simdeck.envs.metadrive.options import MAX_SEED, Amount, DrivingOptions
 from simdeck.registry import Options
 
 MAX_RAYS = 3600
+VehicleModel = Literal["default", "static_default", "s", "m", "l", "xl"]
 
 
 class _TakesHarmlessKeys(Options):
@@ -79,16 +80,14 @@ class VehicleOptions(_TakesHarmlessKeys):
     """Rays that meet solid lines. They replace the distances to the road's edges."""
     lane_line_detector: LaneLineDetectorOptions = LaneLineDetectorOptions()
     """Rays that meet any line. They replace the offset in the lane."""
-    vehicle_model: Literal["default", "s", "m", "l", "xl"] = "default"
-    """Which of MetaDrive's cars the ego is."""
+    vehicle_model: VehicleModel = "default"
+    """Which of MetaDrive's cars the ego is. `static_default` is `default` with fixed engine and brakes."""
     enable_reverse: bool = False
     """A negative throttle drives backwards, where it would brake."""
 
 
-class ContinuousOptions(DrivingOptions, _TakesHarmlessKeys):
-    """The options of `metadrive`. Names and defaults are MetaDrive's, but for the time limit."""
-
-    refused: ClassVar[Mapping[str, str]] = keys.messages(keys.REFUSED)
+class SteeringOptions(DrivingOptions, _TakesHarmlessKeys):
+    """What `metadrive` and `metadrive_multi` share, under MetaDrive's names."""
 
     engine: Literal["metadrive", "native"] = "metadrive"
     """`metadrive` is the simulator itself. `native` is simdeck's own model of it, and needs no install."""
@@ -106,14 +105,10 @@ class ContinuousOptions(DrivingOptions, _TakesHarmlessKeys):
     traffic_mode: Literal["trigger", "respawn", "hybrid"] = "trigger"
     """`trigger`: a block's cars wait until the ego nears it. `respawn`: cars enter at the map's entrances,
     again and again. `hybrid`: `trigger`, with re-entry."""
-    random_traffic: bool = False
-    """Each reset draws new traffic. If false, a map always has the same."""
     vehicle_config: VehicleOptions = VehicleOptions()
     """The ego car and its sensors."""
     random_agent_model: bool = False
     """Each map draws the ego's model, and the observation starts with its length and width."""
-    random_spawn_lane_index: bool = True
-    """Each map draws the ego's starting lane. If false, it is the leftmost."""
     discrete_action: bool = False
     """Actions are points of a grid of steering and throttle, numbered with steering changing fastest."""
     use_multi_discrete: bool = False
@@ -151,10 +146,31 @@ class ContinuousOptions(DrivingOptions, _TakesHarmlessKeys):
     log_level: int = Field(50, ge=0, le=50)
     """The level of the real engine's logger. 20 is MetaDrive's own default, and 50 is silent."""
 
+    @property
+    def map_seeds(self) -> range:
+        return range(self.start_seed, self.start_seed + self.num_scenarios)
+
+    @property
+    def steps_per_second(self) -> float:
+        rate = round(1 / (self.decision_repeat * self.physics_world_step_size), 6)
+        return int(rate) if rate.is_integer() else rate
+
     @model_validator(mode="after")
     def _one_ego_model(self) -> Self:
-        if self.random_agent_model and self.vehicle_config.vehicle_model != "default":
+        car = self.vehicle_config
+        if self.random_agent_model and car.vehicle_model != type(car).model_fields["vehicle_model"].default:
             raise ValueError(
                 "random_agent_model would replace vehicle_config.vehicle_model; drop one of the two"
             )
         return self
+
+
+class ContinuousOptions(SteeringOptions):
+    """The options of `metadrive`. Names and defaults are MetaDrive's, but for the time limit."""
+
+    refused: ClassVar[Mapping[str, str]] = keys.messages(keys.REFUSED)
+
+    random_traffic: bool = False
+    """Each reset draws new traffic. If false, a map always has the same."""
+    random_spawn_lane_index: bool = True
+    """Each map draws the ego's starting lane. If false, it is the leftmost."""

@@ -1,13 +1,16 @@
 """MetaDrive's reward, cost and endings, worked out from what either engine measures of the ego."""
 
+from dataclasses import fields
+
 import numpy as np
 
-from simdeck.envs.metadrive.continuous.options import ContinuousOptions
+from simdeck.envs.metadrive.continuous.options import SteeringOptions
+from simdeck.envs.metadrive.measurements import Measurements
 from simdeck.envs.metadrive.physics.bodies import Row, Table
 from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
 from simdeck.kernels import inner, kernel
 
-_INFO = [
+INFO = [
     ("speed_kmh", "f8"),
     ("distance_m", "f8"),
     ("lane", "i8"),
@@ -16,14 +19,15 @@ _INFO = [
     *((name, "?") for name in ("crash_building", "crash_sidewalk", "crash")),
     *((name, "f8") for name in ("step_reward", "cost", "total_cost", "route_completion")),
 ]
-INFO_KEYS = tuple(name for name, _ in _INFO)
+INFO_KEYS = tuple(name for name, _ in INFO)
 
 EGO = np.dtype(
     [
-        *_INFO,
+        *INFO,
         ("progress_m", "f8"),  # In this step, along its lane, or along the route if it has left that.
         ("route_lateral_m", "f8"),  # From the middle of that same lane.
         *((name, "?") for name in ("on_lane", "out_of_route", "on_solid_line", "on_broken_line")),
+        ("reward_reversed", "?"),  # MetaDrive negates it off the route, where that is an oncoming road.
         ("steps", "i8"),
         ("noise_state", "u8"),
         ("reward", "f8"),
@@ -49,7 +53,7 @@ RULES = np.dtype(
 )
 
 
-def rules_of(options: ContinuousOptions) -> Table:
+def rules_of(options: SteeringOptions) -> Table:
     """The options that `judge` reads, as a table of one row."""
     values = (getattr(options, name) for name in (*_AMOUNTS, *_SWITCHES))
     return np.array([(*values, options.max_steps or np.inf)], RULES)
@@ -66,6 +70,8 @@ def judge(ego: Row, rules: Row) -> None:
     ego.step_reward = (
         rules.driving_reward * ego.progress_m * centred + rules.speed_reward * ego.speed_kmh / TOP_SPEED_KMH
     )
+    if ego.reward_reversed:
+        ego.step_reward = -ego.step_reward
     ego.reward, ego.cost = _reward_and_cost(ego, rules)
     if ego.arrive_dest:
         ego.reward = rules.success_reward
@@ -102,3 +108,8 @@ def _reward_and_cost(ego: Row, rules: Row) -> tuple[float, float]:
     if ego.crash_sidewalk:
         return -rules.crash_sidewalk_penalty, 0.0
     return ego.step_reward, 0.0
+
+
+def measurements(ego: Row) -> Measurements:
+    """What a user's reward sees of a row that has the fields of `INFO`."""
+    return Measurements(**{field.name: ego[field.name].item() for field in fields(Measurements)})

@@ -8,13 +8,18 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from simdeck.core.info_keys import SEAT_WAITING
 from simdeck.envs.metadrive.continuous.observations import CHECKPOINT_M, RADIUS_SCALE_M, ROAD_SCALE_M
 from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL
 from simdeck.errors import ConfigError
 
-_SIZES = (259, 275)
-_RAYS, _LIDAR_M = 240, 50.0
-_RAY_TURNS = np.exp(1j * np.arange(_RAYS) * math.tau / _RAYS)
+# By the observation's size, the rays and reach of the default lidar for one car or for many.
+_LIDARS: dict[Any, tuple[int, float]] = {
+    (259,): (240, 50.0),
+    (275,): (240, 50.0),
+    (91,): (72, 40.0),
+    (107,): (72, 40.0),
+}
 _WHEELBASE_M = EGO_MODEL.front_axle_m + EGO_MODEL.rear_axle_m
 _CRUISE_M_S, _CORNERING_M_S2, _BRAKING_M_S2 = 9.0, 3.0, 2.5
 _STANDING_GAP_M, _HALF_PATH_M = 5.5, 1.45
@@ -44,21 +49,23 @@ class LanePolicy:
     """
 
     def __init__(self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]) -> None:
-        if observation_space.shape not in [(size,) for size in _SIZES] or not isinstance(
-            action_space, spaces.Box
-        ):
+        if observation_space.shape not in _LIDARS or not isinstance(action_space, spaces.Box):
             raise ConfigError(
                 "the policy scripted needs the default sensors and continuous actions of metadrive, "
                 f"and this env has observations of shape {observation_space.shape} and {action_space}"
             )
+        rays, self._reach_m = _LIDARS[observation_space.shape]
+        self._rays = self._reach_m * np.exp(1j * np.arange(rays) * math.tau / rays)
 
     def reset(self, seed: int | None = None) -> None:
         """It has no memory and draws nothing."""
 
     def act(self, observation: NDArray[np.float32], info: Mapping[str, Any]) -> NDArray[np.float32]:
+        if info.get(SEAT_WAITING):
+            return np.zeros(2, np.float32)
         width_m, speed_m_s = info["lane_width_m"], info["speed_kmh"] / 3.6
         road = _read_road(observation[:19].tolist(), width_m)
-        ahead_m, right_m = _lidar_points(observation[-_RAYS:], road)
+        ahead_m, right_m = _lidar_points(observation[-len(self._rays) :], self._rays, road)
         lane = min(max(round(road.right_m / width_m), 0), road.lane_count - 1)
         wanted = lane + int(np.sign(min(1, road.lane_count - 1) - lane))
         beside = (np.abs(right_m - wanted * width_m) < width_m / 2) & (ahead_m > _BESIDE_M[0])
@@ -66,7 +73,7 @@ class LanePolicy:
 
         low_m, high_m = sorted((road.right_m, target_m))
         in_path = (ahead_m > 0) & (right_m > low_m - _HALF_PATH_M) & (right_m < high_m + _HALF_PATH_M)
-        gap_m = float(ahead_m[in_path].min(initial=_LIDAR_M)) - _STANDING_GAP_M
+        gap_m = float(ahead_m[in_path].min(initial=self._reach_m)) - _STANDING_GAP_M
         throttle = 0.5 * (_safe_speed_m_s(road, gap_m) - speed_m_s)
         return np.array([_steering(road, target_m, speed_m_s), throttle], np.float32).clip(-1, 1)
 
@@ -83,15 +90,12 @@ def _read_road(state: list[float], width_m: float) -> _Road:
     return _Road(lane_count, left_m - width_m / 2, math.asin(2 * state[2] - 1), *bends, end_m)
 
 
-def _lidar_points(ranges: NDArray[np.float32], road: _Road) -> tuple[NDArray[Any], NDArray[Any]]:
+def _lidar_points(
+    ranges: NDArray[np.float32], rays: NDArray[Any], road: _Road
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """How far along the road each hit is, and how far to the right of its leftmost lane."""
     hit = ranges < 1
-    points = (
-        _LIDAR_M
-        * ranges[hit]
-        * _RAY_TURNS[hit]
-        * complex(math.cos(road.askew_rad), -math.sin(road.askew_rad))
-    )
+    points = ranges[hit] * rays[hit] * complex(math.cos(road.askew_rad), -math.sin(road.askew_rad))
     ahead_m, right_m = points.real, road.right_m - points.imag
     if not road.curvature:
         return ahead_m, right_m

@@ -1,11 +1,13 @@
 """The `metadrive` engine: MetaDrive's own env, made to start any scenario from a clean slate."""
 
 import weakref
+from contextlib import AbstractContextManager
 from copy import deepcopy
 from typing import Any, NoReturn
 from unittest.mock import patch
 
 import numpy as np
+from metadrive.component.buildings.tollgate_building import TollGateBuilding
 from metadrive.component.static_object.traffic_object import TrafficObject
 from metadrive.component.vehicle.base_vehicle import BaseVehicle
 from metadrive.engine.core.collision_callback import collision_callback
@@ -15,12 +17,12 @@ from numpy.typing import NDArray
 from panda3d.core import PythonCallbackObject, TransformState
 
 from simdeck.envs.metadrive.continuous.observations import Observation, add_noise
-from simdeck.envs.metadrive.continuous.options import ContinuousOptions
+from simdeck.envs.metadrive.continuous.options import ContinuousOptions, SteeringOptions
 from simdeck.envs.metadrive.continuous.render import Outline
 from simdeck.envs.metadrive.continuous.rewards import EGO, judge, rules_of
 from simdeck.envs.metadrive.engines.guard import release_engine, renew_physics, start_engine
 from simdeck.envs.metadrive.maps.from_metadrive import bounded_search, read_network
-from simdeck.envs.metadrive.maps.network import Network
+from simdeck.envs.metadrive.maps.network import Network, Row
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, Choice
 from simdeck.errors import SimulatorError
 
@@ -28,48 +30,32 @@ from simdeck.errors import SimulatorError
 _PASSED_ON = {
     *("random_lane_num", "random_lane_width", "accident_prob", "log_level"),
     *("traffic_density", "traffic_mode", "need_inverse_traffic"),
-    *("random_agent_model", "random_spawn_lane_index", "decision_repeat", "physics_world_step_size"),
+    *("random_agent_model", "decision_repeat", "physics_world_step_size"),
 }
 _PLAIN = {bool, int, float, str, type(None), type}
+_SEEN_FROM_ABOVE = BaseVehicle, TrafficObject, TollGateBuilding
 _FLAGS = ("crash_vehicle", "crash_object", "crash_building", "crash_sidewalk")
 _FLAGS_OF_PLACE = ("on_lane", "out_of_route", "on_broken_line")
 
 
-class StockSimulator:
-    """Runs MetaDrive's `MetaDriveEnv`, which is `stock`, on behalf of `owner`."""
+class StockEnv:
+    """Runs one of MetaDrive's envs, which is `stock`, on behalf of `owner`."""
 
-    def __init__(self, owner: object, options: ContinuousOptions) -> None:
-        self._options, self._rules = options, rules_of(options)[0]
+    def __init__(
+        self, owner: object, options: SteeringOptions, env_class: str, config: dict[str, Any]
+    ) -> None:
+        self._options, self._env_class, self._config = options, env_class, config
         self._choice = Choice(0, 0)
-        self.ego = np.zeros(1, EGO)[0]
         self._owner = weakref.ref(owner)
         self.stock: Any = None
         self._start()
-
-    def reset(self, choice: Choice, noise_seed: int) -> Observation:
-        if self.stock is None:
-            self._start()
-        self._choice = choice
-        # MetaDrive takes only seeds in its range, so its range is moved to this one.
-        self.stock.config["start_seed"] = self.stock.start_index = choice.map_seed
-        quick_copies = patch.object(Config, "__deepcopy__", _copy_config, create=True)
-        with bounded_search(self._options.map, choice.map_seed), quick_copies:
-            observation, info = self.stock.reset(seed=choice.map_seed)
-        self.ego = np.zeros(1, EGO)[0]
-        self.ego["noise_state"] = noise_seed
-        return self._finish(observation, info)
-
-    def step(self, controls: NDArray[np.float64]) -> Observation:
-        observation, *_, info = self.stock.step(controls[0].tolist())
-        TransformState.garbage_collect()
-        self.ego["steps"] += 1
-        return self._finish(observation, info)
 
     def network(self) -> Network:
         return read_network(self.stock.current_map, self._choice.map_seed)
 
     def outlines(self) -> list[Outline]:
-        objects = self.stock.engine.get_objects(lambda each: isinstance(each, BaseVehicle | TrafficObject))
+        objects = self.stock.engine.get_objects(lambda each: isinstance(each, _SEEN_FROM_ABOVE))
+        agents = list(self.stock.agents.values())
         return [
             Outline(
                 each.position[0],
@@ -77,9 +63,10 @@ class StockSimulator:
                 each.heading_theta,
                 each.top_down_length,
                 each.top_down_width,
-                is_obstacle=not isinstance(each, BaseVehicle) or each.break_down,
+                is_obstacle=not isinstance(each, BaseVehicle) or each.break_down or each.body.isStatic(),
+                is_agent=each in agents,
             )
-            for each in sorted(objects.values(), key=lambda each: each is not self.stock.agent)
+            for each in sorted(objects.values(), key=lambda each: each not in agents)
         ]
 
     def close(self) -> None:
@@ -94,34 +81,28 @@ class StockSimulator:
         )
 
     def _start(self) -> None:
-        self.stock = start_engine(self._owner(), _stock_config(self._options))
+        self.stock = start_engine(self._owner(), self._config, self._env_class)
         self.stock.engine.map_manager.maps.clear()
         # Managers reset in order of priority, after the last scene has been cleared away.
         first_manager = BaseManager()
         first_manager.PRIORITY, first_manager.reset = -1, self._clean_slate
         self.stock.engine.register_manager("clean_slate", first_manager)
 
-    def _finish(self, stock_observation: Any, info: dict[str, Any]) -> Observation:
-        self._measure(info)
-        judge(self.ego, self._rules)
+    def _reset_stock(self, choice: Choice) -> Any:
+        if self.stock is None:
+            self._start()
+        self._choice = choice
+        # MetaDrive takes only seeds in its range, so its range is moved to this one.
+        self.stock.config["start_seed"] = self.stock.start_index = choice.map_seed
+        with bounded_search(self._options.map, choice.map_seed), quick_copies():
+            return self.stock.reset(seed=choice.map_seed)
+
+    def _with_noise(self, stock_observation: Any, ego: Row, after_lidar: int = 0) -> Observation:
         observation, lidar = np.array(stock_observation, np.float32), self._options.vehicle_config.lidar
         if lidar.is_noisy:
-            add_noise(observation[-lidar.rays :], self.ego, lidar.gaussian_noise, lidar.dropout_prob)
+            ranges = observation[-lidar.rays - after_lidar :][: lidar.rays]
+            add_noise(ranges, ego, lidar.gaussian_noise, lidar.dropout_prob)
         return observation
-
-    def _measure(self, info: dict[str, Any]) -> None:
-        ego, car = self.ego, self.stock.agent
-        position, route_lanes = car.position, car.navigation.current_ref_lanes
-        for flag in (*_FLAGS, *_FLAGS_OF_PLACE):
-            ego[flag] = getattr(car, flag)
-        ego["on_solid_line"] = car.on_yellow_continuous_line or car.on_white_continuous_line
-        ego["arrive_dest"], ego["route_completion"] = info["arrive_dest"], info["route_completion"]
-        ego["speed_kmh"], ego["distance_m"] = car.speed_km_h, car.navigation.travelled_length
-        ego["lane"], ego["lane_width_m"] = car.lane_index[-1], car.lane.width
-        ego["lateral_m"] = car.lane.local_coordinates(position)[1]
-        lane = car.lane if car.lane in route_lanes else route_lanes[0]
-        along_m, ego["route_lateral_m"] = lane.local_coordinates(position)
-        ego["progress_m"] = along_m - lane.local_coordinates(car.last_position)[0]
 
     def _clean_slate(self) -> None:
         engine = self.stock.engine
@@ -146,8 +127,55 @@ class StockSimulator:
                 oldest.destroy()
 
 
+class StockSimulator(StockEnv):
+    """The real engine of `metadrive`, which runs `MetaDriveEnv`."""
+
+    def __init__(self, owner: object, options: ContinuousOptions) -> None:
+        config = stock_config(options) | options.model_dump(include={"random_spawn_lane_index"})
+        super().__init__(owner, options, "MetaDriveEnv", config | {"map_config": map_config(options)})
+        self._rules, self.ego = rules_of(options)[0], np.zeros(1, EGO)[0]
+
+    def reset(self, choice: Choice, noise_seed: int) -> Observation:
+        observation, info = self._reset_stock(choice)
+        self.ego = np.zeros(1, EGO)[0]
+        self.ego["noise_state"] = noise_seed
+        return self._finish(observation, info)
+
+    def step(self, controls: NDArray[np.float64]) -> Observation:
+        observation, *_, info = self.stock.step(controls[0].tolist())
+        TransformState.garbage_collect()
+        self.ego["steps"] += 1
+        return self._finish(observation, info)
+
+    def _finish(self, stock_observation: Any, info: dict[str, Any]) -> Observation:
+        measure(self.ego, self.stock.agent)
+        self.ego["arrive_dest"] = info["arrive_dest"]
+        judge(self.ego, self._rules)
+        return self._with_noise(stock_observation, self.ego)
+
+
+def measure(ego: Row, car: Any) -> None:
+    """Fill in what a row of `EGO` says of the place, speed and contacts of one of MetaDrive's vehicles."""
+    position, route_lanes = car.position, car.navigation.current_ref_lanes
+    for flag in (*_FLAGS, *_FLAGS_OF_PLACE):
+        ego[flag] = getattr(car, flag)
+    ego["on_solid_line"] = car.on_yellow_continuous_line or car.on_white_continuous_line
+    ego["route_completion"] = car.navigation.route_completion
+    ego["speed_kmh"], ego["distance_m"] = car.speed_km_h, car.navigation.travelled_length
+    ego["lane"], ego["lane_width_m"] = car.lane_index[-1], car.lane.width
+    ego["lateral_m"] = car.lane.local_coordinates(position)[1]
+    lane = car.lane if car.lane in route_lanes else route_lanes[0]
+    along_m, ego["route_lateral_m"] = lane.local_coordinates(position)
+    ego["progress_m"] = along_m - lane.local_coordinates(car.last_position)[0]
+
+
+def quick_copies() -> AbstractContextManager[Any]:
+    """While it lasts, MetaDrive makes a car in half the time."""
+    return patch.object(Config, "__deepcopy__", _copy_config, create=True)
+
+
 def _copy_config(config: Any, memo: dict[int, Any]) -> Any:
-    """What `deepcopy` would make, without its work on plain values, which is half the cost of a new car."""
+    """What `deepcopy` would make, without its work on plain values."""
 
     def copied(values: dict[str, Any]) -> dict[str, Any]:
         return {key: each if type(each) in _PLAIN else deepcopy(each, memo) for key, each in values.items()}
@@ -158,7 +186,8 @@ def _copy_config(config: Any, memo: dict[int, Any]) -> Any:
     return twin
 
 
-def _stock_config(options: ContinuousOptions) -> dict[str, Any]:
+def stock_config(options: SteeringOptions) -> dict[str, Any]:
+    """The traffic, cars and sensors, as MetaDrive's config has them."""
     car = options.vehicle_config
     vehicle_config = {
         name: {"num_lasers": sensor.rays, "distance": sensor.distance}
@@ -168,10 +197,14 @@ def _stock_config(options: ContinuousOptions) -> dict[str, Any]:
     vehicle_config["lidar"] |= car.lidar.model_dump(include={"num_others", "add_others_navi"})
     return options.model_dump(include=_PASSED_ON) | {
         "vehicle_config": vehicle_config | car.model_dump(include={"vehicle_model", "enable_reverse"}),
-        "map_config": {
-            "type": "block_num" if isinstance(options.map, int) else "block_sequence",
-            "config": options.map,
-            "lane_num": options.lane_num or DEFAULT_LANE_NUM,
-            "lane_width": options.lane_width or DEFAULT_LANE_WIDTH_M,
-        },
+    }
+
+
+def map_config(options: SteeringOptions) -> dict[str, Any]:
+    """A procedural map, as MetaDrive's config has it."""
+    return {
+        "type": "block_num" if isinstance(options.map, int) else "block_sequence",
+        "config": options.map,
+        "lane_num": options.lane_num or DEFAULT_LANE_NUM,
+        "lane_width": options.lane_width or DEFAULT_LANE_WIDTH_M,
     }

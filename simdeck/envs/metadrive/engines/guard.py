@@ -36,20 +36,21 @@ def import_metadrive() -> None:
     BaseEngine.try_pull_asset = staticmethod(lambda: None)
 
 
-def start_engine(owner: object, config: Mapping[str, Any]) -> Any:
-    """Start MetaDrive's own env. The process's one engine then belongs to `owner` until `release_engine`."""
+def start_engine(owner: object, config: Mapping[str, Any], env_class: str = "MetaDriveEnv") -> Any:
+    """Start one of `metadrive.envs`. The process's one engine is then `owner`'s until `release_engine`."""
     import_metadrive()
+    from metadrive import envs
     from metadrive.component.algorithm.blocks_prob_dist import PGBlockDistConfig
-    from metadrive.envs import MetaDriveEnv
 
     _claim_engine(owner)
-    fixed = {
+    defaults = {
+        "log_level": logging.CRITICAL,
         "force_destroy": True,  # A recycled vehicle brings state from its last episode.
         # Blocks of over five lanes are rejected by default, and DI-drive's maps have up to six.
         "block_dist_config": type("AnyWidth", (PGBlockDistConfig,), {"MAX_LANE_NUM": math.inf}),
     }
     try:
-        stock = MetaDriveEnv({"log_level": logging.CRITICAL, **config, **fixed})
+        stock = getattr(envs, env_class)(defaults | dict(config))
         stock.lazy_init()
     except BaseException:
         release_engine()

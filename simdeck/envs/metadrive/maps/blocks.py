@@ -87,7 +87,7 @@ def off_ramp(layout: Layout, share: float, eastward_taper: bool) -> None:
     layout.exits, layout.spawn_roads = [after], [parting, after, *ramp]
 
 
-def intersection(layout: Layout, share: float) -> None:
+def intersection(layout: Layout, share: float, arm_m: float = _ARM_M, u_turns: bool = False) -> None:
     """Four arms, taken anticlockwise. From each, a road turns left, one crosses and one turns right."""
     count, width_m = layout.lane_count, layout.width_m
     leaving = [*(layout.node(arm, 0) for arm in range(3)), f"-{layout.approach.end}"]
@@ -95,11 +95,14 @@ def intersection(layout: Layout, share: float) -> None:
     unpainted = layout.lines(Line.ABSENT, Line.ABSENT, Line.ABSENT)
     for arm in range(4):
         to_right, ahead, to_left = (leaving[(arm + turns) % 4] for turns in range(3))
-        left_turn, _ = bend(entering.lanes[0], LEFT, _CORNER_RADIUS_M + count * width_m, 90, _ARM_M)
+        left_turn, _ = bend(entering.lanes[0], LEFT, _CORNER_RADIUS_M + count * width_m, 90, arm_m)
         layout.add(entering.end, to_left, layout.side_by_side(left_turn, width_m), unpainted)
+        if u_turns:
+            u_turn, _ = bend(entering.lanes[0], LEFT, width_m / 2, 180, arm_m)
+            layout.add(entering.end, leaving[arm - 1], layout.side_by_side(u_turn, width_m), unpainted)
         across_m = 2 * _CORNER_RADIUS_M + (2 * count - 1) * width_m
         layout.add(entering.end, ahead, [lane.continued(across_m) for lane in entering.lanes], unpainted)
-        right_turn, away = bend(entering.lanes[-1], RIGHT, _CORNER_RADIUS_M, 90, _ARM_M)
+        right_turn, away = bend(entering.lanes[-1], RIGHT, _CORNER_RADIUS_M, 90, arm_m)
         layout.probe(right_turn, width_m / 2)
         layout.one_way(entering.end, to_right, right_turn, _kerb_only(layout), probed=False)
         if arm < 3:
@@ -118,24 +121,26 @@ def t_junction(layout: Layout, share: float) -> None:
             road.lines = _kerb_only(layout)
 
 
-def roundabout(layout: Layout, share: float) -> None:
+def roundabout(
+    layout: Layout, share: float, arm_m: float = _ARM_M, entry_deg: float = _RING_ENTRY_DEG
+) -> None:
     """Four quarters, each with a way in, a piece of ring, a way out, and the ring past that arm."""
     entry_radius_m = _between(5, 15, share)
     both_ways_m = (layout.lane_count * 2 - 1) * layout.width_m
     ring_radius_m = both_ways_m + _between(15, 45, share)
-    past_radius_m = (both_ways_m / 2 + entry_radius_m) / math.cos(math.radians(_RING_ENTRY_DEG))
+    past_radius_m = (both_ways_m / 2 + entry_radius_m) / math.cos(math.radians(entry_deg))
     past_lines = layout.lines(right=Line.BROKEN if layout.lane_count > 1 else Line.ABSENT)
     entering = layout.approach
     for arm in range(4):
         joined, parted = layout.node(arm, 0), layout.node(arm, 1)
-        way_in, tangent = bend(entering.lanes[-1], RIGHT, entry_radius_m, _RING_ENTRY_DEG, 10)
+        way_in, tangent = bend(entering.lanes[-1], RIGHT, entry_radius_m, entry_deg, 10)
         layout.one_way(entering.end, joined, way_in, _kerb_only(layout))
-        ring, tangent = bend(tangent.lead_in(5), LEFT, ring_radius_m, 2 * _RING_ENTRY_DEG - 90, 10)
+        ring, tangent = bend(tangent.lead_in(5), LEFT, ring_radius_m, 2 * entry_deg - 90, 10)
         layout.spawn_roads.append(layout.one_way(joined, parted, ring))
-        way_out, away = bend(tangent.lead_in(5), RIGHT, entry_radius_m, _RING_ENTRY_DEG, _ARM_M)
+        way_out, away = bend(tangent.lead_in(5), RIGHT, entry_radius_m, entry_deg, arm_m)
         outside = layout.node(arm, 2) if arm < 3 else f"-{layout.approach.end}"
         layout.one_way(parted, outside, way_out, _kerb_only(layout))
-        past, _ = bend(tangent.lead_in(6), LEFT, past_radius_m - entry_radius_m, 180 - 2 * _RING_ENTRY_DEG, 5)
+        past, _ = bend(tangent.lead_in(6), LEFT, past_radius_m - entry_radius_m, 180 - 2 * entry_deg, 5)
         layout.one_way(parted, layout.node((arm + 1) % 4, 0), past, past_lines, probed=False)
         if arm < 3:
             entering = _arm(layout, outside, layout.node(arm, 3), away)

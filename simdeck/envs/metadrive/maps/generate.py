@@ -19,6 +19,7 @@ _CHANCES = {"C": 0.3, "S": 0.1, "r": 0.1, "R": 0.1, "X": 0.15, "T": 0.15, "O": 0
 _TRIES_PER_BLOCK = 5
 _SPARE_ATTEMPTS, _ATTEMPTS_PER_BLOCK = 200, 10
 _BLOCK_SEEDS = 10_000
+_CROSSROADS_ENTRY_DEG = 70.0
 TWO_WAY_BLOCKS = "SCrR"
 
 
@@ -28,7 +29,7 @@ def generate_network(spec: MapSpec) -> Network:
     Raises:
         ConfigError: The blocks cannot be laid without crossing.
     """
-    layouts = _Search(spec).run()
+    layouts = _crossroads(spec) if spec.crossroads else _Search(spec).run()
     for layout, following in pairwise(layouts):
         joint = f"-{following.approach.end}"
         layout.entrances = [road for road in layout.entrances if road.start != joint]
@@ -52,6 +53,16 @@ def attempts(blocks: int | str, seed: int) -> Iterator[None]:
 
 def _count(blocks: int | str) -> int:
     return blocks if isinstance(blocks, int) else len(blocks)
+
+
+def _crossroads(spec: MapSpec) -> list[Layout]:
+    first = blocks.first_block(spec.lane_num, spec.lane_width_m, spec.first_length_m)
+    layout = Layout(f"1{spec.blocks}", first.exits[0], spec.lane_num, spec.lane_width_m)
+    if spec.blocks == "X":
+        blocks.intersection(layout, 0.5, spec.first_length_m, u_turns=spec.lane_num > 1)
+    else:
+        blocks.roundabout(layout, 0.5, spec.first_length_m, _CROSSROADS_ENTRY_DEG)
+    return [first, layout]
 
 
 class _Search:

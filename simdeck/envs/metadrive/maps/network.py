@@ -177,7 +177,8 @@ def build_network(
     lane_table["taper"][len(left_lines) :] = [taper.direction for taper in tapers]
     leave_by = np.full((len(nodes), 2), NONE, np.int32)
     for destination, name in ((FORWARD, goal), (BACKWARD, _BACKWARD_GOAL)):
-        _find_ways(road_table, nodes[name], destination, leave_by)
+        find_ways(road_table, nodes[name], destination, leave_by)
+        _set_onward(road_table, nodes[name], destination, leave_by)
     _join_lanes(lane_table, road_table)
     route = _measure_route(lane_table, road_table)
     entrance_lanes = _lanes_of(road_table, entrance_roads)
@@ -231,8 +232,8 @@ def _lanes_of(road_table: Table, roads: Iterable[int]) -> list[int]:
 
 
 @kernel(allocates=True)
-def _find_ways(roads: Table, goal: int, destination: int, leave_by: Table) -> None:
-    """Search breadth first, back from the goal."""
+def find_ways(roads: Table, goal: int, destination: int, leave_by: Table) -> None:
+    """Fill in one column of `leave_by`, by a search breadth first back from the goal's node."""
     queue, visited, queued = np.empty(len(leave_by), np.int64), 0, 1
     queue[0] = goal
     while visited < queued:
@@ -242,6 +243,10 @@ def _find_ways(roads: Table, goal: int, destination: int, leave_by: Table) -> No
                 leave_by[start, destination], queue[queued] = number, start
                 queued += 1
         visited += 1
+
+
+@kernel
+def _set_onward(roads: Table, goal: int, destination: int, leave_by: Table) -> None:
     for road in roads:
         goes_on = road.end_node != NONE and road.end_node != goal
         onward = leave_by[road.end_node, destination] if goes_on else NONE

@@ -18,8 +18,11 @@ from simdeck.kernels import inner, kernel
 Table = NDArray[Any]
 Row = Any
 
-ABSENT, CAR, BARRIER, POST = 0, 1, 2, 3
-"""The kinds of body. A barrier is a fixed box, a post is a fixed cylinder, and an absent row is skipped."""
+ABSENT, CAR, BARRIER, POST, WRECK = range(5)
+"""The kinds of body. A barrier is a fixed box, a post a fixed cylinder, and a wreck a fixed car.
+
+An absent row is skipped.
+"""
 
 _SHAPE = ("length_m", "width_m", "height_m", "reach_m")  # `reach_m` is the radius of a circle around it.
 _MASS = ("mass_kg", "inverse_mass", "inverse_pitch_inertia", "inverse_roll_inertia", "inverse_yaw_inertia")
@@ -97,6 +100,18 @@ def place(bodies: Table, number: int, x: float, y: float, z: float, heading: flo
     body.vx = body.vy = body.vz = body.pitch_rate = body.roll_rate = body.yaw_rate = 0.0
     body.still_frames, body.hit_car, body.hit_obstacle = 0, False, False
     show_pose(body)
+
+
+@inner
+def wreck(body: Row) -> None:
+    """Fix a car where it is. As in MetaDrive, it keeps its last velocity, and other cars observe that."""
+    body.kind, body.inverse_mass, body.inverse_yaw_inertia = WRECK, 0.0, 0.0
+
+
+@inner
+def is_car(body: Row) -> bool:
+    """Whether others take it for a car."""
+    return bool(body.kind == CAR or body.kind == WRECK)
 
 
 @inner

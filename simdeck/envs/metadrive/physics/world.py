@@ -2,7 +2,7 @@
 
 import math
 
-from simdeck.envs.metadrive.physics.bodies import ABSENT, CAR, Row, Table, show_pose
+from simdeck.envs.metadrive.physics.bodies import ABSENT, CAR, Row, Table, is_car, show_pose
 from simdeck.envs.metadrive.physics.contacts import push_apart, touching
 from simdeck.envs.metadrive.physics.vehicle import GRAVITY, move_car
 from simdeck.kernels import inner, kernel
@@ -88,7 +88,7 @@ def _collide(bodies: Table, frame_s: float) -> None:
 
 @inner
 def _note_hit(body: Row, other: Row) -> None:
-    if other.kind == CAR:
+    if is_car(other):
         body.hit_car = True
     else:
         body.hit_obstacle = True

@@ -33,6 +33,7 @@ class Model(NamedTuple):
 EGO_MODEL = Model(
     "default", 4.515, 1.852, 1.19, 1100, 0.313, 1.05234, 1.4166, 0.815, 0.2, 0.9, 40, (750, 850), (80, 180)
 )
+STATIC_MODEL = EGO_MODEL._replace(name="static_default", engine_force=(800, 800), brake_force=(150, 150))
 TRAFFIC_MODELS = (
     Model("s", 4.3, 1.7, 1.7, 800, 0.376, 1.385, 1.11, 0.7, 0.2, 0.9, 50, (350, 550), (35, 80)),
     Model("m", 4.6, 1.85, 1.37, 1200, 0.39, 1.285, 1.203, 0.803, 0.2, 0.75, 45, (650, 850), (60, 150)),

@@ -9,10 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simdeck.envs.metadrive.continuous.native.tables import LANE, ROAD
+from simdeck.envs.metadrive.continuous.native.tables import LANE, MAX_DESTINATIONS, ROAD
 from simdeck.envs.metadrive.maps.cache import RecentMaps
 from simdeck.envs.metadrive.maps.generate import generate_network
-from simdeck.envs.metadrive.maps.network import NONE, OPENS, Line, Network, Row, Table, coordinates, point_on
+from simdeck.envs.metadrive.maps.network import (
+    NONE,
+    OPENS,
+    Line,
+    Network,
+    Row,
+    Table,
+    coordinates,
+    find_ways,
+    point_on,
+)
 from simdeck.envs.metadrive.seeding import MapSpec
 from simdeck.kernels import inner, kernel
 
@@ -36,8 +46,28 @@ class Map(NamedTuple):
 def _build_map(spec: MapSpec) -> Map:
     network = generate_network(spec)
     built = Map(network, np.zeros(len(network.lanes), LANE), np.zeros(len(network.roads), ROAD))
-    _tabulate(network.lanes, network.roads, network.leave_by, built.lanes, built.roads)
+    leave_by = _ways_to_arms(network) if spec.crossroads else network.leave_by
+    _tabulate(network.lanes, network.roads, leave_by, built.lanes, built.roads)
     return built
+
+
+def arm_entrances(network: Network) -> list[int]:
+    """The road that leads into each arm of a crossroads, in MetaDrive's order."""
+    block, roads = network.blocks[0], network.roads
+    starts = network.node_names[roads["start_node"]].tolist()
+    ends = network.node_names[roads["end_node"][list(block.exit_roads)]]
+    return [block.approach_road, *(starts.index(f"-{end}") for end in ends)]
+
+
+def _ways_to_arms(network: Network) -> Table:
+    """As `Network.leave_by`, with the far end of each arm for a destination."""
+    names = network.node_names.tolist()
+    leave_by = np.full((len(names), MAX_DESTINATIONS), NONE, np.int32)
+    for destination, entrance in enumerate(arm_entrances(network)):
+        start = names[network.roads["start_node"][entrance]]
+        goal = start[1:] if start.startswith("-") else f"-{start}"
+        find_ways(network.roads, names.index(goal), destination, leave_by)
+    return leave_by
 
 
 recent_map = RecentMaps(_build_map)
@@ -49,7 +79,7 @@ def _tabulate(given_lanes: Table, given_roads: Table, leave_by: Table, lanes: Ta
         road, given = roads[number], given_roads[number]
         road.first_lane, road.lane_count = given.first_lane, given.lane_count
         road.start_node, road.end_node, road.destination = given.start_node, given.end_node, given.destination
-        for goal in range(2):
+        for goal in range(leave_by.shape[1]):
             road.way_from_start[goal] = NONE if given.start_node == NONE else leave_by[given.start_node, goal]
             road.way_from_end[goal] = NONE if given.end_node == NONE else leave_by[given.end_node, goal]
     for number in range(len(lanes)):

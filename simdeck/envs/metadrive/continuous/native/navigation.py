@@ -8,13 +8,18 @@ _ENTERING_M = 5.0  # The route moves on only while a car is this near to the sta
 
 
 @inner
-def plan_route(car: Row, lane_number: int, lanes: Table, roads: Table) -> None:
+def plan_route(car: Row, lane_number: int, destination: int, lanes: Table, roads: Table) -> None:
     """Head from the start of this lane's road for the goal. With no way there, the road is the route."""
     car.lane, car.on_lane, car.road, car.next_road = lane_number, True, lanes[lane_number].road, NONE
-    car.destination = roads[car.road].destination
+    car.destination = roads[car.road].destination if destination == NONE else destination
     first = roads[car.road].way_from_start[car.destination]
     if first != NONE and roads[first].way_from_end[car.destination] != NONE:
         car.road, car.next_road = first, roads[first].way_from_end[car.destination]
+    car.last_road, car.route_length_m = car.road, lanes[roads[car.road].first_lane].length_m
+    road = car.next_road
+    while road != NONE:
+        car.last_road, road = road, roads[road].way_from_end[car.destination]
+        car.route_length_m += lanes[roads[car.last_road].first_lane].length_m
 
 
 @inner

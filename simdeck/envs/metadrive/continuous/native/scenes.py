@@ -17,7 +17,7 @@ from simdeck.envs.metadrive.continuous.native.tables import (
     TIMER_DRAWS,
     WAITING,
 )
-from simdeck.envs.metadrive.continuous.options import ContinuousOptions
+from simdeck.envs.metadrive.continuous.options import SteeringOptions
 from simdeck.envs.metadrive.maps.cache import RecentMaps
 from simdeck.envs.metadrive.maps.network import NONE, Network, Table, coordinates
 from simdeck.envs.metadrive.physics.bodies import car_body, obstacle_body
@@ -30,16 +30,18 @@ from simdeck.envs.metadrive.seeding import (
     draw_lanes,
     parameter_shares,
 )
-from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, TRAFFIC_MODELS, TRAFFIC_SHARES
+from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, STATIC_MODEL, TRAFFIC_MODELS, TRAFFIC_SHARES
 
-_MODELS, _OBSTACLES = (*TRAFFIC_MODELS, EGO_MODEL), ("cone", "warning", "barrier")
-_NAMES = (*(model.name for model in _MODELS), *_OBSTACLES)
+_MODELS, _OBSTACLES = (*TRAFFIC_MODELS, EGO_MODEL, STATIC_MODEL), ("cone", "warning", "barrier")
+MODEL_NAMES = (*(model.name for model in _MODELS), *_OBSTACLES)
 MODEL_BODIES = np.array([*map(car_body, _MODELS), *map(obstacle_body, _OBSTACLES)])
 """A body for each value of a spawn's `model`."""
 MODEL_CONTROLS = np.array(
     [(*model.engine_force, *model.brake_force, math.radians(model.max_steering_deg)) for model in _MODELS]
 )
 
+RANDOM_MODELS = 5
+"""`random_agent_model` draws among so many of the first models."""
 RE_ENTRIES = 64  # So many are drawn ahead, and then used again in turn.
 _FIRST_ROAD_M, _EGO_START_M, _SLOT_M = 50.0, 5.0, 10
 _RANDOM_LANE_COUNTS, _LEAST_DENSITY, _OBJECT_SEEDS = range(2, 4), 0.01, 65_536
@@ -70,7 +72,7 @@ class Scene(NamedTuple):
         return self.spawns.nbytes + _BYTES_PER_ENTRY
 
 
-def scene_spec(options: ContinuousOptions, choice: Choice) -> SceneSpec:
+def scene_spec(options: SteeringOptions, choice: Choice, random_spawn_lane: bool = False) -> SceneSpec:
     width_m, lane_num = draw_lanes(
         choice.map_seed,
         None if options.random_lane_width else options.lane_width or DEFAULT_LANE_WIDTH_M,
@@ -83,7 +85,7 @@ def scene_spec(options: ContinuousOptions, choice: Choice) -> SceneSpec:
         options.traffic_density,
         options.traffic_mode,
         options.need_inverse_traffic,
-        options.random_spawn_lane_index,
+        random_spawn_lane,
         None if options.random_agent_model else options.vehicle_config.vehicle_model,
     )
 
@@ -107,13 +109,13 @@ class _Spawner:
 
     def _obstacles(self, network: Network) -> Iterator[tuple[Any, ...]]:
         for kind, lane, x, y, _ in network.obstacles:
-            model = self._traffic.weighted(TRAFFIC_SHARES) if kind == "car" else _NAMES.index(kind)
+            model = self._traffic.weighted(TRAFFIC_SHARES) if kind == "car" else MODEL_NAMES.index(kind)
             yield self._spawn(model, PARKED, lane, *coordinates(network.lanes[lane], x, y))
 
     def _ego(self) -> tuple[Any, ...]:
         spec, draws = self._spec, Draws(self._spec.map.seed)
         lane = draws.below(spec.map.lane_num) if spec.random_spawn_lane else 0
-        model = _NAMES.index(spec.ego_model) if spec.ego_model else draws.weighted([0.2] * len(_MODELS))
+        model = MODEL_NAMES.index(spec.ego_model) if spec.ego_model else draws.weighted([0.2] * RANDOM_MODELS)
         return self._spawn(model, CONTROLLED, lane, _EGO_START_M)
 
     def _in_blocks(self) -> Iterator[tuple[Any, ...]]:
@@ -159,7 +161,7 @@ class _Spawner:
             driver = Draws(self._traffic.below(_OBJECT_SEEDS))
             first_timer = driver.below(OVERTAKE_STEPS)
             timers = [driver.below(OVERTAKE_STEPS // 2) for _ in timers]
-        return along_m, lateral_m, power, model, role, lane, wake_road, first_timer, timers
+        return along_m, lateral_m, power, model, role, lane, NONE, wake_road, first_timer, timers
 
 
 def _draw_scene(spec: Any) -> Scene:

@@ -13,9 +13,10 @@ from simdeck.envs.metadrive.continuous.observations import (
     ROAD_SCALE_M,
     TURN_SCALE_RAD,
     Observation,
+    add_noise,
 )
 from simdeck.envs.metadrive.maps.network import NONE, Row, Table, coordinates, wrapped
-from simdeck.envs.metadrive.physics.bodies import ABSENT, CAR, POST, axes_of, speed_kmh
+from simdeck.envs.metadrive.physics.bodies import ABSENT, POST, axes_of, is_car, speed_kmh
 from simdeck.envs.metadrive.physics.contacts import box_of, in_box_axes
 from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
 from simdeck.kernels import inner
@@ -26,6 +27,7 @@ _LIDAR_HEIGHT_M = 1.2
 
 @inner
 def observe(
+    ego: Row,
     number: int,
     bodies: Table,
     cars: Table,
@@ -61,6 +63,8 @@ def observe(
     lidar_from = len(out) - settings.lidar_rays
     _nearest_cars(number, bodies, cars, lanes, roads, settings, out[at:lidar_from])
     _lidar(number, bodies, rays[:side_from], settings.lidar_m, out[lidar_from:])
+    if settings.gaussian_noise > 0 or settings.dropout_prob > 0:
+        add_noise(out[lidar_from:], ego, settings.gaussian_noise, settings.dropout_prob)
 
 
 @inner
@@ -146,7 +150,7 @@ def _next_nearest(number: int, bodies: Table, reach_m: int, last: tuple[float, i
     for other_number in range(len(bodies)):
         other = bodies[other_number]
         found = (other.shown_x - x) ** 2 + (other.shown_y - y) ** 2, other_number
-        if other.kind == CAR and other_number != number and last < found < best:
+        if is_car(other) and other_number != number and last < found < best:
             ahead_m, left_m = in_box_axes(box_of(other), x, y)
             gap = max(abs(ahead_m) - other.length_m / 2, 0.0), max(abs(left_m) - other.width_m / 2, 0.0)
             if gap[0] ** 2 + gap[1] ** 2 < reach_m**2:

@@ -11,7 +11,7 @@ from simdeck.envs.metadrive.physics.bodies import BODY
 CONTROLLED, DRIVING, WAITING, PARKED, GONE = range(5)
 """Who moves a body: an agent, MetaDrive's traffic model, that model once its block wakes, or nobody."""
 
-TIMER_DRAWS = 16
+TIMER_DRAWS, MAX_DESTINATIONS = 16, 4
 
 
 def _table(floats: tuple[str, ...] = (), ints: tuple[str, ...] = (), *more: tuple[str, str, int]) -> np.dtype:
@@ -29,32 +29,32 @@ LANE = _table(
 ROAD = _table(
     (),
     ("first_lane", "lane_count", "destination", "start_node", "end_node"),
-    ("way_from_start", "i4", 2),  # For each destination, the road by which a route leaves that node.
-    ("way_from_end", "i4", 2),
+    ("way_from_start", "i4", MAX_DESTINATIONS),  # For each, the road by which a route leaves that node.
+    ("way_from_end", "i4", MAX_DESTINATIONS),
 )
 SPAWN = _table(
     ("along_m", "lateral_m", "power"),
-    ("model", "role", "lane", "wake_road", "first_timer"),
+    ("model", "role", "lane", "destination", "wake_road", "first_timer"),
     ("timers", "u1", TIMER_DRAWS),
 )
-"""A body that a scene starts with, or a place where a car that has left the map comes back."""
+"""A body that a scene starts with, or a place where a car that has left the map comes back.
+
+With a `destination` of NONE, a car heads the way that its road runs.
+"""
 CAR = _table(
     (
         *("engine_force", "brake_force", "max_steering_rad", "steering", "throttle"),
-        *("along_m", "lateral_m", "last_x", "last_y", "last_heading", "route_along_m"),
+        *("along_m", "lateral_m", "last_x", "last_y", "last_heading", "route_along_m", "route_length_m"),
         *("target_kmh", "heading_error", "heading_sum", "lateral_error", "lateral_sum"),
     ),
     (
-        *("model", "role", "lane", "on_lane", "destination", "road", "next_road"),
+        *("model", "role", "lane", "on_lane", "destination", "road", "next_road", "last_road"),
         *("target_lane", "overtake_timer", "timers_used"),
     ),
     ("timers", "u1", TIMER_DRAWS),
 )
 """What a body has beyond its physics: its place on the map, its route, and its driver's memory."""
-HEADER = _table(
-    ("route_length_m",),
-    ("body_count", "lane_count", "spawn_count", "last_road", "re_entries"),
-)
+HEADER = _table((), ("body_count", "lane_count", "spawn_count", "re_entries"))
 SETTINGS = _table(
     ("frame_s", "lidar_m", "side_m", "lane_line_m", "gaussian_noise", "dropout_prob"),
     (
@@ -79,9 +79,18 @@ class Tables(NamedTuple):
 class Worlds:
     """The state of some envs, in tables that grow to fit the largest scene among them."""
 
-    def __init__(self, count: int) -> None:
-        empty = (np.zeros((count, 1), dtype) for dtype in (EGO, BODY, CAR, SPAWN, LANE, ROAD))
-        self.tables = Tables(np.zeros(count, HEADER), *empty)
+    def __init__(self, count: int, agents: int = 1) -> None:
+        empty = (np.zeros((count, 1), dtype) for dtype in (BODY, CAR, SPAWN, LANE, ROAD))
+        self.tables = Tables(np.zeros(count, HEADER), np.zeros((count, agents), EGO), *empty)
+
+    def load(self, world: int, spawns: Table, body_count: int, lanes: Table, roads: Table) -> None:
+        """Give a world a map and a scene, for a kernel to start."""
+        for name, rows in (("spawns", spawns), ("lanes", lanes), ("roads", roads)):
+            self.write(name, world, rows)
+        as_bytes(self.tables.egos)[world] = 0
+        self.reserve("bodies", body_count)
+        self.reserve("cars", body_count)
+        self.tables.headers[world] = body_count, len(lanes), len(spawns), 0
 
     def reserve(self, name: str, length: int) -> Table:
         """The table of that name, with room for this many rows in each world."""

@@ -1,0 +1,4 @@
+# As train_intersection.yaml, at the roundabout.
+extends: train_intersection.yaml
+env: {scene: roundabout}
+vector: {num_envs: 6}

@@ -1,0 +1,125 @@
+"""The `metadrive` engine: MetaDrive's own multi-agent envs, with their ever new names dealt to seats."""
+
+from contextlib import ExitStack
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from metadrive.component.pgblock.intersection import InterSection
+from metadrive.component.pgblock.roundabout import Roundabout
+from metadrive.component.pgblock.t_intersection import TInterSection
+from numpy.typing import NDArray
+from panda3d.core import TransformState
+
+from simdeck.envs.metadrive.continuous.observations import Observation
+from simdeck.envs.metadrive.continuous.rewards import EGO
+from simdeck.envs.metadrive.continuous.stock import StockEnv, map_config, measure, quick_copies, stock_config
+from simdeck.envs.metadrive.multi import trips
+from simdeck.envs.metadrive.multi.options import MultiOptions
+from simdeck.envs.metadrive.multi.scenes import SCENES, TOLL_FLAGS
+from simdeck.envs.metadrive.seeding import DEFAULT_LANE_WIDTH_M, Choice
+
+# The scenes have rewards and endings of their own, so these are MetaDrive's work.
+_PASSED_ON = {
+    *("num_agents", "allow_respawn", "delay_done", "use_lateral_reward"),
+    *("driving_reward", "speed_reward", "success_reward"),
+    *("out_of_road_penalty", "crash_vehicle_penalty", "crash_object_penalty", "crash_sidewalk_penalty"),
+    *("out_of_road_cost", "crash_vehicle_cost", "crash_object_cost"),
+    *("out_of_road_done", "out_of_route_done", "on_continuous_line_done", "on_broken_line_done"),
+    *("crash_vehicle_done", "crash_object_done"),
+}
+_JUDGED = ("arrive_dest", "out_of_road", "crash", "cost", "step_reward")
+
+
+class StockSimulator(StockEnv):
+    """The real engine of `metadrive_multi`."""
+
+    def __init__(self, owner: object, options: MultiOptions) -> None:
+        self._seat_count, self._repeats_entrances = options.num_agents, options.force_seed_spawn_manager
+        self._after_lidar = TOLL_FLAGS * (options.scene == "tollgate")
+        self.egos, self.seats = np.zeros(options.num_agents, EGO), np.zeros(options.num_agents, trips.SEAT)
+        self.episode = np.zeros(1, trips.EPISODE)[0]
+        self.seat_of: dict[str, int] = {}
+        """By MetaDrive's name, for each car that drives or is a wreck."""
+        super().__init__(owner, options, SCENES[options.scene].stock_class, _config(options))
+
+    def reset(self, choice: Choice, noise_seed: int) -> Observation:
+        with ExitStack() as restore:  # The scenes set these for good, which would change every later map.
+            for block in (TInterSection, InterSection, Roundabout):
+                restore.enter_context(patch.object(block, "EXIT_PART_LENGTH", block.EXIT_PART_LENGTH))
+            observations, _ = self._reset_stock(choice)
+        self.egos, self.seats = np.zeros_like(self.egos), np.zeros_like(self.seats)
+        self.episode, self.seat_of = np.zeros(1, trips.EPISODE)[0], {}
+        self.egos["noise_state"] = np.random.default_rng(noise_seed).integers(2**62, size=len(self.egos))
+        return self._seat_cars(observations)
+
+    def step(self, controls: NDArray[np.float64]) -> Observation:
+        trips.begin_step(self.seats, self.episode)
+        # MetaDrive seeds a new generator with this for each entrance that it chooses, or else the clock.
+        steps = 0 if self._repeats_entrances else int(self.episode["steps"])
+        self.stock._DEBUG_RANDOM_SEED = self._choice.traffic_seed + steps
+        actions = {name: controls[self.seat_of[name]].tolist() for name in self.stock.agents}
+        with quick_copies():
+            observations, *_ = self.stock.step(actions)
+        TransformState.garbage_collect()
+        staying = self.stock.agents.keys() | self.stock.agent_manager.dying_agents.keys()
+        self.seat_of = {name: seat for name, seat in self.seat_of.items() if name in staying}
+        return self._seat_cars(observations)
+
+    def _start(self) -> None:
+        super()._start()
+        remove_finished = self.stock._after_vehicle_done
+
+        def report_first(*results: Any) -> Any:
+            self._report(*results[1:])
+            return remove_finished(*results)
+
+        self.stock._after_vehicle_done = report_first
+
+    def _clean_slate(self) -> None:
+        # Within an episode MetaDrive recycles its cars, and they would bring state into the next.
+        for spares in self.stock.engine._dying_objects.values():
+            while spares:
+                spares.pop().destroy()
+        super()._clean_slate()
+        self.stock.engine.spawn_manager.seed(self._choice.traffic_seed)
+
+    def _report(self, rewards: Any, terminated: Any, truncated: Any, infos: Any) -> None:
+        for name, car in self.stock.agents.items():
+            seat = self.seat_of[name]
+            ego = self.egos[seat]
+            measure(ego, car)
+            for key in _JUDGED:
+                ego[key] = infos[name][key]
+            ego["total_cost"] += ego["cost"]
+            ego["reward"], ego["terminated"] = rewards[name], terminated[name]
+            ego["truncated"] = truncated[name] and not terminated[name]
+            trips.report(self.seats[seat], ego, self.episode)
+
+    def _seat_cars(self, observations: dict[str, Any]) -> Observation:
+        """Give each new car the first free seat, and return the seats' observations."""
+        rows = np.zeros((self._seat_count, len(next(iter(observations.values())))), np.float32)
+        for name, car in self.stock.agents.items():
+            if name not in self.seat_of:
+                seat = self.seat_of[name] = min(set(range(self._seat_count)) - set(self.seat_of.values()))
+                noise_state = self.egos["noise_state"][seat]
+                self.egos[seat], self.egos["noise_state"][seat] = np.zeros((), EGO), noise_state
+                measure(self.egos[seat], car)
+                trips.seat_new_car(self.seats[seat], self.egos[seat])
+            seat = self.seat_of[name]
+            rows[seat] = self._with_noise(observations[name], self.egos[seat], self._after_lidar)
+        trips.end_step(self.seats, self.episode, float(self._options.max_steps or np.inf))
+        return rows
+
+
+def _config(options: MultiOptions) -> dict[str, Any]:
+    lanes = {"lane_num": options.lanes, "lane_width": options.lane_width or DEFAULT_LANE_WIDTH_M}
+    return {
+        **stock_config(options),
+        **options.model_dump(include=_PASSED_ON),
+        "map_config": map_config(options) if options.scene == "procedural" else lanes,
+        "horizon": options.max_steps,
+        "truncate_as_terminate": False,
+        "force_destroy": False,  # MetaDrive fails if a car enters in the step that destroys another.
+        "force_seed_spawn_manager": True,
+    }
