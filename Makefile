@@ -10,7 +10,7 @@ install: | $(UV)
 
 demo: | $(UV)
 	$(RUN) simdeck run nes_demo run.episodes=3 run.policy=scripted run.videos=1
-	$(RUN) simdeck run md_macro run.episodes=2 run.policy=scripted run.videos=1
+	$(RUN) simdeck run md_tactical run.episodes=2 run.policy=scripted run.videos=1
 	$(RUN) simdeck run carla_demo run.episodes=1 run.policy=scripted run.videos=1
 	$(RUN) simdeck run sc2_demo run.episodes=4 run.policy=scripted run.videos=1
 
@@ -25,6 +25,7 @@ lint: | $(UV)
 
 docs: | $(UV)
 	$(RUN) python docs/generate.py
+	$(RUN) --group docs mkdocs build --quiet --strict
 
 benchmarks: | $(UV)
 	.ci/environment train

@@ -8,10 +8,11 @@ import typer
 
 from simdeck.api import make
 from simdeck.cli.common import ConfigArgument, OverridesArgument, print_table, stdout_reserved
-from simdeck.config import Config, resolve
+from simdeck.config import Config, load_config, resolve
 from simdeck.config.files import inline_yaml
 from simdeck.config.sources import SUITES, presets
 from simdeck.config.tree import Node
+from simdeck.errors import ConfigError
 from simdeck.experiments.policies import policy_factory
 from simdeck.registry import ENV_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY, Registry
 from simdeck.registry.learners import LEARNER_REGISTRY
@@ -21,13 +22,12 @@ _COMMENT_COLUMN = 44
 
 
 def list_names() -> None:
-    """List the presets, suites, envs, wrappers, policies and learners."""
+    """List the presets with what they lack here, and the suites, envs, wrappers, policies and learners."""
     own: dict[str, list[str]] = {}
     for env, record in ENV_REGISTRY.records().items():
         for policy in getattr(record, "policies", ()):
             own.setdefault(policy, []).append(env)
     tables = {
-        "preset": list(presets().items()),
         "suite": list(presets(SUITES).items()),
         "env": _summaries(ENV_REGISTRY),
         "wrapper": _summaries(WRAPPER_REGISTRY),
@@ -35,9 +35,35 @@ def list_names() -> None:
         + [(name, f"For {', '.join(envs)}.") for name, envs in own.items()],
         "learner": _summaries(LEARNER_REGISTRY),
     }
+    _print_presets()
     for kind, rows in tables.items():
         print_table((kind, ""), list(rows))
         typer.echo()
+
+
+def _print_presets() -> None:
+    by_env: dict[str, list[tuple[str, ...]]] = {}
+    for name, summary in presets().items():
+        env, needs = _env_and_needs(name)
+        by_env.setdefault(env, []).append((name, needs, summary))
+    rows: list[tuple[str, ...]] = []
+    for env in sorted(by_env):
+        rows += [("", "", ""), (f"{env}:", "", ""), *((f"  {name}", *more) for name, *more in by_env[env])]
+    print_table(("preset", "to install", ""), rows[1:])
+    typer.echo()
+
+
+def _env_and_needs(preset: str) -> tuple[str, str]:
+    """The preset's env, and what it lacks in this Python."""
+    try:
+        config = load_config(preset)
+        env, engine = config.env.type, config.engine
+    except (ConfigError, ImportError):  # A plugin's preset may leave a required option to its user.
+        return "other", "?"
+    extra = f"extra {engine.requires.extra}" if engine.requires.extra else "packages"
+    return env, ", ".join(
+        filter(None, (engine.requires.problem() and extra, engine.needs_program))
+    ) or "nothing"
 
 
 def _summaries(registry: Registry[Any]) -> list[tuple[str, str]]:

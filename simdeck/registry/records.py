@@ -71,6 +71,8 @@ class Engine:
     """How many envs can live in one process; None for any number."""
     deterministic: bool = True
     """Whether a seed fixes every later step."""
+    needs_program: str | None = None
+    """The name of a simulator that pip cannot install and that the engine needs, for `simdeck list`."""
     batch: str | None = None
     """Import path of a `simdeck.backend.Batch`, with which a vector env steps its envs in one call."""
     fuse: str | None = None

@@ -1,6 +1,7 @@
 """The real command, in a process of its own where that matters."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -118,3 +119,13 @@ def test_list_schema_and_doctor_cover_every_backend(simdeck):
         code, out, _ = simdeck(command)
         assert code == 0
         assert all(name in out for name in ("nes", "md_macro", "carla_multi", "sc2_multi"))
+
+
+def test_list_groups_the_presets_and_says_what_each_lacks(simdeck, monkeypatch):
+    monkeypatch.setattr(
+        "simdeck.registry.records.find_spec", lambda module: None if module == "metadrive" else module
+    )
+    rows = [re.split(r"\s{2,}", line.strip())[:2] for line in simdeck("list")[1].splitlines()]
+    group = rows.index(["md_macro:"])
+    assert rows[group + 1 : group + 3] == [["md_macro", "extra metadrive"], ["md_macro_fast", "nothing"]]
+    assert ["sc2_move_to_beacon", "StarCraft II"] in rows

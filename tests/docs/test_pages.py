@@ -1,7 +1,8 @@
 """The manual's examples run, its links lead somewhere, and its generated pages are current.
 
 A page's blocks run in order in one empty folder. `<!-- not run: reason -->` before a block skips it,
-and `<!-- file: name -->` saves it there instead of running it.
+and `<!-- file: name -->` saves it there instead of running it. `<!-- shortened by: key=value ... -->`
+adds those overrides to each of its commands.
 """
 
 import os
@@ -15,7 +16,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"(?:<!-- (not run|file): (.*?) -->\n)?```(\w*)\n((?:.*\n)*?)```")
+BLOCK = re.compile(r"(?:<!-- (not run|file|shortened by): (.*?) -->\n)?```(\w*)\n((?:.*\n)*?)```")
 REACHES_BEYOND_LOOPBACK = re.compile(r"ray\.init|address\W+local|--ray|traffic_manager")
 CHECK_YAML = "import sys, simdeck; simdeck.load_config(sys.argv[1])"
 
@@ -27,7 +28,7 @@ def commands(page_text, folder):
         if note == "file":
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
-        elif note:
+        elif note == "not run":
             continue
         elif language == "yaml":
             (folder / "block.yaml").write_text(text, encoding="utf-8")
@@ -40,7 +41,7 @@ def commands(page_text, folder):
             for line in text.replace("\\\n", " ").splitlines():
                 if line.startswith("simdeck "):
                     assert not REACHES_BEYOND_LOOPBACK.search(line), "mark this block as not run"
-                    yield ["-m", *shlex.split(line, comments=True)]
+                    yield ["-m", *shlex.split(line, comments=True), *name.split()]
 
 
 def run_examples(page_text, folder):

@@ -50,7 +50,8 @@ def test_real_metadrive_gets_a_process_for_each_env(tmp_path):
 
 
 def test_a_short_soak_of_all_four_backends_gives_the_undisturbed_digests():
-    command = [sys.executable, "-m", "benchmarks.soak_vector", "4", "1"]
+    targets = [f"{engine}: a run's workers" for engine in ("nes libretro", "carla standin", "sc2 standin")]
+    command = [sys.executable, "-m", "benchmarks.faults", "0.04", *targets, "md_macro native"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=590)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("in both runs, nothing left") == 4
+    assert done.stdout.splitlines()[-1].startswith("12 faults")

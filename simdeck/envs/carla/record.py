@@ -13,8 +13,8 @@ from simdeck.registry import Engine, EnvRecord, Requirements
 _CLIENT = Requirements(modules=("carla",), packages=("carla==0.9.16",), python=">=3.11,<3.13", extra="carla")
 _STANDIN = replace(_CLIENT, modules=("carla", "msgpack"), packages=(*_CLIENT.packages, "msgpack>=1"))
 _ENGINES = (
-    Engine(name="launch", requires=_CLIENT, deterministic=False),
-    Engine(name="attach", requires=_CLIENT, deterministic=False),
+    Engine(name="launch", requires=_CLIENT, needs_program="CARLA", deterministic=False),
+    Engine(name="attach", requires=_CLIENT, needs_program="CARLA", deterministic=False),
     Engine(name="standin", requires=_STANDIN),
 )
 

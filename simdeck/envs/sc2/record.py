@@ -16,8 +16,8 @@ _SINGLE = EnvRecord(
     options=SC2Options,
     summary="StarCraft II against the built-in bot, with DI-star's observations and actions.",
     engines=(
-        Engine(name="launch", requires=_REQUIRES),
-        Engine(name="attach", requires=_REQUIRES, envs_per_process=1),
+        Engine(name="launch", requires=_REQUIRES, needs_program="StarCraft II"),
+        Engine(name="attach", requires=_REQUIRES, needs_program="StarCraft II", envs_per_process=1),
         Engine(name="standin", requires=_REQUIRES),
     ),
     policies={"scripted": "simdeck.envs.sc2.scripted:FocusFire"},

@@ -1,0 +1,1 @@
+"""A soak that injects faults into runs, batched envs, training and sweeps."""

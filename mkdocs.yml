@@ -1,0 +1,26 @@
+site_name: simdeck
+site_dir: build/site
+use_directory_urls: false  # So that it can be read from the folder, with no server.
+hooks: [docs/site_hooks.py]
+exclude_docs: |
+  /*.py
+  __pycache__/
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+plugins: [search]
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: {permalink: true}
+validation: {omitted_files: warn, anchors: warn}
+nav:
+  - index.md
+  - Tutorials: [tutorial-driver.md, tutorial-sweep.md]
+  - Using it: [configs.md, runs.md, wrappers.md, vector.md, training.md, benchmarks.md, integrations.md]
+  - MetaDrive: [metadrive-continuous.md, metadrive-multi.md, metadrive.md]
+  - CARLA: [carla.md, driving.md, carla-standin.md]
+  - StarCraft II: [smac.md, sc2.md, sc2-features.md]
+  - NES: [nes.md]
+  - Evidence: [engines.md, performance.md]
+  - Reference: [options.md, api.md, writing-a-backend.md, architecture.md, compatibility.md]
