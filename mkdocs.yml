@@ -9,7 +9,7 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
-plugins: [search]
+plugins: [search, offline]
 markdown_extensions:
   - pymdownx.superfences
   - toc: {permalink: true}

@@ -1,20 +1,24 @@
 # Learns the driving task on MetaDrive. configs/drive_town01.yaml then tries the agent in CARLA.
 extends: drive_metadrive
 seed: 0
-env: {blocked_s: 20}
-wrappers: [normalize_observation]
+env: {blocked_s: 5, max_steps: 600}
+wrappers:
+  - normalize_observation
+  - clip_reward: {low: -0.5}  # At their full size, the penalties teach a beginner to stay parked.
 vector: {num_envs: 16, executor: serial}
 train:
-  library: sb3
-  algorithm: ppo
-  steps: 160_000
+  steps: 600_000
   threads: 1
+  curriculum:
+    150000: [wrappers.clip_reward.low=-2]
+    300000: [wrappers.clip_reward.low=-4]
   hyperparameters:
     n_steps: 128
     batch_size: 256
-    n_epochs: 8
+    n_epochs: 6
     gamma: 0.98
     gae_lambda: 0.9
-    learning_rate: 1e-3
-    policy_kwargs: {log_std_init: -1.0}
-  eval: {episodes: 4}
+    ent_coef: 0.005
+    learning_rate: {start: 1.5e-3, end: 0}
+    policy_kwargs: {log_std_init: -0.7}
+  eval: {episodes: 0}

@@ -1,35 +1,39 @@
 # One policy for all the cars at MetaDrive's intersection, trained on the native engine.
 # See docs/metadrive-multi.md.
 extends: metadrive_intersection
+seed: 0
 env:
   engine: native
   vehicle_config: {lidar: {num_others: 4}}
-  # MetaDrive's reward, scaled down for the critic.
-  driving_reward: 0.05
+  # A standing car learns nothing from small changes to its brake. On a grid it goes on trying the throttle.
+  discrete_action: true
+  use_multi_discrete: true
+  discrete_steering_dim: 7
+  discrete_throttle_dim: 4
+  max_steps: 500  # Clears a gridlock sooner. Judge the policy with MetaDrive's 1000.
+  driving_reward: 0.04
   speed_reward: 0
-  success_reward: 1
-  crash_vehicle_penalty: 0.2
-  out_of_road_penalty: 0.2
+  success_reward: 2
+  crash_vehicle_penalty: 0.3
+  out_of_road_penalty: 0.3
 vector: {num_envs: 8, executor: serial}
 train:
-  steps: 8000000
+  steps: 12000000
   threads: 1
+  # Once they drive, distance counts for less against a crash. From the start, that would keep them parked.
+  curriculum:
+    1500000: [env.driving_reward=0.02, env.crash_vehicle_penalty=0.6]
   hyperparameters:
     n_steps: 64
     batch_size: 1024
     n_epochs: 3
-    gamma: 0.98
-    gae_lambda: 0.9
-    learning_rate: {start: 2.0e-3, end: 0}
+    gamma: 0.99
+    gae_lambda: 0.92
+    ent_coef: 0.005
+    learning_rate: {start: 1.0e-3, end: 0}
     policy_kwargs:
-      net_arch: [64, 64]
-      log_std_init: -1.2
+      net_arch: [128, 64]
       features_extractor_class: metadrive_features.py:Centred
-      features_extractor_kwargs: {num_others: 4}
+      features_extractor_kwargs: {num_others: 4, reach_m: 40}
       optimizer_kwargs: {fused: true, eps: 1.0e-5}
-  # Once they drive, a crash costs more and more. From the start, that would keep them parked.
-  curriculum:
-    800000: [env.crash_vehicle_penalty=0.6, env.out_of_road_penalty=0.6]
-    2000000: [env.crash_vehicle_penalty=1.2, env.out_of_road_penalty=1.2]
-    4000000: [env.crash_vehicle_penalty=2, env.out_of_road_penalty=2]
-  eval: {episodes: 0, deterministic: false}
+  eval: {episodes: 0, deterministic: false, overrides: [env.max_steps=1000]}

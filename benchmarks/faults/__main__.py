@@ -7,6 +7,7 @@ suffered, and the soak fails at the first episode that is lost, doubled or chang
 import os
 import sys
 import tempfile
+import time
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -55,15 +56,17 @@ def main(share: str = "1", *names: str) -> None:
         scratch = Path(root, "tmp")
         scratch.mkdir()
         tempfile.tempdir = os.environ["TMPDIR"] = str(scratch)
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(Path(root, "torch"))  # torch leaves it in TMPDIR.
         for number, (name, soak, count) in enumerate(targets()):
             if names and not any(each in name for each in names):
                 continue
             folder = Path(root, str(number))
             folder.mkdir()
+            start = time.monotonic()
             faults = soak(max(round(count * float(share)), 1), folder)
             require_nothing_left()
             total += faults
-            print(f"{name}: {dict(faults)}", flush=True)
+            print(f"{name}: {dict(faults)} in {time.monotonic() - start:.0f} s", flush=True)
     print(f"{total.total()} faults, {dict(total)}: nothing lost, changed or left behind")
 
 

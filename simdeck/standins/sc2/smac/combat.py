@@ -46,7 +46,7 @@ _SWERVE_TRIES = 5
 _SWERVE_SPEED = 0.8
 _PUSH_SHARE = 0.8  # Of an overlap, how much the other unit is moved.
 _ONCOMING_CELLS = 0.1
-_SIDESTEP = cmath.exp(0.6j)
+_SIDESTEP = cmath.exp(0.5j)
 
 
 @kernel

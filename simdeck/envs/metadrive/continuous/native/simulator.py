@@ -47,7 +47,11 @@ class NativeWorld:
         shapes = self.bodies[["shown_x", "shown_y", "shown_heading", "length_m", "width_m"]].tolist()
         roles = self._worlds.tables.cars["role"][self._world].tolist()
         pairs = zip(shapes, roles, strict=False)
-        return [Outline(*shape, role == PARKED, role == CONTROLLED) for shape, role in pairs if role != GONE]
+        return [
+            Outline._make((*shape, role == PARKED, role == CONTROLLED))
+            for shape, role in pairs
+            if role != GONE
+        ]
 
     def close(self) -> None:
         """It holds nothing but memory."""
