@@ -7,11 +7,8 @@ wrappers:
   - clip_reward: {low: -0.5}  # At their full size, the penalties teach a beginner to stay parked.
 vector: {num_envs: 16, executor: serial}
 train:
-  steps: 600_000
+  steps: 300_000
   threads: 1
-  curriculum:
-    150000: [wrappers.clip_reward.low=-2]
-    300000: [wrappers.clip_reward.low=-4]
   hyperparameters:
     n_steps: 128
     batch_size: 256
@@ -21,4 +18,5 @@ train:
     ent_coef: 0.005
     learning_rate: {start: 1.5e-3, end: 0}
     policy_kwargs: {log_std_init: -0.7}
-  eval: {episodes: 0}
+  # It plays as it trained, sampling. With its mean alone, it may never set off again after a stop.
+  eval: {episodes: 0, deterministic: false}

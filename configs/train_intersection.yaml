@@ -16,16 +16,17 @@ env:
   success_reward: 2
   crash_vehicle_penalty: 0.3
   out_of_road_penalty: 0.3
-vector: {num_envs: 8, executor: serial}
+vector: {num_envs: 16, executor: serial}
 train:
-  steps: 12000000
+  steps: 20000000
   threads: 1
   # Once they drive, distance counts for less against a crash. From the start, that would keep them parked.
   curriculum:
-    1500000: [env.driving_reward=0.02, env.crash_vehicle_penalty=0.6]
+    3000000: [env.driving_reward=0.02, env.crash_vehicle_penalty=0.6]
+    8000000: [env.driving_reward=0.015, env.crash_vehicle_penalty=1]
   hyperparameters:
-    n_steps: 64
-    batch_size: 1024
+    n_steps: 48
+    batch_size: 1536
     n_epochs: 3
     gamma: 0.99
     gae_lambda: 0.92

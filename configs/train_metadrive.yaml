@@ -24,6 +24,7 @@ train:
     400000: [env.driving_reward=0.025]
     900000: [env.driving_reward=0.012]
     1500000: [env.traffic_density=0.15]  # For more near misses to learn from.
+    2500000: [env.driving_reward=0.005]
   hyperparameters:
     n_steps: 64
     batch_size: 1024
