@@ -45,7 +45,7 @@ class LaneLineDetectorOptions(SideDetectorOptions):
 
 
 class LidarOptions(_RayOptions):
-    """Rays that meet cars and obstacles."""
+    """The options of the lidar."""
 
     num_lasers: int = Field(240, ge=0, le=MAX_RAYS)
     """Rays, from straight ahead round to the left."""
@@ -70,7 +70,7 @@ class LidarOptions(_RayOptions):
 
 
 class VehicleOptions(_TakesHarmlessKeys):
-    """The ego car and its sensors."""
+    """The options under `vehicle_config`."""
 
     refused: ClassVar[Mapping[str, str]] = keys.messages(keys.REFUSED_OF_VEHICLE)
 

@@ -38,7 +38,7 @@ _REFUSED = {
 
 
 class SeatLidarOptions(LidarOptions):
-    """Rays that meet cars and obstacles."""
+    """The options of each car's lidar."""
 
     num_lasers: int = Field(72, ge=0, le=MAX_RAYS)
     """Rays, from straight ahead round to the left."""
