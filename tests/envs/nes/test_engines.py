@@ -1,6 +1,7 @@
 """What holds on every emulator."""
 
 import copy
+import multiprocessing
 import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -265,7 +266,10 @@ def test_an_unsupported_mapper_is_named(build, tmp_path):
 def test_memory_is_flat_over_200_cycles(engine):
     if "core" in engine:
         pytest.skip("Nestopia itself leaks about 1 MiB for each game that it loads")
-    assert soak_nes.growth_over_cycles(200, as_overrides(engine)) < soak_nes.LIMIT_MIB
+    # In a new process, since this one's heap depends on the tests before.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        growth_mib = pool.apply_async(soak_nes.growth_over_cycles, (200, as_overrides(engine))).get(300)
+    assert growth_mib < soak_nes.LIMIT_MIB
 
 
 @pytest.mark.slow

@@ -72,6 +72,7 @@ def test_a_hung_game_misses_its_deadline_and_is_replaced(closer):
     env.reset(seed=0)
     (hung,) = pids(env)
     os.kill(hung, signal.SIGSTOP)
+    os.waitid(os.P_PID, hung, os.WSTOPPED | os.WNOWAIT)  # A signal takes a moment to stop every thread.
     with pytest.raises(SimulatorError, match="did not answer step within 5 s"):
         env.step(make_action())
     assert not psutil.pid_exists(hung)
