@@ -93,6 +93,10 @@ def test_traffic_gives_way_without_colliding_or_jamming(tactical, blocks):
     assert (flow.collisions, flow.trips > 25, 2 < flow.longest_wait_s < STANDSTILL_S) == (0, True, True)
 
 
+def test_a_car_that_overtakes_does_not_block_a_queue_at_a_junction(tactical):
+    assert traffic_alone(tactical(), seed=20_026).longest_wait_s < STANDSTILL_S
+
+
 def test_arriving_beats_crashing_crawling_and_standing(tactical):
     env = tactical(map="SS", traffic_density=0)
 

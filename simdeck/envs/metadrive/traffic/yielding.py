@@ -140,11 +140,21 @@ def _choose_lane(car: Row, cars: Table, lanes: Table, first_in_lane: Table) -> N
         lane = car.lane + side
         if not _is_on_road(lane, car, lanes) or ends_early(car, lane, lanes):
             continue
+        if not must_merge and _would_jump_queue(car, lane, cars, lanes, first_in_lane):
+            continue
         there = _behind_leader(car, lane, cars, lanes, first_in_lane)
         is_better = there > (-1.0 if must_merge else max(here + _OVERTAKING_GAIN_M_S2, 0.0))
         if is_better and _has_room(car, lane, side, cars, lanes, first_in_lane):
             car.target_lane = lane
             return
+
+
+@inner
+def _would_jump_queue(car: Row, lane: int, cars: Table, lanes: Table, first_in_lane: Table) -> bool:
+    """Whether cars in that lane hold turns. Among them, it could block one that they all wait for."""
+    ahead, _ = car_ahead(car, lane, cars, lanes, first_in_lane, SIGHT_M / 2)
+    behind, _ = car_behind(car, lane, cars, lanes, first_in_lane, SIGHT_M / 2)
+    return bool((ahead != NONE and cars[ahead].turn) or (behind != NONE and cars[behind].turn))
 
 
 @inner
