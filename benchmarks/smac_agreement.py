@@ -18,7 +18,7 @@ from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from benchmarks.timing import Figure
 from simdeck.envs.sc2 import SmacEnv
-from simdeck.envs.sc2.smac.actions import commands
+from simdeck.envs.sc2.smac.actions import add_commands
 from simdeck.envs.sc2.smac.scenarios import scenarios
 from simdeck.envs.sc2.smac.units import Units
 from simdeck.standins.sc2.smac.skirmish import Skirmish
@@ -77,8 +77,10 @@ def position_errors(recorded: SimpleNamespace, episodes: range) -> dict[str, np.
             world.units["health"][rows] = recorded.health[episode, step]
             world.units["cooldown_loops"][rows[:3]] = recorded.cooldown[episode, step, :3]
             units.update(shown_units(recorded, episode, step, tags))
-            for command in commands(recorded.actions[episode, step].tolist(), units, move_amount=2):
-                world.act(1, sc_pb.Action(action_raw={"unit_command": command}))
+            request = sc_pb.RequestAction()
+            add_commands(request, recorded.actions[episode, step].tolist(), units, move_amount=2)
+            for action in request.actions:
+                world.act(1, action)
             world.advance(world.loop + 8)
             predicted[episode, step] = world.units["position"][rows]
             survives[episode, step] = recorded.health[episode, step + 1] > 0

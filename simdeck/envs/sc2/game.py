@@ -102,9 +102,8 @@ class Game:
         commands = [player.command(action) for player, action in zip(self._players, plain, strict=True)]
         until = min(self._options.max_game_loops, *(player.due_loop for player in self._players))
         for client, command in zip(self.lobby.clients, commands, strict=True):
-            client.begin_turn(
-                [] if command is None else [command], max(until - self._players[0].frame.game_loop, 1)
-            )
+            request = None if command is None else sc_pb.RequestAction(actions=[command])
+            client.begin_turn(request, max(until - self._players[0].frame.game_loop, 1))
         for player in self._players:
             player.finish_turn()
         self._steps += 1

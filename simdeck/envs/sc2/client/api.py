@@ -119,9 +119,9 @@ class Client:
         self.send(observation={})
         return self._receive_frame()
 
-    def begin_turn(self, actions: Sequence[sc_pb.Action], loops: int) -> None:
+    def begin_turn(self, action: sc_pb.RequestAction | None, loops: int) -> None:
         """Act, and start a step without waiting: it blocks until the other player has sent its own."""
-        requests = {"action": sc_pb.RequestAction(actions=actions)} if actions else {}
+        requests = {"action": action} if action is not None and action.actions else {}
         self._verdict = None
         if self._send_ahead:
             self.send(**requests, step=sc_pb.RequestStep(count=loops), observation={})

@@ -74,7 +74,7 @@ class ReplayViewer:
 
     def step(self, loops: int) -> Frame:
         """Advance, and observe. A recording has gaps, so it may advance further than asked."""
-        self._client.begin_turn((), loops)
+        self._client.begin_turn(None, loops)
         return self._client.finish_turn()[1]
 
     def close(self) -> None:

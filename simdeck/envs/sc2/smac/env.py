@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 from simdeck.backend import reset_options
 from simdeck.envs.sc2.actions import LOOPS_PER_SECOND
 from simdeck.envs.sc2.record import RECORDS
-from simdeck.envs.sc2.smac.actions import NO_OP, STOP, Bearings, action_masks, commands
+from simdeck.envs.sc2.smac.actions import NO_OP, STOP, Bearings, action_masks
 from simdeck.envs.sc2.smac.observations import Encoder
 from simdeck.envs.sc2.smac.options import SmacOptions
 from simdeck.envs.sc2.smac.rewards import TeamReward
@@ -98,7 +98,7 @@ class SmacEnv(ParallelEnv[str, Observation, Any]):
         allowed = self._masks[np.arange(len(chosen)), chosen] == 1
         taken = np.where(allowed, chosen, np.where(units.alive[: len(chosen)], STOP, NO_OP))
         self.agents = []  # It stays so if the game fails, or the step is interrupted.
-        self._game.step(commands(taken.tolist(), units, self.options.move_amount), units)
+        self._game.step(taken.tolist(), units)
         self._last_actions, self._steps = taken, self._steps + 1
         outcome = units.outcome()
         terminated = outcome is not None

@@ -1,6 +1,6 @@
 """The game behind `smac`. It plays many battles on one loading of the map."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from s2clientprotocol import sc2api_pb2 as sc_pb
 from simdeck.envs.sc2.client.api import Client, Frame
 from simdeck.envs.sc2.client.lobby import Lobby, Setup
 from simdeck.envs.sc2.options import LAST_SAFE_LOOP, BotOptions, Race
+from simdeck.envs.sc2.smac.actions import add_commands
 from simdeck.envs.sc2.smac.options import MAP_SOURCE, SmacOptions
 from simdeck.envs.sc2.smac.units import AGENT, BOT, Ground, Units
 from simdeck.errors import ConfigError, SimulatorError
@@ -54,11 +55,11 @@ class SmacGame:
         last_loop = self._loop + _MOST_LOOPS_TO_SPAWN + self._options.episode_limit * self._options.step_mul
         return self.lobby.restart(self._respawn) if last_loop < LAST_SAFE_LOOP else None
 
-    def step(self, commands: Iterable[dict[str, Any]], units: Units) -> None:
-        """Give the commands, advance by one step, and update the units."""
-        client = self.lobby.clients[0]
-        actions = [sc_pb.Action(action_raw={"unit_command": command}) for command in commands]
-        client.begin_turn(actions, self._options.step_mul)
+    def step(self, actions: Sequence[int], units: Units) -> None:
+        """Give each agent's unit its order, advance by one step, and update the units."""
+        client, request = self.lobby.clients[0], sc_pb.RequestAction()
+        add_commands(request, actions, units, self._options.move_amount)
+        client.begin_turn(request, self._options.step_mul)
         self._take(client.finish_turn()[1])
         units.update(self._shown)
 
@@ -80,7 +81,7 @@ class SmacGame:
     def _respawn(self, client: Client) -> Units | None:
         old = {unit.tag for army in self._armies() for unit in army}
         client.call(debug={"debug": [{"kill_unit": {"tag": sorted(old)}}]})
-        client.begin_turn((), _RESPAWN_LOOPS)
+        client.begin_turn(None, _RESPAWN_LOOPS)
         self._take(client.finish_turn()[1])
         return self._await_armies(client, old)
 
@@ -91,6 +92,6 @@ class SmacGame:
             whole = (len(allies), len(enemies)) == (self._battle.n_agents, self._battle.n_enemies)
             if whole and old_tags.isdisjoint(unit.tag for unit in allies + enemies):
                 return Units(allies, enemies, self._battle)
-            client.begin_turn((), 1)
+            client.begin_turn(None, 1)
             self._take(client.finish_turn()[1])
         return None

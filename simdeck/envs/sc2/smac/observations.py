@@ -5,6 +5,7 @@ import numpy as np
 from simdeck.envs.sc2.smac.actions import FIRST_MOVE, FIRST_TARGET, Bearings
 from simdeck.envs.sc2.smac.options import SmacOptions
 from simdeck.envs.sc2.smac.units import Array, Ground, Units, look_up
+from simdeck.kernels import inner, kernel
 
 SIGHT_RANGE = 9.0
 _AROUND = np.array([(0, 2), (0, -2), (2, 0), (-2, 0), (1, 1), (-1, -1), (1, -1), (-1, 1), (0, 0)])
@@ -24,8 +25,6 @@ class Encoder:
         self._own_health = options.obs_own_health or options.obs_all_health
         self.action_count = FIRST_TARGET + battle.n_enemies
         self._one_hot = np.eye(self.action_count)
-        self._agents = np.arange(count)[:, None]
-        self._others = np.array([np.delete(np.arange(count), row) for row in range(count)])
 
         ally_vitals, enemy_vitals, bits = (
             1 + self._ally_shields,
@@ -59,29 +58,17 @@ class Encoder:
         """A row for each agent: the terrain, each enemy, each ally, and itself. All is 0 for the dead."""
         options, count = self._options, self._count
         allies, enemies = slice(count), slice(count, None)
-        place = np.ones((*bearings.distances.shape, _PLACE), np.float32)
-        place[:, enemies, 0] = masks[:, FIRST_TARGET:]
-        place[..., 1] = bearings.distances / SIGHT_RANGE
-        place[..., 2:] = bearings.offsets / SIGHT_RANGE
-        in_sight = (bearings.distances < SIGHT_RANGE) & units.alive
         ally_traits = _traits(units, allies, options.obs_all_health, self._ally_shields)
         if options.obs_last_action:
             ally_traits = np.hstack([ally_traits, self._last_actions(last_actions)])
         enemy_traits = _traits(units, enemies, options.obs_all_health, self._enemy_shields)
-        parts = [
-            masks[:, FIRST_MOVE:FIRST_TARGET],
-            *self._terrain(units.position[allies], ground),
-            _as_seen(place[:, enemies], enemy_traits, in_sight[:, enemies]).reshape(count, -1),
-            _as_seen(place[:, allies], ally_traits, in_sight[:, allies])[self._agents, self._others].reshape(
-                count, -1
-            ),
-            _traits(units, allies, self._own_health, self._ally_shields),
-        ]
+        own_traits = _traits(units, allies, self._own_health, self._ally_shields)
+        terrain = np.hstack(
+            [masks[:, FIRST_MOVE:FIRST_TARGET], *self._terrain(units.position[allies], ground)]
+        )
+        result = np.zeros((count, self.observation_size), np.float32)
+        _lay_out_views(result, units.alive, masks, bearings, terrain, enemy_traits, ally_traits, own_traits)
         if options.obs_timestep_number:  # SMAC leaves a 0 before the time.
-            parts.append(np.zeros((count, 2)))
-        result = np.concatenate(parts, axis=1, dtype=np.float32)
-        result[~units.alive[allies]] = 0
-        if options.obs_timestep_number:
             result[:, -1] = step / options.episode_limit
         return result
 
@@ -92,10 +79,9 @@ class Encoder:
         readiness = np.where(units.is_healer, units.energy, units.cooldown)[allies] / units.cooldown_scale
         ally_traits = _traits(units, allies, True, self._ally_shields)
         enemy_traits = _traits(units, enemies, True, self._enemy_shields)
-        own = np.column_stack([ally_traits[:, 0], readiness, place[allies], ally_traits[:, 1:]])
-        theirs = np.column_stack([enemy_traits[:, 0], place[enemies], enemy_traits[:, 1:]])
-        own[~units.alive[allies]] = theirs[~units.alive[enemies]] = 0
-        parts = [own.ravel(), theirs.ravel()]
+        armies = np.zeros(ally_traits.size + enemy_traits.size + place.size + readiness.size, np.float32)
+        _lay_out_armies(armies, units.alive, place, readiness, ally_traits, enemy_traits)
+        parts = [armies]
         if options.state_last_action:
             parts.append(self._last_actions(last_actions).ravel())
         if options.state_timestep_number:
@@ -118,15 +104,75 @@ class Encoder:
 
 def _traits(units: Units, rows: slice, health: bool, shield: bool) -> Array:
     """For each of these units: its shares of health and shield, if they are asked for, and its type."""
-    columns = [units.health[rows] / units.health_max[rows]] if health else []
+    vitals = health + (health and shield)
+    type_bits = units.type_bits[rows]
+    traits = np.empty((len(type_bits), vitals + type_bits.shape[1]))
+    traits[:, vitals:] = type_bits
+    if health:
+        traits[:, 0] = units.health[rows] / units.health_max[rows]
     if health and shield:
-        columns.append(units.shield[rows] / np.maximum(units.shield_max[rows], 1))
-    return np.column_stack([*columns, units.type_bits[rows]])
+        traits[:, 1] = units.shield[rows] / np.maximum(units.shield_max[rows], 1)
+    return traits
 
 
-def _as_seen(place: Array, traits: Array, in_sight: Array) -> Array:
-    """For each agent and unit, the unit's place and traits, or zeros if it is out of sight."""
-    seen = np.empty((*in_sight.shape, _PLACE + traits.shape[1]), np.float32)
-    seen[..., :_PLACE], seen[..., _PLACE:] = place, traits
-    seen[~in_sight] = 0
-    return seen
+@kernel
+def _lay_out_views(
+    rows: Array,
+    alive: Array,
+    masks: Array,
+    bearings: Bearings,
+    terrain: Array,
+    enemy_traits: Array,
+    ally_traits: Array,
+    own_traits: Array,
+) -> None:
+    """Fill in the zeroed row of each living agent."""
+    count = len(rows)
+    for agent in range(count):
+        if not alive[agent]:
+            continue
+        row = rows[agent]
+        at = _put(row, 0, terrain[agent])
+        for enemy in range(len(enemy_traits)):
+            if alive[count + enemy]:
+                in_range = masks[agent, FIRST_TARGET + enemy]
+                _put_if_seen(row[at:], in_range, bearings, agent, count + enemy, enemy_traits[enemy])
+            at += _PLACE + enemy_traits.shape[1]
+        for ally in range(count):
+            if ally != agent:
+                if alive[ally]:
+                    _put_if_seen(row[at:], 1, bearings, agent, ally, ally_traits[ally])
+                at += _PLACE + ally_traits.shape[1]
+        _put(row, at, own_traits[agent])
+
+
+@kernel
+def _lay_out_armies(
+    state: Array, alive: Array, place: Array, readiness: Array, ally_traits: Array, enemy_traits: Array
+) -> None:
+    """Fill in each living unit: its health, an ally's readiness, its place and its other traits."""
+    count, at = len(ally_traits), 0
+    for unit in range(len(alive)):
+        traits = ally_traits[unit] if unit < count else enemy_traits[unit - count]
+        start = at
+        at = _put(state, at, traits[:1])
+        at = _put(state, at, readiness[unit : unit + 1])  # An enemy has none.
+        at = _put(state, _put(state, at, place[unit]), traits[1:])
+        if not alive[unit]:
+            state[start:at] = 0
+
+
+@inner
+def _put_if_seen(row: Array, flag: int, bearings: Bearings, agent: int, unit: int, traits: Array) -> None:
+    if bearings.distances[agent, unit] < SIGHT_RANGE:
+        row[0], row[1] = flag, bearings.distances[agent, unit] / SIGHT_RANGE
+        row[2] = bearings.offsets[agent, unit, 0] / SIGHT_RANGE
+        row[3] = bearings.offsets[agent, unit, 1] / SIGHT_RANGE
+        _put(row, _PLACE, traits)
+
+
+@inner
+def _put(row: Array, at: int, values: Array) -> int:
+    for offset in range(len(values)):
+        row[at + offset] = values[offset]
+    return at + len(values)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,8 @@ class Units:
             unit.tag: ((at := unit.pos).x, at.y, unit.health, unit.shield, unit.weapon_cooldown, unit.energy)
             for unit in shown
         }
-        table = np.array([by_tag.get(tag, _GONE) for tag in self.tags])
+        numbers = chain.from_iterable([by_tag.get(tag, _GONE) for tag in self.tags])
+        table = np.fromiter(numbers, float).reshape(-1, len(_GONE))
         require_finite(table, "the game's table of units")
         self.position: Array = table[:, :2]
         self.health, self.shield, self.cooldown, self.energy = table.T[2:]

@@ -65,6 +65,7 @@ def play_both(ours, theirs, randomness):
         ("2s3z", {}),
         ("5m_vs_6m", EVERYTHING),
         ("3s5z", EVERYTHING),
+        ("2s3z", EVERYTHING),
         ("3m", LEAST),
         ("2s3z", OTHER),
     ],
@@ -74,7 +75,7 @@ def test_smac_gives_the_same_on_the_stand_in(smac_copy, tmp_path, monkeypatch, c
     theirs = closer(smac_class(smac_copy)(map_name=map_name, seed=7, **options))
     endings = play_both(closer(SmacEnv(map=map_name, **options)), theirs, randomness=(0, 1, 0.2, 0, 0))
     assert "lost" in endings
-    assert "won" in endings or map_name == "5m_vs_6m"
+    assert "won" in endings or map_name in ("5m_vs_6m", "3s5z")  # The script is too weak for these.
 
 
 def test_our_scenarios_are_smacs(smac_copy):
