@@ -2,7 +2,8 @@
 
 128 native MetaDrive envs, rollouts of 32 steps, 4 epochs in batches of 1,024. "PPO alone" is the library
 with its defaults on a `VecEnv` that does nothing, with the same spaces. "The envs alone" is `make_vec`
-under actions like the untrained policy's. The contenders take one rollout and update each, in turn.
+under actions like the untrained policy's. The learning rate is 0, since a car that learns to drive wakes the
+traffic and costs its env more. The contenders take one rollout and update each, in turn.
 """
 
 import time
@@ -22,7 +23,7 @@ from simdeck.learners import Experience
 
 ENVS, ROLLOUT = 128, 32
 STEPS = ENVS * ROLLOUT
-PPO_ARGUMENTS = {"n_steps": ROLLOUT, "batch_size": 1024, "n_epochs": 4}
+PPO_ARGUMENTS = {"n_steps": ROLLOUT, "batch_size": 1024, "n_epochs": 4, "learning_rate": 0.0}
 CONFIG = {
     "extends": "metadrive_fast",
     "seed": 0,

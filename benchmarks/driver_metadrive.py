@@ -2,7 +2,7 @@
 
 python -m benchmarks.driver_metadrive RUN_FOLDER ... [--engine metadrive] [--maps 200] [--first 0]
 
-Each drives each map once, with the training's sensors.
+Each drives each map once, with the first one's sensors. They take turns, so that a map is built only once.
 """
 
 import argparse
@@ -21,17 +21,19 @@ def main():
     parser.add_argument("--maps", type=int, default=200)
     parser.add_argument("--first", type=int, default=0)
     arguments = parser.parse_args()
-    for folder in arguments.folders:
-        overrides = [f"env.engine={arguments.engine}"]
-        if arguments.engine == "metadrive":
-            overrides.append("env.max_stored_maps=1")
-        with simdeck.make(folder / "config.yaml", overrides=overrides) as env:
-            driver, ends = trained_policy(folder, {})(env.observation_space, env.action_space), Counter()
-            driver.reset(0)
-            for seed in range(arguments.first, arguments.first + arguments.maps):
-                ends[episode(env, driver, seed)[0]] += 1
-                if ends.total() % 50 == 0 or ends.total() == arguments.maps:
-                    print(f"{folder} on {arguments.engine}, {ends.total()} maps: {dict(ends)}", flush=True)
+    overrides = [f"env.engine={arguments.engine}"]
+    if arguments.engine == "metadrive":
+        overrides.append("env.max_stored_maps=1")
+    with simdeck.make(arguments.folders[0] / "config.yaml", overrides=overrides) as env:
+        spaces = env.observation_space, env.action_space
+        drivers = {folder: trained_policy(folder, {})(*spaces) for folder in arguments.folders}
+        ends = {folder: Counter() for folder in drivers}
+        for count, seed in enumerate(range(arguments.first, arguments.first + arguments.maps), 1):
+            for folder, driver in drivers.items():
+                driver.reset(seed)
+                ends[folder][episode(env, driver, seed)[0]] += 1
+                if count % 50 == 0 or count == arguments.maps:
+                    print(f"{folder} on {arguments.engine}, {count} maps: {dict(ends[folder])}", flush=True)
 
 
 if __name__ == "__main__":
