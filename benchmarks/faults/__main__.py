@@ -44,7 +44,8 @@ def targets():
         yield f"{name}: a run's workers", partial(workers.soak_run, short), count
         yield f"{name}: the run itself", partial(jobs.soak_run, short), FAULTS_OF_A_RUN
         if name in BATCHED:
-            unwrapped = config | {"wrappers": []}
+            # Episodes must end, or the losses would add up to `max_restarts`.
+            unwrapped = config | {"wrappers": [], "env": options | {"max_steps": workers.BATCH_STEPS // 3}}
             yield f"{name}: batched envs", partial(workers.soak_batch, unwrapped), FAULTS_OF_A_BATCH
     yield "training", jobs.soak_training, FAULTS_OF_TRAINING
     yield "a sweep", jobs.soak_sweep, FAULTS_OF_A_SWEEP
