@@ -43,7 +43,7 @@ class ConformanceError(AssertionError):
 
 
 class _NotApplicable(Exception):
-    pass
+    """Raised by a check that this env cannot be put to, which is then skipped."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +119,8 @@ def _require(holds: object, otherwise: str) -> None:
 
 
 class _Subject:
+    """The env under test, of which each check makes its own copies."""
+
     def __init__(self, source: Config | Callable[..., Any], steps: int, deterministic: bool | None) -> None:
         self._source = source
         self.steps = steps

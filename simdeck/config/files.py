@@ -29,6 +29,8 @@ def load_file(path: Path, model: type[Model]) -> Model:
 
 
 class _Representer(SafeRepresenter):
+    """Writes YAML with no anchors, and quotes text that would read as a boolean."""
+
     def ignore_aliases(self, data: Any) -> bool:
         return True
 

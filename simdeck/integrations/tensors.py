@@ -63,6 +63,8 @@ class Tensors(PerAgent[TensorsOptions]):
 
 
 class _TensorTransform(Transform):
+    """Converts one agent's observations to tensors, and its actions from them."""
+
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], device: str) -> None:
         super().__init__(observation_space, action_space)
         self._device = device

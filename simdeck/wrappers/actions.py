@@ -14,12 +14,16 @@ from simdeck.wrappers.base import Misfit, NoOptions, O, PerAgent, Transform, ren
 
 
 class _ActionTransform(Transform):
+    """Changes one agent's actions, and refuses those outside its space."""
+
     def check(self, action: Any) -> None:
         if not holds_action(self.action_space, action):
             raise ValueError(f"the action {action!r} is outside the space {self.action_space}")
 
 
 class _ActionWrapper(PerAgent[O]):
+    """Base class of the wrappers that change actions."""
+
     def action(self, action: Any) -> Any:
         """The action that a single-agent env would get for this one, as in Gymnasium's action wrappers."""
         return self.sole_transform().action(action)
@@ -47,6 +51,8 @@ class ClipAction(_ActionWrapper[NoOptions]):
 
 
 class _Clip(_ActionTransform):
+    """Clips one agent's actions to the env's bounds."""
+
     def __init__(self, observation_space: Space[Any], inner: spaces.Box, low: float, high: float) -> None:
         super().__init__(observation_space, spaces.Box(low, high, inner.shape, np.dtype(inner.dtype).type))
         self._inner = inner
@@ -98,6 +104,8 @@ class RescaleAction(_ActionWrapper[RescaleActionOptions]):
 
 
 class _Rescale(_Clip):
+    """Maps one agent's actions linearly onto the env's bounds."""
+
     def __init__(self, observation_space: Space[Any], inner: spaces.Box, low: float, high: float) -> None:
         super().__init__(observation_space, inner, low, high)
         self._low = low
@@ -137,6 +145,8 @@ class StickyActions(_ActionWrapper[StickyActionsOptions]):
 
 
 class _Sticky(_ActionTransform):
+    """Now and then repeats one agent's last action in place of its new one."""
+
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], probability: float) -> None:
         super().__init__(observation_space, action_space)
         self._probability = probability

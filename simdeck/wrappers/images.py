@@ -117,6 +117,8 @@ class Resize(ObservationWrapper[ResizeOptions]):
 
 
 class _Resizer:
+    """Resizes images to one shape, with OpenCV."""
+
     def __init__(self, shape: tuple[int, ...], interpolation: str, low: Any, high: Any) -> None:
         import cv2
 

@@ -261,6 +261,8 @@ class NormalizeReward(Normalizer[NormalizeRewardOptions], RewardWrapper[Normaliz
 
 
 class _ReturnScaler(RewardTransform):
+    """Scales one agent's rewards by the spread of its discounted return."""
+
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], wrapper: NormalizeReward):
         super().__init__(observation_space, action_space, wrapper)
         self._running = wrapper._new_running(())

@@ -66,6 +66,8 @@ class FrameStack(ObservationWrapper[FrameStackOptions]):
 
 
 class _Stack:
+    """The latest frames of one observation, joined along the channels."""
+
     def __init__(self, box: spaces.Box, size: int) -> None:
         self._frames: deque[NDArray[Any]] = deque(maxlen=size)
         self._size = size

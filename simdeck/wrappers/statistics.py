@@ -86,6 +86,8 @@ class EpisodeStats(PerAgent[EpisodeStatsOptions]):
 
 
 class _Counter(Transform):
+    """Keeps the return and the length of one agent's episode."""
+
     def __init__(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
         super().__init__(observation_space, action_space)
         self.tally = Tally()

@@ -14,6 +14,8 @@ VehicleModel = Literal["default", "static_default", "s", "m", "l", "xl"]
 
 
 class _TakesHarmlessKeys(Options):
+    """Options that also take those of MetaDrive's keys that ask for what happens anyway."""
+
     @model_validator(mode="before")
     @classmethod
     def _drop_harmless_keys(cls, values: Any) -> Any:
@@ -21,6 +23,8 @@ class _TakesHarmlessKeys(Options):
 
 
 class _RayOptions(_TakesHarmlessKeys):
+    """The options that the lidar and the detectors share."""
+
     num_lasers: int = Field(0, ge=0, le=MAX_RAYS)
     """Rays, evenly around the car. With none, the observation has the ego's offsets instead."""
     distance: float = Field(50.0, ge=0, le=1000)

@@ -11,6 +11,8 @@ MAX_BYTES = 64 * 2**20
 
 
 class _Sized(Protocol):
+    """Anything that knows how much memory it takes."""
+
     @property
     def nbytes(self) -> int: ...
 
