@@ -14,13 +14,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import simdeck
-from benchmarks.bench_vector import in_workers, lock_step
-from benchmarks.timing import Figure, interleave
+from benchmarks.bench_vector import lock_step, two_workers
+from benchmarks.timing import Figure
 
 STEPS, ROUNDS, ENVS = 25, 40, 32
 EFP = Path("/usr/share/nes/efp.nes")
@@ -31,9 +32,7 @@ def measure() -> Iterator[Figure]:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     yield from speed()
     config = {"extends": "nes_rom", "env": {"rom": str(EFP), "engine": "native"}}
-    with in_workers(config, ENVS, 1) as one, in_workers(config, ENVS, 2) as two:
-        seconds = interleave({"one": lock_step(one, STEPS), "two": lock_step(two, STEPS)}, rounds=21)
-    yield Figure("efp: two workers over one", seconds["one"] / seconds["two"], at_least=1.7)
+    yield from two_workers("efp", config, partial(lock_step, steps=STEPS), rounds=21, count=ENVS)
     yield Figure("the first compile", _compile_seconds(), "s", at_most=60)
 
 

@@ -4,11 +4,14 @@ Against peers: 8 envs in 2 workers, beside Gymnasium's `AsyncVectorEnv` and SB3'
 their defaults, under which the caller owns what `step` returns, as here. Each contender takes a burst
 of steps in turn, holding the latest observations as a training loop does; the figure is a ratio of
 median bursts. Workers: 8 envs of a preset under random actions, resets included, in two workers and
-in one. Growth: `nes_demo` in 2 workers; memory is the proportional set size of the parent and workers.
+in one. Two unconnected processes with the same envs show what the machine allows: two virtual cores may be
+one real one. Growth: `nes_demo` in 2 workers; memory is the proportional set size of the parent and workers.
 """
 
+import multiprocessing
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
 
@@ -32,14 +35,18 @@ CASES = [
         1.25,
     ),
 ]
+_held: list[Callable] = []  # In a process of its own, the burst that it plays.
 
 
 def measure() -> Iterator[Figure]:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     for case in CASES:
         yield from against_peers(*case)
-    yield from two_workers("nes_demo", "step", partial(lock_step, steps=15), rounds=25)
-    yield from two_workers("md_macro_fast", "send/receive", partial(first_ready, steps=20), rounds=7)
+    yield from two_workers("nes_demo through step", "nes_demo", partial(lock_step, steps=15), rounds=25)
+    for engine, rounds in (("bullet", 7), ("native", 21)):
+        name = f"md_macro on {engine} through send/receive"
+        config = {"extends": "md_macro_fast", "env": {"engine": engine}}
+        yield from two_workers(name, config, partial(first_ready, steps=20), rounds)
     yield from growth("nes_demo")
 
 
@@ -65,11 +72,35 @@ def against_peers(name: str, options: dict, steps: int, target: float) -> Iterat
         yield Figure(f"{name}: the same with no overhead at all", min(seconds.values()) / ideal_s)
 
 
-def two_workers(preset: str, how: str, burst: Callable, rounds: int) -> Iterator[Figure]:
-    with in_workers(preset, ENVS, 1) as one, in_workers(preset, ENVS, 2) as two:
-        seconds = interleave({"one": burst(one), "two": burst(two)}, rounds)
-    ratio = seconds["one"] / seconds["two"]
-    yield Figure(f"{preset} through {how}: two workers over one", ratio, at_least=1.7)
+def two_workers(name: str, config, burst: Callable, rounds: int, count: int = ENVS) -> Iterator[Figure]:
+    with ExitStack() as stack:
+        spawn = multiprocessing.get_context("spawn")
+        apart = [
+            stack.enter_context(ProcessPoolExecutor(1, spawn, _hold, (config, count // 2, burst)))
+            for _ in range(2)
+        ]
+
+        def play_in(*processes: ProcessPoolExecutor) -> None:
+            for future in [each.submit(_play) for each in processes]:
+                future.result(timeout=600)
+
+        contenders = {
+            "one": burst(stack.enter_context(in_workers(config, count, 1))),
+            "two": burst(stack.enter_context(in_workers(config, count, 2))),
+            "one apart": partial(play_in, apart[0], apart[0]),
+            "two apart": partial(play_in, *apart),
+        }
+        seconds = interleave(contenders, rounds)
+    yield Figure(f"{name}: two workers over one", seconds["one"] / seconds["two"], at_least=1.7)
+    yield Figure(f"{name}: two unconnected processes over one", seconds["one apart"] / seconds["two apart"])
+
+
+def _hold(config, count: int, burst: Callable) -> None:
+    _held.append(burst(make_vec(config, {"seed": 0, "vector.num_envs": count, "vector.executor": "serial"})))
+
+
+def _play() -> None:
+    _held[0]()
 
 
 def growth(preset: str) -> Iterator[Figure]:
@@ -110,8 +141,8 @@ def first_ready(envs, steps: int) -> Callable[[], None]:
     envs.reset()
 
     def burst() -> None:
-        envs.send(actions[:ENVS])
-        for first in range(ENVS, len(actions), 2):
+        envs.send(actions[: envs.num_envs])
+        for first in range(envs.num_envs, len(actions), 2):
             envs.send(actions[first : first + 2], envs.receive(2)[0])
         envs.receive()
 

@@ -21,7 +21,7 @@ def main():
     parser.add_argument("--maps", type=int, default=200)
     parser.add_argument("--first", type=int, default=0)
     arguments = parser.parse_args()
-    overrides = [f"env.engine={arguments.engine}"]
+    overrides = [f"env.engine={arguments.engine}", "env.max_steps=1000"]
     if arguments.engine == "metadrive":
         overrides.append("env.max_stored_maps=1")
     with simdeck.make(arguments.folders[0] / "config.yaml", overrides=overrides) as env:
