@@ -225,6 +225,15 @@ def test_skipping_idle_loops_changes_nothing(tmp_path, like_fceumm):
         assert rom == CATCH or min(skipping.ram[1:3]) > 150
 
 
+def test_a_dmc_whose_rate_keeps_changing_empties_within_eight_slow_bits(tmp_path):
+    rom = cartridge(tmp_path / "a.nes", b"", store(0x4010, 0) + store(0x4010, 15))
+    emulator = NativeEmulator(read_rom(rom))
+    for _ in range(5):
+        emulator.run((0, 0))
+        assert emulator.consoles["dmc_empty_at"] - emulator.consoles["cycle"] <= 8 * 428
+    assert emulator.load(emulator.save())
+
+
 def test_a_snapshot_from_fceumm_goes_on_as_it_does_there(nes):
     ours, fceumm = nes(engine="native"), nes()
     fceumm.reset(seed=3)

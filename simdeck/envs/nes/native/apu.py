@@ -65,7 +65,8 @@ def write(c: Console, address: int, value: int) -> None:
             c.lengths[channel] = _LENGTHS[value >> 3 & 31]
     elif address == 0x4010:
         old, new = DMC_BIT_CYCLES[c.dmc_control & 15], DMC_BIT_CYCLES[value & 15]
-        c.dmc_empty_at += (c.dmc_empty_at - c.cycle - 1) // old * (new - old)  # From the next bit on.
+        # The rate changes from the next bit on. A slow bit that is under way can look like several fast ones.
+        c.dmc_empty_at += min((c.dmc_empty_at - c.cycle - 1) // old, 7) * (new - old)
         c.dmc_control, c.deadline = value, 0
         if not value & _DMC_IRQ:
             c.dmc_irq_at = NEVER
