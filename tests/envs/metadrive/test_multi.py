@@ -151,6 +151,22 @@ def test_a_failed_trip_leaves_a_wreck_and_its_seat_waits_for_that_to_go(on_each)
     assert set(steps[-1][3].values()) == {True}
 
 
+def test_a_pile_up_looks_the_same_on_both_engines(multi):
+    """MetaDrive's wrecks keep their mass and velocity, so a car that hits one seems to drive on."""
+    lidar = {"num_others": 4, "num_lasers": 1}
+    options = {"scene": "roundabout", "num_agents": 24, "allow_respawn": False, "max_steps": 44}
+    throttles = np.random.default_rng(0).uniform(0.2, 1, 24)
+    actions = {f"agent_{seat}": [0.0, throttle] for seat, throttle in enumerate(throttles)}
+    seen = []
+    for engine in ("native", "metadrive"):
+        env = multi(engine=engine, vehicle_config={"lidar": lidar}, **options)
+        env.reset(seed=0)
+        observations, *_, infos = [env.step(actions) for _ in range(43)][-1]
+        assert infos["agent_0"]["crash_rate"] * infos["agent_0"]["trips"] == pytest.approx(8)
+        seen.append(np.array(list(observations.values()))[:, :-1])
+    np.testing.assert_allclose(*seen, atol=0.02)
+
+
 def test_a_trip_that_times_out_has_failed_and_no_car_enters_after_the_limit(on_each):
     env = on_each(num_agents=3, max_steps=7)
     steps = play(env, BRAKE)

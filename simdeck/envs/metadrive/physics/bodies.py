@@ -104,8 +104,11 @@ def place(bodies: Table, number: int, x: float, y: float, z: float, heading: flo
 
 @inner
 def wreck(body: Row) -> None:
-    """Fix a car where it is. As in MetaDrive, it keeps its last velocity, and other cars observe that."""
-    body.kind, body.inverse_mass, body.inverse_yaw_inertia = WRECK, 0.0, 0.0
+    """Fix a car where it is.
+
+    As in MetaDrive, it keeps its mass and velocity: others observe that velocity, and a crash shares it.
+    """
+    body.kind = WRECK
 
 
 @inner
