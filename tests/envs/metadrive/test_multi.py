@@ -245,11 +245,18 @@ def test_a_scene_leaves_later_maps_as_they_were(multi, opened):
         ({"num_agents": 49}, "has room for 48 cars"),
         ({"map": "SC"}, "map would have no effect in the scene intersection"),
         ({"crash_done": False}, "set crash_vehicle_done and crash_object_done"),
+        ({"is_multi_agent": False}, "the env metadrive has one car"),
+        ({"use_multi_discrete": True}, "use_multi_discrete would have no effect without discrete_action"),
+        ({"discrete_throttle_dim": 3}, "discrete_throttle_dim would have no effect without discrete_action"),
     ],
 )
 def test_what_a_scene_cannot_do_is_refused_with_the_cause(options, cause):
     with pytest.raises(simdeck.ConfigError, match=cause):
         MultiOptions.parse(options)
+
+
+def test_metadrives_keys_that_ask_for_what_happens_anyway_are_taken():
+    assert MultiOptions.parse(is_multi_agent=True, use_render=False) == MultiOptions.parse()
 
 
 def test_a_missing_or_bad_action_names_its_seat(multi):

@@ -10,7 +10,7 @@ _PYTHON = "it takes a Python class, which a config cannot hold; use a wrapper or
 _PROTECTOR = "the AI protector would override the policy's steering and throttle"
 _HUMAN = "nobody drives by hand; the policies `scripted` and `expert` drive"
 _INTERNAL = "simdeck sets MetaDrive's internals so that a seed always gives the same episode"
-_REPLAY = "an episode repeats from its seeds and actions; run.video and run.dataset record it"
+_REPLAY = "an episode repeats from its seeds and actions; run.videos and run.dataset record it"
 _TERRAIN = "it shapes the 3D terrain, and the ground here is flat"
 _START = "the ego starts 5 m into the first road, in the lane that random_spawn_lane_index gives"
 _SIZE = "a car's size and mass are those of its vehicle_model"
@@ -79,7 +79,7 @@ REFUSED_OF_DETECTOR = _each(
     "MetaDrive takes it for a detector and never uses it", "gaussian_noise dropout_prob"
 )
 
-_ALWAYS: dict[str, tuple[Any, ...]] = {
+HARMLESS: dict[str, tuple[Any, ...]] = {
     **dict.fromkeys(("store_map", "static_traffic_object", "action_check", "show_sidewalk"), (True,)),
     "crash_human_done": (True, False),
     "norm_pixel": (True,),
@@ -96,16 +96,8 @@ _ALWAYS: dict[str, tuple[Any, ...]] = {
         (False,),
     ),
 }
+"""The values with which a refused key only asks for what happens anyway, such as `use_render: false`."""
 
 
 def messages(reasons: Mapping[str, str]) -> dict[str, str]:
     return {key: f"not an option here: {reason}" for key, reason in reasons.items()}
-
-
-def without_harmless(values: Any, refused: Mapping[str, str]) -> Any:
-    """Drop the refused keys that only ask for what simdeck does anyway, such as `use_render: false`."""
-    if not isinstance(values, Mapping):
-        return values
-    return {
-        key: value for key, value in values.items() if key not in refused or value not in _ALWAYS.get(key, ())
-    }

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from simdeck.envs.metadrive.continuous.options import SteeringOptions
 from simdeck.envs.metadrive.physics.bodies import Row
-from simdeck.kernels import inner, kernel
+from simdeck.envs.metadrive.splitmix import uniform
+from simdeck.kernels import kernel
 
 Observation = NDArray[np.float32]
 
@@ -16,8 +17,6 @@ ROAD_SCALE_M, LANE_SCALE_M, CHECKPOINT_M = 18.0, 4.5, 50.0
 RADIUS_SCALE_M, TURN_SCALE_RAD = 60.0, math.radians(135)
 
 _MOTION, CHECKPOINTS = 6, 10
-# The constants of the SplitMix64 generator.
-_GAMMA, _MIX = np.uint64(0x9E3779B97F4A7C15), (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
 
 
 def observation_size(options: SteeringOptions) -> int:
@@ -36,12 +35,3 @@ def add_noise(ranges: Observation, ego: Row, gaussian_noise: float, dropout_prob
             ranges[ray] = min(max(ranges[ray] + gaussian_noise * normal, 0.0), 1.0)
         if dropout_prob > 0 and uniform(ego) < dropout_prob:
             ranges[ray] = 0.0
-
-
-@inner
-def uniform(ego: Row) -> float:
-    """The next number from 0 to 1 of the row's `noise_state`."""
-    ego.noise_state += _GAMMA
-    bits = (ego.noise_state ^ (ego.noise_state >> np.uint64(30))) * _MIX[0]
-    bits = (bits ^ (bits >> np.uint64(27))) * _MIX[1]
-    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53

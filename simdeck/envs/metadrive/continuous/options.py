@@ -10,16 +10,22 @@ from simdeck.envs.metadrive.options import MAX_SEED, Amount, DrivingOptions
 from simdeck.registry import Options
 
 MAX_RAYS = 3600
+_GRID_OPTIONS = ("use_multi_discrete", "discrete_steering_dim", "discrete_throttle_dim")
 VehicleModel = Literal["default", "static_default", "s", "m", "l", "xl"]
 
 
 class _TakesHarmlessKeys(Options):
     """Options that also take those of MetaDrive's keys that ask for what happens anyway."""
 
+    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = keys.HARMLESS
+
     @model_validator(mode="before")
     @classmethod
     def _drop_harmless_keys(cls, values: Any) -> Any:
-        return keys.without_harmless(values, cls.refused)
+        if not isinstance(values, Mapping):
+            return values
+        harmless = {key: cls.harmless.get(key, ()) for key in cls.refused}
+        return {key: value for key, value in values.items() if value not in harmless.get(key, ())}
 
 
 class _RayOptions(_TakesHarmlessKeys):
@@ -166,6 +172,13 @@ class SteeringOptions(DrivingOptions, _TakesHarmlessKeys):
             raise ValueError(
                 "random_agent_model would replace vehicle_config.vehicle_model; drop one of the two"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _grid_needs_discrete_action(self) -> Self:
+        for name in () if self.discrete_action else _GRID_OPTIONS:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"{name} would have no effect without discrete_action: true")
         return self
 
 

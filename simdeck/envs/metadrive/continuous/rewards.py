@@ -29,7 +29,7 @@ EGO = np.dtype(
         *((name, "?") for name in ("on_lane", "out_of_route", "on_solid_line", "on_broken_line")),
         ("reward_reversed", "?"),  # MetaDrive negates it off the route, where that is an oncoming road.
         ("steps", "i8"),
-        ("noise_state", "u8"),
+        ("random_state", "u8"),
         ("reward", "f8"),
         ("terminated", "?"),
         ("truncated", "?"),

@@ -138,7 +138,7 @@ class StockSimulator(StockEnv):
     def reset(self, choice: Choice, noise_seed: int) -> Observation:
         observation, info = self._reset_stock(choice)
         self.ego = np.zeros(1, EGO)[0]
-        self.ego["noise_state"] = noise_seed
+        self.ego["random_state"] = noise_seed
         return self._finish(observation, info)
 
     def step(self, controls: NDArray[np.float64]) -> Observation:

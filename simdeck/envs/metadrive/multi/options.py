@@ -59,6 +59,7 @@ class MultiOptions(SteeringOptions):
     """The options of `metadrive_multi`. Names and defaults are those of MetaDrive's env for the scene."""
 
     refused: ClassVar[Mapping[str, str]] = keys.messages(_REFUSED)
+    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = keys.HARMLESS | {"is_multi_agent": (True,)}
 
     scene: SceneName = "intersection"
     """Where the cars drive. `native` has the first three."""

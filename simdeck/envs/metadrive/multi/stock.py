@@ -50,7 +50,7 @@ class StockSimulator(StockEnv):
             observations, _ = self._reset_stock(choice)
         self.egos, self.seats = np.zeros_like(self.egos), np.zeros_like(self.seats)
         self.episode, self.seat_of = np.zeros(1, trips.EPISODE)[0], {}
-        self.egos["noise_state"] = np.random.default_rng(noise_seed).integers(2**62, size=len(self.egos))
+        self.egos["random_state"] = np.random.default_rng(noise_seed).integers(2**62, size=len(self.egos))
         return self._seat_cars(observations)
 
     def step(self, controls: NDArray[np.float64]) -> Observation:
@@ -102,8 +102,8 @@ class StockSimulator(StockEnv):
         for name, car in self.stock.agents.items():
             if name not in self.seat_of:
                 seat = self.seat_of[name] = min(set(range(self._seat_count)) - set(self.seat_of.values()))
-                noise_state = self.egos["noise_state"][seat]
-                self.egos[seat], self.egos["noise_state"][seat] = np.zeros((), EGO), noise_state
+                random_state = self.egos["random_state"][seat]
+                self.egos[seat], self.egos["random_state"][seat] = np.zeros((), EGO), random_state
                 measure(self.egos[seat], car)
                 trips.seat_new_car(self.seats[seat], self.egos[seat])
             seat = self.seat_of[name]

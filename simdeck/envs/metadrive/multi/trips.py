@@ -23,7 +23,7 @@ EPISODE = np.dtype(
     [
         *((name, "i8") for name in ("steps", "trips", *SHARES)),
         ("cost", "f8"),
-        ("noise_state", "u8"),
+        ("random_state", "u8"),
         ("terminated", "?"),
         ("truncated", "?"),
     ],

@@ -9,6 +9,7 @@ import numpy as np
 from simdeck.envs.metadrive.macro.options import EgoOptions, MacroOptions
 from simdeck.envs.metadrive.maps.network import Network, Row, Table, coordinates, point_on
 from simdeck.envs.metadrive.seeding import Choice, ego_power
+from simdeck.envs.metadrive.splitmix import uniform
 from simdeck.envs.metadrive.traffic.controllers import LANE_CHANGE_FRAMES
 from simdeck.envs.metadrive.traffic.tracking import AWAKE, CAR, EGO, PARKED
 from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, MODELS, OBSTACLE_SIZES_M, TRAFFIC_SHARES
@@ -73,8 +74,8 @@ def try_to_enter(
     Args:
         unseen: Whether to stay out of the ego's view, and leave room for fast traffic to brake.
     """
-    lane = entrances[int(_draw(generator) * len(entrances))]
-    along_m = _draw(generator) * lanes[lane].length_m / 2
+    lane = entrances[int(uniform(generator) * len(entrances))]
+    along_m = uniform(generator) * lanes[lane].length_m / 2
     x, y = point_on(lanes[lane], along_m, 0.0)
     if unseen and math.hypot(cars[EGO].x - x, cars[EGO].y - y) < _OUT_OF_VIEW_M:
         return
@@ -85,16 +86,6 @@ def try_to_enter(
             return
     car.lane, car.along_m, car.wake_road, car.frames_in_lane = lane, along_m, AWAKE, 0
     _put_on_lane(car, lanes, roads)
-
-
-@inner
-def _draw(generator: Row) -> float:
-    """A number from 0 to 1, by SplitMix64."""
-    generator.random_state += np.uint64(0x9E3779B97F4A7C15)
-    bits = generator.random_state
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
 
 
 @kernel

@@ -85,7 +85,7 @@ class NativeSimulator(NativeWorld):
     def reset(self, choice: Choice, noise_seed: int) -> Observation:
         spec = scene_spec(self._options, choice, self._options.random_spawn_lane_index)
         self._load(spec.map, recent_scene(spec))
-        self.ego["noise_state"] = noise_seed
+        self.ego["random_state"] = noise_seed
         return self._run(True, _NO_CONTROLS)
 
     def step(self, controls: NDArray[np.float64]) -> Observation:

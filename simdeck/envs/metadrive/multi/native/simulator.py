@@ -66,8 +66,8 @@ class NativeSimulator(NativeWorld):
         self._load(spec, scene)
         as_bytes(self.seats)[:] = 0
         self._worlds.episodes[self._world] = np.zeros((), EPISODE)
-        self.episode["noise_state"] = np.random.default_rng(choice.traffic_seed).integers(2**62)
-        self.egos["noise_state"] = np.random.default_rng(noise_seed).integers(2**62, size=len(self.egos))
+        self.episode["random_state"] = np.random.default_rng(choice.traffic_seed).integers(2**62)
+        self.egos["random_state"] = np.random.default_rng(noise_seed).integers(2**62, size=len(self.egos))
         return self._run(True, np.zeros((len(self.seats), 2)))
 
     def step(self, controls: NDArray[np.float64]) -> Observation:

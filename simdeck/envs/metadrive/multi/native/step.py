@@ -15,13 +15,14 @@ from simdeck.envs.metadrive.continuous.native.stages import (
     wake_traffic,
 )
 from simdeck.envs.metadrive.continuous.native.tables import CONTROLLED, GONE, PARKED
-from simdeck.envs.metadrive.continuous.observations import Observation, uniform
+from simdeck.envs.metadrive.continuous.observations import Observation
 from simdeck.envs.metadrive.maps.network import NONE, Row, Table, point_on
 from simdeck.envs.metadrive.multi.scenes import SLOT_M
 from simdeck.envs.metadrive.multi.trips import begin_step, end_step, report, seat_new_car
 from simdeck.envs.metadrive.physics.bodies import ABSENT, is_car, wreck
 from simdeck.envs.metadrive.physics.contacts import box_of, boxes_overlap
 from simdeck.envs.metadrive.physics.world import index_bodies
+from simdeck.envs.metadrive.splitmix import uniform
 from simdeck.kernels import inner, kernel
 
 _ENTRANCE_WIDTH_M = 3.0
