@@ -1,7 +1,7 @@
 """A step of `smac` against one of SMAC's own `StarCraft2Env`, on `27m_vs_30m`.
 
 Both launch the same stand-in with the same seed, and take turns to play the scripted policy's actions.
- A step includes the observations, the masks and the global state. Times are the client
+A step includes the observations, the masks and the global state. Times are the client
 process's CPU time, which leaves out the server's.
 
 It runs in `.venvs/pysc2`, and needs a copy of oxwhirl/smac in the folder that `SIMDECK_SMAC` names.
@@ -31,6 +31,8 @@ def _seconds_per_step(map_name: str) -> dict[str, float]:
         theirs = smac_class(Path(os.environ["SIMDECK_SMAC"]))(map_name=map_name, seed=0)
         seconds, steps = {"smac": 0.0, "simdeck": 0.0}, 0
         with SmacEnv(map=map_name) as ours:
+            ours.reset(seed=0)
+            ours.state()  # Compiling its kernel is not part of a step.
             for episode in range(EPISODES):
                 theirs.reset()
                 _, infos = ours.reset(seed=None if episode else 0)

@@ -20,7 +20,7 @@ from benchmarks.timing import Figure
 from simdeck.envs.sc2 import SmacEnv
 from simdeck.envs.sc2.smac.actions import add_commands
 from simdeck.envs.sc2.smac.scenarios import scenarios
-from simdeck.envs.sc2.smac.units import Units
+from simdeck.envs.sc2.smac.units import Units, observation_of
 from simdeck.standins.sc2.smac.skirmish import Skirmish
 
 DATA = Path(os.environ.get("SIMDECK_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -76,7 +76,7 @@ def position_errors(recorded: SimpleNamespace, episodes: range) -> dict[str, np.
             world.units["position"][rows] = recorded.position[episode, step]
             world.units["health"][rows] = recorded.health[episode, step]
             world.units["cooldown_loops"][rows[:3]] = recorded.cooldown[episode, step, :3]
-            units.update(shown_units(recorded, episode, step, tags))
+            units.update(observation_of(shown_units(recorded, episode, step, tags)))
             request = sc_pb.RequestAction()
             add_commands(request, recorded.actions[episode, step].tolist(), units, move_amount=2)
             for action in request.actions:

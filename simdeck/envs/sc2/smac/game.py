@@ -32,7 +32,7 @@ class SmacGame:
             races=[_RACES[battle.a_race]], bot=bot, map_name=options.map, map_source=MAP_SOURCE, minimap=False
         )
         self.lobby = Lobby(options, setup)
-        self._shown: Sequence[Any] = ()
+        self._observation = b""
         self._loop = self._seed = 0
 
     def new_game(self, seed: int) -> Units:
@@ -61,7 +61,7 @@ class SmacGame:
         add_commands(request, actions, units, self._options.move_amount)
         client.begin_turn(request, self._options.step_mul)
         self._take(client.finish_turn()[1])
-        units.update(self._shown)
+        units.update(self._observation)
 
     def save_replay(self, folder: Path) -> Path:
         return self.lobby.save_replay(folder, self._options.map_stem, self._seed)
@@ -72,11 +72,11 @@ class SmacGame:
             raise SimulatorError(
                 f"StarCraft II ended the game on {self._options.map}, which a SMAC map never does"
             )
-        self._shown = sc_pb.ResponseObservation.FromString(frame.data).observation.raw_data.units
-        self._loop = frame.game_loop
+        self._observation, self._loop = frame.data, frame.game_loop
 
     def _armies(self) -> list[list[Any]]:
-        return [[unit for unit in self._shown if unit.owner == owner] for owner in (AGENT, BOT)]
+        shown = sc_pb.ResponseObservation.FromString(self._observation).observation.raw_data.units
+        return [[unit for unit in shown if unit.owner == owner] for owner in (AGENT, BOT)]
 
     def _respawn(self, client: Client) -> Units | None:
         old = {unit.tag for army in self._armies() for unit in army}

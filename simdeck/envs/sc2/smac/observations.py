@@ -105,14 +105,21 @@ class Encoder:
 def _traits(units: Units, rows: slice, health: bool, shield: bool) -> Array:
     """For each of these units: its shares of health and shield, if they are asked for, and its type."""
     vitals = health + (health and shield)
-    type_bits = units.type_bits[rows]
-    traits = np.empty((len(type_bits), vitals + type_bits.shape[1]))
-    traits[:, vitals:] = type_bits
-    if health:
-        traits[:, 0] = units.health[rows] / units.health_max[rows]
-    if health and shield:
-        traits[:, 1] = units.shield[rows] / np.maximum(units.shield_max[rows], 1)
-    return traits
+    traits = np.empty((len(units.tags), vitals + units.type_bits.shape[1]))
+    _lay_out_traits(traits, units.health, units.health_max, units.shield, units.shield_max, units.type_bits)
+    return traits[rows]
+
+
+@kernel
+def _lay_out_traits(
+    traits: Array, health: Array, health_max: Array, shield: Array, shield_max: Array, type_bits: Array
+) -> None:
+    vitals = traits.shape[1] - type_bits.shape[1]
+    for unit in range(len(traits)):
+        shares = health[unit] / health_max[unit], shield[unit] / max(shield_max[unit], 1.0)
+        for vital in range(vitals):
+            traits[unit, vital] = shares[vital]
+        _put(traits[unit], vitals, type_bits[unit])
 
 
 @kernel

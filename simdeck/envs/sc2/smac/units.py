@@ -1,8 +1,7 @@
 """The units and the ground of one battle, read from the game's messages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,12 @@ from numpy.typing import NDArray
 from simdeck.core.checks import require_finite
 from simdeck.envs.sc2.smac.scenarios import MEDIVAC, Scenario
 from simdeck.errors import ConfigError
+from simdeck.kernels import kernel
 
 Array = NDArray[Any]
 AGENT, BOT = 1, 2
 """The players' ids."""
-_GONE = (0.0,) * 6
+_STATE_COLUMNS = 6
 
 
 class Units:
@@ -47,16 +47,15 @@ class Units:
             [each == types.healer for each in own_types] + [unit.unit_type == MEDIVAC for unit in enemies]
         )
         self.has_healer = types.healer is not None
-        self.update(everyone)
+        self._tags = np.array(self.tags, np.uint64)
+        self.update(observation_of(everyone))
 
-    def update(self, shown: Iterable[Any]) -> None:
-        """Take the state of the protocol's `Unit`s. One that is not among them is dead."""
-        by_tag = {
-            unit.tag: ((at := unit.pos).x, at.y, unit.health, unit.shield, unit.weapon_cooldown, unit.energy)
-            for unit in shown
-        }
-        numbers = chain.from_iterable([by_tag.get(tag, _GONE) for tag in self.tags])
-        table = np.fromiter(numbers, float).reshape(-1, len(_GONE))
+    def update(self, observation: Any) -> None:
+        """Take the state from a `ResponseObservation`, or its bytes. A unit that it lacks is dead."""
+        from simdeck.envs.sc2.features.wire import decode  # Late, so that the env can name a missing extra.
+
+        table = np.zeros((len(self.tags), _STATE_COLUMNS))
+        _copy_states(self._tags, decode(observation).units, table)
         require_finite(table, "the game's table of units")
         self.position: Array = table[:, :2]
         self.health, self.shield, self.cooldown, self.energy = table.T[2:]
@@ -72,6 +71,23 @@ class Units:
                 return 1
         allies, enemies = self.alive[:count].any(), self.alive[count:].any()
         return None if allies and enemies else int(allies) - int(enemies)
+
+
+def observation_of(units: Sequence[Any]) -> Any:
+    """An observation that shows these of the protocol's `Unit`s, and nothing else."""
+    from s2clientprotocol import sc2api_pb2
+
+    return sc2api_pb2.ResponseObservation(observation={"game_loop": 0, "raw_data": {"units": units}})
+
+
+@kernel
+def _copy_states(tags: Array, shown: Array, table: Array) -> None:
+    for unit in shown:
+        for number in range(len(tags)):
+            if tags[number] == unit.tag:
+                row = table[number]
+                row[0], row[1], row[2], row[3] = unit.x, unit.y, unit.health, unit.shield
+                row[4], row[5] = unit.weapon_cooldown, unit.energy
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from simdeck.envs.sc2.smac.actions import Bearings, action_masks
 from simdeck.envs.sc2.smac.observations import Encoder
 from simdeck.envs.sc2.smac.options import SmacOptions
 from simdeck.envs.sc2.smac.rewards import TeamReward
-from simdeck.envs.sc2.smac.units import Ground, Units
+from simdeck.envs.sc2.smac.units import Ground, Units, observation_of
 from simdeck.standins.sc2.smac.skirmish import Skirmish
 
 TAGS = [1, 2, 3, 4, 5, 6]
@@ -32,7 +32,7 @@ def test_observations_masks_states_rewards_and_endings_follow_from_the_recorded_
             {name: [] for name in ("obs", "avail_actions", "state", "reward")},
         )
         for step in range(last + 1):
-            units.update(smac_agreement.shown_units(recorded, episode, step, TAGS))
+            units.update(observation_of(smac_agreement.shown_units(recorded, episode, step, TAGS)))
             bearings, actions = Bearings.of(units), recorded.actions[episode, step - 1] if step else None
             made["avail_actions"].append(masks := action_masks(units, bearings, ground, options.move_amount))
             made["obs"].append(encoder.observations(units, bearings, ground, masks, actions, step))
