@@ -3,12 +3,15 @@ extends: drive_metadrive
 seed: 0
 env: {blocked_s: 5, max_steps: 600}
 wrappers:
+  - drive_caution.py:ChargeHaste
   - normalize_observation
   - clip_reward: {low: -0.5}  # At their full size, the penalties teach a beginner to stay parked.
 vector: {num_envs: 16, executor: serial}
 train:
-  steps: 300_000
+  steps: 400_000
   threads: 1
+  curriculum:
+    80000: [env.blocked_s=30, wrappers.2.low=-2]  # Once it drives, it may wait out a red light.
   hyperparameters:
     n_steps: 128
     batch_size: 256
