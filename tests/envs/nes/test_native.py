@@ -234,6 +234,15 @@ def test_a_dmc_whose_rate_keeps_changing_empties_within_eight_slow_bits(tmp_path
     assert emulator.load(emulator.save())
 
 
+@pytest.mark.parametrize("timer", ["event_dot", "frame_step_at", "dmc_empty_at"])
+@pytest.mark.parametrize("time", [-(2**60), 2**60])
+def test_a_state_with_a_timer_far_from_the_clock_is_refused(timer, time):
+    emulator = NativeEmulator(read_rom(CATCH))
+    emulator.run((0, 0))
+    emulator.consoles[timer] = time
+    assert not emulator.load(emulator.save())
+
+
 def test_a_snapshot_from_fceumm_goes_on_as_it_does_there(nes):
     ours, fceumm = nes(engine="native"), nes()
     fceumm.reset(seed=3)

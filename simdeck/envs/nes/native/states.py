@@ -101,7 +101,5 @@ def _is_sound(numbers: NDArray[np.int64]) -> bool:
     """Besides their ranges, the timers must be near the CPU's clock, or catching up would never end."""
     if ((numbers < _LOWEST) | (numbers > _HIGHEST)).any():
         return False
-    if numbers[_CYCLE] - numbers[_DMC_EMPTY_AT] > _FRAME_CYCLES:  # Nothing waits for one that is ahead.
-        return False
-    timers = numbers[_EVENT_DOT] // CYCLE_DOTS, numbers[_FRAME_STEP_AT]
+    timers = numbers[_EVENT_DOT] // CYCLE_DOTS, numbers[_FRAME_STEP_AT], numbers[_DMC_EMPTY_AT]
     return all(abs(timer - numbers[_CYCLE]) <= _FRAME_CYCLES for timer in timers)
