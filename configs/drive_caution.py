@@ -1,6 +1,6 @@
 """A shaping reward for configs/train_drive.yaml.
 
-From the task's own reward, which comes only at a crash or past a red light, PPO learns to steer and not to stop.
+The task's own reward comes only at a crash or past a red light, and from that PPO does not learn to stop.
 """
 
 import math
