@@ -32,6 +32,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Likewise under nohup.
     config.addinivalue_line("markers", "slow: left out of `make test`; `.ci/run` runs it")
     config.addinivalue_line("markers", "isolated: runs only where loopback is the only network interface")
     for marker, module in NEEDED_MODULES.items():
