@@ -35,9 +35,9 @@ class Clock:
         self.seconds, self.steps = Counter(), Counter()
 
     def time(self, name, steps, call, *arguments, **keywords):
-        start = time.process_time()
+        start = time.thread_time()  # After the expert's turn, BLAS's other threads spin for a while.
         result = call(*arguments, **keywords)
-        self.seconds[name] += time.process_time() - start
+        self.seconds[name] += time.thread_time() - start
         self.steps[name] += steps
         return result
 
@@ -94,7 +94,7 @@ def against_stock() -> Iterator[Figure]:
 def stored_maps() -> Iterator[Figure]:
     """The real engine and stock cannot both be open, so they take turns in blocks."""
     clock = Clock()
-    for _ in range(2):
+    for _ in range(5):
         with closing(stock_env()) as stock:
             for seed in 3 * list(range(MAPS)):
                 clock.time("stock", 1, stock.reset, seed=seed)
