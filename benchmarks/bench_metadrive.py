@@ -1,4 +1,4 @@
-"""md_macro's three engines against stock MetaDrive 0.4.3's top-down env.
+"""md_macro's two engines against stock MetaDrive 0.4.3's top-down env.
 
 All drive ten straight blocks of five lanes with about 30 cars. A step is 30 physics frames of 0.03 s and one
 200x200x5 float observation. Times are CPU seconds. The contenders take turns step by step, on the same new
@@ -13,7 +13,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -26,7 +25,7 @@ MAP_SEEDS = range(1, 6)
 EPISODE_STEPS, TIMED_STEPS = 9, 5
 HIGHWAY = {"lane_num": 5, "lane_width": 3.5}
 LONG_ROAD = {"map": "S" * 50, "traffic_range_m": 2300}
-TARGETS = {"metadrive": 12, "bullet": 30, "native": 200}
+TARGETS = {"metadrive": 12, "native": 200}
 EPISODE_TARGETS = {"native": 100}
 STOCK_RATES = {"control on every frame": 1, "control on every fifth frame": 5}
 
@@ -42,10 +41,9 @@ def against_stock() -> Iterator[Figure]:
     with (
         stock_highway() as stock,
         closing(MetaDriveMacroEnv(HIGHWAY, engine="metadrive")) as real,
-        closing(MetaDriveMacroEnv(HIGHWAY, engine="bullet")) as bullet,
         closing(MetaDriveMacroEnv(HIGHWAY, engine="native")) as native,
     ):
-        envs = {"metadrive": real, "bullet": bullet, "native": native}
+        envs = {"metadrive": real, "native": native}
         stock("reset", 0)
         stock("step", 5)
         for env in envs.values():
@@ -83,38 +81,6 @@ def against_stock() -> Iterator[Figure]:
             yield Figure(f"{name}: episode, against stock with {rate}", stock_ms / episode_ms, at_least=bound)
 
 
-def timed_step(env) -> tuple[float, float]:
-    """The CPU seconds of a step on Bullet, and those of them in `doPhysics`."""
-    physics, seconds = env._world.physics, []
-    env._world.physics = SimpleNamespace(
-        do_physics=lambda *arguments: seconds.append(cpu_seconds(physics.do_physics, *arguments)),
-        contact_test=physics.contact_test,
-        remove=physics.remove,
-    )
-    total_s = cpu_seconds(env.step, Action.SLOWER)
-    env._world.physics = physics
-    return total_s, sum(seconds)
-
-
-def outside_physics() -> Iterator[Figure]:
-    few = MetaDriveMacroEnv(HIGHWAY, engine="bullet")
-    many = MetaDriveMacroEnv(HIGHWAY, engine="bullet", **LONG_ROAD)
-    total_s, physics_s, cars = Counter(), Counter(), Counter()
-    for seed in MAP_SEEDS:
-        for env in (few, many):
-            env.reset(seed=seed, options={"map_seed": seed})
-            cars[env] += len(env._scene.cars)
-        for _ in range(TIMED_STEPS):
-            for env in (few, many):
-                whole, in_physics = timed_step(env)
-                total_s[env] += whole
-                physics_s[env] += in_physics
-    yield Figure("bullet: step, against its time in doPhysics", total_s[few] / physics_s[few], at_most=2)
-    yield Figure("bullet: cars on the crowded road, against the usual", cars[many] / cars[few], at_least=10)
-    outside_s = total_s - physics_s
-    yield Figure("bullet: time outside doPhysics there", outside_s[many] / outside_s[few], at_most=10)
-
-
 def native_scaling() -> Iterator[Figure]:
     """The time for one car's step, and for one env's in a batch, should not grow with their number."""
     roads = {"few": {}, "many": LONG_ROAD}
@@ -140,5 +106,4 @@ def native_scaling() -> Iterator[Figure]:
 
 def measure() -> Iterator[Figure]:
     yield from against_stock()
-    yield from outside_physics()
     yield from native_scaling()

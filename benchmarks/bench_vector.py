@@ -43,10 +43,8 @@ def measure() -> Iterator[Figure]:
     for case in CASES:
         yield from against_peers(*case)
     yield from two_workers("nes_demo through step", "nes_demo", partial(lock_step, steps=15), rounds=25)
-    for engine, rounds in (("bullet", 7), ("native", 21)):
-        name = f"md_macro on {engine} through send/receive"
-        config = {"extends": "md_macro_fast", "env": {"engine": engine}}
-        yield from two_workers(name, config, partial(first_ready, steps=20), rounds)
+    name = "md_macro on native through send/receive"
+    yield from two_workers(name, "md_macro_fast", partial(first_ready, steps=20), rounds=21)
     yield from growth("nes_demo")
 
 

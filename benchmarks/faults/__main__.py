@@ -22,7 +22,6 @@ ENGINES = {
     "nes libretro": ("nes_demo", {}, 45),
     "nes native": ("nes_demo", {"engine": "native"}, 45),
     "md_macro native": ("md_macro_fast", {}, 45),
-    "md_macro bullet": ("md_macro", {"engine": "bullet"}, 15),
     "md_macro metadrive": ("md_macro", {"map": "S", "traffic_density": 0.05}, 15),
     "metadrive native": ("metadrive_fast", {}, 45),
     "metadrive metadrive": ("metadrive_safe", {"map": "S"}, 15),

@@ -10,5 +10,5 @@ policies:
   - constant: {action: 1}  # IDLE
   - constant: {action: 3}  # FASTER
 matrix:
-  env.engine: [bullet, metadrive]
+  env.engine: [native, metadrive]
 episodes: 50

@@ -20,11 +20,6 @@ def fast(opened):
 
 
 @pytest.fixture
-def bullet(opened):
-    return partial(opened, MetaDriveMacroEnv, engine="bullet")
-
-
-@pytest.fixture
 def real(opened):
     return partial(opened, MetaDriveMacroEnv, engine="metadrive")
 

@@ -6,7 +6,7 @@ from simdeck.envs.metadrive.traffic.spawn import Newcomer, car_rows
 from simdeck.envs.metadrive.traffic.tracking import AWAKE
 from simdeck.envs.metadrive.traffic.vehicles import MODELS
 
-ENGINES = ("native", "bullet", "metadrive")
+ENGINES = ("native", "metadrive")
 EMPTY_ROAD = {"lane_num": 3, "lane_width": 3.5, "traffic_density": 0}
 STAGED_MODEL = MODELS[2]
 

@@ -1,31 +1,9 @@
-"""The other two engines against MetaDrive."""
+"""The native engine against MetaDrive."""
 
 import numpy as np
 import pytest
 
 from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, TRAFFIC_MODELS
-from tests.envs.metadrive.helpers import cars
-
-
-@pytest.mark.parametrize(("mode", "maps"), [("synch", 2), ("respawn", 5)])
-def test_the_same_vehicles_under_the_same_random_actions_take_the_same_paths(bullet, real, mode, maps):
-    envs = [
-        make(traffic_mode=mode, need_inverse_traffic=True, traffic_density=0.15) for make in (bullet, real)
-    ]
-    rng, compared = np.random.default_rng(0), 0
-    for seed in range(maps):
-        for env in envs:
-            env.reset(seed=seed, options={"map_seed": seed})
-        for action in rng.integers(5, size=12):
-            ours, theirs = (env.step(action) for env in envs)
-            assert ours[1:4] == pytest.approx(theirs[1:4], abs=1e-3)
-            assert np.abs(ours[0] - theirs[0]).mean() < 1e-3
-            for field, tolerance in {"x": 0.05, "y": 0.05, "speed_kmh": 0.2, "lane": 0}.items():
-                np.testing.assert_allclose(*(cars(env)[field] for env in envs), atol=tolerance, rtol=0)
-            compared += len(cars(envs[0]))
-            if ours[2]:
-                break
-    assert compared > 100
 
 
 @pytest.mark.parametrize("options", [{}, {"map": "CrX", "lane_num": 3, "traffic_mode": "trigger"}])

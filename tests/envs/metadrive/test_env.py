@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
-from panda3d.core import TransformState
 
 from simdeck import ConfigError, SimulatorError
 from simdeck.envs.metadrive import Action
@@ -203,9 +202,10 @@ def test_a_copy_of_a_native_env_goes_on_alone_as_the_original_would(fast, duplic
     np.testing.assert_equal(ours, theirs)
 
 
-def test_a_running_env_on_bullet_says_why_it_cannot_be_copied(bullet):
-    env = bullet(**EMPTY_ROAD)
-    assert copy.deepcopy(env).reset(seed=0)[1]["lane"] == env.reset(seed=0)[1]["lane"]
+def test_a_running_env_on_metadrive_says_why_it_cannot_be_copied(real):
+    env = real(**EMPTY_ROAD)
+    assert copy.deepcopy(env).options == env.options
+    env.reset(seed=0)
     with pytest.raises(SimulatorError, match=r"cannot be copied.*use engine: native"):
         copy.deepcopy(env)
 
@@ -221,9 +221,10 @@ def test_a_users_reward_sees_the_action_and_the_nearest_cars(fast):
     assert [result[1] for result in drive(env, "SF")] == [411, 341]
 
 
-@pytest.mark.parametrize("engine", ["bullet", "metadrive"])
-def test_resets_on_new_maps_leave_no_poses_or_bodies_behind(fast, engine):
-    env, counts = fast(engine=engine, lane_num=3, map="SS"), []
+def test_resets_on_new_maps_leave_no_poses_or_bodies_behind(real):
+    env, counts = real(lane_num=3, map="SS"), []
+    from panda3d.core import TransformState
+
     for seed in range(6):
         env.reset(seed=seed, options={"map_seed": seed})
         assert env._world.physics.get_num_vehicles() == len(cars(env))

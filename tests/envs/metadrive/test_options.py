@@ -54,7 +54,6 @@ def test_di_drives_names_and_defaults_carry_over():
         ({"map": ["S"]}, "count of blocks or a string"),
         ({"lane_num": 3, "random_lane_num": True}, "random_lane_num: .*lane_num is given"),
         ({"lane_width": 3, "random_lane_width": True}, "random_lane_width: .*lane_width is given"),
-        ({"engine": "bullet", "accident_prob": 0.1}, "use engine: native"),
     ],
 )
 def test_a_refused_option_says_why(options, message):

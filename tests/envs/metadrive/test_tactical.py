@@ -25,7 +25,7 @@ def test_it_keeps_every_promise():
     check_env("md_tactical", steps=12)
 
 
-@pytest.mark.parametrize("engine", ["native", "bullet"])
+@pytest.mark.parametrize("engine", ["native", "metadrive"])
 def test_idle_holds_the_speed_and_the_ego_can_stop_and_go_on(tactical, engine):
     env = tactical(**EMPTY, engine=engine)
     env.reset(seed=0)

@@ -10,9 +10,9 @@ from simdeck.registry import import_object
 
 DROP_M = 1.0  # DI-drive's cars fall onto the road from this height, and the ego rolls back as it lands.
 GENERATED_MAPS = RecentMaps(lambda spec: RoadMap.of(generate_network(spec)))
-"""The maps of the engines that do without MetaDrive, shared by the whole process."""
+"""The maps of the native engine, shared by the whole process."""
 
-_WORLDS = {"metadrive": "MetaDriveWorld", "bullet": "BulletWorld", "native": "NativeWorld"}
+_WORLDS = {"metadrive": "MetaDriveWorld", "native": "NativeWorld"}
 
 
 class World(Protocol):
@@ -33,6 +33,6 @@ class World(Protocol):
 
 
 def open_world(engine: str) -> World:
-    """Only the chosen engine is imported, since two of them need Panda3D."""
+    """Only the chosen engine is imported, since MetaDrive may not be installed."""
     world: World = import_object(f"{__package__}.{engine}:{_WORLDS[engine]}")()
     return world

@@ -1,4 +1,4 @@
-"""What the two engines on Panda3D's Bullet share: they keep the table of cars in step with their bodies."""
+"""Keeps the table of cars in step with their bodies in MetaDrive's Bullet world."""
 
 import math
 from abc import ABC, abstractmethod

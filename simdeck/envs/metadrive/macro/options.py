@@ -1,8 +1,9 @@
 """The options of `md_macro`."""
 
+import warnings
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from simdeck.envs.metadrive.options import MAX_SEED, Amount, DrivingOptions
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, MapSpec, draw_lanes
@@ -25,9 +26,8 @@ class EgoOptions(Options):
 class MacroOptions(DrivingOptions):
     """The options of `md_macro`."""
 
-    engine: Literal["metadrive", "bullet", "native"] = "metadrive"
-    """`metadrive` is the simulator itself. `native` is compiled, needs nothing installed, and is the fastest.
-    `bullet` has MetaDrive's vehicles in Bullet, without accidents."""
+    engine: Literal["metadrive", "native"] = "metadrive"
+    """`metadrive` is the simulator itself. `native` is compiled, needs nothing installed, and is faster."""
     render_mode: Literal["rgb_array", "rgb_array_list"] | None = None  # type: ignore[assignment]
     """With `rgb_array`, `render()` returns a colour picture. With `rgb_array_list`, it returns the pictures
     since its last call, 15 to a step."""
@@ -81,11 +81,14 @@ class MacroOptions(DrivingOptions):
     max_steps: int | None = Field(300, ge=1)
     """The episode is truncated after this many steps; null for no limit."""
 
-    @model_validator(mode="after")
-    def _engine_can_serve(self) -> Self:
-        if self.engine == "bullet" and self.accident_prob > 0:
-            raise ValueError("the bullet engine has no accidents; for accident_prob use engine: native")
-        return self
+    @field_validator("engine", mode="before")
+    @classmethod
+    def _migrate_bullet(cls, engine: object) -> object:
+        """A stored config can name it under `env`, in any list of overrides, or in a suite's matrix."""
+        if engine != "bullet":
+            return engine
+        warnings.warn("md_macro has no bullet engine any more; this runs on engine: native", stacklevel=1)
+        return "native"
 
     @model_validator(mode="after")
     def _no_option_is_ignored(self) -> Self:

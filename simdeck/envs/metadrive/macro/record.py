@@ -22,7 +22,6 @@ RECORD = EnvRecord(
     summary="Driving in MetaDrive with five macro actions and a top-down view.",
     engines=(
         METADRIVE_ENGINE,
-        Engine(name="bullet"),
         Engine(name="native", batch=f"{_PACKAGE}.batch:MacroBatch"),
     ),
     refine_engine=_refine_engine,

@@ -1,0 +1,75 @@
+format: 1
+imports: []
+seed: 0
+env:
+  type: md_macro
+  render_mode: null
+  start_seed: 0
+  lane_num: 3
+  lane_width: null
+  need_inverse_traffic: false
+  accident_prob: 0.0
+  success_reward: 10.0
+  out_of_road_penalty: 5.0
+  crash_object_penalty: 5.0
+  driving_reward: 1.0
+  speed_reward: 0.1
+  crash_vehicle_cost: 1.0
+  crash_object_cost: 1.0
+  out_of_road_cost: 1.0
+  reward: null
+  engine: bullet
+  map: S
+  environment_num: 1
+  random_lane_num: null
+  random_lane_width: null
+  exit_length: 70.0
+  traffic_density: 0.3
+  traffic_mode: synch
+  traffic_range_m: 250.0
+  traffic_model: di_drive
+  traffic_speed_kmh: null
+  random_traffic: true
+  vehicle_config:
+    spawn_lane: 2
+    max_engine_force: null
+    max_brake_force: null
+  ego_control: di_drive
+  observation: state
+  rgb_clip: true
+  crash_vehicle_penalty: 1.0
+  slow_penalty: 0.3
+  step_penalty: 0.0
+  use_lateral: false
+  out_of_route_done: true
+  physics_world_step_size: 0.03
+  max_steps: 3
+wrappers: []
+runtime:
+  python: current
+  packages: []
+vector:
+  num_envs: 1
+  executor: null
+  workers: null
+  autoreset: next_step
+  overrides: []
+  threads: 1
+  timeout_s: 120.0
+  start_timeout_s: 600.0
+  max_restarts: 5
+  ray:
+    address: auto
+    num_cpus: 1.0
+    num_gpus: 0.0
+    resources: {}
+run:
+  episodes: 1
+  policy: random
+  policy_options: {}
+  scored_agents: null
+  videos: 0
+  show_observations: false
+  dataset: false
+  reset_options: {}
+train: null
