@@ -9,6 +9,7 @@ from simdeck.lazy import lazy_exports as _lazy_exports
 if TYPE_CHECKING:
     from simdeck.api import make, make_vec
     from simdeck.config import load_config
+    from simdeck.core.batch import batched
     from simdeck.core.step import AnyEnv
     from simdeck.registry import ENV_REGISTRY, LEARNER_REGISTRY, POLICY_REGISTRY, WRAPPER_REGISTRY
 
@@ -24,6 +25,7 @@ __all__ = [
     "ConfigError",
     "SimulatorError",
     "UnavailableError",
+    "batched",
     "load_config",
     "make",
     "make_vec",
@@ -36,6 +38,7 @@ _HOMES = {
     "POLICY_REGISTRY": "registry",
     "WRAPPER_REGISTRY": "registry",
     "AnyEnv": "core.step",
+    "batched": "core.batch",
     "load_config": "config",
     "make": "api",
     "make_vec": "api",

@@ -13,12 +13,14 @@ from simdeck.processes import Child
 from simdeck.processes.launch import launch_server
 from simdeck.registry.imports import import_object
 from simdeck.stored import Format, read_limited
+from simdeck.user_functions import UserFunctions
 
 __all__ = [
     "Batch",
     "BatchResults",
     "Child",
     "Format",
+    "UserFunctions",
     "declare_channels_first",
     "info_keys",
     "is_channels_first",

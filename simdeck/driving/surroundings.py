@@ -1,0 +1,63 @@
+"""A car's pose and the cars around it, as a user's functions see them in every driving env."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simdeck.kernels import inlined, kernel
+
+CAR_COUNT, CAR_RANGE_M = 8, 50.0
+"""So many of the nearest cars are listed, of those whose centres are this near."""
+
+POSE_FIELDS = ("x", "y", "heading", "velocity_x", "velocity_y")
+CAR_FIELDS = ("cars_distance_m", "cars_ahead_m", "cars_right_m", "cars_ahead_m_s", "cars_right_m_s")
+SURROUNDINGS = (*((name, "f8") for name in POSE_FIELDS), *((name, "f8", (CAR_COUNT,)) for name in CAR_FIELDS))
+"""The fields that `measure_surroundings` fills in, for an env's dtype of measurements."""
+
+Y_TO_THE_RIGHT, Y_TO_THE_LEFT = 1.0, -1.0
+"""Where a map's y lies from its x, seen from above: as in CARLA, and as in MetaDrive."""
+
+
+@kernel
+def measure_surroundings(row: Any, poses: NDArray[np.float64], own: int, y_side: float) -> None:
+    """Fill in a row's `SURROUNDINGS`: the nearest cars first, and relative to the car itself.
+
+    An empty place has the distance infinity, and 0 in the other fields.
+
+    Args:
+        poses: A row of `POSE_FIELDS` for each car, in metres, radians and seconds. An absent one's x is NaN.
+        own: The row of `poses` that is the car's own.
+        y_side: `Y_TO_THE_RIGHT` or `Y_TO_THE_LEFT`.
+    """
+    row.x, row.y, row.heading = poses[own, 0], poses[own, 1], poses[own, 2]
+    row.velocity_x, row.velocity_y = poses[own, 3], poses[own, 4]
+    # Until a place is filled in, it holds its car's squared distance and row, which are quicker to sort.
+    count = _sort_nearest(poses, own, row.cars_distance_m, row.cars_ahead_m)
+    cos, sin = math.cos(row.heading), math.sin(row.heading)
+    for place in range(CAR_COUNT):
+        other = int(row.cars_ahead_m[place]) if place < count else own
+        dx, dy = poses[other, 0] - row.x, poses[other, 1] - row.y
+        dvx, dvy = poses[other, 3] - row.velocity_x, poses[other, 4] - row.velocity_y
+        row.cars_distance_m[place] = math.sqrt(row.cars_distance_m[place]) if place < count else math.inf
+        row.cars_ahead_m[place], row.cars_right_m[place] = dx * cos + dy * sin, y_side * (dy * cos - dx * sin)
+        row.cars_ahead_m_s[place] = dvx * cos + dvy * sin
+        row.cars_right_m_s[place] = y_side * (dvy * cos - dvx * sin)
+
+
+@inlined
+def _sort_nearest(poses: NDArray[np.float64], own: int, squares: Any, numbers: Any) -> int:
+    count, limit = 0, CAR_RANGE_M**2
+    for other in range(len(poses)):
+        square = (poses[other, 0] - poses[own, 0]) ** 2 + (poses[other, 1] - poses[own, 1]) ** 2
+        if square < limit and other != own:
+            count = min(count + 1, CAR_COUNT)
+            place = count - 1
+            while place and squares[place - 1] > square:
+                squares[place], numbers[place] = squares[place - 1], numbers[place - 1]
+                place -= 1
+            squares[place], numbers[place] = square, other
+            if count == CAR_COUNT:
+                limit = squares[CAR_COUNT - 1]
+    return count

@@ -1,0 +1,206 @@
+"""Calls a user's own `reward`, `cost` and `features` for the rows of a batch, and checks what they return."""
+
+import logging
+import reprlib
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike, NDArray
+
+from simdeck.core.batch import is_batched
+from simdeck.core.checks import require_finite
+from simdeck.errors import BadResultError, ConfigError
+from simdeck.registry.imports import import_object
+
+Table = NDArray[Any]
+
+
+class UserResults(NamedTuple):
+    """What the functions returned, with a row for each agent. It is None for a function that is not given."""
+
+    rewards: NDArray[np.float64] | None
+    costs: NDArray[np.float64] | None
+    features: NDArray[np.float32] | None
+
+
+class UserFunctions:
+    """A user's `reward(previous, current)`, `cost(previous, current)` and `features(current)`.
+
+    An env keeps its measurements in structured arrays, with a row for each agent. A function that is marked
+    `simdeck.batched` is called once with their columns, and any other once for each row. The object is
+    false if no function is given, so that the env can skip measuring.
+
+    Args:
+        kind: Makes a function's argument from the fields, which it gets as keywords: numbers, or columns.
+        example: One row of plausible measurements. `features` is called with it once, to count them.
+        reward: An import path or None, as are `cost` and `features`.
+    """
+
+    def __init__(
+        self,
+        kind: Callable[..., Any],
+        example: Table,
+        *,
+        reward: str | None = None,
+        cost: str | None = None,
+        features: str | None = None,
+    ) -> None:
+        self._kind = kind
+        self._reward = _Function("reward", reward) if reward else None
+        self._cost = _Function("cost", cost) if cost else None
+        self._features = _Function("features", features) if features else None
+        self._given = [each for each in (self._reward, self._cost, self._features) if each]
+        self.feature_count = 0
+        if self._features:
+            with np.errstate(all="ignore"):
+                self.feature_count = self._features.count(_Argument(kind, example, [0]))
+
+    def __bool__(self) -> bool:
+        return bool(self._given)
+
+    def step(self, previous: Table, current: Table, rows: ArrayLike) -> UserResults:
+        """Call all three for `rows`, which are the indices of the agents that have stepped: at least one."""
+        before, now = _Argument(self._kind, previous, rows), _Argument(self._kind, current, rows)
+        rewards = self._reward.amounts(before, now) if self._reward else None
+        costs = self._cost.amounts(before, now) if self._cost else None
+        return UserResults(rewards, costs, self._features_of(now))
+
+    def features(self, current: Table, rows: ArrayLike) -> NDArray[np.float32] | None:
+        """Call `features` alone, for the agents that start."""
+        return self._features_of(_Argument(self._kind, current, rows))
+
+    def observation_space(self, space: spaces.Space[Any]) -> spaces.Space[Any]:
+        """The env's space with the features, which have no bounds.
+
+        They follow a vector and join a Dict as `features`. A picture becomes a Dict's `observation`.
+        """
+        if not self.feature_count:
+            return space
+        bound = np.full(self.feature_count, np.inf, np.float32)
+        if isinstance(space, spaces.Box) and len(space.shape) == 1:
+            return spaces.Box(np.append(space.low, -bound), np.append(space.high, bound), dtype=np.float32)
+        parts = space.spaces if isinstance(space, spaces.Dict) else {"observation": space}
+        return spaces.Dict({**parts, "features": spaces.Box(-bound, bound)})
+
+    @staticmethod
+    def with_features(observation: Any, features: NDArray[np.float32]) -> Any:
+        """One agent's observation with its row of features, as `observation_space` lays them out."""
+        if isinstance(observation, dict):
+            return observation | {"features": features}
+        if observation.ndim == 1:
+            return np.concatenate([observation, features], dtype=np.float32)
+        return {"observation": observation, "features": features}
+
+    def warn_if_plain(self) -> None:
+        """For a batch of several envs: say once in the log which functions are called for each agent."""
+        for function in self._given:
+            if not function.is_batched:
+                _warn_once(function.name)
+
+    def _features_of(self, now: "_Argument") -> NDArray[np.float32] | None:
+        return self._features.vectors(now, self.feature_count) if self._features else None
+
+
+class _Argument:
+    """A copy of some rows, in the form that each kind of function takes."""
+
+    def __init__(self, kind: Callable[..., Any], table: Table, rows: Any) -> None:
+        self._kind, self._rows = kind, table.take(rows)
+        self._rows.flags.writeable = False  # The three functions share it.
+        self._names = table.dtype.names or ()
+        self.count = len(self._rows)
+
+    @cached_property
+    def columns(self) -> Any:
+        return self._kind(**{name: self._rows[name] for name in self._names})
+
+    @property
+    def each(self) -> list[Any]:
+        return [self._kind(**dict(zip(self._names, row, strict=True))) for row in self._rows.copy().tolist()]
+
+
+class _Function:
+    """One function of the user's."""
+
+    def __init__(self, option: str, path: str) -> None:
+        self._option, self._path, self._function = option, path, import_object(path)
+        if not callable(self._function):
+            raise ConfigError(f"{option}: {path} is not a function")
+        self.name, self.is_batched = f"the {option} {path}", is_batched(self._function)
+        self._returned = f"the {option} that {path} returned"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process could not find a file's function by its module's name."""
+        return type(self), (self._option, self._path)
+
+    def amounts(self, previous: _Argument, current: _Argument) -> NDArray[np.float64]:
+        if self.is_batched:
+            amounts = self._numbers(self._call(previous.columns, current.columns), (current.count,))
+        else:
+            pairs = zip(previous.each, current.each, strict=True)
+            amounts = np.array([self._numbers(self._call(*pair), ()) for pair in pairs])
+        return self._finite(amounts.astype(np.float64))
+
+    def count(self, example: _Argument) -> int:
+        found = self._call(example.columns if self.is_batched else example.each[0])
+        count = self._numbers(found, None).size
+        if not count:
+            raise BadResultError(f"{self._returned} are {found!r}, with no number in them")
+        if self.is_batched:  # In a square batch, swapped axes would pass.
+            self._stacked(found, 1, count)
+        return count
+
+    def vectors(self, current: _Argument, size: int) -> NDArray[np.float32]:
+        if self.is_batched:
+            vectors = self._stacked(self._call(current.columns), current.count, size)
+        else:
+            vectors = np.array([self._vector(self._call(each), (size,)) for each in current.each])
+        return self._finite(vectors.astype(np.float32, order="C"))
+
+    def _call(self, *arguments: Any) -> Any:
+        try:
+            return self._function(*arguments)
+        except Exception as error:
+            given = "read-only arrays" if self.is_batched else "the numbers of one agent"
+            error.add_note(f"This is from {self.name}, which was given {given}.")
+            raise
+
+    def _stacked(self, found: Any, count: int, size: int) -> Table:
+        """A list has a column for each feature, and an array a row for each agent."""
+        if isinstance(found, list | tuple):
+            return self._numbers(found, (size, count)).T
+        return self._vector(found, (count, size))
+
+    def _vector(self, found: Any, shape: tuple[int, ...]) -> Table:
+        """A lone feature needs no axis of its own."""
+        numbers = self._numbers(found, None)
+        if shape[-1] == 1 and numbers.shape == shape[:-1]:
+            return numbers[..., None]
+        return self._numbers(numbers, shape)
+
+    def _numbers(self, found: Any, shape: tuple[int, ...] | None) -> Table:
+        try:
+            numbers = np.asarray(found)
+        except ValueError:  # Its parts differ in length.
+            numbers = np.array(None)
+        if numbers.dtype.kind not in "biuf" or shape not in (None, numbers.shape):
+            wanted = f"of shape {shape}" if shape else "one number" if shape == () else "an array of numbers"
+            what = f"of shape {numbers.shape}" if numbers.ndim else reprlib.repr(found)
+            raise BadResultError(f"{self._returned} is {what}, which is not {wanted}")
+        return numbers
+
+    def _finite(self, numbers: Table) -> Table:
+        require_finite(numbers, self._returned)
+        return numbers
+
+
+@cache
+def _warn_once(name: str) -> None:
+    logging.getLogger("simdeck.vector").warning(
+        "%s is called for each agent, which costs several steps of the engine; "
+        "write it for arrays and mark it @simdeck.batched",
+        name,
+    )
