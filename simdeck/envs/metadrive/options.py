@@ -56,6 +56,10 @@ class DrivingOptions(EnvOptions):
     """Add oncoming traffic on straights, curves and ramps."""
     accident_prob: float = Field(0.0, ge=0, le=1)
     """The chance that a straight, curve or ramp has cones, a barrier or a broken-down car."""
+    mend_ramps: bool = True
+    """A ramp's taper follows the road. MetaDrive lays it eastwards, so its solid line may cross the road."""
+    mend_spawns: bool = True
+    """No car is put down on another, on an obstacle, or just ahead of a moving one. MetaDrive's may be."""
     success_reward: float = 10.0
     """Replaces the step's reward within 5 m of the route's end."""
     out_of_road_penalty: Amount = 5.0

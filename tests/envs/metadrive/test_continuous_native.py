@@ -79,18 +79,21 @@ def test_traffic_that_drives_from_the_start_stays_within_two_metres_of_metadrive
 @SLOW
 def test_with_no_traffic_the_expert_does_as_it_does_in_metadrive():
     real, ours = (outcomes(engine, range(200, 205), traffic_density=0) for engine in ("metadrive", "native"))
-    assert sum(map(agree, real, ours)) >= 4
+    assert sum(map(agree, real, ours)) == 5
 
 
 @SLOW
 def test_in_traffic_the_expert_ends_as_it_does_in_metadrives_own_env(test_data):
     with (test_data / "metadrive" / "expert_outcomes.csv").open() as file:
         real = [row["end"] for row in csv.DictReader(file)]
-    ours = [end for end, _ in outcomes("native", range(100))]
+    ours = [
+        end
+        for end, _ in outcomes("native", range(100), mend_ramps=False, mend_lines=False, mend_spawns=False)
+    ]
     for end in ("arrive_dest", "crash_vehicle", "out_of_road"):
         share = real.count(end) / 100
         assert abs(ours.count(end) / 100 - share) < 2 * np.sqrt(share * (1 - share) / 100)
-    assert sum(a == b for a, b in zip(real, ours, strict=True)) >= 80
+    assert sum(a == b for a, b in zip(real, ours, strict=True)) >= 94
 
 
 def test_a_batch_gives_what_its_envs_give_one_by_one():
@@ -144,10 +147,11 @@ def test_cars_that_leave_the_map_come_back_in_respawn_mode_and_not_in_trigger_mo
     assert counts["trigger"][-1] < counts["trigger"][0]
 
 
-def test_the_scripted_driver_arrives_on_most_maps():
-    env = native()
+@pytest.mark.parametrize(("maps", "arrivals"), [(12, 12), pytest.param(100, 97, marks=SLOW)])
+def test_with_no_traffic_the_scripted_driver_arrives(maps, arrivals):
+    env = native(traffic_density=0)
     driver = LanePolicy(env.observation_space, env.action_space)
-    assert [episode(env, driver, seed)[0] for seed in range(300, 312)].count("arrive_dest") >= 7
+    assert [episode(env, driver, seed)[0] for seed in range(maps)].count("arrive_dest") >= arrivals
 
 
 def test_a_vector_env_batches_unless_the_reward_is_the_users_own():

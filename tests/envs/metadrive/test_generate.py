@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.maps_metadrive import default_spec, differences, real_generator, varied_spec
 from simdeck import ConfigError
+from simdeck.envs.metadrive.maps.budget import SearchBudget
 from simdeck.envs.metadrive.maps.cache import RecentMaps
 from simdeck.envs.metadrive.maps.generate import generate_network
 from simdeck.envs.metadrive.maps.layout import Layout
@@ -39,6 +40,22 @@ def test_a_search_that_must_go_back_ends_where_metadrives_does(monkeypatch):
     monkeypatch.setattr(Layout, "crosses", lambda *args: verdicts.append(crosses(*args)) or verdicts[-1])
     assert_equal_to_metadrives([spec])
     assert "11111" in "".join(str(int(verdict)) for verdict in verdicts)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_longest_maps_can_be_laid(seed):
+    assert len(generate_network(MapSpec(seed, 100, 3, 3.5, 50, 0)).blocks) == 100
+
+
+@pytest.mark.slow
+def test_a_road_that_has_walled_itself_in_is_freed_alike_on_both_engines(monkeypatch):
+    undone, blocks_to_undo = [], SearchBudget.blocks_to_undo
+    monkeypatch.setattr("simdeck.envs.metadrive.maps.budget._SPARE_ATTEMPTS", -200)
+    monkeypatch.setattr(
+        SearchBudget, "blocks_to_undo", lambda *args: undone.append(blocks_to_undo(*args)) or undone[-1]
+    )
+    assert_equal_to_metadrives([MapSpec(119, 20, 3, 3.5, 50, 0.5)])
+    assert max(undone) > 1
 
 
 def test_blocks_that_cannot_fit_are_an_error_that_names_the_seed(monkeypatch):

@@ -68,6 +68,8 @@ class Twins:
             node.add_shape(
                 bullet.BulletCylinderShape(0.2, 2) if cone else bullet.BulletBoxShape((0.15, 1, 1))
             )
+            node.set_mass(2 if cone else 10)
+            node.set_static(True)  # As MetaDrive does, which leaves it its mass.
             NodePath(node).set_pos_hpr(x, y, 1, math.degrees(heading), 0, 0)
             self.world.attach(node)
 

@@ -43,7 +43,7 @@ REFUSED = {
     **_each(_REPLAY, "record_episode replay_episode only_reset_when_replay force_reuse_object_name"),
     **_each(
         _INTERNAL,
-        "force_destroy num_buffering_objects map_region_size cull_lanes_outside_map pstats debug "
+        "force_destroy num_buffering_objects cull_lanes_outside_map pstats debug "
         "debug_panda3d debug_physics_world debug_static_world",
     ),
     **_each(_TERRAIN, "drivable_area_extension height_scale use_mesh_terrain full_size_mesh show_crosswalk"),

@@ -10,6 +10,7 @@ from simdeck.envs.metadrive.options import MAX_SEED, Amount, DrivingOptions
 from simdeck.registry import Options
 
 MAX_RAYS = 3600
+_UPSTREAM_REGION_M, _ENDLESS_REGION_M = 1024, 2**24
 _GRID_OPTIONS = ("use_multi_discrete", "discrete_steering_dim", "discrete_throttle_dim")
 VehicleModel = Literal["default", "static_default", "s", "m", "l", "xl"]
 
@@ -151,6 +152,12 @@ class SteeringOptions(DrivingOptions, _TakesHarmlessKeys):
     """Seconds in a physics frame."""
     max_steps: int | None = Field(1000, ge=1)
     """The episode is truncated after this many steps; null for no limit."""
+    mend_lines: bool = True
+    """Lines and sidewalks go as far as the road. MetaDrive's end at the edge of `map_region_size`."""
+    map_region_size: Literal[16, 32, 64, 128, 256, 512, 1024, 2048] = 1024
+    """Without `mend_lines`, the side in metres of the square around the start that has lines."""
+    mend_reverse: bool = True
+    """The engine cuts out at 80 km/h in reverse too. MetaDrive's has no limit there."""
     max_stored_maps: int = Field(32, ge=1)
     """The real engine keeps this many of the maps that it used last, at about 9 MB for three blocks."""
     log_level: int = Field(50, ge=0, le=50)
@@ -161,9 +168,21 @@ class SteeringOptions(DrivingOptions, _TakesHarmlessKeys):
         return range(self.start_seed, self.start_seed + self.num_scenarios)
 
     @property
+    def region_m(self) -> int:
+        """The side of the square that has lines and sidewalks."""
+        return _ENDLESS_REGION_M if self.mend_lines else self.map_region_size
+
+    @property
     def steps_per_second(self) -> float:
         rate = round(1 / (self.decision_repeat * self.physics_world_step_size), 6)
         return int(rate) if rate.is_integer() else rate
+
+    @model_validator(mode="after")
+    def _small_region_needs_an_edge(self) -> Self:
+        """A larger region than MetaDrive's asks for more lines, which `mend_lines` gives."""
+        if self.mend_lines and self.map_region_size < _UPSTREAM_REGION_M:
+            raise ValueError("a smaller map_region_size would have no effect without mend_lines: false")
+        return self
 
     @model_validator(mode="after")
     def _one_ego_model(self) -> Self:

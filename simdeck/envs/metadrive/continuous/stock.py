@@ -10,8 +10,10 @@ import numpy as np
 from metadrive.component.buildings.tollgate_building import TollGateBuilding
 from metadrive.component.static_object.traffic_object import TrafficObject
 from metadrive.component.vehicle.base_vehicle import BaseVehicle
+from metadrive.constants import TerrainProperty
 from metadrive.engine.core.collision_callback import collision_callback
 from metadrive.manager.base_manager import BaseManager
+from metadrive.manager.pg_map_manager import PGMapManager
 from metadrive.utils.config import Config
 from numpy.typing import NDArray
 from panda3d.core import PythonCallbackObject, TransformState
@@ -21,7 +23,8 @@ from simdeck.envs.metadrive.continuous.options import ContinuousOptions, Steerin
 from simdeck.envs.metadrive.continuous.render import Outline
 from simdeck.envs.metadrive.continuous.rewards import EGO, judge, rules_of
 from simdeck.envs.metadrive.engines.guard import release_engine, renew_physics, start_engine
-from simdeck.envs.metadrive.maps.from_metadrive import bounded_search, read_network
+from simdeck.envs.metadrive.engines.managers import MapManager, ReverseLimiter, TrafficManager
+from simdeck.envs.metadrive.maps.from_metadrive import read_network
 from simdeck.envs.metadrive.maps.network import Network, Row
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, Choice
 from simdeck.errors import SimulatorError
@@ -82,11 +85,23 @@ class StockEnv:
 
     def _start(self) -> None:
         self.stock = start_engine(self._owner(), self._config, self._env_class)
+        self._mend(self.stock.engine)
         self.stock.engine.map_manager.maps.clear()
         # Managers reset in order of priority, after the last scene has been cleared away.
         first_manager = BaseManager()
         first_manager.PRIORITY, first_manager.reset = -1, self._clean_slate
         self.stock.engine.register_manager("clean_slate", first_manager)
+
+    def _mend(self, engine: Any) -> None:
+        options = self._options
+        # MetaDrive's config allows 2048 at most, for the sake of a 3D terrain that is not drawn here.
+        TerrainProperty.map_region_size = options.region_m
+        if type(engine.map_manager) is PGMapManager:  # The other scenes have maps of their own.
+            engine.update_manager("map_manager", MapManager(options.mend_ramps))
+        if options.mend_spawns:
+            engine.update_manager("traffic_manager", TrafficManager())
+        if options.mend_reverse and options.vehicle_config.enable_reverse:
+            engine.register_manager("reverse_limiter", ReverseLimiter())
 
     def _reset_stock(self, choice: Choice) -> Any:
         if self.stock is None:
@@ -94,7 +109,7 @@ class StockEnv:
         self._choice = choice
         # MetaDrive takes only seeds in its range, so its range is moved to this one.
         self.stock.config["start_seed"] = self.stock.start_index = choice.map_seed
-        with bounded_search(self._options.map, choice.map_seed), quick_copies():
+        with quick_copies():
             return self.stock.reset(seed=choice.map_seed)
 
     def _with_noise(self, stock_observation: Any, ego: Row, after_lidar: int = 0) -> Observation:

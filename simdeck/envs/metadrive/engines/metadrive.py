@@ -1,9 +1,8 @@
 """The `metadrive` engine: the simulator's maps, vehicles and physics, without its managers' loops."""
 
-from functools import partialmethod
+from functools import cache
 from types import SimpleNamespace
 from typing import Any
-from unittest.mock import patch
 
 from simdeck.envs.metadrive.engines.fleet import Body, Fleet
 from simdeck.envs.metadrive.engines.guard import release_engine, renew_physics, start_engine
@@ -39,12 +38,8 @@ class MetaDriveWorld(Fleet):
         return road_map
 
     def add_car(self, model: Model) -> Body:
-        from metadrive.component.vehicle.vehicle_type import vehicle_type
-
         # Its own reset would set up navigation and a place, which the fleet sees to.
-        car_class = vehicle_type[model.name]
-        with patch.object(car_class, "_add_wheel", partialmethod(_add_undrawn_wheel, car_class._add_wheel)):
-            car = self._spawn(car_class, vehicle_config={}, _calling_reset=False)
+        car = self._spawn(_car_class(model.name), vehicle_config={}, _calling_reset=False)
         car.body.notify_collisions(False)  # Or each contact calls into Python.
         body = Body(car.origin, car.body, car.system)
         self._object_ids[body] = car.id
@@ -76,9 +71,17 @@ class _UndrawnWheel:
         return (lambda node: None) if name == "setNode" else getattr(self._wheel, name)
 
 
-def _add_undrawn_wheel(car: Any, add_wheel: Any, *arguments: Any) -> Any:
-    vehicle = car.system
-    car.system = SimpleNamespace(createWheel=lambda: _UndrawnWheel(vehicle.createWheel()))
-    wheel = add_wheel(car, *arguments)
-    car.system = vehicle
-    return wheel
+@cache
+def _car_class(model_name: str) -> type:
+    """MetaDrive's vehicle of that name, with undrawn wheels."""
+    from metadrive.component.vehicle.vehicle_type import vehicle_type
+
+    class Car(vehicle_type[model_name]):  # type: ignore[misc]
+        def _create_wheel(self) -> Any:
+            vehicle: Any = self.system  # type: ignore[has-type]
+            self.system = SimpleNamespace(createWheel=lambda: _UndrawnWheel(vehicle.createWheel()))
+            wheels = super()._create_wheel()
+            self.system = vehicle
+            return wheels
+
+    return Car

@@ -109,4 +109,6 @@ def map_spec(options: MacroOptions, seed: int) -> MapSpec:
         options.lane_num or (DEFAULT_LANE_NUM if options.random_lane_num is False else None),
         random_counts=range(4, 7),
     )
-    return MapSpec(seed, options.map, lane_num, width_m, options.exit_length, options.accident_prob, True)
+    return MapSpec(
+        seed, options.map, lane_num, width_m, options.exit_length, options.accident_prob, options.mend_ramps
+    )

@@ -1,26 +1,23 @@
 """MetaDrive's procedural maps and accident scenes, read into a `Network`."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from types import SimpleNamespace
+from types import MethodType, SimpleNamespace
 from typing import Any, Literal
-from unittest.mock import patch
 
 import numpy as np
-from metadrive.component.algorithm.BIG import BIG
+from metadrive.component.algorithm.BIG import BIG, NextStep
 from metadrive.component.lane.circular_lane import CircularLane
 from metadrive.component.lane.extension_lane import ExtendingLane, ExtensionDirection
 from metadrive.component.map.pg_map import PGMap
 from metadrive.component.navigation_module.node_network_navigation import NodeNetworkNavigation
 from metadrive.component.pgblock.first_block import FirstPGBlock
-from metadrive.component.pgblock.pg_block import PGBlock
 from metadrive.component.pgblock.ramp import InRampOnStraight, OutRampOnStraight
 from metadrive.component.static_object.traffic_object import TrafficBarrier, TrafficCone, TrafficWarning
 from metadrive.constants import Decoration, PGLineColor, PGLineType
 from metadrive.manager.object_manager import TrafficObjectManager
 
-from simdeck.envs.metadrive.maps.generate import TWO_WAY_BLOCKS, attempts
+from simdeck.envs.metadrive.maps.budget import SearchBudget
+from simdeck.envs.metadrive.maps.generate import TWO_WAY_BLOCKS
 from simdeck.envs.metadrive.maps.network import (
     CLOSES,
     OPENS,
@@ -44,8 +41,73 @@ _TAPERS = {ExtensionDirection.EXTEND: OPENS, ExtensionDirection.SHRINK: CLOSES}
 _LINES = {PGLineType.NONE: Line.ABSENT, PGLineType.BROKEN: Line.BROKEN, PGLineType.SIDE: Line.KERB}
 
 
+class ProceduralMap(PGMap):  # type: ignore[misc]
+    """MetaDrive's procedural map, found within a `SearchBudget`.
+
+    Args:
+        mend_ramps: As in `MapSpec`.
+        with_bodies: Whether lanes and lines get their thousands of bodies.
+    """
+
+    def __init__(self, mend_ramps: bool, with_bodies: bool = True, **keywords: Any) -> None:
+        self.mend_ramps, self.with_bodies = mend_ramps, with_bodies
+        super().__init__(**keywords)
+
+    def _big_generate(self, parent_node_path: Any, physics_world: Any) -> None:
+        search = _Search(self, parent_node_path, physics_world)
+        try:
+            search.generate(self.config["type"], self.config["config"])
+        except ConfigError:
+            for block in search.blocks:
+                block.destroy()
+            raise
+        self.blocks = search.blocks
+        search.destroy()
+
+
+class _Search(BIG):  # type: ignore[misc]
+    """MetaDrive's search for blocks that fit."""
+
+    def __init__(self, pg_map: ProceduralMap, parent_node_path: Any, physics_world: Any) -> None:
+        config, engine = pg_map.config, pg_map.engine
+        self._map, self._budget = pg_map, SearchBudget(config["config"], engine.global_random_seed)
+        super().__init__(
+            config["lane_num"],
+            config["lane_width"],
+            pg_map.road_network,
+            parent_node_path,
+            physics_world,
+            exit_length=config["exit_length"],
+            random_seed=engine.global_random_seed,
+            block_dist_config=engine.global_config["block_dist_config"],
+        )
+
+    def sample_block(self) -> Any:
+        # Methods of the one block, since MetaDrive stages no accidents on a subclass.
+        block = super().sample_block()
+        if not self._map.with_bodies:
+            block._create_in_world = MethodType(_number_lanes, block)
+        if self._map.mend_ramps and type(block) in _MENDED_TAPERS:
+            block._get_merge_part = _MENDED_TAPERS[type(block)]
+        return block
+
+    def construct(self, block: Any) -> Any:
+        self._budget.count_attempt()
+        return super().construct(block)
+
+    def _forward(self) -> None:
+        undo = self._budget.blocks_to_undo(len(self.blocks) - 1)
+        if not undo:
+            super()._forward()
+            return
+        for _ in range(undo - 1):
+            self.destruct(self.blocks[-1])
+            self.blocks.pop().destroy()
+        self.next_step = NextStep.destruct_current
+
+
 def generate_network(engine: Any, spec: MapSpec) -> Network:
-    """The map that MetaDrive itself generates, without its thousands of bodies for lanes and lines."""
+    """The map that MetaDrive itself generates."""
     engine.global_random_seed = spec.seed
     config = {
         "type": "block_num" if isinstance(spec.blocks, int) else "block_sequence",
@@ -54,36 +116,13 @@ def generate_network(engine: Any, spec: MapSpec) -> Network:
         "lane_width": spec.lane_width_m,
         "exit_length": spec.first_length_m,
     }
-    with bounded_search(spec.blocks, spec.seed), ExitStack() as patches:
-        patches.enter_context(patch.object(PGBlock, "_create_in_world", _number_lanes))
-        if spec.mend_ramps:
-            patches.enter_context(patch.object(InRampOnStraight, "_get_merge_part", _closing_taper))
-            patches.enter_context(patch.object(OutRampOnStraight, "_get_merge_part", _opening_taper))
-        pg_map = PGMap(map_config=config)
+    pg_map = ProceduralMap(spec.mend_ramps, with_bodies=False, map_config=config)
     try:
         engine.map_manager.current_map = pg_map
         return read_network(pg_map, spec.seed, _accident_scenes(spec))
     finally:
         engine.map_manager.current_map = None
         pg_map.destroy()
-
-
-@contextmanager
-def bounded_search(blocks: int | str, seed: int) -> Iterator[None]:
-    """While it lasts, MetaDrive gives up on a map after as many attempts as `maps.generate` does."""
-    allowed, construct = attempts(blocks, seed), BIG.construct
-
-    def counted(search: Any, block: Any) -> Any:
-        try:
-            next(allowed)
-        except ConfigError:
-            for laid in search.blocks:
-                laid.destroy()
-            raise
-        return construct(search, block)
-
-    with patch.object(BIG, "construct", counted):
-        yield
 
 
 def read_network(pg_map: Any, seed: int, scenes: Any = ()) -> Network:
@@ -134,12 +173,15 @@ def _number_lanes(block: Any) -> None:
                 lane.index = (start, end, place)
 
 
-def _closing_taper(block: Any, lane: Any, length_m: float) -> Any:
+def _closing_taper(lane: Any, length_m: float) -> Any:
     return _taper(ExtensionDirection.SHRINK, lane.end, lane, length_m)
 
 
-def _opening_taper(block: Any, lane: Any, length_m: float) -> Any:
+def _opening_taper(lane: Any, length_m: float) -> Any:
     return _taper(ExtensionDirection.EXTEND, lane.position(0, lane.width), lane, length_m)
+
+
+_MENDED_TAPERS = {InRampOnStraight: _closing_taper, OutRampOnStraight: _opening_taper}
 
 
 def _taper(direction: Any, start: Any, lane: Any, length_m: float) -> Any:

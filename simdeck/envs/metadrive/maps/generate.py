@@ -9,15 +9,14 @@ import numpy as np
 
 from simdeck.envs.metadrive.maps import blocks
 from simdeck.envs.metadrive.maps.accidents import accident_scenes
+from simdeck.envs.metadrive.maps.budget import SearchBudget
 from simdeck.envs.metadrive.maps.layout import LaidRoad, Layout
 from simdeck.envs.metadrive.maps.network import CENTRE_LINE, Block, Network, Road, Taper, build_network
 from simdeck.envs.metadrive.seeding import Draws, MapSpec, parameter_shares
-from simdeck.errors import ConfigError
 
 # The chance of each block on a map that is given as a count, in MetaDrive's order.
 _CHANCES = {"C": 0.3, "S": 0.1, "r": 0.1, "R": 0.1, "X": 0.15, "T": 0.15, "O": 0.1}
 _TRIES_PER_BLOCK = 5
-_SPARE_ATTEMPTS, _ATTEMPTS_PER_BLOCK = 200, 10
 _BLOCK_SEEDS = 10_000
 _CROSSROADS_ENTRY_DEG = 70.0
 TWO_WAY_BLOCKS = "SCrR"
@@ -38,23 +37,6 @@ def generate_network(spec: MapSpec) -> Network:
     return replace(network, obstacles=tuple(obstacles))
 
 
-def attempts(blocks: int | str, seed: int) -> Iterator[None]:
-    """Yields once for each attempt at a block that a map may take, and then raises.
-
-    MetaDrive would try for ever to lay blocks that cannot fit.
-    """
-    for _ in range(_SPARE_ATTEMPTS + _ATTEMPTS_PER_BLOCK * _count(blocks)):
-        yield
-    raise ConfigError(
-        f"MetaDrive cannot lay out map {blocks} with map_seed {seed}: its roads keep crossing; "
-        "use fewer or narrower lanes, or other blocks"
-    )
-
-
-def _count(blocks: int | str) -> int:
-    return blocks if isinstance(blocks, int) else len(blocks)
-
-
 def _crossroads(spec: MapSpec) -> list[Layout]:
     first = blocks.first_block(spec.lane_num, spec.lane_width_m, spec.first_length_m)
     layout = Layout(f"1{spec.blocks}", first.exits[0], spec.lane_num, spec.lane_width_m)
@@ -70,7 +52,7 @@ class _Search:
 
     def __init__(self, spec: MapSpec) -> None:
         self._spec, self._draws = spec, Draws(spec.seed)
-        self._attempts = attempts(spec.blocks, spec.seed)
+        self._budget = SearchBudget(spec.blocks, spec.seed)
         self._laid = [blocks.first_block(spec.lane_num, spec.lane_width_m, spec.first_length_m)]
         self._builders: dict[str, Callable[[Layout, float], None]] = {
             "S": blocks.straight_block,
@@ -84,8 +66,12 @@ class _Search:
 
     def run(self) -> list[Layout]:
         tries: list[Iterator[Layout]] = []  # For each block, its further layouts that fit.
-        while len(self._laid) <= _count(self._spec.blocks):
-            tries.append(self._next_block())
+        while len(self._laid) <= self._budget.block_count:
+            if undo := self._budget.blocks_to_undo(len(tries)):
+                del self._laid[-undo:]
+                del tries[len(self._laid) :]
+            else:
+                tries.append(self._next_block())
             while tries and (layout := next(tries[-1], None)) is None:
                 tries.pop()
                 del self._laid[max(len(tries), 1) :]
@@ -102,7 +88,7 @@ class _Search:
         approach = exits[self._draws.below(len(exits))]
         shares = parameter_shares(self._draws.below(_BLOCK_SEEDS), skip=1)
         for _ in range(_TRIES_PER_BLOCK):
-            next(self._attempts)
+            self._budget.count_attempt()
             layout = Layout(f"{number}{letter}", approach, spec.lane_num, spec.lane_width_m)
             self._builders[letter](layout, next(shares))
             if not layout.crosses(self._laid):

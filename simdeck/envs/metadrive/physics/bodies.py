@@ -1,4 +1,4 @@
-"""The table of bodies: cars and fixed obstacles.
+"""The table of bodies: cars and obstacles.
 
 A body's own axes point right, forward and up. Its origin is its centre of mass, which MetaDrive puts
 in the middle of the chassis' floor.
@@ -20,6 +20,9 @@ Row = Any
 
 ABSENT, CAR, BARRIER, POST, WRECK = range(5)
 """The kinds of body. A barrier is a fixed box, a post a fixed cylinder, and a wreck a fixed car.
+
+MetaDrive fixes a body but leaves it its mass. So a hit gives it a velocity, with which it resists no further,
+and it stays where it is: a car drives through a cone.
 
 An absent row is skipped.
 """
@@ -51,19 +54,18 @@ BODY = np.dtype(
     align=True,
 )
 
-# Kind, length, width and height. A barrier lies across its lane.
+# Kind, length, width, height and mass. A barrier lies across its lane.
 _OBSTACLES = {
-    "cone": (POST, 0.4, 0.4, 2.0),
-    "warning": (POST, 1.0, 1.0, 1.2),
-    "barrier": (BARRIER, 0.3, 2.0, 2.0),
+    "cone": (POST, 0.4, 0.4, 2.0, 2.0),
+    "warning": (POST, 1.0, 1.0, 1.2, 1.0),
+    "barrier": (BARRIER, 0.3, 2.0, 2.0, 10.0),
 }
 
 
 @cache
 def car_body(model: Model) -> Table:
     """A read-only row to copy into a table, and then to `place`."""
-    body = _body(CAR, model.length_m, model.width_m, model.height_m)
-    body["mass_kg"], body["inverse_mass"] = model.mass_kg, 1 / model.mass_kg
+    body = _body(CAR, model.length_m, model.width_m, model.height_m, model.mass_kg)
     width, length, height = model.width_m**2, model.length_m**2, model.height_m**2
     for axis, squares in (("pitch", length + height), ("roll", width + height), ("yaw", width + length)):
         body[f"inverse_{axis}_inertia"] = 12 / (model.mass_kg * squares)
@@ -78,12 +80,15 @@ def car_body(model: Model) -> Table:
 def obstacle_body(kind: str) -> Table:
     """As `car_body`, for a `cone`, `warning` or `barrier`."""
     body = _body(*_OBSTACLES[kind])
+    squares = body["length_m"] ** 2 + body["width_m"] ** 2
+    body["inverse_yaw_inertia"] = (16 if body["kind"] == POST else 12) / (body["mass_kg"] * squares)
     body.flags.writeable = False
     return body
 
 
-def _body(kind: int, length_m: float, width_m: float, height_m: float) -> Table:
+def _body(kind: int, length_m: float, width_m: float, height_m: float, mass_kg: float) -> Table:
     body = np.zeros((), BODY)
+    body["mass_kg"], body["inverse_mass"] = mass_kg, 1 / mass_kg
     body["kind"], body["length_m"], body["width_m"], body["height_m"] = kind, length_m, width_m, height_m
     body["reach_m"] = math.hypot(length_m, width_m) / 2
     return body
@@ -104,10 +109,7 @@ def place(bodies: Table, number: int, x: float, y: float, z: float, heading: flo
 
 @inner
 def wreck(body: Row) -> None:
-    """Fix a car where it is.
-
-    As in MetaDrive, it keeps its mass and velocity: others observe that velocity, and a crash shares it.
-    """
+    """Fix a car where it is. As in MetaDrive, others still observe its velocity."""
     body.kind = WRECK
 
 

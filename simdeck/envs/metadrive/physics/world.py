@@ -81,7 +81,9 @@ def _collide(bodies: Table, frame_s: float) -> None:
             other = bodies[bodies[later].sweep_body]
             car, struck = (body, other) if body.kind == CAR else (other, body)
             if car.kind == CAR and touching(car, struck):
-                _note_hit(car, struck)
+                # Between two steps, MetaDrive reports only the first hit that an obstacle ever takes.
+                if is_car(struck) or not struck.hit_car:
+                    _note_hit(car, struck)
                 _note_hit(struck, car)
                 push_apart(car, struck, frame_s)
 

@@ -5,9 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simdeck.envs.metadrive.macro.options import EgoOptions, MacroOptions
 from simdeck.envs.metadrive.maps.network import Network, Row, Table, coordinates, point_on
+from simdeck.envs.metadrive.physics import bodies as physics
+from simdeck.envs.metadrive.physics.contacts import Box
+from simdeck.envs.metadrive.physics.room import bodies_of, leaves_room, thin_out
 from simdeck.envs.metadrive.seeding import Choice, ego_power
 from simdeck.envs.metadrive.splitmix import uniform
 from simdeck.envs.metadrive.traffic.controllers import LANE_CHANGE_FRAMES
@@ -52,7 +56,21 @@ def first_cars(options: MacroOptions, network: Network, choice: Choice) -> tuple
         row["along_m"], row["lateral_m"] = coordinates(network.lanes[obstacle.lane], obstacle.x, obstacle.y)
         row["model"] = len(MODELS) + list(OBSTACLE_SIZES_M).index(obstacle.kind)
         row["wake_road"], row["entering"] = PARKED, True
-    return table, len(cars)
+    if not options.mend_spawns:
+        return table, len(cars)
+    kept = table[_have_room(table, len(cars))]
+    return kept, len(kept) - len(obstacles)
+
+
+def _have_room(table: Table, car_count: int) -> NDArray[np.bool_]:
+    """Which rows stay, once the traffic that would stand on something is left out."""
+    shapes = table[["x", "y", "heading", "length_m", "width_m"]].tolist()
+    bodies = bodies_of(
+        [(physics.CAR, x, y, heading, length, width, 0, 0) for x, y, heading, length, width in shapes]
+    )
+    thin_out(bodies, EGO + 1, int(np.count_nonzero(table["wake_road"][:car_count] != PARKED)))
+    present: NDArray[np.bool_] = bodies["kind"] != physics.ABSENT
+    return present
 
 
 def car_rows(newcomers: Sequence[Newcomer], network: Network) -> Table:
@@ -80,12 +98,21 @@ def try_to_enter(
     if unseen and math.hypot(cars[EGO].x - x, cars[EGO].y - y) < _OUT_OF_VIEW_M:
         return
     in_lane_m, beside_m = (_ROOM_TO_BRAKE_M, SLOT_M) if unseen else (SLOT_M, 0.9 * lanes[lane].width_m)
+    box = _box(car, x, y, lanes[lane].heading + lanes[lane].curvature * along_m)
     for other in cars:
-        reach_m = in_lane_m if other.lane == lane else beside_m
-        if not other.absent and math.hypot(other.x - x, other.y - y) < reach_m:
+        if other.absent:
+            continue
+        if math.hypot(other.x - x, other.y - y) < (in_lane_m if other.lane == lane else beside_m):
+            return
+        if not leaves_room(box, _box(other, other.x, other.y, other.heading), other.speed_kmh / 3.6):
             return
     car.lane, car.along_m, car.wake_road, car.frames_in_lane = lane, along_m, AWAKE, 0
     _put_on_lane(car, lanes, roads)
+
+
+@inner
+def _box(car: Row, x: float, y: float, heading: float) -> Box:
+    return x, y, math.cos(heading), math.sin(heading), car.length_m / 2, car.width_m / 2
 
 
 @kernel

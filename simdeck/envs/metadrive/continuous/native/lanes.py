@@ -48,6 +48,7 @@ def _build_map(spec: MapSpec) -> Map:
     built = Map(network, np.zeros(len(network.lanes), LANE), np.zeros(len(network.roads), ROAD))
     leave_by = _ways_to_arms(network) if spec.crossroads else network.leave_by
     _tabulate(network.lanes, network.roads, leave_by, built.lanes, built.roads)
+    built.lanes["edge_m"] = spec.region_m / 2
     return built
 
 

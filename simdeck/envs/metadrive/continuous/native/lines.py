@@ -14,7 +14,6 @@ _LEFT, _RIGHT, _SIDEWALK = range(3)
 _PIECE_M, _DASH_M, _HALF_LINE_M = 4.0, 2.0, 0.0375
 _SIDEWALK_PIECE_M, _SIDEWALK_OUT_M, _HALF_SIDEWALK_M = 3.0, 1.2, 1.0
 _SAG_M = 0.3  # No piece is further than this from its arc.
-_WORLD_EDGE_M = 512.0  # MetaDrive builds no lines or sidewalks beyond this.
 
 
 @inner
@@ -50,7 +49,7 @@ def detect_lines(fan: Fan, rays: Directions, lanes: Table, with_broken: bool, ra
                 if kind != _ABSENT and (with_broken or kind != _BROKEN):
                     for number in range(math.ceil(lane.length_m / _PIECE_M)):
                         piece = _piece(lane, side, number)
-                        if _is_built(piece):
+                        if _is_built(piece, lane):
                             cast(fan, rays, piece, False, ranges)
 
 
@@ -69,7 +68,7 @@ def _touches(lane: Row, side: int, place: tuple[float, float], box: Box, reach_m
     last = min(math.floor((along_m + span_m) / piece_m), math.ceil(lane.length_m / piece_m) - 1)
     for number in range(max(math.floor((along_m - span_m) / piece_m), 0), last + 1):
         piece = _piece(lane, side, number)
-        if _is_built(piece) and boxes_overlap(box, piece):
+        if _is_built(piece, lane) and boxes_overlap(box, piece):
             return True
     return False
 
@@ -97,5 +96,5 @@ def _piece(lane: Row, side: int, number: int) -> Box:
 
 
 @inner
-def _is_built(piece: Box) -> bool:
-    return piece[4] > 1e-6 and max(abs(piece[0]), abs(piece[1])) <= _WORLD_EDGE_M
+def _is_built(piece: Box, lane: Row) -> bool:
+    return bool(piece[4] > 1e-6 and max(abs(piece[0]), abs(piece[1])) <= lane.edge_m)

@@ -56,6 +56,7 @@ class SceneSpec(NamedTuple):
     traffic_density: float
     traffic_mode: str
     need_inverse_traffic: bool
+    mend_spawns: bool
     random_spawn_lane: bool
     ego_model: str | None
     """None draws one."""
@@ -80,11 +81,21 @@ def scene_spec(options: SteeringOptions, choice: Choice, random_spawn_lane: bool
         _RANDOM_LANE_COUNTS,
     )
     return SceneSpec(
-        MapSpec(choice.map_seed, options.map, lane_num, width_m, _FIRST_ROAD_M, options.accident_prob),
+        MapSpec(
+            choice.map_seed,
+            options.map,
+            lane_num,
+            width_m,
+            _FIRST_ROAD_M,
+            options.accident_prob,
+            options.mend_ramps,
+            region_m=options.region_m,
+        ),
         choice.traffic_seed,
         options.traffic_density,
         options.traffic_mode,
         options.need_inverse_traffic,
+        options.mend_spawns,
         random_spawn_lane,
         None if options.random_agent_model else options.vehicle_config.vehicle_model,
     )
@@ -161,7 +172,8 @@ class _Spawner:
             driver = Draws(self._traffic.below(_OBJECT_SEEDS))
             first_timer = driver.below(OVERTAKE_STEPS)
             timers = [driver.below(OVERTAKE_STEPS // 2) for _ in timers]
-        return along_m, lateral_m, power, model, role, lane, NONE, wake_road, first_timer, timers
+        needs_room = self._spec.mend_spawns and role != CONTROLLED
+        return along_m, lateral_m, power, model, role, lane, NONE, wake_road, needs_room, first_timer, timers
 
 
 def _draw_scene(spec: Any) -> Scene:

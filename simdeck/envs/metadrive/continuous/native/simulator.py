@@ -131,6 +131,7 @@ def _settings(options: SteeringOptions) -> Table:
     car, settings = options.vehicle_config, np.zeros(1, SETTINGS)
     settings["frame_s"], settings["frames"] = options.physics_world_step_size, options.decision_repeat
     settings["shows_size"], settings["enable_reverse"] = options.random_agent_model, car.enable_reverse
+    settings["mend_reverse"] = options.mend_reverse
     for name, sensor in (
         ("lidar", car.lidar),
         ("side", car.side_detector),

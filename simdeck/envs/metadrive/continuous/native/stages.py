@@ -9,6 +9,7 @@ from simdeck.envs.metadrive.continuous.native.tables import DRIVING, GONE, TIMER
 from simdeck.envs.metadrive.continuous.rewards import judge
 from simdeck.envs.metadrive.maps.network import BACKWARD, NONE, Row, Table, coordinates, point_on
 from simdeck.envs.metadrive.physics.bodies import ABSENT, CAR, place, speed_kmh
+from simdeck.envs.metadrive.physics.room import has_room, remove_if_crowded
 from simdeck.envs.metadrive.physics.world import advance, index_bodies, note_touches, sort_bodies
 from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
 from simdeck.kernels import inner
@@ -23,15 +24,18 @@ def start_bodies(spawns: Table, bodies: Table, cars: Table, lanes: Table, roads:
         bodies[number] = MODEL_BODIES[spawn.model]
         cars[number].model, cars[number].role = spawn.model, spawn.role
         spawn_body(spawn, number, bodies, cars[number], lanes, roads)
+    for number in range(len(bodies) - 1, -1, -1):
+        if spawns[number].needs_room and remove_if_crowded(bodies, number):
+            cars[number].role = GONE
     index_bodies(bodies)
 
 
 @inner
 def spawn_body(spawn: Row, number: int, bodies: Table, car: Row, lanes: Table, roads: Table) -> None:
-    body, lane = bodies[number], lanes[spawn.lane]
-    x, y = point_on(lane, spawn.along_m, spawn.lateral_m)
+    body = bodies[number]
+    x, y, heading = _pose(spawn, lanes)
     z = body.height_m / 2 if body.kind == CAR else 0.0
-    place(bodies, number, x, y, z, lane.heading + lane.curvature * spawn.along_m)
+    place(bodies, number, x, y, z, heading)
     car.along_m, car.lateral_m = spawn.along_m, spawn.lateral_m
     plan_route(car, spawn.lane, spawn.destination, lanes, roads)
     if body.kind != CAR:
@@ -48,6 +52,13 @@ def spawn_body(spawn: Row, number: int, bodies: Table, car: Row, lanes: Table, r
     for draw in range(TIMER_DRAWS):
         car.timers[draw] = spawn.timers[draw]
     _apply_controls(car, body, False)
+
+
+@inner
+def _pose(spawn: Row, lanes: Table) -> tuple[float, float, float]:
+    lane = lanes[spawn.lane]
+    x, y = point_on(lane, spawn.along_m, spawn.lateral_m)
+    return x, y, lane.heading + lane.curvature * spawn.along_m
 
 
 @inner
@@ -68,6 +79,9 @@ def take_controls(ego: Row, car: Row, body: Row, settings: Row) -> None:
     car.last_x, car.last_y, car.last_heading = body.shown_x, body.shown_y, body.shown_heading
     body.hit_car = body.hit_obstacle = False
     _apply_controls(car, body, settings.enable_reverse != 0)
+    forwards_kmh = 3.6 * (body.vx * body.shown_forward_x + body.vy * body.shown_forward_y)
+    if settings.mend_reverse and forwards_kmh < -TOP_SPEED_KMH:
+        body.engine_force = max(body.engine_force, 0.0)
 
 
 @inner
@@ -97,8 +111,12 @@ def move_bodies(
         if car.on_lane:
             continue
         if len(re_entries):
-            spawn_body(re_entries[header.re_entries % len(re_entries)], number, bodies, car, lanes, roads)
+            # If the place is taken, the car drives on and tries the next one in the next step.
+            spawn = re_entries[header.re_entries % len(re_entries)]
             header.re_entries += 1
+            x, y, heading = _pose(spawn, lanes)
+            if not spawn.needs_room or has_room(bodies, number, x, y, heading):
+                spawn_body(spawn, number, bodies, car, lanes, roads)
         else:
             car.role, bodies[number].kind = GONE, ABSENT
     sort_bodies(bodies)

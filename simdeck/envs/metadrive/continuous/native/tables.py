@@ -23,6 +23,7 @@ LANE = _table(
         *(*CENTRE_LINE, "width_m", "cos", "sin", "end_x", "end_y"),
         *("middle_x", "middle_y", "reach_m"),  # A circle around the lane, its lines and its sidewalk.
         *("tip_x", "tip_y", "tip_cos", "tip_sin", "overhang_m", "chord_x", "chord_y", "chord_m"),  # Its hull.
+        "edge_m",  # MetaDrive builds no lines or sidewalks further than this from either axis.
     ),
     ("left_line", "right_line", "taper", "road", "place"),
 )
@@ -34,12 +35,13 @@ ROAD = _table(
 )
 SPAWN = _table(
     ("along_m", "lateral_m", "power"),
-    ("model", "role", "lane", "destination", "wake_road", "first_timer"),
+    ("model", "role", "lane", "destination", "wake_road", "needs_room", "first_timer"),
     ("timers", "u1", TIMER_DRAWS),
 )
 """A body that a scene starts with, or a place where a car that has left the map comes back.
 
-With a `destination` of NONE, a car heads the way that its road runs.
+With a `destination` of NONE, a car heads the way that its road runs. One that `needs_room` is left out
+where it has none.
 """
 CAR = _table(
     (
@@ -59,7 +61,7 @@ SETTINGS = _table(
     ("frame_s", "lidar_m", "side_m", "lane_line_m", "gaussian_noise", "dropout_prob"),
     (
         *("frames", "lidar_rays", "side_rays", "lane_line_rays", "num_others", "add_others_navi"),
-        *("shows_size", "enable_reverse"),
+        *("shows_size", "enable_reverse", "mend_reverse"),
     ),
 )
 

@@ -1,0 +1,156 @@
+"""MetaDrive's bugs are mended on both engines, and each comes back with its option."""
+
+from functools import partial
+from itertools import combinations
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.agreement_metadrive import episode
+from simdeck import ConfigError
+from simdeck.envs.metadrive import MetaDriveContinuousEnv, MetaDriveMacroEnv, MetaDriveMultiEnv
+from simdeck.envs.metadrive.continuous.scripted import LanePolicy
+from tests.envs.metadrive.helpers import cars
+
+BRAKE = np.array([0, -1], np.float32)
+
+
+@pytest.fixture(params=["native", pytest.param("metadrive", marks=pytest.mark.slow)])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def single(engine):
+    return partial(MetaDriveContinuousEnv, engine=engine)
+
+
+def overlap(first, second):
+    """By OpenCV, of two that start with x, y, heading, length and width."""
+    boxes = [
+        ((x, y), (length, width), np.degrees(heading)) for x, y, heading, length, width, *_ in (first, second)
+    ]
+    return cv2.rotatedRectangleIntersection(*boxes)[0] != cv2.INTERSECT_NONE
+
+
+def overlaps(shapes):
+    near = (pair for pair in combinations(shapes, 2) if abs(pair[0][0] - pair[1][0]) < 7)
+    return sum(overlap(*pair) for pair in near)
+
+
+@pytest.mark.parametrize(("mended", "end"), [(True, "arrive_dest"), (False, "out_of_road")])
+def test_a_ramp_after_a_bend_can_be_passed(single, mended, end):
+    with single(map="Cr", traffic_density=0, mend_ramps=mended) as env:
+        assert episode(env, LanePolicy(env.observation_space, env.action_space), 0)[0] == end
+
+
+def test_md_macro_can_have_the_crooked_ramps_too(engine):
+    headings = []
+    for mended in (True, False):
+        with MetaDriveMacroEnv(engine=engine, map="Cr", traffic_density=0, mend_ramps=mended) as env:
+            env.reset(seed=0)
+            lanes = env._scene.lanes
+            headings.append(lanes["sin"][lanes["taper"] != 0].item())
+    assert abs(headings[0]) > 0.1
+    assert headings[1] == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    ("options", "last_line_m"),
+    [({}, None), ({"mend_lines": False}, 512), ({"mend_lines": False, "map_region_size": 256}, 128)],
+)
+def test_lines_go_as_far_as_the_road(single, options, last_line_m):
+    detector = {"lidar": {"num_lasers": 0}, "side_detector": {"num_lasers": 4}}
+    with single(map="S" * 11, traffic_density=0, vehicle_config=detector, **options) as env:
+        env.reset(seed=0)
+        x = 0
+        while x < 560 and env.step([0, 1])[0][:4].min() < 0.5:
+            x = env.simulator.outlines()[0].x
+    assert x == pytest.approx(last_line_m or 560, abs=5)
+
+
+def test_a_region_that_would_do_nothing_is_refused():
+    assert MetaDriveContinuousEnv(engine="native", map_region_size=2048).options.region_m > 2048
+    with pytest.raises(ConfigError, match="no effect without mend_lines: false"):
+        MetaDriveContinuousEnv(engine="native", map_region_size=256)
+
+
+@pytest.mark.parametrize(("mended", "top_kmh"), [(True, 80), (False, 119)])
+def test_a_car_has_a_top_speed_in_reverse(single, mended, top_kmh):
+    car = {"enable_reverse": True, "lidar": {"num_lasers": 0}}
+    with single(
+        map="S", traffic_density=0, out_of_road_done=False, vehicle_config=car, mend_reverse=mended
+    ) as env:
+        env.reset(seed=0)
+        assert max(env.step(BRAKE)[4]["speed_kmh"] for _ in range(120)) == pytest.approx(top_kmh, abs=2)
+
+
+CROWDED = {"map": "SC", "traffic_mode": "respawn", "traffic_density": 0.7, "accident_prob": 1}
+
+
+@pytest.mark.parametrize("mended", [True, False])
+def test_nothing_starts_on_anything_else(single, mended):
+    count = 0
+    with single(**CROWDED, mend_spawns=mended) as env:
+        for seed in range(4):
+            env.reset(options={"map_seed": seed})
+            count += overlaps(env.simulator.outlines())
+    assert (count == 0) == mended
+
+
+@pytest.mark.slow
+def test_both_engines_leave_out_the_same_cars():
+    places = []
+    for engine in ("metadrive", "native"):
+        with MetaDriveContinuousEnv(engine=engine, **CROWDED) as env:
+            env.reset(options={"map_seed": 1})
+            places.append(sorted((round(each.x, 1), round(each.y, 1)) for each in env.simulator.outlines()))
+    np.testing.assert_allclose(*places, atol=0.11)
+
+
+@pytest.mark.parametrize("mended", [True, False])
+def test_a_car_comes_back_only_where_there_is_room(single, mended):
+    entries = []
+    with single(map="S", traffic_mode="respawn", traffic_density=1, mend_spawns=mended) as env:
+        env.reset(seed=0)
+        now = env.simulator.outlines()
+        for _ in range(300):
+            if any(env.step(BRAKE)[2:4]):
+                break
+            before, now = np.array(now)[:, :2], env.simulator.outlines()
+            for car in now:
+                if np.hypot(*(before - car[:2]).T).min() > 1.2:
+                    entries.append(any(overlap(car, other) for other in now if other is not car))
+    assert any(entries) != mended
+    assert len(entries) > 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mended", [True, False])
+def test_traffic_does_not_start_on_agents(engine, mended):
+    env = MetaDriveMultiEnv(engine=engine, num_agents=16, traffic_density=0.2, mend_spawns=mended)
+    crashes = 0
+    try:
+        for seed in range(2):
+            env.reset(seed=seed)
+            for _ in range(3):
+                crashes += sum(
+                    info["crash"] for info in env.step(dict.fromkeys(env.agents, BRAKE))[4].values()
+                )
+    finally:
+        env.close()
+    assert (crashes == 0) == mended
+
+
+@pytest.mark.parametrize("mended", [True, False])
+def test_md_macros_cars_start_apart(mended, monkeypatch):
+    monkeypatch.setattr("simdeck.envs.metadrive.macro.env.warm_up", lambda world, scene: None)
+    env = MetaDriveMacroEnv(
+        engine="native", map="rOR", traffic_mode="respawn", traffic_density=1, mend_spawns=mended
+    )
+    count = 0
+    for seed in range(6):
+        env.reset(seed=seed, options={"map_seed": seed})
+        count += overlaps(cars(env)[["x", "y", "heading", "length_m", "width_m"]].tolist())
+    assert (count == 0) == mended
