@@ -39,9 +39,13 @@ def train(envs, updates, device):
             chosen = policy.sample()
             observations, rewards, terminated, truncated, infos = envs.step(chosen)
             ended = terminated | truncated
+            for row in (truncated & ~terminated).nonzero().flatten().tolist():
+                # A time limit or a lost worker is no ending: the game would have gone on from there.
+                last = torch.as_tensor(infos["final_obs"][row], device=device)
+                rewards[row] += DISCOUNT * network(last.float())[-1].detach()
             rollout.append((policy.log_prob(chosen), policy.entropy(), outputs[:, -1], rewards, ended))
-            if ended.any():
-                scores.extend(infos["final_info"]["episode"]["r"][ended.cpu().numpy()])
+            if "episode" in (final := infos.get("final_info", {})):
+                scores.extend(final["episode"]["r"][final["_episode"]])
 
         returns, loss = network(observations.float())[:, -1].detach(), 0
         for log_probability, entropy, value, rewards, ended in reversed(rollout):

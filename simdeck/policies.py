@@ -3,9 +3,11 @@
 from copy import deepcopy
 from typing import Any, Protocol
 
+import numpy as np
 from gymnasium import Space
 
 from simdeck.core.actions import as_action, holds_action, zero_action
+from simdeck.core.masks import action_mask, kept_within
 from simdeck.core.step import Info
 from simdeck.errors import ConfigError
 from simdeck.registry import Options, Record
@@ -25,16 +27,21 @@ class Policy(Protocol):
 
 
 class RandomPolicy:
-    """Samples the action space."""
+    """Samples the actions that are allowed."""
 
     def __init__(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
         self._space = deepcopy(action_space)
+        self._draws = np.random.default_rng()
 
     def reset(self, seed: int) -> None:
         self._space.seed(seed)
+        self._draws = np.random.default_rng([seed, 1])
 
     def act(self, observation: Any, info: Info) -> Any:
-        return self._space.sample()
+        action = self._space.sample()
+        if (mask := action_mask(self._space, observation, info)) is None:
+            return action
+        return kept_within(self._space, action, mask[None], self._draws.random(np.size(action)))[0]
 
 
 class ConstantOptions(Options):
@@ -45,9 +52,10 @@ class ConstantOptions(Options):
 
 
 class ConstantPolicy:
-    """Takes the same action at every step."""
+    """Takes the same action at every step or, where a mask forbids it, the first that is allowed."""
 
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], action: Any = None) -> None:
+        self._space = action_space
         self._action = zero_action(action_space) if action is None else as_action(action_space, action)
         if not holds_action(action_space, self._action):
             raise ConfigError(f"run.policy_options.action: {self._action!r} is outside {action_space}")
@@ -56,12 +64,13 @@ class ConstantPolicy:
         pass
 
     def act(self, observation: Any, info: Info) -> Any:
-        return self._action
+        mask = action_mask(self._space, observation, info)
+        return self._action if mask is None else kept_within(self._space, self._action, mask[None])[0]
 
 
 def records() -> dict[str, Record]:
     """The built-in entries of the policy registry."""
     return {
-        "random": Record(target=RandomPolicy, options=Options, summary="Samples the action space."),
+        "random": Record(target=RandomPolicy, options=Options, summary="Samples the allowed actions."),
         "constant": Record(target=ConstantPolicy, options=ConstantOptions, summary="Repeats one action."),
     }

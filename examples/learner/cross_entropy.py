@@ -53,7 +53,7 @@ class CrossEntropy(Learner):
         observations, _ = self.experience.reset(int(self.random.integers(2**30)))
         returns, playing = np.zeros(self.task.rows), self.experience.live.copy()
         while playing.any():
-            step = self.experience.step(best_actions(candidates, observations))
+            step = self.experience.step(best_actions(candidates, observations, self.experience.action_masks()))
             returns += step.rewards * playing
             playing &= self.experience.live & ~(step.terminated | step.truncated)
             observations = step.observations
@@ -73,12 +73,13 @@ class CrossEntropy(Learner):
     def load_actor(cls, task, folder):
         with np.load(folder / "policy.npz") as stored:
             mean = stored["mean"]
-        return lambda observation, state: best_actions(mean[None], observation[None])[0]
+        return lambda observation, state: best_actions(mean[None], observation[None], state.action_mask())[0]
 
 
-def best_actions(policies, observations):
-    """Each row's action. A policy's last row is its bias."""
-    return (np.einsum("ri,ria->ra", observations, policies[:, :-1]) + policies[:, -1]).argmax(axis=1)
+def best_actions(policies, observations, masks):
+    """Each row's action, of those that are allowed. A policy's last row is its bias."""
+    scores = np.einsum("ri,ria->ra", observations, policies[:, :-1]) + policies[:, -1]
+    return (scores if masks is None else np.where(masks, scores, -np.inf)).argmax(axis=1)
 
 
 RECORD = LearnerRecord(

@@ -16,7 +16,7 @@ from simdeck.core.returns import Tally
 from simdeck.core.step import Outcome, is_multi_agent
 from simdeck.errors import ConfigError
 from simdeck.integrations.keywords import load_with_keywords
-from simdeck.integrations.old_gym import old_info
+from simdeck.integrations.old_gym import TIME_LIMIT, old_info
 from simdeck.libraries import DING
 from simdeck.registry import ENV_REGISTRY
 
@@ -51,6 +51,27 @@ def register_envs() -> list[str]:
             advice = f"reach simdeck's as type='simdeck' with config={name!r}"
             warnings.warn(f"DI-engine already has an env named {name}; {advice}", stacklevel=2)
     return names
+
+
+def bootstrapping(policy: Any) -> Any:
+    """A DI-engine policy's `collect_mode`, whose transitions are not `done` at a time limit.
+
+    Give it to a collector in place of `policy.collect_mode`, which takes every `done` for an ending.
+    """
+    mode = policy.collect_mode
+
+    def process_transition(observation: Any, output: Any, timestep: Any) -> Any:
+        ended = bool(timestep.done and not timestep.info.get(TIME_LIMIT))
+        return mode.process_transition(observation, output, timestep._replace(done=ended))
+
+    def get_train_sample(transitions: Any) -> Any:
+        samples = mode.get_train_sample(transitions)
+        for left, sample in enumerate(reversed(samples), 1):
+            if "value_gamma" in sample:  # DI-engine discounts the last `nstep` once too seldom.
+                sample["value_gamma"] = policy.cfg.discount_factor ** min(left, policy.cfg.nstep)
+        return samples
+
+    return mode._replace(process_transition=process_transition, get_train_sample=get_train_sample)
 
 
 class DingEnv(BaseEnv):  # type: ignore[misc]

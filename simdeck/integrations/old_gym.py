@@ -10,6 +10,7 @@ from simdeck.config import Overrides, Source
 from simdeck.core.step import SOLE_AGENT, Info, Outcome, agent_spaces, column, is_multi_agent, step_outcomes
 
 ALL_AGENTS = "__all__"
+TIME_LIMIT = "TimeLimit.truncated"
 
 
 def make_old_gym(config: Source, overrides: Overrides = None) -> "OldGymEnv":
@@ -110,7 +111,7 @@ def old_info(outcome: Outcome) -> Info:
     """The info with `TimeLimit.truncated`, by which old gym told a time limit from an ending."""
     if not outcome.truncated:
         return outcome.info
-    return {**outcome.info, "TimeLimit.truncated": not outcome.terminated}
+    return {**outcome.info, TIME_LIMIT: not outcome.terminated}
 
 
 def _old_space(space: Space[Any]) -> Any:

@@ -4,19 +4,18 @@ A step works on whole columns. Only a row whose episode ended costs any Python o
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
 from simdeck.api import make_vec
 from simdeck.config import Config, load_config
 from simdeck.core import info_keys
+from simdeck.core.masks import Masks, action_mask, as_masks, part_sizes, takes_masks
 from simdeck.core.spaces import Tree
 from simdeck.core.step import Info
-from simdeck.errors import BadResultError
 
 Columns = dict[str, Any]
 """Infos as Gymnasium batches them: an array for each key, and under `_key` which rows have it."""
@@ -36,7 +35,8 @@ class Game(NamedTuple):
 class RowStep:
     """One step of every row. Where an episode ended, `observations` and `infos` already start the next.
 
-    Each trip of a seat counts as an episode that terminates, and its game is all of its trips.
+    Each trip of a seat counts as an episode, and its game is all of its trips. A time limit, a trip that
+    times out and a lost worker are truncations, whose value a learner takes from `last_observations`.
     """
 
     observations: Any
@@ -54,6 +54,8 @@ class RowStep:
     """By row, for those that ended."""
     games: dict[int, Game]
     """By row, for those whose whole game ended. A game that was lost with its worker is left out."""
+    last_masks: dict[int, Masks] = field(default_factory=dict)
+    """By row, for those that ended, if the envs give masks: those of `last_observations`."""
 
 
 class Rows:
@@ -70,30 +72,33 @@ class Rows:
         self._playing = self.live
         self._tree = Tree(self.observation_space)
         self._returns = _Returns(self.count)
-        self._latest: tuple[Any, Columns] = None, {}
+        self._masks: Masks | None = None
 
     def reset(self, seed: Any, options: Any = None) -> tuple[Any, Columns]:
         """Start an episode in every env. `seed` and `options` are as for the vector env."""
-        observations, infos = self._latest = self.envs.reset(seed=seed, options=options)
+        observations, infos = self.envs.reset(seed=seed, options=options)
         self._take_live(infos)
+        self._masks = self._read_masks(observations, infos)
         self._returns.start(np.ones(self.count, np.bool_), infos)
         return observations, infos
 
     def step(self, actions: Any) -> RowStep:
         """Take an action for each row. Those of rows that are not `live` are ignored."""
         observations, rewards, terminated, truncated, infos = self.envs.step(actions)
-        self._latest = observations, infos
         acted, played = self.live, self._playing
         self._take_live(infos)
         game_over = _has(infos, info_keys.FINAL_OBS, self.count)
         trip_over = _is_set(infos, info_keys.TRIP_ENDED, self.count) & ~game_over
-        terminated |= trip_over | _is_set(
-            infos.get(info_keys.FINAL_INFO, {}), info_keys.TRIP_ENDED, self.count
-        )
+        for columns, rows in ((infos, trip_over), (infos.get(info_keys.FINAL_INFO, {}), game_over)):
+            if info_keys.TRIP_ENDED in columns:
+                ended = rows & _is_set(columns, info_keys.TRIP_ENDED, self.count)
+                timed_out = _is_set(columns, info_keys.TIMED_OUT, self.count)
+                terminated = np.where(ended, ~timed_out, terminated)
+                truncated = truncated | (ended & timed_out)
         began = self.live & (game_over | trip_over | ~acted)
         step = RowStep(observations, rewards, terminated, truncated, acted, began, infos, {}, {}, {})
         self._returns.add(played, game_over, rewards, infos)
-        for row in np.flatnonzero(trip_over).tolist():  # Nothing is learnt from a terminal observation.
+        for row in np.flatnonzero(trip_over).tolist():
             step.last_observations[row] = self._tree.unflatten(
                 [each[row].copy() for each in self._tree.flatten(observations)]
             )
@@ -105,25 +110,37 @@ class Rows:
                 step.games[row] = Game(float(self._returns.raw[row]), int(self._returns.lengths[row]), info)
         if (joined := self._playing & (game_over | ~played)).any():
             self._returns.start(joined, infos)
+        if self._masks is not None:
+            step.last_masks = self._last_masks(step, self._masks)
+        self._masks = self._read_masks(observations, infos)
         return step
 
-    def action_masks(self) -> NDArray[np.bool_] | None:
-        """Which actions each row may take next; None unless the observation or info has `action_mask`."""
-        observations, infos = self._latest
-        if isinstance(observations, Mapping) and info_keys.ACTION_MASK in observations:
+    def action_masks(self) -> Masks | None:
+        """Which actions each row may take next; None if the envs give no mask."""
+        return self._masks
+
+    def _read_masks(self, observations: Any, infos: Columns) -> Masks | None:
+        if not takes_masks(self.action_space):
+            return None
+        if info_keys.ACTION_MASK in infos:
+            column, given = infos[info_keys.ACTION_MASK], self.live & infos[f"_{info_keys.ACTION_MASK}"]
+        elif isinstance(observations, Mapping) and info_keys.ACTION_MASK in observations:
             column, given = observations[info_keys.ACTION_MASK], self.live
             if isinstance(column, tuple):
                 column = np.concatenate(column, axis=1)
-        elif info_keys.ACTION_MASK in infos:
-            column, given = infos[info_keys.ACTION_MASK], self.live & infos[f"_{info_keys.ACTION_MASK}"]
         else:
             return None
-        masks = np.ones((self.count, _mask_length(self.action_space)), np.bool_)
+        masks = np.ones((self.count, part_sizes(self.action_space).sum()), np.bool_)
         if given.any():
-            rows = column[given]
-            masks[given] = _as_masks(
-                self.action_space, list(map(_joined, rows)) if rows.dtype.hasobject else rows
-            )
+            masks[given] = as_masks(self.action_space, column[given])
+        return masks
+
+    def _last_masks(self, step: RowStep, before: Masks) -> dict[int, Masks]:
+        """A lost env tells nothing, and its last observation is the one that it had."""
+        masks = {}
+        for row, observation in step.last_observations.items():
+            mask = action_mask(self.action_space, observation, step.last_infos[row])
+            masks[row] = before[row] if mask is None or info_keys.RESTARTED in step.last_infos[row] else mask
         return masks
 
     def close(self) -> None:
@@ -171,17 +188,6 @@ def row_info(infos: Columns, row: int) -> Info:
     }
 
 
-def action_mask(space: Space[Any], observation: Any, info: Info) -> NDArray[np.bool_] | None:
-    """One agent's mask, as `Rows.action_masks` gives a row's."""
-    source = (
-        observation if isinstance(observation, Mapping) and info_keys.ACTION_MASK in observation else info
-    )
-    if (mask := source.get(info_keys.ACTION_MASK)) is None:
-        return None
-    first: NDArray[np.bool_] = _as_masks(space, [_joined(mask)])[0]
-    return first
-
-
 def _has(infos: Columns, key: str, count: int) -> NDArray[np.bool_]:
     rows: NDArray[np.bool_] = infos[f"_{key}"] if key in infos else np.zeros(count, np.bool_)
     return rows
@@ -189,22 +195,3 @@ def _has(infos: Columns, key: str, count: int) -> NDArray[np.bool_]:
 
 def _is_set(infos: Columns, key: str, count: int) -> NDArray[np.bool_]:
     return np.asarray(infos[key], np.bool_) if key in infos else np.zeros(count, np.bool_)
-
-
-def _joined(mask: Any) -> Any:
-    """Gymnasium's mask of a MultiDiscrete is a tuple with a mask for each of its parts."""
-    return np.hstack(mask) if isinstance(mask, tuple) else mask
-
-
-def _mask_length(space: Space[Any]) -> int:
-    """For a MultiBinary, each bit has a flag for 0 and one for 1, as in sb3-contrib."""
-    return spaces.flatdim(space) * (2 if isinstance(space, spaces.MultiBinary) else 1)
-
-
-def _as_masks(space: Space[Any], rows: Any) -> NDArray[np.bool_]:
-    masks = np.asarray(rows, np.bool_).reshape(len(rows), -1)
-    if masks.shape[1] != _mask_length(space):
-        raise BadResultError(
-            f"the env's action_mask has {masks.shape[1]} flags, and {space} needs {_mask_length(space)}"
-        )
-    return masks

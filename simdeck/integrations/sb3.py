@@ -10,7 +10,9 @@ from gymnasium import spaces
 
 from simdeck.config import Overrides, Source, load_config
 from simdeck.core import info_keys
+from simdeck.core.masks import MASK_METHOD
 from simdeck.core.step import Info
+from simdeck.integrations.old_gym import TIME_LIMIT
 from simdeck.integrations.rows import Rows, RowStep, row_info
 from simdeck.libraries import SB3
 
@@ -18,10 +20,6 @@ SB3.require("simdeck.integrations.sb3")
 
 from stable_baselines3.common.monitor import Monitor  # noqa: E402
 from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
-
-TIME_LIMIT = "TimeLimit.truncated"
-MASK_METHOD = "action_masks"
-"""The method through which sb3-contrib asks an env for its mask."""
 
 
 def make_vec_env(config: Source, overrides: Overrides = None) -> "SB3VecEnv":
@@ -107,7 +105,7 @@ class SB3VecEnv(VecEnv):  # type: ignore[misc]
     def env_method(
         self, method_name: str, *arguments: Any, indices: Any = None, **keywords: Any
     ) -> list[Any]:
-        """Call a method of the envs. `action_masks` reads the observation's or info's `action_mask`."""
+        """Call a method of the envs. `action_masks` gives their masks, in whichever way they give them."""
         if method_name == MASK_METHOD and (masks := self._rows.action_masks()) is not None:
             return list(masks[self._chosen(indices)])
         if not all(map(callable, self.get_attr(method_name, self._chosen(indices)[:1]))):

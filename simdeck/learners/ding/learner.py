@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +16,22 @@ from gymnasium import spaces
 
 from simdeck.config.train import TrainOptions
 from simdeck.core.checks import finite_number
+from simdeck.core.masks import Masks
 from simdeck.errors import ConfigError
+from simdeck.integrations.ding import bootstrapping
+from simdeck.integrations.old_gym import TIME_LIMIT
 from simdeck.integrations.tensors import usable_device
 from simdeck.learners.base import Actor, ActorState, ScalarLog, Task
 from simdeck.learners.checks import check_memory, check_network_actions
 from simdeck.learners.ding.config import POLICIES, check_names, policy_config
+from simdeck.learners.ding.masking import MASKED_MODELS, with_mask
 from simdeck.learners.experience import Experience
+from simdeck.learners.replay import load_arrays, save_arrays
 from simdeck.learners.torch_learner import TorchLearner, apart_from_training, arrays_of, seeded
 
 MODEL = "model.pth.tar"
 _TEXT_LOGS = ("learner_logger", "collector_logger", "buffer_logger")
+_PLAIN_NUMBERS = ("done", "collect_iter", "priority", "value_gamma")
 _VALUE_MOMENTS = ("_mean", "_var", "_count")
 
 
@@ -45,7 +51,7 @@ class DingLearner(TorchLearner):
         self._learner = BaseLearner(config.learn.learner, self._policy.learn_mode, **outputs)
         manager = _Manager(task, self.experience, self.seed)
         self._collector = SampleSerialCollector(
-            config.collect.collector, manager, self._policy.collect_mode, **outputs
+            config.collect.collector, manager, bootstrapping(self._policy), **outputs
         )
         self._buffer = (
             None if config.on_policy else AdvancedReplayBuffer(config.other.replay_buffer, **outputs)
@@ -105,6 +111,8 @@ class DingLearner(TorchLearner):
             state["temperature"] = _temperature(self._policy).detach()
         with (folder / MODEL).open("wb") as file:  # Given a path, torch would not say that the disk is full.
             torch.save(state, file)
+        if self._buffer is not None:
+            save_arrays(folder, _replay_arrays(self._buffer))
 
     def load(self, folder: Path, steps: int) -> None:
         state = _state(folder)
@@ -119,6 +127,8 @@ class DingLearner(TorchLearner):
             _temperature(self._policy).data.copy_(state["temperature"])
             if hasattr(self._policy, "_log_alpha"):
                 self._policy._alpha = self._policy._log_alpha.detach().exp()
+        if self._buffer is not None and (stored := load_arrays(folder)):
+            self._buffer.push(_transitions(stored), cur_collector_envstep=steps)
 
     def load_weights(self, folder: Path) -> None:
         learning, stored = self._policy.learn_mode, _state(folder)
@@ -146,7 +156,8 @@ class DingLearner(TorchLearner):
 
         def act(observation: Any, state: ActorState) -> Any:
             mode = policy.eval_mode if state.deterministic else policy.collect_mode
-            return _env_action(task, mode.forward({0: observation})[0]["action"].numpy())
+            seen = _seen(task, observation, state.action_mask())
+            return _env_action(task, mode.forward({0: seen})[0]["action"].numpy())
 
         return seeded(act)
 
@@ -186,7 +197,11 @@ class _Manager:
 
     @property
     def ready_obs(self) -> dict[int, Any]:
-        return {int(row): self._observations[row].copy() for row in np.flatnonzero(self._experience.live)}
+        return {row: self._next(row) for row in np.flatnonzero(self._experience.live).tolist()}
+
+    def _next(self, row: int) -> Any:
+        masks = self._experience.action_masks()
+        return _seen(self._task, self._observations[row].copy(), None if masks is None else masks[row])
 
     def step(self, actions: dict[int, Any]) -> dict[int, Any]:
         space = self._experience.action_space
@@ -198,11 +213,15 @@ class _Manager:
         timesteps = {}
         for row in actions:
             done = row in step.last_observations
-            observation = step.last_observations[row] if done else step.observations[row]
+            if done:
+                observation = _seen(self._task, step.last_observations[row], step.last_masks.get(row))
+            else:
+                observation = self._next(row)
             # Only its text log reads this. A lost life, or a game lost with its worker, has no return.
             info = {"eval_episode_return": step.games[row].raw_return if row in step.games else 0.0}
+            info[TIME_LIMIT] = done and not step.terminated[row]
             reward = np.array([step.rewards[row]], np.float32)
-            timesteps[row] = BaseEnvTimestep(observation.copy(), reward, done, info)
+            timesteps[row] = BaseEnvTimestep(observation, reward, done, info)
         return timesteps
 
     def close(self) -> None:
@@ -229,7 +248,9 @@ def _policy(task: Task, modes: list[str], *, cuda: bool) -> Any:
     try:
         if task.options.algorithm == "dqn":
             _exploration(config)(0)
-        return POLICIES[task.options.algorithm](config, enable_field=modes)
+        is_discrete = isinstance(task.action_space, spaces.Discrete)
+        model = MASKED_MODELS[task.options.algorithm](**config.model) if is_discrete else None
+        return POLICIES[task.options.algorithm](config, model, enable_field=modes)
     except (
         AssertionError,
         KeyError,
@@ -240,6 +261,32 @@ def _policy(task: Task, modes: list[str], *, cuda: bool) -> Any:
         ValueError,
     ) as error:
         raise ConfigError(f"train.hyperparameters: DI-engine refused them: {error!r}") from error
+
+
+def _seen(task: Task, observation: Any, mask: Masks | None) -> Any:
+    is_discrete = isinstance(task.action_space, spaces.Discrete)
+    return with_mask(observation, mask, task.action_space) if is_discrete else observation
+
+
+def _replay_arrays(buffer: Any) -> Iterator[tuple[str, Any]]:
+    """The buffer's transitions from the oldest on, with an array for each part."""
+    state = buffer.state_dict()
+    held = [each for each in state["data"][state["tail"] :] + state["data"][: state["tail"]] if each]
+    for key, first in held[0].items() if held else ():
+        if isinstance(first, dict):
+            yield from ((f"{key}.{part}", np.stack([each[key][part] for each in held])) for part in first)
+        elif not key.startswith("replay_"):  # Its place in the buffer.
+            yield key, np.stack([each[key] for each in held])
+
+
+def _transitions(arrays: dict[str, Any]) -> list[dict[str, Any]]:
+    transitions: list[dict[str, Any]] = [{} for _ in arrays["done"]]
+    for name, array in arrays.items():
+        key, _, part = name.partition(".")
+        values = array.tolist() if key in _PLAIN_NUMBERS else map(torch.tensor, array)
+        for transition, value in zip(transitions, values, strict=True):
+            transition[key] = {**transition.get(key, {}), part: value} if part else value
+    return transitions
 
 
 def _env_action(task: Task, action: Any) -> Any:

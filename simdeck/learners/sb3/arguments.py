@@ -138,7 +138,7 @@ def _argument(parameter: inspect.Parameter, value: Any) -> Any:
     if parameter.name == "action_noise" and isinstance(value, Mapping):
         return _Noise.parse(value)
     value = _with_objects(parameter.name, value)
-    if value is HerReplayBuffer:
+    if value is HerReplayBuffer or value == HerReplayBuffer.__name__:  # rl-zoo names it bare.
         raise ConfigError("HER needs the goals apart, and they are joined into one vector; use make_vec_env")
     return value if parameter.annotation is parameter.empty else _checked(parameter, value)
 
