@@ -10,6 +10,7 @@ from simdeck.config import Config, Spec
 from simdeck.config.model import record_of
 from simdeck.core.step import agent_spaces, is_multi_agent
 from simdeck.errors import ConfigError
+from simdeck.mask_info import with_mask_in_info
 from simdeck.registry import WRAPPER_REGISTRY, EnvRecord, Record, import_object
 from simdeck.wrappers import EpisodeStats, RecordVideo
 from simdeck.wrappers.base import Wrapper
@@ -66,6 +67,7 @@ def _wrap_all(env: Any, wrappers: Sequence[tuple[Any, Spec]], record: EnvRecord)
     """Another library's wrapper may change rewards and end episodes, which returns and stats must survive."""
     raw_return_kept = counts_episodes = False
     for wrapper, spec in wrappers:
+        env = with_mask_in_info(env, before_wrapper=True)
         opaque = _may_change_rewards_or_endings(wrapper)
         if opaque and not raw_return_kept:
             env, raw_return_kept = KeepRawReturn(env), True
@@ -75,7 +77,7 @@ def _wrap_all(env: Any, wrappers: Sequence[tuple[Any, Spec]], record: EnvRecord)
         counts_episodes |= wrapper is EpisodeStats
     if wrappers:
         agent_spaces(env)  # Declares the layout of images on the spaces that other libraries' wrappers made.
-    return env
+    return with_mask_in_info(env, before_wrapper=False)
 
 
 def _may_change_rewards_or_endings(wrapper: Callable[..., Any]) -> bool:

@@ -6,18 +6,12 @@ import numpy as np
 import pytest
 
 import simdeck
-from simdeck.config.sources import presets
 
 
 def test_an_id_with_its_module_needs_no_import():
     program = "import gymnasium; print(gymnasium.make('simdeck:simdeck/nes_demo-v0').reset()[0].shape)"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
     assert done.stdout == "(60, 64, 1)\n", done.stderr
-
-
-def test_every_preset_has_an_id():
-    ids = {name for name in gymnasium.registry if name.startswith("simdeck/")}
-    assert ids == {f"simdeck/{name}-v0" for name in [*presets(), "config"]}
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

@@ -148,7 +148,7 @@ def test_each_agent_has_its_envs_picture_and_a_method_is_called_once_for_both():
         assert envs.get_attr("possible_agents", [1, 2]) == [["short", "long"]] * 2
 
 
-@pytest.mark.parametrize("mask_in", ["info", "observation"])
+@pytest.mark.parametrize("mask_in", ["info", "observation", "method"])
 def test_sb3_contrib_finds_the_mask(mask_in):
     from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 

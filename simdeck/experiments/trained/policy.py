@@ -11,13 +11,13 @@ from gymnasium import Space
 
 from simdeck.config import Config
 from simdeck.config.train import TrainOptions
+from simdeck.core.masks import action_mask
 from simdeck.core.step import Info
 from simdeck.errors import ConfigError
 from simdeck.experiments.trained.checkpoints import Checkpoint, checkpoint_at, list_checkpoints
 from simdeck.experiments.trained.history import History
 from simdeck.experiments.trained.plan import require_same_spaces
 from simdeck.experiments.trained.statistics import with_statistics
-from simdeck.integrations.rows import action_mask
 from simdeck.learners.base import Actor, ActorState, Task, learner_class
 from simdeck.learners.experience import env_actions
 from simdeck.registry import Options

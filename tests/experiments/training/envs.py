@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from simdeck import SimulatorError
 from tests.toys import Counter, Team
 
 OBSERVATIONS = {
@@ -91,17 +92,19 @@ class Cue(gymnasium.Env):
 class Doors(gymnasium.Env):
     """Of four doors two are open, and the higher of those pays 1. Trying a shut one is an error.
 
-    The observation says nothing. The mask is in the `observation`, the `info`, or `nowhere`.
+    The observation says nothing. The mask is in the `observation`, the `info`, a `method`, or `nowhere`.
     """
 
     action_space = spaces.Discrete(4)
 
     def __init__(self, mask_in="info", length=4):
         self.mask_in, self.length = mask_in, length
-        self.observation_space = OBSERVATIONS["number"]
+        self.observation_space = OBSERVATIONS["vector"]
         if mask_in == "observation":
             mask = spaces.Box(0, 1, (4,), np.int8)
             self.observation_space = spaces.Dict(observation=self.observation_space, action_mask=mask)
+        if mask_in == "method":
+            self.action_masks = lambda: self.open.astype(bool)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -115,7 +118,7 @@ class Doors(gymnasium.Env):
         return observation, reward, self.t == self.length, False, info
 
     def _show(self):
-        self.open, blank = self.np_random.permutation(np.int8([0, 0, 1, 1])), np.zeros(1, np.float32)
+        self.open, blank = self.np_random.permutation(np.int8([0, 0, 1, 1])), np.zeros(2, np.float32)
         if self.mask_in == "observation":
             return {"observation": blank, "action_mask": self.open}, {}
         return blank, {"action_mask": self.open} if self.mask_in == "info" else {}
@@ -123,6 +126,30 @@ class Doors(gymnasium.Env):
 
 def doors_team(mask_in="info"):
     return Team({"short": Doors(mask_in, length=2), "long": Doors(mask_in, length=6)})
+
+
+class Toll(gymnasium.Env):
+    """Pays 1 a step for ever, so the value is 1 / (1 - discount). With a `mask`, only action 0 is allowed.
+
+    Every `length` steps it ends as `ending` says: `truncated`, `terminated` or `lost`, as a crashed server.
+    """
+
+    observation_space = OBSERVATIONS["vector"]
+
+    def __init__(self, ending="truncated", does="discrete", length=2, mask=False):
+        self.ending, self.action_space, self.length = ending, ACTIONS[does], length
+        self.info = {"action_mask": np.int8([1, 0])} if mask else {}
+
+    def reset(self, *, seed=None, options=None):
+        self.t = 0
+        return np.ones(2, np.float32), self.info
+
+    def step(self, action):
+        self.t += 1
+        ending = self.ending if self.t == self.length else None
+        if ending == "lost":
+            raise SimulatorError("the server crashed")
+        return np.ones(2, np.float32), 1.0, ending == "terminated", ending == "truncated", self.info
 
 
 class Recall(gymnasium.Env):

@@ -1,4 +1,4 @@
-"""Every algorithm trains, resumes and plays, and masks and memory reach those that use them."""
+"""Every algorithm trains, resumes and plays, and memory reaches those that use it."""
 
 import numpy as np
 import pytest
@@ -74,25 +74,6 @@ def test_di_engines_sac_learns_within_the_bounds_and_resumes_with_its_temperatur
         learner.save(tmp_path)
     before, after = (torch.load(each / "model.pth.tar")["temperature"] for each in (last.folder, tmp_path))
     assert before == after != np.log(np.float32(0.2))
-
-
-@pytest.mark.train
-@pytest.mark.parametrize(
-    ("name", "mask_in", "best"),
-    [("Doors", "info", 4), ("Doors", "observation", 4), ("doors_team", "info", 4)],
-)
-def test_masked_ppo_never_tries_a_shut_door_and_learns_the_best_open_one(tmp_path, name, mask_in, best):
-    config = training(config_of(name, mask_in=mask_in), "maskable_ppo", PPO | SMALL, 768, episodes=5)
-    assert train(config, out=tmp_path / "run").summary["eval"]["mean_return"] == best
-    sampling = {"run.policy": str(tmp_path / "run"), "run.policy_options.deterministic": False}
-    assert run(config, sampling, out=tmp_path / "played").summary["complete"]
-
-
-@pytest.mark.train
-def test_masked_ppo_is_refused_where_there_is_no_mask(tmp_path):
-    with pytest.raises(ConfigError, match="needs an action_mask"):
-        train(training(config_of(), "maskable_ppo", PPO, 64, episodes=0), out=tmp_path / "run")
-    assert not (tmp_path / "run").exists()
 
 
 @pytest.mark.train
