@@ -35,7 +35,9 @@ def env_creator(config: Source, overrides: Overrides = None) -> Callable[..., An
         nonlocal made
         loaded = load_with_keywords(sections, env_config or {})
         if loaded.seed is not None:  # A runner's envs all get the same context, so they are counted.
-            place = getattr(env_config, "worker_index", None) or 0, made, *[1] * _for_evaluation()
+            place = [getattr(env_config, "worker_index", None) or 0, made]
+            if _for_evaluation():
+                place.append(1)
             loaded = replace(loaded, seed=derived_seeds(loaded.seed, place)[0])
         made += 1
         env = make(loaded)

@@ -1,6 +1,5 @@
 """A run's scalars as a TensorBoard event file, written without torch."""
 
-import os
 import time
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,32 +15,27 @@ class EventFile:
     """
 
     def __init__(self, folder: Path, forget_after: int | None) -> None:
-        self._records: Any = None
-        if find_spec("tensorboard") is None:
+        self._writer: Any = None
+        if find_spec("tensorboard") is None:  # A learner of one's own need not have it.
             return
-        from tensorboard.compat.proto import event_pb2
-        from tensorboard.summary.writer.record_writer import RecordWriter
+        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+        from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-        self._event = event_pb2.Event
-        folder.mkdir(exist_ok=True)
-        self._records = RecordWriter(
-            (folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}").open("wb")
-        )
-        self._write(file_version="brain.Event:2")
+        self._event, self._writer = Event, EventFileWriter(str(folder))
         if forget_after is not None:
-            self._write(step=forget_after + 1, session_log={"status": event_pb2.SessionLog.START})
+            self._write(step=forget_after + 1, session_log={"status": SessionLog.START})
 
     def log(self, name: str, value: float, steps: int) -> None:
-        if self._records:
+        if self._writer:
             self._write(step=steps, summary={"value": [{"tag": name, "simple_value": value}]})
 
     def flush(self) -> None:
-        if self._records:
-            self._records.flush()
+        if self._writer:
+            self._writer.flush()
 
     def close(self) -> None:
-        if self._records:
-            self._records.close()
+        if self._writer:
+            self._writer.close()
 
     def _write(self, **fields: Any) -> None:
-        self._records.write(self._event(wall_time=time.time(), **fields).SerializeToString())
+        self._writer.add_event(self._event(wall_time=time.time(), **fields))

@@ -31,6 +31,7 @@ from simdeck.learners.torch_learner import TorchLearner, apart_from_training, ar
 
 MODEL = "model.pth.tar"
 _TEXT_LOGS = ("learner_logger", "collector_logger", "buffer_logger")
+_TENSORS = ("obs", "next_obs", "action", "reward")
 _PLAIN_NUMBERS = ("done", "collect_iter", "priority", "value_gamma")
 _VALUE_MOMENTS = ("_mean", "_var", "_count")
 
@@ -272,10 +273,12 @@ def _replay_arrays(buffer: Any) -> Iterator[tuple[str, Any]]:
     """The buffer's transitions from the oldest on, with an array for each part."""
     state = buffer.state_dict()
     held = [each for each in state["data"][state["tail"] :] + state["data"][: state["tail"]] if each]
-    for key, first in held[0].items() if held else ():
-        if isinstance(first, dict):
+    if not held:
+        return
+    for key in held[0].keys() & {*_TENSORS, *_PLAIN_NUMBERS}:
+        if isinstance(first := held[0][key], dict):
             yield from ((f"{key}.{part}", np.stack([each[key][part] for each in held])) for part in first)
-        elif not key.startswith("replay_"):  # Its place in the buffer.
+        else:
             yield key, np.stack([each[key] for each in held])
 
 

@@ -1,12 +1,15 @@
 """A resumed off-policy learner has the transitions that it had."""
 
+import json
+from pprint import pformat
+
 import numpy as np
 import pytest
 
 from simdeck.experiments.trained.checkpoints import list_checkpoints
 from simdeck.experiments.training import train
 from tests.experiments.training.envs import config_of
-from tests.experiments.training.support import QUICK, opened_learner
+from tests.experiments.training.support import QUICK, opened_learner, points
 from tests.experiments.training.test_algorithms import REPLAYING, training
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -62,7 +65,7 @@ def test_sb3_has_the_same_transitions_on_any_number_of_envs(tmp_path, env, setti
 def test_di_engine_has_the_same_transitions_and_learns_on(tmp_path, algorithm, does, settings):
     def stored(learner):
         held = filter(None, learner._buffer.state_dict()["data"])
-        return [{key: repr(each[key]) for key in ("obs", "action", "reward", "next_obs", "done")} for each in held]
+        return [{key: pformat(each[key]) for key in ("obs", "action", "reward", "next_obs", "done")} for each in held]
 
     config = training(config_of(does=does), algorithm, settings, 64, "ding")
     before, after = saved_and_loaded(config, tmp_path, stored)
@@ -75,7 +78,9 @@ def test_di_engine_has_the_same_transitions_and_learns_on(tmp_path, algorithm, d
 @pytest.mark.train
 def test_the_buffer_grows_over_a_resume_and_only_the_last_checkpoint_has_it(tmp_path):
     train(training(config_of(), "dqn", REPLAYING, 32), out=tmp_path)
+    with (tmp_path / "progress.jsonl").open("a") as progress:  # So that it stays, as the best.
+        print(json.dumps(points(tmp_path, "eval")[-1] | {"mean_return": 99.0}), file=progress)
     train(tmp_path, {"train.steps": 64}, resume=True)
+    assert [each.steps for each in list_checkpoints(tmp_path)] == [32, 64]
     (path,) = tmp_path.glob("checkpoints/*/resume/order.npy")
-    assert path.parents[1] == list_checkpoints(tmp_path)[-1].folder
     assert len(np.load(path)) == 64 / 2
