@@ -38,8 +38,8 @@ def measure(rounds: int = 11) -> Iterator[Figure]:
         print("  skipped: it needs the extra `train`")
         return
     plan = make_plan(load_config(CONFIG))
-    games = GameMeans((), plan.config.record.measures)
-    experience = Experience(plan.config, plan.task.input, lambda step: step.games and games.add(step.games))
+    games = GameMeans((), plan.config.record.declared_measures)
+    experience = Experience(plan.config, plan.task.input, games.add)
     with closing(experience), make_vec(CONFIG) as envs:
         learner = plan.learner(plan.task, experience, lambda *scalar: None, Path(), 0)
         alone, random = ppo_alone(plan.task), np.random.default_rng(0)

@@ -39,8 +39,7 @@ def main():
                 observations, *_, infos = env.step(dict(zip(observations, actions, strict=True)))
                 ends.update(end for info in infos.values() for end in ENDS if info[end])
             shares = ", ".join(f"{end} {ends[end] / ends['trip_ended']:.1%}" for end in ENDS[1:])
-            this = infos["agent_0"]["success_rate"]
-            print(f"seed {seed}: {this:.1%} arrive. Of all {ends['trip_ended']} trips: {shares}", flush=True)
+            print(f"after seed {seed}, of all {ends['trip_ended']} trips: {shares}", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,14 @@
 import math
 from typing import NamedTuple
 
+from simdeck.core.measures import Measure
+
 PENALTIES = {"pedestrian": 0.5, "vehicle": 0.6, "static": 0.65, "red_light": 0.7}
 """What each infraction multiplies the score by."""
-MEASURES = ("route_completion", "driving_score", *(f"infractions_{kind}" for kind in PENALTIES))
+MEASURES = {
+    "route_completion": Measure("route_completion", share=True),
+    **{key: Measure(key) for key in ("driving_score", *(f"infractions_{kind}" for kind in PENALTIES))},
+}
 """The fields of a `Score` that runs report."""
 TAIL_SHARE = 0.8
 """Of a vehicle's half length: the point behind its centre that must not pass a red light."""

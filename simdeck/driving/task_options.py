@@ -5,11 +5,11 @@ from typing import Any
 from pydantic import Field, create_model
 
 from simdeck.driving import score
-from simdeck.registry import EnvOptions, Options
+from simdeck.registry import EnvOptions, Measure, Options
 
 STEP_S = 0.1
 WAYPOINTS = 5
-MEASURES = {key: key for key in ("success", "crash", *score.MEASURES)}
+MEASURES = {key: Measure(key, share=True) for key in ("success", "crash")} | score.MEASURES
 POLICIES = {"scripted": "simdeck.driving.scripted:StateDriver"}
 
 

@@ -11,7 +11,7 @@ a crash cuts short can be closed and played again.
 import hashlib
 import struct
 from array import array
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +25,7 @@ from simdeck.config import Config
 from simdeck.core import info_keys
 from simdeck.core.agent_view import AgentView
 from simdeck.core.checks import ResultCheck, finite_number
+from simdeck.core.measures import Measure, mean_measures
 from simdeck.core.returns import Tally, game_goes_on
 from simdeck.core.seeds import derived_seeds
 from simdeck.core.spaces import Tree, leaf_spaces
@@ -101,6 +102,7 @@ class Player:
         self._config = config
         self._folder = folder
         self._env = env
+        self._measures = config.record.declared_measures
         self._scored = scored_agents(config.run, env.observation_spaces)
         self._policies = {
             agent: build_policy(agent, space, env.action_spaces[agent])
@@ -126,7 +128,7 @@ class Player:
         for policy, seed in zip(self._policies.values(), policy_seeds, strict=True):
             policy.reset(seed)
         recorder = Recorder(self._env) if self._config.run.dataset else None
-        log = _Log(self._hashers, recorder)
+        log = _Log(self._hashers, recorder, self._measures)
         options = self._reset_options(episode)
         with ExitStack() as cleanup:
             video = None
@@ -182,10 +184,12 @@ class Player:
         for agent, tally in log.tallies.items():
             where = f"{self._config.env.type}, in episode {episode}{f', for {agent}' if several else ''}"
             returns[str(agent)] = finite_number(tally.raw_return, f"{where}: the return")
+            values = log.measures(agent)
             measures[str(agent)] = {
-                name: finite_number(log.last[agent].info[key], f"{where}: the measure {name} (info[{key!r}])")
-                for name, key in self._config.record.measures.items()
-                if key in log.last[agent].info
+                name: finite_number(
+                    value, f"{where}: the measure {name} (info[{self._measures[name].key!r}])"
+                )
+                for name, value in values.items()
             }
         scored = [agent for agent in self._scored if agent in returns]
         return EpisodeResult(
@@ -196,9 +200,7 @@ class Player:
             agent_returns=returns if several else None,
             truncated=any(outcome.truncated for outcome in log.last.values()),
             choice=choice,
-            measures={
-                name: fmean(each) for name, each in columns(measures[agent] for agent in scored).items()
-            },
+            measures=mean_measures((measures[agent] for agent in scored), self._measures),
             digest=log.digest.hexdigest(),
             timing=timing,
             agent_measures=measures if several else None,
@@ -247,7 +249,12 @@ class _Hasher:
 class _Log:
     """An episode's running totals: its steps, its digest, and each agent's return and latest outcome."""
 
-    def __init__(self, hashers: dict[Agent, _Hasher], recorder: Recorder | None) -> None:
+    def __init__(
+        self, hashers: dict[Agent, _Hasher], recorder: Recorder | None, measures: Mapping[str, Measure]
+    ) -> None:
+        self._measures = measures
+        self._of_all_steps = {name: each for name, each in measures.items() if each.over != "last"}
+        self._totals: dict[tuple[Agent, str], Any] = {}
         self._hashers = hashers
         self._recorder = recorder
         self.tallies: dict[Agent, Tally] = {}
@@ -266,7 +273,22 @@ class _Log:
         self.steps += 1
         if self._recorder:
             self._recorder.add(outcomes)
+        for name, measure in self._of_all_steps.items():
+            for agent, outcome in outcomes.items():
+                if measure.key in outcome.info:
+                    so_far = self._totals.get((agent, name), 0.0)
+                    self._totals[agent, name] = measure.fold(so_far, outcome.info[measure.key])
         return self._record(outcomes, Tally.add)
+
+    def measures(self, agent: Agent) -> dict[str, Any]:
+        """The agent's measures so far. One whose key its infos lacked is left out."""
+        found, last = {}, self.last[agent].info
+        for name, measure in self._measures.items():
+            if (agent, name) in self._totals:
+                found[name] = self._totals[agent, name]
+            elif measure.over == "last" and measure.key in last:
+                found[name] = last[measure.key]
+        return found
 
     def _record(self, outcomes: Outcomes, count: Callable[[Tally, Outcome], None]) -> Outcomes:
         # The digest must not depend on the order of the env's dicts.

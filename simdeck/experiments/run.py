@@ -121,7 +121,8 @@ def summarize(
     """What `summary.json` holds for these episodes."""
     results = sorted(results, key=lambda result: result.episode)
     samples = [[result] for result in results]
-    score = overall_score(samples).model_dump(mode="json")
+    measures = config.record.declared_measures
+    score = overall_score(samples, measures).model_dump(mode="json")
     summary = {
         "format": SUMMARY_FORMAT.number,
         "env": config.env.type,
@@ -140,7 +141,7 @@ def summarize(
         "digest": combined_digest(results),
         "versions": package_versions(config),
     }
-    if agents := agent_scores(samples, config.run):
+    if agents := agent_scores(samples, config.run, measures):
         summary["agent_mean_returns"] = {agent: each.mean_return.value for agent, each in agents.items()}
         summary["agents"] = {agent: each.model_dump(mode="json") for agent, each in agents.items()}
     return summary

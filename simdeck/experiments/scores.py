@@ -1,14 +1,14 @@
 """From episodes to scores: mean returns and measures with their intervals, overall and for each agent."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from simdeck.config.run import OTHERS, RunOptions
+from simdeck.core.measures import Measure
 from simdeck.experiments.episode import EpisodeResult, columns
 from simdeck.experiments.statistics import Interval, mean_interval, measure_interval
 
@@ -44,25 +44,28 @@ class AgentScore(Score):
     """Whether the agent counts towards the overall score."""
 
 
-def overall_score(samples: Sequence[Sample]) -> Score:
+def overall_score(samples: Sequence[Sample], measures: Mapping[str, Measure]) -> Score:
     """The score of these samples. Its intervals resample them, not the episodes within them."""
-    return _score([(each.raw_return, each.measures) for each in sample] for sample in samples)
+    return _score([[(each.raw_return, each.measures) for each in sample] for sample in samples], measures)
 
 
-def agent_scores(samples: Sequence[Sample], options: RunOptions) -> dict[str, AgentScore]:
+def agent_scores(
+    samples: Sequence[Sample], options: RunOptions, measures: Mapping[str, Measure]
+) -> dict[str, AgentScore]:
     """As `overall_score`, for each agent of a multi-agent env, over the episodes that it took part in."""
     episodes = [each for sample in samples for each in sample]
     scored = {agent for each in episodes for agent in each.scored_agents or ()}
     choices, scores = options.choices(), {}
     for agent in dict.fromkeys(agent for each in episodes for agent in each.agent_returns or ()):
-        score = _score(
+        own = [
             [
                 (each.agent_returns[agent], (each.agent_measures or {}).get(agent, {}))
                 for each in sample
                 if each.agent_returns and agent in each.agent_returns
             ]
             for sample in samples
-        )
+        ]
+        score = _score(own, measures)
         policy = (choices.get(agent) or choices[OTHERS]).name
         scores[agent] = AgentScore(**dict(score), policy=policy, scored=agent in scored)
     return scores
@@ -89,18 +92,17 @@ def measures_text(measures: dict[str, Estimate]) -> str:
     return ", ".join(f"{name} {estimate_text(each)}" for name, each in measures.items())
 
 
-def _score(samples: Iterable[list[tuple[float, dict[str, float]]]]) -> Score:
-    returns, measures, single_episodes = [], [], True
+def _score(samples: Iterable[list[tuple[float, dict[str, float]]]], measures: Mapping[str, Measure]) -> Score:
+    returns, means, single_episodes = [], [], True
     for sample in filter(None, samples):
         returns.append(fmean([raw_return for raw_return, _ in sample]))
-        measures.append({name: fmean(each) for name, each in columns(row for _, row in sample).items()})
+        means.append({name: fmean(each) for name, each in columns(row for _, row in sample).items()})
         single_episodes &= len(sample) == 1
-    interval = measure_interval if single_episodes else mean_interval
-    return Score(
-        mean_return=_estimate(returns, mean_interval),
-        measures={name: _estimate(values, interval) for name, values in columns(measures).items()},
-    )
-
-
-def _estimate(values: list[float], interval: Callable[[NDArray[np.float64]], Interval | None]) -> Estimate:
-    return Estimate(value=fmean(values), interval=interval(np.array(values)))
+    estimates = {}
+    for name, values in columns(means).items():
+        # A run that goes on may hold a measure that the env no longer declares.
+        share = measures[name].share if name in measures else None
+        interval = measure_interval if single_episodes and share is not False else mean_interval
+        estimates[name] = Estimate(value=fmean(values), interval=interval(np.array(values)))
+    mean_return = Estimate(value=fmean(returns), interval=mean_interval(np.array(returns)))
+    return Score(mean_return=mean_return, measures=estimates)

@@ -1,5 +1,6 @@
 """Names for envs, wrappers, policies and learners, and what each declares about itself."""
 
+from simdeck.core.measures import Measure
 from simdeck.registry.imports import import_object
 from simdeck.registry.learners import LEARNER_REGISTRY, Algorithm, LearnerRecord
 from simdeck.registry.options import RUNS_CODE, EnvOptions, FilePath, ImportPath, Options
@@ -27,6 +28,7 @@ __all__ = [
     "FilePath",
     "ImportPath",
     "LearnerRecord",
+    "Measure",
     "Options",
     "Record",
     "Registry",

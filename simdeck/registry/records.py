@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from packaging.specifiers import SpecifierSet
 
+from simdeck.core.measures import Measure
 from simdeck.errors import ConfigError, UnavailableError
 from simdeck.registry.imports import import_object
 from simdeck.registry.options import Options
@@ -122,14 +123,22 @@ class EnvRecord(Record):
     """The names of wrappers that were made for this env, which error messages may suggest."""
     commands: Mapping[str, str] = field(default_factory=dict)
     """Import paths of typer functions or apps, by their name under `simdeck`."""
-    measures: Mapping[str, str] = field(default_factory=dict)
-    """For each reported measure, the key of an episode's last `info` that holds it."""
+    measures: Mapping[str, Measure | str] = field(default_factory=dict)
+    """What runs report, by name. A string is the key of an episode's last `info`."""
     video_mode: str = "rgb_array"
     """The `render_mode` for a run's videos: `rgb_array_list` if the env draws several pictures in a step."""
     log_option: str | None = None
     """The option that names the log folder. A run fills it in if it is unset, and many envs get one each."""
     doctor: str | None = None
     """Import path of a function that returns a line for each fault that it finds in the installation."""
+
+    @property
+    def declared_measures(self) -> dict[str, Measure]:
+        """`measures`, with a `Measure` in place of each plain key."""
+        return {
+            name: Measure(each, share=None) if isinstance(each, str) else each
+            for name, each in self.measures.items()
+        }
 
     def engine(self, options: Mapping[str, Any]) -> Engine:
         """The engine that these options choose. Raises `ConfigError` if the record has no such engine."""

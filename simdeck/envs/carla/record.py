@@ -8,7 +8,7 @@ from simdeck.driving.score import MEASURES
 from simdeck.envs.carla.driving_task.options import CarlaTaskOptions
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenarios.actor_specs import all_scenarios
-from simdeck.registry import Engine, EnvRecord, Requirements
+from simdeck.registry import Engine, EnvRecord, Measure, Requirements
 
 _CLIENT = Requirements(modules=("carla",), packages=("carla==0.9.16",), python=">=3.11,<3.13", extra="carla")
 _STANDIN = replace(_CLIENT, modules=("carla", "msgpack"), packages=(*_CLIENT.packages, "msgpack>=1"))
@@ -51,7 +51,11 @@ RECORDS = {
         },
         doctor="simdeck.envs.carla.doctor:findings",
         log_option="log_dir",
-        measures={"success": "reached_goal", "crash": "collided", **{key: key for key in MEASURES}},
+        measures={
+            "success": Measure("reached_goal", share=True),
+            "crash": Measure("collided", share=True),  # It stays true after the first contact.
+            **MEASURES,
+        },
     ),
     "drive_carla": EnvRecord(
         target="simdeck.envs.carla.driving_task.env:CarlaDrivingTask",

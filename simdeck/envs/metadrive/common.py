@@ -1,6 +1,6 @@
 """What the registry records of the MetaDrive envs share."""
 
-from simdeck.registry import Engine, Requirements
+from simdeck.registry import Engine, Measure, Requirements
 
 METADRIVE_ENGINE = Engine(
     name="metadrive",
@@ -13,9 +13,9 @@ METADRIVE_ENGINE = Engine(
     envs_per_process=1,
 )
 MEASURES = {
-    "success": "arrive_dest",
-    "crash": "crash",
-    "out_of_road": "out_of_road",
-    "cost": "total_cost",
-    "distance_m": "distance_m",
+    "success": Measure("arrive_dest", share=True),
+    "crash": Measure("crash", share=True, over="any"),
+    "out_of_road": Measure("out_of_road", share=True, over="any"),
+    "cost": Measure("total_cost"),
+    "distance_m": Measure("distance_m"),
 }

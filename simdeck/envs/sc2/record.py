@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from simdeck.envs.sc2.options import DiscreteOptions, SC2MultiOptions, SC2Options
 from simdeck.envs.sc2.smac.options import SmacOptions
-from simdeck.registry import Engine, EnvRecord, Record, Requirements
+from simdeck.registry import Engine, EnvRecord, Measure, Record, Requirements
 
 _REQUIRES = Requirements(
     modules=("s2clientprotocol", "websockets", "mpyq"),
@@ -21,7 +21,7 @@ _SINGLE = EnvRecord(
         Engine(name="standin", requires=_REQUIRES),
     ),
     policies={"scripted": "simdeck.envs.sc2.scripted:FocusFire"},
-    measures={"win": "win", "battle_score": "battle_score"},
+    measures={"win": Measure("win", share=True), "battle_score": Measure("battle_score")},
     wrappers=("sc2_discrete",),
 )
 
@@ -43,7 +43,11 @@ RECORDS = {
         summary="SMAC's battles in StarCraft II, with an agent for each unit.",
         engines=_SINGLE.engines,
         policies={"scripted": "simdeck.envs.sc2.smac.scripted:FocusWeakest"},
-        measures={"won": "won", "dead_allies": "dead_allies", "dead_enemies": "dead_enemies"},
+        measures={
+            "won": Measure("won", share=True),
+            "dead_allies": Measure("dead_allies"),
+            "dead_enemies": Measure("dead_enemies"),
+        },
     ),
 }
 WRAPPERS = {

@@ -5,8 +5,12 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
+from simdeck.core import info_keys
 from simdeck.core.checks import finite_number
-from simdeck.integrations.rows import Game
+from simdeck.core.measures import Measure, mean_measures
+from simdeck.integrations.rows import Game, RowStep
 
 _RECENT_GAMES = 20
 
@@ -16,44 +20,72 @@ class GameMeans:
 
     Args:
         agents: The learning agents, in the order of an env's rows.
-        measures: For each of the backend's measures, its key in a game's last info.
+        measures: The backend's measures.
     """
 
-    def __init__(self, agents: Sequence[str], measures: Mapping[str, str]) -> None:
+    def __init__(self, agents: Sequence[str], measures: Mapping[str, Measure]) -> None:
         self._agents = agents
-        self._keys = measures
+        self._declared = measures
+        self._of_all_steps = {name: each for name, each in measures.items() if each.over != "last"}
+        self._totals: dict[str, Any] = {}
+        """For each of those that an info has had, every row's value in its current game."""
         self._recent_returns: deque[float] = deque(maxlen=_RECENT_GAMES)
         self.remark = ""
         """The mean return of the last few games, as text."""
         self._clear()
 
-    def add(self, games: Mapping[int, Game]) -> None:
-        """Count the games that have just ended, by row."""
-        for row, game in games.items():
-            self._returns.append(game.raw_return)
-            self._steps += game.length
-            self._recent_returns.append(game.raw_return)
-            if self._agents:
-                self._agent_returns[self._agents[row % len(self._agents)]].append(game.raw_return)
-            for name, key in self._keys.items():
-                if key in game.last_info:
-                    self._measures[name].append(finite_number(game.last_info[key], f"the measure {name}"))
-        self.remark = f"mean return {fmean(self._recent_returns):.4g}"
+    def add(self, step: RowStep) -> None:
+        """Count a step of every row, and the games that it ended."""
+        for name, measure in self._of_all_steps.items():
+            self._fold(name, measure, step)
+        for row, game in step.games.items():
+            self._add_game(row, game)
+        if step.games:
+            self.remark = f"mean return {fmean(self._recent_returns):.4g}"
+        for row, info in step.last_infos.items():
+            if row in step.games or info_keys.RESTART_CAUSE in info:
+                for totals in self._totals.values():
+                    totals[row] = 0
 
     def take_point(self) -> dict[str, Any] | None:
         """The means since the last point; None if no game has ended since."""
         if not (count := len(self._returns)):
             return None
         point = {"episodes": count, "mean_return": fmean(self._returns), "mean_length": self._steps / count}
-        groups = {"measures": self._measures, "agent_mean_returns": self._agent_returns}
         means = {
-            key: {name: fmean(each) for name, each in group.items()} for key, group in groups.items() if group
+            "measures": mean_measures(self._measures, self._declared),
+            "agent_mean_returns": {agent: fmean(each) for agent, each in self._agent_returns.items()},
         }
         self._clear()
-        return point | means
+        return point | {key: group for key, group in means.items() if group}
+
+    def _fold(self, name: str, measure: Measure, step: RowStep) -> None:
+        """Where an episode ended, `infos` is the next one's, and the step's own is under `final_info`."""
+        ended = step.infos.get(f"_{info_keys.FINAL_OBS}", np.False_)
+        for infos, rows in ((step.infos, ~ended), (step.infos.get(info_keys.FINAL_INFO, {}), ended)):
+            if measure.key in infos:
+                totals = self._totals.setdefault(name, np.zeros(len(step.acted)))
+                rows = rows & step.acted & infos[f"_{measure.key}"]
+                totals[rows] = measure.fold(totals[rows], infos[measure.key][rows])
+
+    def _add_game(self, row: int, game: Game) -> None:
+        self._returns.append(game.raw_return)
+        self._steps += game.length
+        self._recent_returns.append(game.raw_return)
+        if self._agents:
+            self._agent_returns[self._agents[row % len(self._agents)]].append(game.raw_return)
+        values = {}
+        for name, measure in self._declared.items():
+            if name in self._totals:
+                values[name] = self._totals[name][row]
+            elif measure.key in game.last_info:
+                values[name] = game.last_info[measure.key]
+        self._measures.append(
+            {name: finite_number(each, f"the measure {name}") for name, each in values.items()}
+        )
 
     def _clear(self) -> None:
         self._returns: list[float] = []
         self._steps = 0
-        self._measures: dict[str, list[float]] = defaultdict(list)
+        self._measures: list[dict[str, float]] = []
         self._agent_returns: dict[str, list[float]] = defaultdict(list)

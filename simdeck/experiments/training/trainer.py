@@ -42,7 +42,7 @@ class Trainer:
         self._seen = self._start.steps if self._start else 0
         """The steps at the last look at what is due."""
         self._began = time.monotonic() - (self._start.description.seconds if self._start else 0.0)
-        self._games = GameMeans(plan.agents, plan.config.record.measures)
+        self._games = GameMeans(plan.agents, plan.config.record.declared_measures)
         self._stages = sorted(options.curriculum.items())
         """Those of the curriculum that are still to come."""
         self._callbacks = [import_object(path) for path in options.callbacks]
@@ -101,8 +101,7 @@ class Trainer:
                 raise BadResultError(f"{error}; lower the learning rate, or scale the rewards") from None
 
     def _count(self, step: RowStep) -> None:
-        if step.games:
-            self._games.add(step.games)
+        self._games.add(step)
         self._follow_curriculum()
         self._on_progress(self._experience.steps, self._games.remark)
 

@@ -101,7 +101,7 @@ def test_it_equals_metadrives_own_env_step_for_step(multi, scene, monkeypatch):
         for name in env.simulator.stock.agents:
             seat = f"agent_{env.simulator.seat_of[name]}"
             np.testing.assert_allclose(observations[seat], theirs[0][name], atol=1e-4)
-    assert infos["agent_0"]["trips"] == ended > 0
+    assert sum(info["trips"] for info in infos.values()) == ended > 0
     assert max(int(name[5:]) for name in expected[-1][0]) >= 10
 
 
@@ -162,7 +162,7 @@ def test_a_pile_up_looks_the_same_on_both_engines(multi):
         env = multi(engine=engine, vehicle_config={"lidar": lidar}, **options)
         env.reset(seed=0)
         observations, *_, infos = [env.step(actions) for _ in range(43)][-1]
-        assert infos["agent_0"]["crash_rate"] * infos["agent_0"]["trips"] == pytest.approx(8)
+        assert sum(info["crash_rate"] * info["trips"] for info in infos.values()) == pytest.approx(8)
         seen.append(np.array(list(observations.values()))[:, :-1])
     np.testing.assert_allclose(*seen, atol=0.02)
 
@@ -171,24 +171,26 @@ def test_a_trip_that_times_out_has_failed_and_no_car_enters_after_the_limit(on_e
     env = on_each(num_agents=3, max_steps=7)
     steps = play(env, BRAKE)
     info = steps[-1][4]["agent_2"]
-    assert (len(steps), info["timed_out"], info["trips"]) == (7, True, 3)
+    assert (len(steps), info["timed_out"], info["trips"]) == (7, True, 1)
     assert (info["timeout_rate"], info["success_rate"]) == (1, 0)
     with pytest.raises(ResetNeeded):
         env.step({})
 
 
-def test_the_rates_count_every_trip_of_every_seat(multi):
-    steps = play(multi(engine="native", max_steps=200), AHEAD)
-    trips = [info for step in steps for info in step[4].values() if info["trip_ended"]]
-    last = steps[-1][4]["agent_7"]
-    assert last["trips"] == len(trips) > 60
-    for rate, key in (
-        ("success_rate", "arrive_dest"),
-        ("crash_rate", "crash"),
-        ("cost_per_trip", "total_cost"),
-    ):
-        assert last[rate] == pytest.approx(np.mean([trip[key] for trip in trips]))
-        assert last[rate] > 0
+@pytest.mark.parametrize("crash_ends_trip", [True, False])
+def test_a_seats_rates_count_its_own_trips_and_every_crash_in_them(multi, crash_ends_trip):
+    steps = play(multi(engine="native", max_steps=200, crash_vehicle_done=crash_ends_trip), AHEAD)
+    for seat, last in steps[-1][4].items():
+        trips, crashed = [], False
+        for info in (step[4][seat] for step in steps):
+            crashed |= info["crash"]
+            if info["trip_ended"]:
+                trips.append((info["arrive_dest"], crashed, info["total_cost"]))
+                crashed = False
+        assert last["trips"] == len(trips)
+        rates = [last[key] for key in ("success_rate", "crash_rate", "cost_per_trip")]
+        assert rates == pytest.approx(np.mean(trips, axis=0))
+    assert len({info["crash_rate"] for info in steps[-1][4].values()}) > 1
 
 
 def test_a_seat_whose_car_arrives_may_get_the_next_in_the_same_step(multi):
@@ -204,7 +206,7 @@ def test_a_seat_whose_car_arrives_may_get_the_next_in_the_same_step(multi):
 
 def test_without_respawn_each_seat_makes_one_trip(on_each):
     steps = play(on_each(num_agents=5, allow_respawn=False, delay_done=0), OFF_THE_ROAD)
-    assert steps[-1][4]["agent_0"]["trips"] == 5
+    assert [info["trips"] for info in steps[-1][4].values()] == [1] * 5
     assert set(steps[-1][2].values()) == {True}
 
 
@@ -305,7 +307,7 @@ def test_to_a_learner_a_trip_is_an_episode_and_a_waiting_seat_does_not_act(wrapp
             endings += sum(step.acted[row] and step.terminated[row] for row in step.last_observations)
             earned += step.rewards
             idle += (~step.acted).sum()
-    assert endings == step.games[0].last_info["trips"] > 6
+    assert endings == sum(game.last_info["trips"] for game in step.games.values()) > 6
     assert idle >= endings
     assert [game.raw_return for game in step.games.values()] == pytest.approx(earned)
 

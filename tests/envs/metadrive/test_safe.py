@@ -42,4 +42,4 @@ def test_a_crash_costs_and_the_run_reports_the_cost():
     with safe_env("native") as env:
         infos = [step[4] for step in drive(env, options={"map_seed": SEED})]
     assert infos[-1]["total_cost"] == sum(info["crash"] or info["out_of_road"] for info in infos) > 1
-    assert simdeck.load_config("metadrive_safe").record.measures["cost"] == "total_cost"
+    assert simdeck.load_config("metadrive_safe").record.measures["cost"].key == "total_cost"

@@ -101,7 +101,7 @@ def test_intervals_resample_seeds_however_many_episodes_each_has():
         return [EpisodeResult(0, 0, 1, raw_return, None, False, {}, {"win": raw_return}, "")] * 1000
 
     # Of two seeds, a quarter of the resamples hold only the worse, and a quarter only the better.
-    score = overall_score([agent(0.0), agent(1.0)])
+    score = overall_score([agent(0.0), agent(1.0)], {})
     assert score.mean_return == score.measures["win"] == Estimate(value=0.5, interval=(0, 1))
 
 

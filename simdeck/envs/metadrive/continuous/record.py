@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from simdeck.envs.metadrive.common import MEASURES, METADRIVE_ENGINE
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions
-from simdeck.registry import Engine, EnvRecord
+from simdeck.registry import Engine, EnvRecord, Measure
 
 _PACKAGE = "simdeck.envs.metadrive.continuous"
 
@@ -21,5 +21,5 @@ RECORD = EnvRecord(
     engines=(METADRIVE_ENGINE, Engine(name="native", batch=f"{_PACKAGE}.native.simulator:NativeBatch")),
     refine_engine=_refine_engine,
     policies={"scripted": f"{_PACKAGE}.scripted:LanePolicy", "expert": f"{_PACKAGE}.expert:ExpertPolicy"},
-    measures=MEASURES | {"route_completion": "route_completion"},
+    measures=MEASURES | {"route_completion": Measure("route_completion")},
 )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from simdeck.envs.metadrive.common import METADRIVE_ENGINE
 from simdeck.envs.metadrive.multi.options import MultiOptions
-from simdeck.registry import Engine, EnvRecord
+from simdeck.registry import Engine, EnvRecord, Measure
 
 _PACKAGE = "simdeck.envs.metadrive.multi"
 _DRIVERS = "simdeck.envs.metadrive.continuous"
@@ -25,8 +25,11 @@ RECORD = EnvRecord(
     refine_engine=_refine_engine,
     policies={"scripted": f"{_DRIVERS}.scripted:LanePolicy", "expert": f"{_DRIVERS}.expert:ExpertPolicy"},
     measures={
-        **{name: f"{name}_rate" for name in ("success", "crash", "out_of_road", "timeout")},
-        "cost": "cost_per_trip",
-        "trips": "trips",
+        **{
+            name: Measure(f"{name}_rate", share=True, per="trips")
+            for name in ("success", "crash", "out_of_road", "timeout")
+        },
+        "cost": Measure("cost_per_trip", per="trips"),
+        "trips": Measure("trips"),
     },
 )

@@ -94,7 +94,7 @@ class StockSimulator(StockEnv):
             ego["total_cost"] += ego["cost"]
             ego["reward"], ego["terminated"] = rewards[name], terminated[name]
             ego["truncated"] = truncated[name] and not terminated[name]
-            trips.report(self.seats[seat], ego, self.episode)
+            trips.report(self.seats[seat], ego)
 
     def _seat_cars(self, observations: dict[str, Any]) -> Observation:
         """Give each new car the first free seat, and return the seats' observations."""

@@ -17,19 +17,22 @@ _SEAT_INFO = [
 ]
 INFO_KEYS = tuple(name for name, _ in _SEAT_INFO)
 
-SEAT = np.dtype([*_SEAT_INFO, ("reward", "f8"), ("wreck_steps", "i8")], align=True)
-"""What a seat's agent is told after a step, and for how many more steps its wreck stays."""
-EPISODE = np.dtype(
+SEAT = np.dtype(
     [
-        *((name, "i8") for name in ("steps", "trips", *SHARES)),
-        ("cost", "f8"),
-        ("random_state", "u8"),
-        ("terminated", "?"),
-        ("truncated", "?"),
+        *_SEAT_INFO,
+        ("reward", "f8"),
+        ("wreck_steps", "i8"),
+        *((name, "?") for name in ("has_crashed", "has_left_road")),  # In this trip, which may go on.
+        *((f"{name}_trips", "i8") for name in SHARES),
+        ("cost_of_trips", "f8"),
     ],
     align=True,
 )
-"""The totals of a scene's trips, the native engine's random state, and how the episode has ended."""
+"""What a seat's agent is told after a step, how long its wreck stays, and the totals of its own trips."""
+EPISODE = np.dtype(
+    [("steps", "i8"), ("random_state", "u8"), ("terminated", "?"), ("truncated", "?")], align=True
+)
+"""A scene's steps, the native engine's random state, and how the episode has ended."""
 
 
 @kernel
@@ -42,18 +45,15 @@ def begin_step(seats: Table, episode: Row) -> None:
 
 
 @kernel
-def report(seat: Row, ego: Row, episode: Row) -> None:
+def report(seat: Row, ego: Row) -> None:
     """Tell the seat how its car has fared, and count the trip if it has ended."""
     _copy_info(seat, ego)
     seat.trip_ended = seat.seat_waiting = ego.terminated or ego.truncated
     seat.timed_out = ego.truncated
+    seat.has_crashed |= ego.crash
+    seat.has_left_road |= ego.out_of_road
     if seat.trip_ended:
-        episode.trips += 1
-        episode.success += ego.arrive_dest
-        episode.crash += ego.crash
-        episode.out_of_road += ego.out_of_road
-        episode.timeout += ego.truncated
-        episode.cost += ego.total_cost
+        _count_trip(seat)
 
 
 @kernel
@@ -67,14 +67,27 @@ def seat_new_car(seat: Row, ego: Row) -> None:
 
 @kernel
 def end_step(seats: Table, episode: Row, max_steps: float) -> None:
-    over, trips = True, max(episode.trips, 1)
+    over = True
     for seat in seats:
         over &= seat.seat_waiting
-        seat.trips, seat.cost_per_trip = episode.trips, episode.cost / trips
-        seat.success_rate, seat.crash_rate = episode.success / trips, episode.crash / trips
-        seat.out_of_road_rate, seat.timeout_rate = episode.out_of_road / trips, episode.timeout / trips
     episode.truncated = over and episode.steps >= max_steps
     episode.terminated = over and not episode.truncated
+
+
+@inner
+def _count_trip(seat: Row) -> None:
+    seat.trips += 1
+    seat.success_trips += seat.arrive_dest
+    seat.crash_trips += seat.has_crashed
+    seat.out_of_road_trips += seat.has_left_road
+    seat.timeout_trips += seat.timed_out
+    seat.cost_of_trips += seat.total_cost
+    seat.has_crashed = seat.has_left_road = False
+    seat.success_rate = seat.success_trips / seat.trips
+    seat.crash_rate = seat.crash_trips / seat.trips
+    seat.out_of_road_rate = seat.out_of_road_trips / seat.trips
+    seat.timeout_rate = seat.timeout_trips / seat.trips
+    seat.cost_per_trip = seat.cost_of_trips / seat.trips
 
 
 @inner

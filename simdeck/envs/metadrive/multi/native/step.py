@@ -72,7 +72,7 @@ def run_scenes(
         for number in range(count):
             if cars[number].role == CONTROLLED:
                 judge_car(egos[number], number, bodies, cars, lanes, roads, rule)
-                _tell_seat(seats[number], egos[number], episode, rule)
+                _tell_seat(seats[number], egos[number], rule)
                 observe(egos[number], number, bodies, cars, lanes, roads, setting, rays, out[number])
         free = _retire(seats, bodies, cars, coming[0].delay_done, out)
         if free != NONE and coming[0].allow_respawn and episode.steps < rule.max_steps:
@@ -111,14 +111,14 @@ def _drive(
 
 
 @inner
-def _tell_seat(seat: Row, ego: Row, episode: Row, rules: Row) -> None:
+def _tell_seat(seat: Row, ego: Row, rules: Row) -> None:
     if ego.steps == 0:
         seat_new_car(seat, ego)
         return
     # Without `out_of_road_done`, MetaDrive lets a car that is off the road go on even after a crash.
     if ego.out_of_road and not (rules.out_of_road_done or ego.arrive_dest) and ego.steps < rules.max_steps:
         ego.terminated = False
-    report(seat, ego, episode)
+    report(seat, ego)
 
 
 @inner
