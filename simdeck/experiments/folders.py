@@ -11,12 +11,12 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from packaging.requirements import Requirement
 from pydantic_core import to_json
 
 from simdeck.config import Config
 from simdeck.errors import ConfigError
+from simdeck.locks import acquire_lock
 from simdeck.stored import claim
 from simdeck.workers.runtimes.interpreter import runtime_versions
 
@@ -73,8 +73,8 @@ def _new_folder(name: str, first_file: str) -> Path:
 def held(folder: Path, activity: str) -> Iterator[None]:
     """Lock a folder against other writers, until the block or the process ends."""
     try:
-        lock = FileLock(folder / LOCK).acquire(blocking=False)
-    except Timeout:
+        lock = acquire_lock(folder / LOCK)
+    except TimeoutError:
         raise ConfigError(f"another process is {activity} in {folder}") from None
     with lock:
         yield

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from packaging.requirements import Requirement
 from uv import find_uv_bin
 
 from simdeck.caches import user_cache
 from simdeck.errors import UnavailableError
+from simdeck.locks import acquire_lock
 from simdeck.processes import Child
 from simdeck.registry import Requirements
 from simdeck.stored import MIB, read_limited, write_atomically
@@ -89,12 +89,12 @@ def _is_ready(folder: Path) -> bool:
 @contextmanager
 def _turn_to_build(folder: Path) -> Iterator[None]:
     """The system releases the lock if its holder is killed."""
-    lock = FileLock(folder.with_suffix(".lock"))
+    lock = folder.with_suffix(".lock")
     try:
-        turn = lock.acquire(blocking=False)
-    except Timeout:
+        turn = acquire_lock(lock)
+    except TimeoutError:
         _report(f"Waiting for another program to finish the runtime {folder}\n")
-        turn = lock.acquire(timeout=2 * _BUILD_TIMEOUT_S)
+        turn = acquire_lock(lock, 2 * _BUILD_TIMEOUT_S)
     with turn:
         yield
 

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from filelock import FileLock
 
 from simdeck.envs.sc2.features import strategy
 from simdeck.envs.sc2.features.fake_data import step_schema
 from simdeck.envs.sc2.features.options import FeatureOptions
 from simdeck.envs.sc2.features.schema import Field
 from simdeck.errors import ConfigError
+from simdeck.locks import acquire_lock
 from simdeck.stored import MIB, Format, read_limited, replacing, write_atomically
 
 FORMAT = Format("a dataset's manifest", max_bytes=MIB)
@@ -49,7 +49,7 @@ class DatasetFolder:
         manifest = {"format": FORMAT.number, "feature": options.model_dump(mode="json")}
         try:
             path.mkdir(parents=True, exist_ok=True)
-            with FileLock(path / _LOCK, timeout=60):
+            with acquire_lock(path / _LOCK, timeout_s=60):
                 if not (path / _MANIFEST).exists():
                     _write_json(path / _MANIFEST, manifest)
             (path / "games").mkdir(exist_ok=True)
@@ -89,7 +89,7 @@ class DatasetFolder:
         return len(offsets) - 1
 
     def write_strategies(self) -> None:
-        with FileLock(self.path / _LOCK, timeout=600):
+        with acquire_lock(self.path / _LOCK, timeout_s=600):
             strategies = [game["strategy"] for game in self.games()]
             _write_json(self.path / "z.json", {"format": strategy.FORMAT.number, "strategies": strategies})
 

@@ -1,6 +1,6 @@
 """`python -m tests.envs.sc2.features.fuzz COUNT` feeds damaged observations to the kernels.
 
-It needs NUMBA_BOUNDSCHECK=1, and a NUMBA_CACHE_DIR of its own: numba's cache ignores that setting.
+It needs NUMBA_BOUNDSCHECK=1.
 """
 
 import json
