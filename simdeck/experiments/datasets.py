@@ -18,11 +18,11 @@ from gymnasium import Space, spaces
 from simdeck.config import Config
 from simdeck.core.spaces import Tree, leaf_spaces, part_name
 from simdeck.errors import ConfigError
-from simdeck.experiments.folders import holds_results, json_text
+from simdeck.experiments.dataset_metadata import dataset_spec, stored_options
+from simdeck.experiments.folders import holds_results
 from simdeck.experiments.policies import agent_choices
 from simdeck.experiments.trajectories import DATASETS, RECORDED, Trajectory, read_trajectories
 from simdeck.registry import Requirements
-from simdeck.specs import env_spec
 from simdeck.stored import MIB
 from simdeck.workers.protocol import Description
 
@@ -40,7 +40,7 @@ class DatasetWriter:
         finished: The episodes that an earlier run has recorded there.
 
     Raises:
-        ConfigError: If Minari cannot store the spaces, or the folder has a finished dataset of the same id.
+        ConfigError: If Minari cannot store the spaces or reset options, or the folder has such a dataset.
     """
 
     def __init__(
@@ -52,6 +52,7 @@ class DatasetWriter:
             for agent, space in self._env.observation_spaces.items()
         }
         _require_storable(envs, self._spaces)
+        stored_options(config.run.reset_options)
         self._ids = _dataset_ids(self._spaces)
         self._trees = {agent: (Tree(seen), Tree(taken)) for agent, (seen, taken) in self._spaces.items()}
         self._leaves = {
@@ -73,7 +74,7 @@ class DatasetWriter:
             seen, taken = self._trees[trajectory.agent]
             buffer = EpisodeBuffer(
                 seed=trajectory.seed,
-                options=_as_attributes(trajectory.options) if trajectory.options else None,
+                options=stored_options(trajectory.options or {}) or None,
                 observations=_nested(seen, trajectory.observations),
                 actions=_nested(taken, trajectory.actions),
                 rewards=trajectory.rewards,
@@ -121,7 +122,7 @@ class DatasetWriter:
         storage = MinariStorage.new(
             path / "data",
             *self._spaces[agent],
-            env_spec(config) if recoverable else None,
+            dataset_spec(config) if recoverable else None,
             jpeg_encoding=False,
         )
         storage.update_metadata(
@@ -166,15 +167,3 @@ def _dataset_ids(agents: Iterable[str]) -> dict[str, str]:
 
 def _nested(tree: Tree, columns: list[Any]) -> Any:
     return tree.unflatten([column.tolist() if column.dtype.kind == "U" else column for column in columns])
-
-
-def _as_attributes(options: dict[str, Any]) -> dict[str, Any]:
-    """HDF5's attributes hold numbers and text. Any other value is stored as its JSON."""
-    return {
-        name: _as_attributes(value)
-        if isinstance(value, dict)
-        else value
-        if isinstance(value, str | int | float)
-        else json_text(value)
-        for name, value in options.items()
-    }

@@ -1,5 +1,6 @@
 """`run.dataset`, read back through Minari."""
 
+import json
 import shutil
 import signal
 import subprocess
@@ -88,6 +89,48 @@ def test_a_backends_dataset_replays(preset):
     assert_replays(
         load(run(preset, {**RECORD, "wrappers": ["inherit", {"time_limit": {"max_steps": 4}}]}).folder)
     )
+
+
+@pytest.mark.train
+def test_datasets_of_one_env_combine_whatever_their_runs_were(monkeypatch):
+    import minari
+
+    other = {"seed": 2, "run.episodes": 1, "run.policy": "constant", "run.videos": 1, "vector.num_envs": 2}
+    parts = [
+        load(run(toy(), {**RECORD, "vector.executor": "serial", **settings}, out=name).folder)
+        for name, settings in (("first", {"seed": 1}), ("second", other))
+    ]
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path("first/datasets").resolve()))
+    whole = minari.combine_datasets(parts, "whole-v0")
+    assert whole.total_episodes == 3
+    assert_replays(whole)
+    with pytest.raises(ValueError, match="different values"):
+        minari.combine_datasets([whole, load(run(toy(length=3), RECORD).folder)], "mixed-v0")
+
+
+@pytest.mark.train
+def test_reset_options_keep_their_types():
+    options = {"flag": True, "text": "null", "goal": {"at": [[1.5, 2], [3, 4]], "names": ["a", "é"], "n": 3}}
+    folder = run(toy(), {**RECORD, "run.reset_options": options | {"unset": None}}).folder
+    (start,) = load(folder).storage.get_episode_metadata([0])
+    assert json.loads(json.dumps(start["options"], default=lambda array: array.tolist())) == options
+
+
+@pytest.mark.train
+def test_a_backend_takes_its_stored_options():
+    limit = {"wrappers": ["inherit", {"time_limit": {"max_steps": 2}}]}
+    options = {"run.reset_options": {"game_seed": 5, "map": None}, "run.episodes": 1}
+    assert_replays(load(run("sc2_demo", RECORD | limit | options).folder))
+
+
+@pytest.mark.train
+@pytest.mark.parametrize(
+    "value", [[1, "a"], [[1], [2, 3]], [{"x": 1}], [None], 2**70, [0] * 5000, {"a/b": 1}]
+)
+def test_a_reset_option_that_minari_would_change_is_refused_before_any_episode(value):
+    with pytest.raises(ConfigError, match=r"cannot store run\.reset_options\.odd"):
+        run(toy(), {**RECORD, "run.reset_options": {"odd": value}}, out="run")
+    assert not Path("run/episodes.jsonl").exists()
 
 
 @pytest.mark.train
