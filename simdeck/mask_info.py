@@ -8,7 +8,15 @@ from gymnasium import spaces
 
 from simdeck.core.info_keys import ACTION_MASK
 from simdeck.core.masks import MASK_METHOD, given_mask
-from simdeck.core.step import SOLE_AGENT, Agent, Outcomes, ResetOptions, agent_spaces, is_multi_agent, stack_of
+from simdeck.core.step import (
+    SOLE_AGENT,
+    Agent,
+    Outcomes,
+    ResetOptions,
+    agent_spaces,
+    is_multi_agent,
+    stack_of,
+)
 from simdeck.wrappers.base import NoOptions, Wrapper
 
 

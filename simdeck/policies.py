@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import Space
 
 from simdeck.core.actions import as_action, holds_action, zero_action
-from simdeck.core.masks import action_mask, kept_within
+from simdeck.core.masks import allowed_action, given_mask
 from simdeck.core.step import Info
 from simdeck.errors import ConfigError
 from simdeck.registry import Options, Record
@@ -38,10 +38,7 @@ class RandomPolicy:
         self._draws = np.random.default_rng([seed, 1])
 
     def act(self, observation: Any, info: Info) -> Any:
-        action = self._space.sample()
-        if (mask := action_mask(self._space, observation, info)) is None:
-            return action
-        return kept_within(self._space, action, mask[None], self._draws.random(np.size(action)))[0]
+        return allowed_action(self._space, self._space.sample(), given_mask(observation, info), self._draws)
 
 
 class ConstantOptions(Options):
@@ -64,8 +61,7 @@ class ConstantPolicy:
         pass
 
     def act(self, observation: Any, info: Info) -> Any:
-        mask = action_mask(self._space, observation, info)
-        return self._action if mask is None else kept_within(self._space, self._action, mask[None])[0]
+        return allowed_action(self._space, self._action, given_mask(observation, info))
 
 
 def records() -> dict[str, Record]:

@@ -53,7 +53,9 @@ class CrossEntropy(Learner):
         observations, _ = self.experience.reset(int(self.random.integers(2**30)))
         returns, playing = np.zeros(self.task.rows), self.experience.live.copy()
         while playing.any():
-            step = self.experience.step(best_actions(candidates, observations, self.experience.action_masks()))
+            step = self.experience.step(
+                best_actions(candidates, observations, self.experience.action_masks())
+            )
             returns += step.rewards * playing
             playing &= self.experience.live & ~(step.terminated | step.truncated)
             observations = step.observations

@@ -45,6 +45,21 @@ def action_mask(space: Space[Any], observation: Any, info: Info) -> Masks | None
     return row
 
 
+def allowed_action(space: Space[Any], action: Any, mask: Any, rng: np.random.Generator | None = None) -> Any:
+    """One agent's action under the mask that the env gave, which for a `Dict` or `Tuple` has the same parts.
+
+    A forbidden part becomes an allowed value: one that `rng` draws, or else the first.
+    """
+    if isinstance(space, spaces.Dict) and isinstance(mask, Mapping):
+        return {key: allowed_action(part, action[key], mask.get(key), rng) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple) and isinstance(mask, tuple | list) and len(mask) == len(space):
+        return tuple(allowed_action(*each, rng) for each in zip(space, action, mask, strict=True))
+    if mask is None or not takes_masks(space):
+        return action
+    draws = rng.random(np.size(action)) if rng else 0.0
+    return kept_within(space, action, as_masks(space, [mask]), draws)[0]
+
+
 def as_masks(space: Space[Any], given: Any) -> Masks:
     """Rows of flags from a mask for each agent. A part that allows no value, as after an end, allows all."""
     if not isinstance(given, np.ndarray) or given.dtype.hasobject:

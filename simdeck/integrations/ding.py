@@ -12,6 +12,7 @@ from gymnasium import Space, spaces
 from simdeck.api import make
 from simdeck.config.sources import presets
 from simdeck.core import info_keys
+from simdeck.core.masks import allowed_action, given_mask
 from simdeck.core.returns import Tally
 from simdeck.core.step import Outcome, is_multi_agent
 from simdeck.errors import ConfigError
@@ -102,6 +103,7 @@ class DingEnv(BaseEnv):  # type: ignore[misc]
         self._action_seed: int | None = None
         self._dynamic_seed = True
         self._tally = Tally()
+        self._mask: Any = None
 
     @cached_property
     def observation_space(self) -> Any:
@@ -126,6 +128,7 @@ class DingEnv(BaseEnv):  # type: ignore[misc]
         if self._dynamic_seed:
             self._seed = None
         self._tally.start(Outcome(observation, 0.0, False, False, info))
+        self._mask = given_mask(observation, info)
         return observation
 
     def step(self, action: Any) -> Any:
@@ -135,8 +138,10 @@ class DingEnv(BaseEnv):  # type: ignore[misc]
             action = action[0]
         outcome = Outcome(*self._env.step(action))
         self._tally.add(outcome)
+        self._mask = given_mask(outcome.observation, outcome.info)
         if outcome.info.get(info_keys.LIFE_LOST) and not self._dynamic_seed:
-            outcome.observation, outcome.terminated = self._env.reset()[0], False
+            outcome.observation, info = self._env.reset()
+            outcome.terminated, self._mask = False, given_mask(outcome.observation, info)
         if outcome.done:
             outcome.note(eval_episode_return=float(self._tally.raw_return))
         reward = np.array([outcome.reward], np.float32)
@@ -146,8 +151,9 @@ class DingEnv(BaseEnv):  # type: ignore[misc]
         if self._action_seed is not None:
             self._spaces[1].seed(self._action_seed)
             self._action_seed = None
-        action = self._spaces[1].sample()
-        return np.array([action], np.int64) if isinstance(self._spaces[1], spaces.Discrete) else action
+        space = self._spaces[1]
+        action = allowed_action(space, space.sample(), self._mask, space.np_random)
+        return np.array([action], np.int64) if isinstance(space, spaces.Discrete) else action
 
     def close(self) -> None:
         env, self._env = self._env, None

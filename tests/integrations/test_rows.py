@@ -10,7 +10,9 @@ from simdeck.integrations.rows import Rows
 from tests.toys import toy
 
 
-@pytest.mark.parametrize("wrappers", [[], ["clip_reward"], ["episodic_life"], ["episodic_life", "clip_reward"]])
+@pytest.mark.parametrize(
+    "wrappers", [[], ["clip_reward"], ["episodic_life"], ["episodic_life", "clip_reward"]]
+)
 def test_a_game_has_its_raw_return_over_all_its_lives(wrappers):
     games = [[], [], []]
     vector = {"num_envs": 3, "executor": "serial", "overrides": [[f"env.length={n}"] for n in (5, 12, 7)]}

@@ -44,7 +44,9 @@ class Rollouts(_View):
     """A rollout buffer that samples only the steps in which an agent acted, each under its mask."""
 
     @classmethod
-    def follow(cls, model: Any, masking: Masking, acted: Sequence[Any], masks: Sequence[Masks | None]) -> None:
+    def follow(
+        cls, model: Any, masking: Masking, acted: Sequence[Any], masks: Sequence[Masks | None]
+    ) -> None:
         """Prepare the update after a rollout, given who acted in each of its steps and under which masks."""
         given = next((each for each in masks if each is not None), None)
         if type(model.rollout_buffer) is not cls:

@@ -23,11 +23,11 @@ from simdeck.learners.base import Actor, ActorState, ScalarLog, Task
 from simdeck.learners.builtin import SB3_ALGORITHMS
 from simdeck.learners.checks import check_network_actions
 from simdeck.learners.experience import Experience
-from simdeck.learners.sb3.arguments import algorithm_class, arguments_for, check_buffer, given_arguments
 from simdeck.learners.replay import load_arrays, save_arrays
+from simdeck.learners.sb3.arguments import algorithm_class, arguments_for, check_buffer, given_arguments
 from simdeck.learners.sb3.buffers import MASKS, Rollouts, refill, replay_arrays, store_singly
-from simdeck.learners.sb3.masking import Masking
 from simdeck.learners.sb3.envs import SpacesOnly, TrainingVecEnv, with_images_as_they_are
+from simdeck.learners.sb3.masking import Masking
 from simdeck.learners.torch_learner import TorchLearner, apart_from_training, arrays_of, seeded
 from simdeck.registry import import_object
 from simdeck.registry.imports import import_source, split_import_path

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from simdeck import LEARNER_REGISTRY, ConfigError
-from simdeck.experiments.run import run
 from simdeck.experiments.trained.checkpoints import list_checkpoints
 from simdeck.experiments.training import train
 from tests.experiments.training.envs import config_of

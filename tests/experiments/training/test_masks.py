@@ -47,6 +47,27 @@ def test_random_takes_each_allowed_action_as_often(space, mask, allowed):
     assert min(taken.values()) > 170
 
 
+@pytest.mark.parametrize("policy_class", [RandomPolicy, ConstantPolicy])
+def test_the_parts_of_a_nested_action_keep_to_their_masks(policy_class):
+    pair = spaces.Tuple([spaces.Discrete(3), spaces.Box(0, 1)])
+    policy = policy_class(None, spaces.Dict(kind=spaces.Discrete(4), pair=pair))
+    policy.reset(0)
+    mask = {"kind": np.int8([0, 0, 1, 0]), "pair": (np.int8([0, 1, 0]), None)}
+    actions = [policy.act(None, {"action_mask": mask}) for _ in range(20)]
+    assert {(each["kind"], each["pair"][0]) for each in actions} == {(2, 1)}
+
+
+@pytest.mark.ding
+def test_di_engines_random_action_keeps_to_the_mask():
+    from simdeck.integrations.ding import DingEnv
+
+    env = DingEnv({"config": config_of("Doors", length=40)})
+    env.seed(0)
+    env.reset()
+    assert 10 < sum(env.step(env.random_action()).reward.item() for _ in range(40)) < 30
+    env.close()
+
+
 def test_constant_keeps_its_action_while_that_is_allowed():
     policy = ConstantPolicy(None, spaces.Discrete(3), action=2)
     assert [policy.act(None, {"action_mask": mask}) for mask in ([1, 0, 1], [0, 1, 0])] == [2, 1]
@@ -106,8 +127,15 @@ def test_ppo_updates_under_the_masks_that_it_acted_under(tmp_path):
 def test_dqns_target_is_the_best_allowed_value(tmp_path):
     import torch
 
-    settings = REPLAYING | {"gamma": 0.5, "learning_rate": 0.05, "train_freq": 1, "target_update_interval": 20}
-    config = training(config_of("Toll", mask=True), "dqn", settings | {"policy_kwargs": {"net_arch": []}}, 600)
+    settings = REPLAYING | {
+        "gamma": 0.5,
+        "learning_rate": 0.05,
+        "train_freq": 1,
+        "target_update_interval": 20,
+    }
+    config = training(
+        config_of("Toll", mask=True), "dqn", settings | {"policy_kwargs": {"net_arch": []}}, 600
+    )
     with opened_learner(config, tmp_path) as learner:
         network = learner.model.q_net
         network.q_net[0].bias.data[1] = 100  # Never taken, so never corrected.

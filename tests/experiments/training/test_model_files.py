@@ -61,7 +61,7 @@ def test_playing_runs_no_code_from_the_model_file(tmp_path, library):
 
 @pytest.mark.train
 def test_a_class_from_a_file_loads_with_the_librarys_own_load(tmp_path):
-    code = "from stable_baselines3.common.torch_layers import FlattenExtractor\nclass Mine(FlattenExtractor): pass"
+    code = "from stable_baselines3.common.torch_layers import FlattenExtractor as F\nclass Mine(F): pass"
     (tmp_path / "mine.py").write_text(code)
     settings = {"n_steps": 32, "policy_kwargs": {"features_extractor_class": f"{tmp_path}/mine.py:Mine"}}
     train(training(config_of(), "ppo", settings, 64, episodes=0), out=tmp_path / "run")
@@ -76,7 +76,9 @@ def test_ars_learns_from_the_wrappers_rewards(tmp_path):
     def learnt(factor):
         env = config_of(wrappers=[{"scale_reward": {"factor": factor}}])
         settings = {"policy": "LinearPolicy", "n_delta": 4}
-        return weights(train(training(env, "ars", settings, 8, episodes=0), out=tmp_path / str(factor)).folder)
+        return weights(
+            train(training(env, "ars", settings, 8, episodes=0), out=tmp_path / str(factor)).folder
+        )
 
     rewarded = learnt(1)
     assert rewarded.any()

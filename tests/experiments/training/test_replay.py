@@ -65,7 +65,10 @@ def test_sb3_has_the_same_transitions_on_any_number_of_envs(tmp_path, env, setti
 def test_di_engine_has_the_same_transitions_and_learns_on(tmp_path, algorithm, does, settings):
     def stored(learner):
         held = filter(None, learner._buffer.state_dict()["data"])
-        return [{key: pformat(each[key]) for key in ("obs", "action", "reward", "next_obs", "done")} for each in held]
+        return [
+            {key: pformat(each[key]) for key in ("obs", "action", "reward", "next_obs", "done")}
+            for each in held
+        ]
 
     config = training(config_of(does=does), algorithm, settings, 64, "ding")
     before, after = saved_and_loaded(config, tmp_path, stored)

@@ -18,7 +18,12 @@ SETTINGS = {
         "discount_factor": 0.5,
         "nstep": 3,
         "collect": {"n_sample": 32},
-        "learn": {"batch_size": 16, "update_per_collect": 16, "learning_rate": 0.003, "target_update_freq": 8},
+        "learn": {
+            "batch_size": 16,
+            "update_per_collect": 16,
+            "learning_rate": 0.003,
+            "target_update_freq": 8,
+        },
     },
 }
 
@@ -38,7 +43,10 @@ def value_of(learner):
 @pytest.mark.parametrize(("ending", "value"), [("truncated", 2), ("terminated", 1)])
 @pytest.mark.parametrize(
     ("library", "algorithm"),
-    [pytest.param(*key, marks=pytest.mark.train if key[0] == "sb3" else pytest.mark.ding) for key in SETTINGS],
+    [
+        pytest.param(*key, marks=pytest.mark.train if key[0] == "sb3" else pytest.mark.ding)
+        for key in SETTINGS
+    ],
 )
 def test_the_learnt_value_counts_what_follows_a_time_limit(tmp_path, library, algorithm, ending, value):
     env = config_of("Toll", ending=ending, length=1)
@@ -68,7 +76,11 @@ def test_di_engine_stores_a_lost_episode_as_one_that_goes_on(tmp_path):
     with opened_learner(training(crashing("box"), "sac", settings, 6, "ding"), tmp_path) as learner:
         learner.learn(lambda: None)
         stored = learner._buffer.state_dict()["data"][:6]
-    assert [(each["reward"].item(), each["done"]) for each in stored] == [(1, False), (1, False), (0, False)] * 2
+    assert [(each["reward"].item(), each["done"]) for each in stored] == [
+        (1, False),
+        (1, False),
+        (0, False),
+    ] * 2
 
 
 @pytest.mark.train
