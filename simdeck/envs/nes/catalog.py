@@ -19,7 +19,12 @@ BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("games")
 
 def read_game(path: Path) -> Game:
     """The game in a YAML file, or in a folder laid out as stable-retro's are."""
-    return stable_retro.convert(path) if path.is_dir() else load_file(path, Game)
+    if path.is_dir():
+        return stable_retro.convert(path)
+    game = load_file(path, Game)
+    if not game.model_fields_set:
+        raise ConfigError(f"{path} is empty; a game's definition has keys such as variables, reward and done")
+    return game
 
 
 @cache

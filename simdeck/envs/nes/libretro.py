@@ -17,7 +17,7 @@ from simdeck.envs.nes.controls import Pads
 from simdeck.envs.nes.emulator import HEIGHT, HIDDEN_ROWS, WIDTH, Frame
 from simdeck.envs.nes.game import CARTRIDGE_RAM_BYTES, CARTRIDGE_RAM_START, RAM_BYTES
 from simdeck.envs.nes.libretro_api import PixelFormat, Request
-from simdeck.envs.nes.rom import TRAINER_OFFSET, Rom
+from simdeck.envs.nes.rom import TILE_BANK_BYTES, TRAINER_OFFSET, Rom
 from simdeck.envs.nes.stable_retro import bundled_core
 from simdeck.errors import ConfigError, SimulatorError
 from simdeck.processes import scratch_folder
@@ -30,6 +30,8 @@ _FORMATS = {
 }
 # Left alone, these cores crop the sides.
 _SETTINGS = {b"fceumm_overscan": b"disabled", b"quicknes_use_overscan_h": b"enabled"}
+# The bundled FCEUmm has one usual board for each of these. For a rarer mapper, the number implies the RAM.
+_MAPPERS_OF_FIXED_RAM = (0, 1, 2, 3, 4, 7, 11, 66, 206)
 _OTHER_CORES = "the option `core` takes another libretro core, such as Nestopia"
 
 
@@ -152,12 +154,14 @@ class LibretroEmulator:
         self._loaded = False
         if core is None and (reason := rom.beyond_plain_header):
             raise ConfigError(f"FCEUmm cannot load {rom.path}, which {reason}; {_OTHER_CORES}")
-        core = core or bundled_core()
+        library = core or bundled_core()
         with scratch_folder() as folder:
-            self._library = api.load_private_copy(core, folder)
+            self._library = api.load_private_copy(library, folder)
             self._front = _FrontEnd(folder, rom.is_pal)
             try:
-                self._load_game(rom, core, folder)
+                self._load_game(rom, library, folder)
+                if core is None and rom.mapper in _MAPPERS_OF_FIXED_RAM:
+                    self._require_declared_ram(rom)
             except BaseException:
                 self.close()
                 raise
@@ -191,6 +195,16 @@ class LibretroEmulator:
         self._cartridge_ram = self._find_cartridge_ram(rom)
         self.ram: Sequence[int] = self._ram
         self.cartridge_ram: Sequence[int] = self._cartridge_ram
+
+    def _require_declared_ram(self, rom: Rom) -> None:
+        """The bundled FCEUmm reads no size of RAM from a header. Its state shows what it has made."""
+        _, tag, rest = self.save().partition(b"WRAM")
+        made = int.from_bytes(rest[:4], "little") if tag else 0
+        if (rom.ram_bytes or 0) > made or rom.tile_ram_bytes > TILE_BANK_BYTES:
+            raise ConfigError(
+                f"FCEUmm cannot play {rom.path}, which has more RAM than it gives such a cartridge; "
+                f"try env.engine=native, or else {_OTHER_CORES}"
+            )
 
     def _find_cartridge_ram(self, rom: Rom) -> memoryview:
         at = self._front.cartridge_ram_at

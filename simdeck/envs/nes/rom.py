@@ -17,8 +17,17 @@ TRAINER_OFFSET = 0x1000
 """Where a trainer goes in the cartridge's RAM."""
 PROGRAM_BANK_BYTES = 0x4000
 TILE_BANK_BYTES = 0x2000
+RAM_BANK_BYTES = 0x2000
 MAX_BYTES = 16 << 20
 _VERTICAL, _BATTERY, _TRAINER, _FOUR_SCREENS = 1, 2, 4, 8
+# Games that need other RAM than an iNES header implies, by the CRC-32 of the program and the tiles:
+# Low G Man, Koei's games on the SOROM board, and those on SXROM.
+_KNOWN_RAM_BYTES = {
+    **dict.fromkeys((0x93991433, 0xAF65AA84), 0),
+    **dict.fromkeys((0x2225C20F, 0xFB69743A, 0x4642DDA6, 0x3F7AD415, 0x2B11E0B0), 0x4000),
+    **dict.fromkeys((0xC6182024, 0xABBF7217, 0xCCF35C02), 0x4000),
+    **dict.fromkeys((0xB8747ABF, 0xC3DE7C69, 0xC9556B36), 0x8000),
+}
 _OTHER_FILES = {
     b"UNIF": "it is a UNIF image; convert it to NES 2.0",
     b"FDS\x1a": "it is a disk image",
@@ -118,6 +127,27 @@ class Rom:
         return high << 8 | self.data[7] & 0xF0 | self.data[6] >> 4
 
     @property
+    def submapper(self) -> int:
+        """Which of the mapper's boards it is, or 0 if the header does not say."""
+        return self.data[8] >> 4 if self._is_nes2 else 0
+
+    @cached_property
+    def ram_bytes(self) -> int | None:
+        """The size of the cartridge's RAM, or None if it is whatever is usual for its mapper."""
+        known = _KNOWN_RAM_BYTES.get(zlib.crc32(self.program + self.tiles))
+        if known is None and self._is_nes2:
+            return _ram_bytes(self.data[10])
+        if known is None and self.mapper == 1 and self.data[8] in (2, 4):  # iNES seldom counts the banks.
+            return self.data[8] * RAM_BANK_BYTES
+        return known
+
+    @property
+    def tile_ram_bytes(self) -> int:
+        """The size of the RAM that holds the tiles, if no ROM does."""
+        declared = _ram_bytes(self.data[11]) if self._is_nes2 else 0
+        return 0 if self.tiles else declared or TILE_BANK_BYTES
+
+    @property
     def is_pal(self) -> bool:
         return self.data[12] & 3 == 1 if self._is_nes2 else bool(self.data[9] & 1)
 
@@ -150,6 +180,11 @@ def mirrored(chips: bytes) -> bytes:
 
 def _sha1(content: bytes) -> str:
     return hashlib.sha1(content, usedforsecurity=False).hexdigest()
+
+
+def _ram_bytes(shifts: int) -> int:
+    """Of the chips with and without a battery, whose sizes NES 2.0 gives in four bits each."""
+    return sum(64 << shift for shift in divmod(shifts, 16) if shift)
 
 
 def _area_bytes(low: int, high: int, bank_bytes: int) -> int:

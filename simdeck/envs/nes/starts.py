@@ -15,9 +15,9 @@ from simdeck.envs.nes.controls import pad_of
 from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Emulator, Frame
 from simdeck.envs.nes.game import POWER_ON, Game, StartStep
 from simdeck.envs.nes.rom import Rom
-from simdeck.envs.nes.snapshot import MAX_PART_BYTES, Snapshot
+from simdeck.envs.nes.snapshot import Snapshot
+from simdeck.envs.nes.state_files import read_state_file
 from simdeck.errors import ConfigError, did_you_mean
-from simdeck.stored import read_limited
 
 RESET_OPTIONS = ("state", "start_seed")
 SEED_LIMIT = 2**31
@@ -107,17 +107,11 @@ class Starts:
         return self._read(Path(state).expanduser())
 
     def _read(self, path: Path) -> Snapshot:
-        try:
-            with path.open("rb") as file:
-                magic = file.read(2)
-        except OSError as error:
-            raise ConfigError(f"cannot read the state {path}: {error.strerror}") from None
-        if magic == b"PK":
-            snapshot = Snapshot.load(path)
-            self._check_fits(snapshot)
-            return snapshot
-        machine = read_limited(path, MAX_PART_BYTES, gzipped=magic == b"\x1f\x8b")
-        if not self._emulator.load(machine):
+        saved = read_state_file(path)
+        if isinstance(saved, Snapshot):
+            self._check_fits(saved)
+            return saved
+        if not self._emulator.load(saved):
             raise ConfigError(
                 f"{path} is not a state that {self._emulator.name} saved for this ROM; "
                 f"use the core that saved it, or set state to {POWER_ON}"

@@ -273,7 +273,7 @@ def test_the_stored_state_keeps_its_layout():
     """If this fails, old snapshots no longer open: raise the number in `MAGIC`, and convert them."""
     layout = [states.MAGIC, *console.SAVED_NUMBERS, console.SAVED_BYTES]
     layout += [console.RAM, console.NAMETABLES, console.TILE_RAM, console.CARTRIDGE_RAM, console.WRITABLE_END]
-    assert hashlib.sha1(repr(layout).encode()).hexdigest() == "c5465e654905ed46fcc882987c2cbf6bcf385a44"
+    assert hashlib.sha1(repr(layout).encode()).hexdigest() == "3397b47592a3d8880995d8ed9d1e0998ea70c521"
 
 
 @pytest.mark.parametrize(

@@ -153,19 +153,22 @@ def test_a_rom_that_matches_a_lua_definition_plays_and_says_why_it_has_no_reward
 
 def test_every_type_and_operation_agrees_with_stable_retro(tmp_path):
     random = np.random.default_rng(0)
-    types = ["|u1", "|i1", "<i2", ">d3", "=n2", "><u4", "<>u4", ">=d3", "<=i4", "<>n5", "|x1"]
+    types = ["|u1", "|i1", "<i2", ">d3", "=n2", "><u4", "<>u4", ">=d3", "<=i4", "<>n5"]
     info = {f"v{n}": {"address": 8 * n, "type": kind} for n, kind in enumerate(types)}
-    unreadable = {"far": {"address": 0x900, "type": "|u1"}, "wide": {"address": 0, "type": "<u9"}}
+    unreadable = {"far": {"address": 0x900, "type": "|u1"}}
     (tmp_path / "data.json").write_text(json.dumps({"info": info | unreadable}))
     operations = ["equal", "negative-equal", "not-equal", "less-than", "greater-than", "less-or-equal"]
-    operations += ["greater-or-equal", "nonzero", "zero", "positive", "negative", "sign", "unheard-of"]
+    operations += ["greater-or-equal", "nonzero", "zero", "positive", "negative", "sign", "noop"]
     emulator = peer.RetroEmulator(str(CATCH))
     try:
         for op, measurement in itertools.product(operations, ["absolute", "delta"]):
-            test = {"op": op, "reference": 1, "measurement": measurement}
+            test = {"op": op, "reference": int(op != "noop"), "measurement": measurement}
             reward = {"variables": {"v1": test | {"reward": 2, "penalty": 3}}}
             scenario = {"reward": reward} if measurement == "delta" else {"rewards": [reward, {}]}
-            scenario |= {"done": {"variables": {"v1": test}}, "actions": [[[], ["A"], ["A"]], [["B"], ["C"]]]}
+            scenario |= {
+                "done": {"variables": {"v1": test}},
+                "actions": [[[], ["A"], ["A"]], [["B"], ["UP"]]],
+            }
             (tmp_path / "scenario.json").write_text(json.dumps(scenario))
             compare(tmp_path, emulator, random)
     finally:
@@ -189,8 +192,71 @@ def test_a_folder_may_have_variables_in_the_cartridge_or_with_reserved_names(nes
     assert nes(game=integration).reset()[1] == {"episode_": 3, "slot": 0, "choice": {"state": "Level1"}}
 
 
-@pytest.mark.parametrize("scenario", ["{", '{"reward": {"variables": {"unknown": {"reward": 1}}}}'])
-def test_what_cannot_be_converted_is_refused(integration, scenario):
-    (integration / "scenario.json").write_text(scenario)
-    with pytest.raises(ConfigError, match="Catch-Nes-v0"):
-        NesOptions.parse(game=integration)
+def test_a_missing_default_state_matters_only_if_an_episode_starts_there(nes, integration):
+    (integration / "Level1.state").unlink()
+    assert nes(game=integration, state="power_on").reset()[1]["choice"] == {"state": "power_on"}
+    with pytest.raises(ConfigError, match=r"Level1\.state: No such file.*power_on"):
+        nes(game=integration)
+
+
+def lives(test):
+    return f'{{"done": {{"variables": {{"lives": {test}}}}}}}'
+
+
+def score(test):
+    return f'{{"reward": {{"variables": {{"score": {test}}}}}}}'
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "named"),
+    [
+        ("scenario", "{", ""),
+        ("scenario", '{"reward": {}}, "done": {}}', ""),
+        ("scenario", '{"done": {}, "done": {}}', "duplicate key done"),
+        ("scenario", '{"Reward": {}}', "Reward"),
+        ("scenario", '{"reward": {"score": {"reward": 1}}}', "reward.score"),
+        ("scenario", '{"reward": {"variables": {"scor": {"reward": 1}}}}', "reward.variables.*'scor'"),
+        ("scenario", '{"reward": {"time": {"penalty": "0.1"}}}', "time.penalty"),
+        ("scenario", '{"done": {"nodes": {"a": {"variables": {"live": {}}}}}}', "done.nodes.a.*'live'"),
+        ("scenario", '{"done": {"condition": "ALL"}}', "done.condition"),
+        ("scenario", '{"actions": [[[], ["a"]]]}', "actions.*'a'"),
+        ("scenario", lives('{"op": "Equal"}'), "lives.op.*'Equal'"),
+        ("scenario", lives('{"op": "equal", "refrence": 1}'), "lives.refrence"),
+        ("scenario", lives('{"op": "equal", "reference": 0.5}'), "lives.reference"),
+        ("scenario", lives('{"reference": 1}'), "lives.*needs an op"),
+        ("scenario", lives('{"measurement": "change"}'), "lives.measurement"),
+        ("scenario", lives("0"), "lives"),
+        ("scenario", score('{"reward": "1"}'), "score.reward"),
+        ("scenario", score('{"reward": true}'), "score.reward"),
+        ("scenario", score('{"reward": NaN}'), "score.reward"),
+        ("data", '{"score": {"address": 18, "type": "|u1"}}', "score"),
+        ("data", '{"info": {"score": {"address": "0x12", "type": "|u1"}}}', "score.address"),
+        ("data", '{"info": {"score": {"address": 18.5, "type": "|u1"}}}', "score.address"),
+        ("data", '{"info": {"score": {"address": -1, "type": "|u1"}}}', "score.address"),
+        ("data", '{"info": {"score": {"address": 18, "type": "u1"}}}', "score.type"),
+        ("data", '{"info": {"score": {"address": 18}}}', "score.type"),
+        ("metadata", '{"default_state": "Level1"', ""),
+        ("metadata", '["Level1"]', "default_state"),
+    ],
+)
+def test_a_slip_is_refused_with_its_file_and_key(tmp_path, file, content, named):
+    info = {name: {"address": 0, "type": "|u1"} for name in ("score", "lives")}
+    (tmp_path / "data.json").write_text(json.dumps({"info": info}))
+    (tmp_path / f"{file}.json").write_text(content)
+    with pytest.raises(ConfigError, match=rf"{file}\.json.*{named}"):
+        NesOptions.parse(game=tmp_path)
+
+
+def test_remarks_in_a_scenario_change_nothing(integration):
+    plain = stable_retro.convert(integration)
+    scenario = json.loads((integration / "scenario.json").read_text())
+    scenario["_comment"] = scenario["done"]["//"] = "a note"
+    (integration / "scenario.json").write_text(json.dumps(scenario, indent="\t"))
+    assert stable_retro.convert(integration) == plain
+
+
+@pytest.mark.parametrize("content", ["", "# to be written\n", "{}"])
+def test_an_empty_game_file_is_refused(tmp_path, content):
+    (tmp_path / "game.yaml").write_text(content)
+    with pytest.raises(ConfigError, match=r"game\.yaml.*empty"):
+        NesOptions.parse(game=tmp_path / "game.yaml")

@@ -1,7 +1,7 @@
 """What the CPU reaches beyond plain memory: the PPU, the APU, the controllers and the cartridge."""
 
 from simdeck.envs.nes.native import apu, mappers, ppu, ppu_registers
-from simdeck.envs.nes.native.console import CARTRIDGE_RAM, CYCLE_DOTS, Console
+from simdeck.envs.nes.native.console import CYCLE_DOTS, MEMORY_MASK, Console
 from simdeck.envs.nes.native.memory import peek
 from simdeck.kernels import Number, inlined, inner
 
@@ -14,7 +14,9 @@ READ = -1
 def access(c: Console, address: int, value: int) -> Number:
     """Write a value to an address from $2000 up, or with the value `READ` read one below `c.io_end`."""
     if c.io_end <= address < 0x8000:
-        c.memory[CARTRIDGE_RAM + (address & 0x1FFF)], c.changed = value, 1
+        for mirror in range(0x6000 + (address & 0x1FFF & c.ram_bytes - 1), 0x8000, c.ram_bytes):
+            c.memory[c.cpu_pages[mirror >> 11 & 31] + mirror & MEMORY_MASK] = value
+        c.changed = 1
         return value
     if 0x4000 <= address < c.io_end and value == READ:
         return _read_port(c, address)

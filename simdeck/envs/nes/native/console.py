@@ -23,8 +23,9 @@ RAM = 0
 NAMETABLES = 0x1000
 TILE_RAM = 0x2000
 CARTRIDGE_RAM = 0x4000
-WRITABLE_END = 0x6000
-UNCONNECTED = 0x6000
+"""Up to four banks of 8 KiB. A smaller chip is repeated to fill one."""
+WRITABLE_END = 0xC000
+UNCONNECTED = 0xC000
 """8 KiB of $FF."""
 TILE_ROM = 0x40000
 PROGRAM_ROM = 0x80000
@@ -97,7 +98,11 @@ SAVED_NUMBERS = {
 SAVED_BYTES = {"banks": 16, "lengths": 4, "pad_shifts": 4, "palette": 32, "oam": 256}
 
 # With `like_fceumm`, events fall on the cycles on which FCEUmm has them, where the hardware has others.
-_FIXED_NUMBERS = ("like_fceumm", "mapper", "program_mask", "tile_mask", "tiles", "io_end")
+# `state_end` is where in `memory` the last bank of the cartridge's RAM ends.
+_FIXED_NUMBERS = (
+    *("like_fceumm", "mapper", "submapper", "program_mask", "tile_mask", "tiles"),
+    *("io_end", "ram_bytes", "state_end"),
+)
 _WORKING_NUMBERS = (
     *("deadline", "irq_at", "frame_done", "draws", "newest"),
     *("skips_idling", "loop_state", "loop_at", "changed", "quiet_until"),
@@ -142,5 +147,4 @@ def _layout() -> np.dtype[Any]:
 
 
 CONSOLE = _layout()
-CHANGING_WORDS = CONSOLE["changing"].shape[0]
-"""How much of the record's start a frame can change, apart from the pictures."""
+MEMORY_OFFSET: int = CONSOLE.fields["memory"][1]  # type: ignore[index]

@@ -31,7 +31,6 @@ _MEMORIES = {
     "NTAR": (console.NAMETABLES, 0x800),
     "EXNR": (console.NAMETABLES + 0x800, 0x800),
     "CHRR": (console.TILE_RAM, 0x2000),
-    "WRAM": (console.CARTRIDGE_RAM, 0x2000),
 }
 
 
@@ -75,7 +74,8 @@ def convert(state: bytes, rom: Rom, like_fceumm: bool) -> bytes | None:
 def _copy_cpu_and_ppu(values: _Values, c: Any) -> None:
     for name, tag in _NUMBERS.items():
         c[name] = values.number(tag)
-    for tag, (place, size) in _MEMORIES.items():
+    cartridge_ram = console.CARTRIDGE_RAM, c["state_end"] - console.CARTRIDGE_RAM
+    for tag, (place, size) in (_MEMORIES | {"WRAM": cartridge_ram}).items():
         if tag in values or tag == "RAM":
             c["memory"][place : place + size] = values.array(tag, size)
     status = values.number("P")

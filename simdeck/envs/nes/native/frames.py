@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from simdeck.envs.nes.native import apu, cpu, mappers, pictures, ppu, scoring
-from simdeck.envs.nes.native.console import CHANGING_WORDS, CYCLE_DOTS, NEVER, Console
+from simdeck.envs.nes.native.console import CYCLE_DOTS, MEMORY_OFFSET, NEVER, Console
 from simdeck.envs.nes.native.memory import peek
 from simdeck.envs.nes.native.pictures import Shrinking
 from simdeck.envs.nes.native.scoring import Scoring
@@ -35,8 +35,9 @@ def play(
     mappers.map_pages(c)
     if c.cycle == 0:
         c.pc = peek(c, cpu.RESET_VECTOR) | peek(c, cpu.RESET_VECTOR + 1) << 8
+    changing_words = (MEMORY_OFFSET + c.state_end) // 8
     if frames > shown > 0:
-        for word in range(CHANGING_WORDS):
+        for word in range(changing_words):
             c.backup[word] = c.changing[word]
     while True:
         scoring.measure(c, rules.variables, rules.values)
@@ -61,7 +62,7 @@ def play(
         if played == frames or not frames > shown > 0:
             break
         frames = played  # The game ended on a frame that was not drawn, so go back and draw it.
-        for word in range(CHANGING_WORDS):
+        for word in range(changing_words):
             c.changing[word] = c.backup[word]
     if len(out):
         pictures.shrink(c, min(shown, played) > 1, plan, out)

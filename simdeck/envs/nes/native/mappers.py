@@ -3,6 +3,7 @@
 import numpy as np
 
 from simdeck.envs.nes.native.console import (
+    CARTRIDGE_RAM,
     CYCLE_DOTS,
     NAMETABLES,
     NEVER,
@@ -23,6 +24,17 @@ LATCHES = (UXROM, CNROM, AXROM, COLOR_DREAMS, GXROM, PROTECTED_CNROM, *LATCH_AT_
 """These have one register, which is `banks[0]`."""
 _PLAIN_REGISTERS = (IREM_G101, TAITO_TC0190, VRC1)
 SUPPORTED = tuple(sorted({*WITH_RAM, *LATCHES, *_PLAIN_REGISTERS, NAMCO_108}))
+# NES 2.0's numbers for boards that differ from their mapper's usual one.
+_NO_BUS_CONFLICTS, _BUS_CONFLICTS = 1, 2
+_UNBANKED_BOARDS = ((MMC1, 5), (NAMCO_108, 1))
+_FIRST_TILE_KEY = 4
+SUBMAPPERS = {
+    MMC1: (1, 2, 3, 4, 5),
+    MMC3: (1, 3, 4),  # Revisions of the chip, which FCEUmm does not tell apart either.
+    **dict.fromkeys((UXROM, CNROM, AXROM), (_NO_BUS_CONFLICTS, _BUS_CONFLICTS)),
+    PROTECTED_CNROM: tuple(range(_FIRST_TILE_KEY, _FIRST_TILE_KEY + 4)),
+    NAMCO_108: (1,),
+}
 FIRST_BANKS = {
     MMC1: (0x1F,),
     JALECO_JF05: (0xFF,),
@@ -56,9 +68,15 @@ def write(c: Console, address: int, value: int) -> None:
             _write_mmc3(c, address, value & (0x3F if address & 1 else 7))
     elif mapper in _PLAIN_REGISTERS:
         _write_plain_register(c, address, value)
-    else:  # On these two boards the ROM drives the bus during the write too.
-        c.banks[0] = value & peek(c, address) if mapper in (UXROM, CNROM) else value
+    else:
+        c.banks[0] = value & peek(c, address) if _has_bus_conflicts(c) else value
     map_pages(c)
+
+
+@inlined
+def _has_bus_conflicts(c: Console) -> bool:
+    """Whether the ROM drives the bus during a write too."""
+    return bool(c.submapper == _BUS_CONFLICTS if c.submapper else c.mapper in (UXROM, CNROM))
 
 
 @inlined
@@ -165,6 +183,8 @@ def map_pages(c: Console) -> None:
         _map_plain_registers(c)
     else:
         _map_latch(c, c.banks[0] & 0xFF)
+    if (c.mapper, c.submapper) in _UNBANKED_BOARDS:
+        _map_program(c, 0, 4, 0)
     for page in range(8):
         screen = _SCREENS[c.mirroring << 2 & 31 | page & 3]
         if c.mapper == TXSROM:  # The top bit of a tile bank chooses the screen.
@@ -182,6 +202,10 @@ def _map_mmc1(c: Console) -> None:
     _map_tiles(c, 0, 4, first & (31 if control & 0x10 else 30))
     _map_tiles(c, 4, 4, second & 31 if control & 0x10 else first | 1)
     c.mirroring = control & 3
+    # So does RAM of 16 or 32 KiB take its bank.
+    ram_bank = first >> 2 & 3 if c.ram_bytes > 0x4000 else first >> 3 & 1 if c.ram_bytes > 0x2000 else 0
+    for page in range(12, 16):
+        c.cpu_pages[page] = CARTRIDGE_RAM + 0x2000 * ram_bank - 0x6000
 
 
 @inlined
@@ -225,8 +249,9 @@ def _map_latch(c: Console, latch: int) -> None:
     _map_program(c, 2, 2, -1 if mapper in (UXROM, NROM) else 2 * program + 1)
     _map_tiles(c, 0, 4, latch & 7 if mapper == SUNSOFT_1 else 2 * tiles)
     _map_tiles(c, 4, 4, latch >> 4 & 7 if mapper == SUNSOFT_1 else 2 * tiles + 1)
-    # iNES does not say which value connects the tiles. This rule holds for the licensed games.
-    if mapper == PROTECTED_CNROM and (not latch & 3 or latch == 0x13):
+    # Only a submapper says which value connects the tiles. The other rule holds for the licensed games.
+    is_key = latch & 3 == c.submapper - _FIRST_TILE_KEY if c.submapper else latch & 3 != 0 and latch != 0x13
+    if mapper == PROTECTED_CNROM and not is_key:
         for page in range(8):
             c.ppu_pages[page] = UNCONNECTED
 

@@ -1,6 +1,7 @@
 """A console at power-on, and its state as bytes.
 
 A state is `MAGIC`, the `SAVED_NUMBERS` as little-endian 64-bit integers, the `SAVED_BYTES`, and the RAMs.
+Those end with every bank of the cartridge's, or with one if it has none.
 """
 
 from typing import Any
@@ -10,22 +11,16 @@ from numpy.typing import NDArray
 
 from simdeck.envs.nes.native import apu, console, cpu, mappers, ppu
 from simdeck.envs.nes.native.console import CONSOLE, CYCLE_DOTS, LINE_DOTS, NEVER, SAVED_BYTES, SAVED_NUMBERS
-from simdeck.envs.nes.rom import TRAINER_OFFSET, Rom, mirrored
+from simdeck.envs.nes.rom import RAM_BANK_BYTES, TRAINER_OFFSET, Rom, mirrored
 
 Consoles = NDArray[Any]
 """An array of one `CONSOLE`."""
 
-MAGIC = b"simdeck nes 1\n\0\0"
+MAGIC = b"simdeck nes 2\n\0\0"
+_FIRST_MAGIC = b"simdeck nes 1\n\0\0"
 _FIELDS: Any = CONSOLE.fields
-_PARTS = [
-    slice(start, start + size)
-    for start, size in (
-        (0, 8 * len(SAVED_NUMBERS)),
-        (_FIELDS["banks"][1], sum(SAVED_BYTES.values())),
-        (_FIELDS["memory"][1], console.WRITABLE_END),
-    )
-]
-_STATE_BYTES = len(MAGIC) + sum(part.stop - part.start for part in _PARTS)
+_NUMBERS = slice(0, 8 * len(SAVED_NUMBERS))
+_BYTES = slice(_FIELDS["banks"][1], _FIELDS["banks"][1] + sum(SAVED_BYTES.values()))
 _LOWEST, _HIGHEST = np.array(list(SAVED_NUMBERS.values())).T
 _CYCLE, _EVENT_DOT, _FRAME_STEP_AT, _DMC_EMPTY_AT = map(
     list(SAVED_NUMBERS).index, ("cycle", "event_dot", "frame_step_at", "dmc_empty_at")
@@ -62,11 +57,12 @@ def _insert(c: Any, rom: Rom) -> None:
     memory[console.TILE_ROM :][: len(tiles)] = tiles
     memory[console.TILE_RAM :][:_TILE_RAM_BYTES] = memory[console.UNCONNECTED :][:0x2000] = 0xFF
     memory[_TRAINER_PLACE:][: len(rom.trainer)] = np.frombuffer(rom.trainer, np.uint8)
-    c["mapper"], c["program_mask"] = rom.mapper, len(program) - 1
+    c["mapper"], c["submapper"], c["program_mask"] = rom.mapper, rom.submapper, len(program) - 1
     c["tiles"] = console.TILE_ROM if len(tiles) else console.TILE_RAM
-    c["tile_mask"] = (len(tiles) or _TILE_RAM_BYTES) - 1
-    asks_for_ram = (rom.has_battery or rom.trainer) and rom.mapper not in mappers.LATCH_AT_6000
-    c["io_end"] = 0x6000 if rom.mapper in mappers.WITH_RAM or asks_for_ram else 0x8000
+    c["tile_mask"] = (len(tiles) or rom.tile_ram_bytes) - 1
+    c["ram_bytes"] = ram_bytes = _ram_bytes(rom)
+    c["io_end"] = 0x6000 if ram_bytes else 0x8000
+    c["state_end"] = console.CARTRIDGE_RAM + max(ram_bytes, RAM_BANK_BYTES)
     wired = mappers.VERTICAL if rom.mirrors_vertically else mappers.HORIZONTAL
     c["mirroring"] = mappers.FOUR_SCREENS if rom.has_four_screens else wired
     c["shift"], c["mapper_written_at"] = mappers.MMC1_EMPTY_SHIFT, -1
@@ -78,23 +74,39 @@ def _insert(c: Any, rom: Rom) -> None:
     c["cpu_pages"][:16] = np.array(places) - 0x800 * np.arange(16)
 
 
+def _ram_bytes(rom: Rom) -> int:
+    can_have_ram = rom.mapper not in mappers.LATCH_AT_6000
+    if rom.trainer and can_have_ram:
+        return max(rom.ram_bytes or 0, RAM_BANK_BYTES)
+    if rom.ram_bytes is not None:
+        return rom.ram_bytes
+    return RAM_BANK_BYTES if rom.mapper in mappers.WITH_RAM or (rom.has_battery and can_have_ram) else 0
+
+
 def save(consoles: Consoles) -> bytes:
-    raw = consoles.view(np.uint8)
-    return b"".join([MAGIC, *(raw[part].data for part in _PARTS)])
+    return b"".join([MAGIC, *(part.data for part in _parts(consoles))])
 
 
 def load(consoles: Consoles, state: bytes) -> bool:
     """Whether the state was sound. If not, the console is unchanged."""
-    if len(state) != _STATE_BYTES or not state.startswith(MAGIC):
+    parts = _parts(consoles)
+    if state.startswith(_FIRST_MAGIC):  # It had one bank of RAM, whichever the program chose.
+        further_banks = (len(parts[-1]) - console.CARTRIDGE_RAM) // RAM_BANK_BYTES - 1
+        state = MAGIC + state[len(MAGIC) :] + state[-RAM_BANK_BYTES:] * further_banks
+    if len(state) != len(MAGIC) + sum(map(len, parts)) or not state.startswith(MAGIC):
         return False
     if not _is_sound(np.frombuffer(state, "<i8", len(SAVED_NUMBERS), len(MAGIC))):
         return False
-    raw, rest = consoles.view(np.uint8), np.frombuffer(state, np.uint8, offset=len(MAGIC))
-    for part in _PARTS:
-        size = part.stop - part.start
-        raw[part], rest = rest[:size], rest[size:]
+    rest = np.frombuffer(state, np.uint8, offset=len(MAGIC))
+    for part in parts:
+        part[:], rest = rest[: len(part)], rest[len(part) :]
     consoles["sprites_stale"] = 1
     return True
+
+
+def _parts(consoles: Consoles) -> list[NDArray[np.uint8]]:
+    raw = consoles.view(np.uint8)
+    return [raw[_NUMBERS], raw[_BYTES], raw[console.MEMORY_OFFSET :][: consoles["state_end"][0]]]
 
 
 def _is_sound(numbers: NDArray[np.int64]) -> bool:
