@@ -1,6 +1,5 @@
 """Finds a game's definition by name, by file or by its ROM's hash."""
 
-import warnings
 from functools import cache
 from pathlib import Path
 
@@ -45,8 +44,8 @@ def named_game(name: str, has_own_reward: bool) -> Game:
     raise ConfigError(f"unknown game {name!r}{hint or choices}")
 
 
-def choose(game: Game | str | None, rom_path: Path | None, has_own_reward: bool) -> tuple[Game, Rom]:
-    """The game and ROM that the options `game` and `rom` stand for."""
+def choose(game: Game | str | None, rom_path: Path | None, has_own_reward: bool) -> tuple[Game, Rom, str]:
+    """The game and ROM that the options `game` and `rom` stand for, and why there is no reward, if so."""
     if game is None:
         game = DETECT if rom_path else OWN_GAME
     if isinstance(game, str) and game != DETECT:
@@ -63,13 +62,10 @@ def choose(game: Game | str | None, rom_path: Path | None, has_own_reward: bool)
             f"{rom.path} is not the ROM of {game.name}: its SHA-1 is {rom.sha1}, not {game.sha1[0]}; "
             f"set env.game={DETECT} to play it as what it is"
         )
-    if not (game.reward or game.bonuses or game.frame_reward or has_own_reward):
-        warnings.warn(
-            f"{NO_REWARD} for {rom.path.name}, so every reward is 0: {reason}. "
-            "Describe the game in the option `game`.",
-            stacklevel=3,
-        )
-    return game, rom
+    if game.reward or game.bonuses or game.frame_reward or has_own_reward:
+        return game, rom, ""
+    remedy = "Describe the game in the option `game`, or name a function in `reward`."
+    return game, rom, f"{NO_REWARD} for {rom.path.name}, so every reward is 0: {reason}. {remedy}"
 
 
 def _match(rom: Rom) -> tuple[Game, str]:

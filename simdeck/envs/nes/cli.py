@@ -75,7 +75,7 @@ def search(
     from simdeck.envs.nes.tools import commands, window
 
     options, _ = _load(rom, config, overrides)
-    game, _ = catalog.choose(options.game, options.rom, has_own_reward=True)
+    game = catalog.choose(options.game, options.rom, has_own_reward=True)[0]
     with _open(NesOptions.parse(options, game=game.model_copy(update={"done": None}))) as env:
         if script is None:
             window.play(window.Window(env, True, out, typer.echo), ())

@@ -1,5 +1,6 @@
 """The `nes` env."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -39,7 +40,9 @@ class NesEnv(gymnasium.Env[Frame, Any]):
     def __init__(self, options: NesOptions | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
         self.options = options = NesOptions.parse(options, **keywords)
         RECORD.engine(options.model_dump()).require()
-        self.game, self._rom = catalog.choose(options.game, options.rom, options.reward is not None)
+        self.game, self._rom, no_reward = catalog.choose(
+            options.game, options.rom, options.reward is not None
+        )
         self._controls = Controls(options.actions or self.game.actions or STANDARD_ACTIONS, options.players)
         self._open_session: Session | None = Session(options, self.game, self._rom)
         self._observes_cartridge = self.game.uses_cartridge_ram
@@ -49,6 +52,9 @@ class NesEnv(gymnasium.Env[Frame, Any]):
         self.action_space = self._controls.space
         self.render_mode = options.render_mode
         self.metadata = {**self.metadata, "render_fps": round(self._session.emulator.fps)}
+        if no_reward:
+            self.metadata["no_reward"] = no_reward
+            warnings.warn(no_reward, stacklevel=2)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

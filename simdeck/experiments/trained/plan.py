@@ -227,6 +227,9 @@ def _task(config: Config) -> tuple[Task, tuple[str, ...]]:
                     "The learning agents share one policy; give the others one in train.opponents."
                 )
             raise
+        for description in pool.descriptions:
+            if reason := description.metadata.get("no_reward"):
+                raise ConfigError(f"there is nothing to learn: {reason}")
         named = pool.descriptions[0].metadata.get("agent") if options.opponents else None
     agents = tuple(map(str, layout.agents)) if layout.multi_agent else () if named is None else (str(named),)
     rows = config.vector.num_envs * len(layout.agents)

@@ -112,16 +112,26 @@ def test_low_g_man_is_known_to_have_no_ram(nes, tmp_path, engine):
     assert first_bytes(nes(rom=rom, game={}, engine=engine)) == [OPEN_BUS]
 
 
-@pytest.mark.parametrize(("crc", "registers"), [(GENGHIS_KHAN_CRC, [0, 8]), (BEST_PLAY_CRC, [0, 4, 8, 12])])
-def test_a_game_known_to_have_banks_has_them_as_on_fceumm_and_from_its_state(nes, tmp_path, crc, registers):
-    rom = with_crc(cartridge(tmp_path / "a.nes", fill_banks(registers), read_banks(registers), mapper=1), crc)
+def banked(tmp_path, crc, registers):
+    rom = cartridge(tmp_path / "a.nes", fill_banks(registers), read_banks(registers), mapper=1)
+    return with_crc(rom, crc)
+
+
+def test_a_game_known_to_have_four_banks_is_refused_by_fceumm_which_gives_it_two(nes, tmp_path):
+    rom = banked(tmp_path, BEST_PLAY_CRC, [0, 4, 8, 12])
+    assert first_bytes(nes(rom=rom, game={}, engine="native"), 4) == [1, 2, 3, 4]
+    with pytest.raises(ConfigError, match=r"more RAM .* try env\.engine=native"):
+        nes(rom=rom, game={})
+
+
+def test_a_game_known_to_have_two_banks_has_them_as_on_fceumm_and_from_its_state(nes, tmp_path):
+    rom = banked(tmp_path, GENGHIS_KHAN_CRC, [0, 8])
     ours, fceumm = nes(rom=rom, game={}, engine="native"), nes(rom=rom, game={})
-    count = len(registers)
-    assert first_bytes(ours, count) == first_bytes(fceumm, count) == [1, 2, 3, 4][:count]
+    assert first_bytes(ours, 2) == first_bytes(fceumm, 2) == [1, 2]
     ours.reset(options={"state": fceumm.snapshot()})
     ours.write_ram(1, 0)
     ours.step(0)
-    assert ours.ram[:count].tolist() == [1, 2, 3, 4][:count]
+    assert ours.ram[:2].tolist() == [1, 2]
 
 
 # The ROM holds its bank's number at $x100, so a write there is changed by a conflict on the bus.

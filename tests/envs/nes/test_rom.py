@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from simdeck import ConfigError, make
 from simdeck.envs.nes import NesEnv
+from simdeck.experiments.training import train
 from tests.envs.nes.helpers import (
     CATCH,
     EFP,
@@ -127,6 +128,16 @@ def test_any_header_runs_or_is_refused(tmp_path_factory, header, banks):
     with env:
         env.reset()
         assert env.step_repeated(0, 4, True)[0].shape == (224, 256, 3)
+
+
+@pytest.mark.train
+@pytest.mark.filterwarnings("ignore:no reward is known")
+def test_a_rom_with_no_reward_is_not_trained_on(tmp_path):
+    (tmp_path / "other.nes").write_bytes(unknown_rom())
+    env = {"type": "nes", "engine": "native", "rom": str(tmp_path / "other.nes"), "observation": "ram"}
+    with pytest.raises(ConfigError, match=r"nothing to learn: no reward is known for other\.nes"):
+        train({"env": env, "train": {"steps": 8, "eval": {"episodes": 0}}}, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
 
 
 def test_an_unknown_rom_plays_and_says_that_it_has_no_reward(tmp_path):
