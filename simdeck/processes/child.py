@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import NoReturn, Self, TypeVar
 
 from simdeck.errors import SimulatorError
 from simdeck.processes.group import Group, PosixGroup, TreeGroup
@@ -120,6 +120,12 @@ class Child:
     def stop(self) -> None:
         """Ask the child to end, then kill what remains. It is safe to call twice."""
         self._reap()
+
+    def __reduce__(self) -> NoReturn:
+        raise SimulatorError(
+            f"an env cannot be copied or pickled while {self.name} runs in another process; "
+            "make a second env, and repeat the seed and the actions there"
+        )
 
     def __enter__(self) -> Self:
         return self

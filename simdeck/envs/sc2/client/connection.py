@@ -1,5 +1,6 @@
 """A WebSocket on one blocking socket: no thread, no keep-alive pings, and a deadline on every wait."""
 
+import logging
 import socket
 import time
 from collections import deque
@@ -11,6 +12,9 @@ from websockets.protocol import State
 from websockets.uri import WebSocketURI
 
 _READ_BYTES = 1 << 18
+# At the level DEBUG, which PyMARL gives the root logger, websockets logs each frame.
+_log = logging.getLogger(__name__)
+_log.setLevel(logging.INFO)
 
 
 class Connection:
@@ -18,7 +22,7 @@ class Connection:
 
     def __init__(self, host: str, port: int, timeout_s: float) -> None:
         uri = WebSocketURI(secure=False, host=host, port=port, path="/sc2api", query="")
-        self._protocol = ClientProtocol(uri, max_size=None)
+        self._protocol = ClientProtocol(uri, max_size=None, logger=_log)
         self._messages: deque[bytes] = deque()
         self._fragments: list[bytes] = []
         deadline = time.monotonic() + timeout_s

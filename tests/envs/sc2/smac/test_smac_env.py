@@ -1,3 +1,6 @@
+import copy
+import logging
+
 import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
@@ -229,3 +232,14 @@ def test_rllibs_checks_take_the_env_with_its_masks(closer):
     env = closer(ParallelPettingZooEnv(make("smac_3m")))
     check_multiagent_environments(env)
     assert env.reset(seed=0)[0]["agent_0"]["action_mask"].tolist() == [0, 1, 1, 1, 1, 1, 0, 0, 0]
+
+
+def test_a_step_logs_nothing_under_pymarls_root_logger_and_a_running_env_is_not_copied(caplog):
+    caplog.set_level(logging.DEBUG)
+    with make("smac_3m") as env:
+        env.reset(seed=0)
+        caplog.clear()
+        env.step(dict.fromkeys(env.agents, STOP))
+        assert not caplog.records
+        with pytest.raises(SimulatorError, match=r"cannot be copied .* make a second env"):
+            copy.deepcopy(env)
