@@ -51,8 +51,6 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
 def main() -> None:
     options = parse_arguments(sys.argv[1:])
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    # numba imports SciPy where it is installed, for routines that go unused here, which slows the start.
-    sys.modules["scipy"] = None  # type: ignore[assignment]
     from simdeck.standins.carla.protocol.server import serve
     from simdeck.standins.carla.simulation.simulator import Graphics
 
