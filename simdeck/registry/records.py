@@ -70,6 +70,8 @@ class Engine:
     requires: Requirements = Requirements()
     envs_per_process: int | None = None
     """How many envs can live in one process; None for any number."""
+    private_network: bool = False
+    """Whether the env listens on all interfaces, and so is hosted by a worker that has only loopback."""
     deterministic: bool = True
     """Whether a seed fixes every later step."""
     needs_program: str | None = None

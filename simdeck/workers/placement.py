@@ -7,6 +7,7 @@ from typing import Any
 
 from simdeck.build import build
 from simdeck.config import Config
+from simdeck.processes import network
 from simdeck.registry import Requirements
 
 _lock = threading.RLock()
@@ -17,7 +18,7 @@ _places: dict[tuple[str, Requirements], set[object]] = {}
 def place(config: Config) -> Any:
     """The env itself if this process can hold it, and otherwise a proxy for it."""
     engine = config.engine
-    if config.runtime.python != "current":
+    if config.runtime.python != "current" or (engine.private_network and network.can_confine()):
         return _host(config)
     if engine.envs_per_process is None:
         return build(config)

@@ -32,11 +32,13 @@ class ServerOptions(Options):
     """How to start or reach the server."""
 
     binary: Annotated[FilePath | None, RUNS_CODE] = None
-    """For `launch`: CarlaUE4.sh or CarlaUE4.exe; by default the environment variable `CARLA_SERVER`."""
+    """For `launch`: CarlaUE4.sh; by default the environment variable `CARLA_SERVER`."""
     gpu: _Gpu | Annotated[tuple[_Gpu, ...], Field(min_length=1)] | None = None
     """For `launch`: the number of the GPU that renders. Of a list, each server takes the least used."""
     args: Annotated[tuple[str, ...], RUNS_CODE] = ()
     """For `launch`: more arguments for the binary. With `-nullrhi` it needs no GPU, and has no cameras."""
+    exposed: bool = False
+    """Let a launched CARLA and the Traffic Manager listen on all interfaces, outside a private network."""
     host: str = Field("127.0.0.1", min_length=1)
     """For `attach`: where the server runs."""
     port: int = Field(2000, ge=1, le=65535)
@@ -101,7 +103,7 @@ class CarlaOptions(SharedOptions, EnvOptions):
     """Take an actor out of the world when its episode ends, instead of braking it where it is."""
 
     autopilot: Literal["follower", "traffic_manager"] = "follower"
-    """What drives autopilot and background vehicles. The Traffic Manager listens on all interfaces."""
+    """What drives autopilot and background vehicles."""
     autopilot_speed_kmh: float = Field(30.0, gt=0, le=120)
     """The cruising speed of the follower and the scripted policy. Background cars go 30% slower."""
     autopilot_obeys_lights: bool | None = None
@@ -124,6 +126,8 @@ class CarlaOptions(SharedOptions, EnvOptions):
                 and getattr(self.server, name) != ServerOptions.model_fields[name].default
             ):
                 raise ValueError(f"server.{name} is for engine: {engine}, and the engine is {self.engine}")
+        if self.server.exposed and self.engine != "launch" and self.autopilot != "traffic_manager":
+            raise ValueError("server.exposed is for engine: launch, or autopilot: traffic_manager")
         check_sensors(self)
         if self.routes is not None and self.scenarios != type(self).model_fields["scenarios"].default:
             raise ValueError("routes takes the place of scenarios; give only one of them")

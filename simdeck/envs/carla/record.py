@@ -21,7 +21,8 @@ _ENGINES = (
 
 def _refine(engine: Engine, options: CarlaOptions) -> Engine:
     if options.autopilot == "traffic_manager":  # Any world's tick steps every manager in the process.
-        engine = replace(engine, envs_per_process=1, deterministic=False)
+        private = options.engine != "attach" and not options.server.exposed
+        engine = replace(engine, envs_per_process=1, deterministic=False, private_network=private)
     if any(actor.driver == "keyboard" for actor in options.actors.values()):
         needs = engine.requires
         needs = replace(needs, modules=(*needs.modules, "pygame"), packages=(*needs.packages, "pygame>=2.5"))

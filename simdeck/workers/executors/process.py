@@ -16,7 +16,8 @@ import psutil
 
 from simdeck.config import Config
 from simdeck.config.vector import VectorOptions
-from simdeck.processes import Child
+from simdeck.processes import Child, network
+from simdeck.processes.child import Command
 from simdeck.workers import pickling
 from simdeck.workers.buffers.memory import SharedMemory
 from simdeck.workers.executors.base import Link, spread, thread_limits
@@ -50,7 +51,8 @@ class ProcessExecutor:
     def start(self, name: str, config: Config) -> Link:
         assert self.memory is not None
         limits = thread_limits(self._options.threads)
-        return ProcessLink(name, interpreter_for(config), limits, self.memory, self._selector)
+        confined = config.engine.private_network and network.can_confine()
+        return ProcessLink(name, interpreter_for(config), limits, self.memory, self._selector, confined)
 
     def wait(self, timeout_s: float) -> list[Link]:
         if ready := self._selector.select(timeout_s):
@@ -76,6 +78,7 @@ class ProcessLink:
         variables: dict[str, str],
         memory: SharedMemory,
         selector: selectors.BaseSelector,
+        confined: bool = False,
     ) -> None:
         ours, theirs = socket.socketpair()
         with contextlib.ExitStack() as started:
@@ -86,12 +89,11 @@ class ProcessLink:
                 started.callback(os.close, output)
                 inherited += [output, memory.descriptor]
 
-            def command(scratch: Path) -> list[str]:
+            def command(scratch: Path) -> Command:
                 settings = {"socket": theirs.fileno(), "output": output, "stack": str(scratch / "stack")}
-                return [
-                    *interpreter.command("simdeck.workers.executors.worker_main", scratch),
-                    json.dumps(settings),
-                ]
+                start = interpreter.command("simdeck.workers.executors.worker_main", scratch)
+                start.append(json.dumps(settings))
+                return network.in_private_network(start) if confined else start
 
             environment = interpreter.environment() | variables
             self.child = Child(command, name=name, env=environment, pass_fds=inherited, grace_s=0)

@@ -9,11 +9,13 @@ import carla
 from filelock import BaseFileLock
 
 from simdeck.envs.carla.options import CarlaOptions
+from simdeck.envs.carla.server.exposure import must_confine_server
 from simdeck.envs.carla.server.locks import claim_gpu
 from simdeck.envs.carla.server.restore import Restorer
 from simdeck.errors import ConfigError, SimulatorError
 from simdeck.processes import LOOPBACK, Child, accepts_connections
 from simdeck.processes.launch import launch_server
+from simdeck.processes.network import in_private_network
 
 _SERVER_PORTS = 3  # RPC, streaming, and the one for secondary servers.
 _PROBE_TIMEOUT_S = 2.0
@@ -54,6 +56,7 @@ class LaunchedServer:
 
     def __init__(self, options: CarlaOptions) -> None:
         self._command = launch_command(options)
+        self._confined = must_confine_server(options)
         self._timeout_s = options.server.start_timeout_s
         gpu = options.server.gpu
         self._gpus = () if gpu is None else (gpu,) if isinstance(gpu, int) else gpu
@@ -93,7 +96,10 @@ class LaunchedServer:
             "-RenderOffScreen",
             "-nosound",
         ]
-        return Child(command, name="the CARLA server")
+        ports = range(port, port + _SERVER_PORTS)
+        return Child(
+            in_private_network(command, ports) if self._confined else command, name="the CARLA server"
+        )
 
     def _answering(self, port: int) -> Any:
         if not accepts_connections(LOOPBACK, port):

@@ -1,6 +1,6 @@
 """Starts the env's server on demand, reports its failure, and replaces it."""
 
-import ctypes
+import gc
 import os
 import warnings
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from typing import TypeVar
 from simdeck.envs.carla.opendrive.files import find_town_file
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenarios.builtin import DEMO_TOWN
+from simdeck.envs.carla.server.exposure import require_confined_manager
 from simdeck.envs.carla.server.launch import AttachedServer, LaunchedServer, Server
 from simdeck.envs.carla.server.session import Session
 from simdeck.errors import ConfigError, SimulatorError
@@ -26,6 +27,7 @@ class Supervisor:
         for town in sorted(towns - {DEMO_TOWN}) if options.engine == "standin" else ():
             if find_town_file(options.maps_dir, town) is None:
                 raise ConfigError(f"maps_dir: {options.maps_dir} has no {town}.xodr or {town}.xodr.gz")
+        require_confined_manager(options)
         self._options = options
         self._owner = os.getpid()
         self.server = self._new_server()
@@ -79,8 +81,11 @@ class Supervisor:
     def _leave_to_parent(self) -> None:
         """In a forked child, set aside the parent's server and session, untouched."""
         if self._owner != os.getpid():
-            # They are never freed: their destructors would stop streams that the parent still reads.
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object((self.server, self.session)))
+            # Their destructors would stop streams that the parent still reads. Only the collector frees a
+            # cycle, and it passes over what is frozen, at exit too.
+            kept: list[object] = [self.server, self.session]
+            kept.append(kept)
+            gc.freeze()
             self._owner, self.server, self.session = os.getpid(), self._new_server(), None
 
     def _disconnect(self, alive: bool) -> None:
