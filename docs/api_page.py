@@ -43,7 +43,7 @@ VALUES = {
         "The fields of that part of DI-star's features.",
     ),
 }
-INTERNAL_MEMBERS = {"sole_transform", "report_ended_games", "registry_name", "check_fits", "require_map_fits"}
+INTERNAL_MEMBERS = {"report_ended_games", "registry_name", "check_fits", "require_map_fits"}
 INTRODUCTION = """# Python API
 
 `make docs` writes this page from the code. These names are [kept in later releases](compatibility.md), with

@@ -54,7 +54,7 @@ def make_vec(config: Source, overrides: Overrides = None) -> "SupervisedVectorEn
     from simdeck.workers.opening import open_pool
 
     loaded = load_config(config, overrides)
-    pool = open_pool(loaded)
+    pool = open_pool(loaded, batched=True)
     try:
         envs = SupervisedVectorEnv(pool, loaded)
         envs.spec = vector_spec(loaded)

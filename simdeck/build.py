@@ -1,17 +1,20 @@
 """Builds the env that a config describes, with its wrappers, in this process."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import gymnasium
 
 from simdeck.config import Config, Spec
 from simdeck.config.model import record_of
+from simdeck.core.rows import BatchEnv
 from simdeck.core.step import agent_spaces, is_multi_agent
 from simdeck.errors import ConfigError
 from simdeck.mask_info import with_mask_in_info
 from simdeck.registry import WRAPPER_REGISTRY, EnvRecord, Record, import_object
+from simdeck.specs import attach_spec
 from simdeck.wrappers import EpisodeStats, RecordVideo
 from simdeck.wrappers.base import Wrapper
 from simdeck.wrappers.episodes import DefaultSeed
@@ -19,65 +22,83 @@ from simdeck.wrappers.rewards import KeepRawReturn
 from simdeck.wrappers.statistics import CompleteStats
 
 
-@dataclass(frozen=True)
-class Assembly:
-    """A built env, and what a vector env must know to step it in a batch."""
-
-    env: Any
-    """The env with all its wrappers."""
-    engine_env: Any
-    """The env that the engine made, which includes the wrappers that it fused."""
-    unfused: tuple[str, ...]
-    """The names of the wrappers around `engine_env`. Any of them forces envs to be stepped singly."""
-
-
 def build(config: Config) -> Any:
     """The Gymnasium env or PettingZoo parallel env that the config describes, with its wrappers."""
-    return assemble(config).env
-
-
-def assemble(config: Config) -> Assembly:
-    """As `build`, but it also tells which wrappers the engine took over."""
-    config.engine.require()
-    wrappers = [(_load_wrapper(spec), spec) for spec in config.wrappers]
-    options = dict(config.env.options)
-    if any(wrapper is RecordVideo for wrapper, _ in wrappers):
-        options["render_mode"] = (
-            "rgb_array_list" if options.get("render_mode") == "rgb_array_list" else "rgb_array"
-        )
-    env = _checked(config.record.load()(**options), f"the env {config.env.type}")
+    env, wrappers = engine_env(config)
     try:
-        if config.engine.fuse:
-            env, fused = import_object(config.engine.fuse)(env, config.wrappers)
-            wrappers = wrappers[fused:]
-        wrapped = _wrap_all(env, wrappers, config.record)
-        if config.seed is not None:
+        wrapped = wrap(env, config, wrappers)
+        # PettingZoo's base class is no context manager, and any wrapper of ours is.
+        if config.seed is not None or not hasattr(type(wrapped), "__enter__"):
             wrapped = DefaultSeed(wrapped, seed=config.seed)
-        return Assembly(wrapped, env, tuple(spec.type for _, spec in wrappers))
+        return wrapped
     except BaseException:
         env.close()
         raise
 
 
-def _load_wrapper(spec: Spec) -> Any:
-    return record_of(WRAPPER_REGISTRY, Record, spec.type).load()
+def engine_env(config: Config) -> tuple[Any, list[Spec]]:
+    """The env that the engine makes, and the config's wrappers whose work it does not do itself."""
+    config.engine.require()
+    options = dict(config.env.options)
+    if RecordVideo in map(_load_wrapper, config.wrappers) and options.get("render_mode") != "rgb_array_list":
+        options["render_mode"] = "rgb_array"
+    env = _checked(config.record.load()(**options), f"the env {config.env.type}")
+    if not config.engine.fuse:
+        return env, list(config.wrappers)
+    try:
+        env, fused = import_object(config.engine.fuse)(env, config.wrappers)
+    except BaseException:
+        env.close()
+        raise
+    positions = range(fused) if isinstance(fused, int) else fused
+    return env, [spec for position, spec in enumerate(config.wrappers) if position not in positions]
 
 
-def _wrap_all(env: Any, wrappers: Sequence[tuple[Any, Spec]], record: EnvRecord) -> Any:
-    """Another library's wrapper may change rewards and end episodes, which returns and stats must survive."""
+def wrap(env: Any, config: Config, wrappers: Sequence[Spec]) -> Any:
+    """An env or a batch inside these wrappers.
+
+    Another library's wrapper may change rewards and end episodes, which returns and stats must survive.
+    """
     raw_return_kept = counts_episodes = False
-    for wrapper, spec in wrappers:
+    for spec in wrappers:
+        wrapper = _load_wrapper(spec)
         env = with_mask_in_info(env, before_wrapper=True)
         opaque = _may_change_rewards_or_endings(wrapper)
         if opaque and not raw_return_kept:
             env, raw_return_kept = KeepRawReturn(env), True
-        env = _wrap(env, wrapper, spec, record)
+        if not _is_ours(wrapper):
+            _show_time_limit(env, config, spec)
+        env = _wrap(env, wrapper, spec, config.record)
         if opaque and counts_episodes:
             env = CompleteStats(env)
         counts_episodes |= wrapper is EpisodeStats
     if wrappers:
         agent_spaces(env)  # Declares the layout of images on the spaces that other libraries' wrappers made.
     return with_mask_in_info(env, before_wrapper=False)
+
+
+def obstacles_to_batching(env: Any, wrappers: Sequence[Spec]) -> tuple[str, ...]:
+    """The names of what forces an engine's env to be stepped singly, if it has these wrappers."""
+    loaded = ((_load_wrapper(spec), spec.type) for spec in wrappers)
+    names = [f"the wrapper {name}" for each, name in loaded if not (_is_ours(each) and each.keeps_batch())]
+    if with_mask_in_info(env, before_wrapper=bool(wrappers)) is not env:
+        names.append("an action mask that is not in the info")
+    return tuple(names)
+
+
+def _load_wrapper(spec: Spec) -> Any:
+    return record_of(WRAPPER_REGISTRY, Record, spec.type).load()
+
+
+def _is_ours(wrapper: Any) -> bool:
+    return isinstance(wrapper, type) and issubclass(wrapper, Wrapper)
+
+
+def _show_time_limit(env: Any, config: Config, outer: Spec) -> None:
+    """Gymnasium's wrappers read the time limit from the spec of what they wrap."""
+    inner = tuple(takewhile(lambda spec: spec is not outer, config.wrappers))
+    if isinstance(env, gymnasium.Env) and any(spec.type == "time_limit" for spec in inner):
+        attach_spec(env, replace(config, wrappers=inner), keep_own=False)
 
 
 def _may_change_rewards_or_endings(wrapper: Callable[..., Any]) -> bool:
@@ -99,12 +120,13 @@ def _wrap(env: Any, wrapper: Any, spec: Spec, env_record: EnvRecord) -> Any:
     except (AssertionError, TypeError, ValueError) as error:  # How third-party wrappers refuse a space.
         if isinstance(error, ConfigError):
             raise
-        spaces = "" if is_multi_agent(env) else f" with {env.observation_space} and {env.action_space}"
+        has_spaces = isinstance(env, gymnasium.Env)
+        spaces = f" with {env.observation_space} and {env.action_space}" if has_spaces else ""
         raise ConfigError(f"the wrapper {spec.type} refused the env{spaces}: {error!r}") from error
 
 
 def _checked(env: Any, maker: str) -> Any:
-    if not isinstance(env, gymnasium.Env) and not is_multi_agent(env):
+    if not isinstance(env, gymnasium.Env | BatchEnv) and not is_multi_agent(env):
         raise ConfigError(
             f"{maker} gave {type(env).__name__}, not a Gymnasium env or a PettingZoo parallel env"
         )

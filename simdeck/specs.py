@@ -19,7 +19,11 @@ def env_spec(config: Config) -> EnvSpec:
 def attach_spec(env: gymnasium.Env[Any, Any], config: Config, *, keep_own: bool = True) -> None:
     """Give the env its config's spec, unless Gymnasium gave it one that can rebuild it."""
     own = env.spec if keep_own else None
-    if own is not None and all(wrapper.kwargs is not None for wrapper in own.additional_wrappers):
+    if (
+        own
+        and own.id != _ANY_CONFIG
+        and all(wrapper.kwargs is not None for wrapper in own.additional_wrappers)
+    ):
         return
     spec = env_spec(config)
     if isinstance(env, gymnasium.Wrapper):

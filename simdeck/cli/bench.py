@@ -149,8 +149,8 @@ def _profile(config: str, overrides: list[str] | None, as_json: bool) -> None:
     typer.echo("An env in this process, as `make` builds it, has no transport.")
     if found.unbatched_by:
         typer.echo(
-            "The engine can step many envs in one call, but these wrappers force a vector env to step them "
-            f"singly: {', '.join(found.unbatched_by)}."
+            "The engine can step many envs in one call, but a vector env steps them singly because of "
+            f"{' and '.join(found.unbatched_by)}."
         )
     elif found.unbatched_by is not None:
         typer.echo("A vector env steps these envs many at a time, which is faster than this single one.")

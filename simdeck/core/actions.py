@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from simdeck.core.spaces import Tree
+
 
 def holds_action(space: Space[Any], action: Any) -> bool:
     """As `space.contains`, but a float Box takes numbers of any precision."""
@@ -17,6 +19,26 @@ def holds_action(space: Space[Any], action: Any) -> bool:
         except (TypeError, ValueError):
             return False
     return bool(space.contains(action))
+
+
+def require_action(space: Space[Any], action: Any) -> None:
+    """Raise `ValueError` unless the space holds the action."""
+    if not holds_action(space, action):
+        raise ValueError(f"the action {action!r} is outside the space {space}")
+
+
+def require_actions(space: Space[Any], actions: Any) -> None:
+    """As `require_action`, for columns with a row for each action."""
+    if isinstance(space, spaces.Discrete) and actions.ndim == 1 and actions.dtype.kind in "iu":
+        inside = (actions >= space.start) & (actions < space.start + space.n)
+    elif isinstance(space, spaces.Box) and actions.shape[1:] == space.shape and actions.dtype == space.dtype:
+        inside = (actions >= space.low) & (actions <= space.high)
+    else:
+        inside = np.zeros(1, np.bool_)
+    if not inside.all():
+        tree = Tree(space)
+        for row in range(len(tree.flatten(actions)[0])):
+            require_action(space, tree.row(actions, row))
 
 
 def zero_action(space: Space[Any]) -> Any:

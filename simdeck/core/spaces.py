@@ -1,6 +1,6 @@
 """Values of nested spaces, as flat lists of leaves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,9 +52,63 @@ class Tree:
             return self.unflatten(leaves)
         return self.unflatten([tuple(leaf) if leaf.dtype.hasobject else leaf for leaf in leaves])
 
+    def stack(self, values: Sequence[Any]) -> Any:
+        """Values of the space as columns, with a row for each. Those of one value are views of it."""
+        if not self.nested and self.arrays_only:
+            return np.asarray(values[0])[None] if len(values) == 1 else np.array(values)
+        by_leaf = zip(self.dtypes, *map(self.flatten, values), strict=True)
+        return self.unflatten(
+            [objects(each) if dtype.hasobject else np.array(each) for dtype, *each in by_leaf]
+        )
+
+    def row(self, columns: Any, row: int) -> Any:
+        """One row of such columns, as a value of the space."""
+        if not self.nested:
+            return columns[row, ...] if self.holds_arrays[0] else columns[row]
+        leaves = zip(self.flatten(columns), self.holds_arrays, strict=True)
+        return self.unflatten([column[row, ...] if array else column[row] for column, array in leaves])
+
+    def zeros(self, count: int) -> Any:
+        """Columns of that many rows."""
+        forms = zip(self.shapes, self.dtypes, strict=True)
+        return self.unflatten([np.zeros((count, *shape), dtype) for shape, dtype in forms])
+
     def blank(self) -> Any:
         """The value in the space that is nearest to zero."""
         return self.unflatten([_blank(leaf) for leaf in self._leaves])
+
+
+def objects(values: Collection[Any]) -> np.ndarray:
+    """A column that holds the values as they are."""
+    return np.fromiter(values, object, len(values))
+
+
+def holds_objects(columns: Any) -> bool:
+    """Whether this is such a column, and not arrays of numbers."""
+    return type(columns) is np.ndarray and columns.dtype.hasobject
+
+
+def map_arrays(function: Callable[..., Any], first: Any, *others: Any) -> Any:
+    """The function of each array in a nest of dicts and tuples, and of the same array in other nests."""
+    if isinstance(first, dict):
+        return {
+            key: map_arrays(function, part, *(each[key] for each in others)) for key, part in first.items()
+        }
+    if isinstance(first, tuple):
+        return tuple(map_arrays(function, *parts) for parts in zip(first, *others, strict=True))
+    return function(first, *others)
+
+
+def common_space(by_agent: Collection[Space[Any]]) -> Space[Any] | None:
+    """The space that all agents have; None if they differ."""
+    first, *others = by_agent
+    return first if all(each is first or each == first for each in others) else None
+
+
+def column_space(by_agent: Mapping[Any, Space[Any]]) -> Space[Any]:
+    """What the agents' rows hold: values of their one space, or any objects if their spaces differ."""
+    space = common_space(by_agent.values())
+    return Space() if space is None else space
 
 
 def part_name(path: PartPath) -> str:

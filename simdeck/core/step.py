@@ -57,6 +57,28 @@ def stack_of(env: Any) -> Iterator[Any]:
         env = vars(env).get("env")
 
 
+def find_attribute(env: Any, name: str) -> Any:
+    """An attribute of the outermost layer that has it."""
+    return (
+        env.get_wrapper_attr(name)
+        if hasattr(type(env), "get_wrapper_attr")
+        else getattr(_holder(env, name), name)
+    )
+
+
+def set_attribute(env: Any, name: str, value: Any) -> None:
+    """Set an attribute on the outermost layer that has it, or else on the outermost of all."""
+    if hasattr(type(env), "set_wrapper_attr"):
+        env.set_wrapper_attr(name, value)
+    else:
+        setattr(_holder(env, name), name, value)
+
+
+def _holder(env: Any, name: str) -> Any:
+    """PettingZoo's wrappers read through to the env, but do not write."""
+    return next((layer for layer in stack_of(env) if name in dir(layer)), env)
+
+
 def agent_spaces(env: Any) -> tuple[Spaces, Spaces]:
     """The observation and action space of each agent, with the layout of their images declared."""
     observations: Spaces = {}

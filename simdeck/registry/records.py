@@ -82,7 +82,7 @@ class Engine:
     """Import path of `fuse(env, wrappers)`, for an engine that does some wrappers' work faster itself.
 
     It gets the new env and the config's wrappers, innermost first, each with its `type` and `options`.
-    It returns an env that behaves as the first n of them would make it, and n.
+    It returns an env that does the work of some of them, and their positions, or n for the first n.
     """
 
     def require(self) -> None:

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 
 from simdeck.workers.buffers.table import Table
+from simdeck.workers.table_writer import Given
 
 
 def deal_actions(
-    table: Table, actions: Any, rows: slice | np.ndarray, count: int, *, batched: bool = False
-) -> list[Sequence[Any] | None]:
-    """Put the actions of `count` envs in the table, and return None for each.
+    table: Table, actions: Any, rows: slice | np.ndarray, envs: Sequence[int], *, batched: bool
+) -> Given:
+    """Put the actions of these envs in the table, and return None.
 
     The table would round an action of another type, so those are returned instead, by env and row.
     An env thus sees what it was given, and refuses it or not as it would alone.
     An engine's batch takes any numbers of the right kind, as its `step` rounds them to the space's type.
     """
-    tree, width = table.action_tree, len(table.layout.agents)
+    tree, width, count = table.action_tree, len(table.layout.agents), len(envs)
     try:
         given = tree.flatten(actions)
     except (KeyError, IndexError, TypeError):
@@ -36,13 +37,13 @@ def deal_actions(
     if exact:
         for column, leaf in zip(table.actions, leaves, strict=True):
             column[rows] = leaf
-        return [None] * count
+        return None
     copies = [leaf.copy() if isinstance(leaf, np.ndarray) else leaf for leaf in leaves]
     by_row = [tree.unflatten([leaf[row] for leaf in copies]) for row in range(count * width)]
-    return [by_row[first : first + width] for first in range(0, count * width, width)]
+    return {env: by_row[place * width : (place + 1) * width] for place, env in enumerate(envs)}
 
 
 def _same_kind(leaf: np.ndarray, dtype: np.dtype[Any]) -> bool:
     if dtype.kind == "f":
-        return leaf.dtype.kind == "f"
+        return leaf.dtype.kind in "fiu"
     return leaf.dtype.kind in "iu" and bool((leaf.astype(dtype) == leaf).all())

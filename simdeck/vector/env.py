@@ -14,15 +14,11 @@ from gymnasium.vector.utils import batch_space
 from simdeck.config import Config, Overrides
 from simdeck.core.info_keys import LIVE
 from simdeck.core.step import ResetOptions
-from simdeck.vector.actions import deal_actions
-from simdeck.vector.batch_stepper import BatchStepper, can_batch
+from simdeck.vector.autoreset import Autoreset
 from simdeck.vector.configuring import changed_configs, require_same_spaces
-from simdeck.vector.infos import batch_infos
 from simdeck.vector.lending import Lender
 from simdeck.vector.selection import Selection
 from simdeck.vector.stepper import Stepper
-from simdeck.workers.buffers.layout import common_layout
-from simdeck.workers.buffers.table import rows_of_envs
 from simdeck.workers.opening import deal_variants, variants_of
 from simdeck.workers.pool import Pool
 
@@ -54,7 +50,8 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
 
     def __init__(self, pool: Pool, config: Config) -> None:
         autoreset_mode = AutoresetMode[config.vector.autoreset.upper()]
-        first, layout = pool.descriptions[0], common_layout(pool.descriptions)
+        self._stepper = Stepper(pool)
+        first, layout = pool.descriptions[0], self._stepper.layout
         self.agents = layout.agents if first.multi_agent else None
         self.env_count = layout.env_count
         self.num_envs = layout.env_count * len(layout.agents)
@@ -66,15 +63,12 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         self.render_mode = first.render_mode
         self._pool = pool
         self._variants = variants_of(config)
-        self._stepper = (BatchStepper if can_batch(pool) else Stepper)(pool, layout, autoreset_mode)
+        self._autoreset = Autoreset(self._stepper, autoreset_mode)
         self._table = self._stepper.table
         # A masked reset returns the other envs' observations again, and a batch keeps no copy of them.
-        self._lender = Lender(
-            self._table,
-            alternate=self.batched,
-            always_copy=self.batched and autoreset_mode is AutoresetMode.DISABLED,
-        )
-        self._envs = range(self.env_count)
+        keeps_no_copy = self.batched and autoreset_mode is AutoresetMode.DISABLED
+        self._lender = Lender(self._table, always_copy=keeps_no_copy or not self._stepper.hosts_write_table)
+        self._envs = self._stepper.all_envs
         self._sent: set[int] = set()
         self._in_step = False
         """Whether the table agrees with the envs: not before a reset, nor after Ctrl-C cut a step short."""
@@ -102,72 +96,102 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
             options: For all, or a list with each env's. `options["reset_mask"]` picks the envs to reset.
         """
         seeds = self._seeds(seed)
-        envs: Sequence[int] = self._envs
+        envs = self._envs
         if isinstance(options, Mapping) and "reset_mask" in options:
             options = dict(options)
             envs = self._masked(options.pop("reset_mask"))
         own_options = options if isinstance(options, Sequence) else [options] * self.env_count
         if len(own_options) != self.env_count:
             raise ValueError(f"there are {self.env_count} envs, but {len(own_options)} sets of options")
+        stepper = self._stepper
         if len(envs) == self.env_count:
+            self._in_step = False
             self._sent.clear()
-            self._stepper.discard()
-            self._stepper.turn_to(self._lender.free_page(self._stepper.page))
+            self._autoreset.discard()
+            stepper.turn_to(self._lender.free_page(stepper.page))
+            if stepper.statistics and any(each is not None for each in seeds):
+                stepper.statistics.current = {}
         else:
             self._require_in_step()
             self._require_received(self._envs)
-            self._stepper.settle()
-        self._in_step = False
-        self._stepper.reset({env: (seeds[env], own_options[env]) for env in envs})
-        self._stepper.wait(len(envs))
-        self._stepper.ready.clear()
+            self._in_step = False
+            self._settle()
+        self._autoreset.reset(envs, _given(envs, seeds), _given(envs, own_options))
+        self._autoreset.wait(len(envs))
+        result = (
+            self._lender.hand_out(stepper.page),
+            self._with_live(self._autoreset.take_all_infos(), _EVERY_ROW),
+        )
         self._in_step = True
-        return self._lender.hand_out(self._stepper.page), self._infos(self._envs, _EVERY_ROW, set(envs))
+        return result
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Infos]:
         """Step every env, and return the observations, rewards, terminated, truncated and infos."""
-        stepper, table = self._stepper, self._table
+        stepper, autoreset, table = self._stepper, self._autoreset, self._table
         self._require_steppable(self._envs)
-        dealt = deal_actions(table, actions, _EVERY_ROW, self.env_count, batched=stepper.batched)
-        stepper.turn_to(self._lender.free_page(stepper.page))
+        given = stepper.deal(self._envs, actions)
         self._in_step = False
+        stepper.turn_to(self._lender.free_page(stepper.page))
         try:
-            infos = self._with_live(stepper.step_all(dealt), _EVERY_ROW)
-        finally:
-            stepper.ready.clear()
+            autoreset.step(self._envs, given, eager=False)
+            autoreset.wait(self.env_count)
+        except Exception:
+            autoreset.take_all_infos()
             self._in_step = not self._pool.awaited
-        observations = self._lender.hand_out(stepper.page)
-        return observations, table.rewards.copy(), table.terminated.copy(), table.truncated.copy(), infos
+            raise
+        observations, infos = (
+            self._lender.hand_out(stepper.page),
+            self._with_live(autoreset.take_all_infos(), _EVERY_ROW),
+        )
+        result = observations, table.rewards.copy(), table.terminated.copy(), table.truncated.copy(), infos
+        self._in_step = True
+        return result
 
     def send(self, actions: Any, env_ids: Iterable[int] | None = None) -> None:
         """Start a step of these envs, or of all, and return at once."""
-        envs = list(self._envs) if env_ids is None else self._checked(env_ids)
+        envs = self._envs if env_ids is None else self._checked(env_ids)
         self._require_steppable(envs)
-        dealt = deal_actions(self._table, actions, self._rows(envs), len(envs))
-        self._stepper.settle()
-        self._stepper.step(envs, dealt, eager=True)
+        given = self._stepper.deal(envs, actions)
+        self._in_step = False
+        self._settle()
+        self._autoreset.step(sorted(envs), given, eager=True)
         self._sent.update(envs)
+        self._in_step = True
 
     def receive(
         self, count: int | None = None
     ) -> tuple[np.ndarray, Any, np.ndarray, np.ndarray, np.ndarray, Infos]:
         """The ids of the first `count` envs to finish, or of all that were sent, then what `step` returns."""
-        stepper, table = self._stepper, self._table
+        autoreset, table = self._autoreset, self._table
         count = len(self._sent) if count is None else count
         if not 0 < count <= len(self._sent):
             raise ValueError(f"cannot receive {count} envs when {len(self._sent)} have been sent actions")
+        self._require_in_step()
+        self._in_step = False
         try:
-            stepper.wait(count)
+            autoreset.wait(count)
         except Exception:
-            self._sent.intersection_update(stepper.ready)  # An env that raised has no result to come.
+            self._sent.intersection_update(autoreset.ready)  # An env that raised has no result to come.
+            self._in_step = not self._pool.awaited
             raise
-        envs = sorted(stepper.ready[:count])
-        del stepper.ready[:count]
+        envs = sorted(autoreset.ready[:count])
+        del autoreset.ready[:count]
         self._sent.difference_update(envs)
-        rows = self._rows(envs)
+        rows = self._stepper.rows_of(envs)
         observations = table.observation_tree.batch([column[rows] for column in table.pages[0]])
-        flags = table.terminated[rows], table.truncated[rows]
-        return np.array(envs), observations, table.rewards[rows], *flags, self._infos(envs, rows)
+        flags, infos = (
+            (table.terminated[rows], table.truncated[rows]),
+            self._with_live(autoreset.take_infos(rows), rows),
+        )
+        result = np.array(envs), observations, table.rewards[rows], *flags, infos
+        self._in_step = True
+        return result
+
+    def state(self) -> Any:
+        """The global state, with a row for each env. Raises `NotImplementedError` if the env has none."""
+        self._require_in_step()
+        self._require_received(self._envs)
+        return self._stepper.states()
 
     def render(self) -> tuple[Any, ...]:
         """A frame from each env."""
@@ -189,7 +213,7 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
     def select(self, env_ids: Iterable[int]) -> Selection:
         """Some of the envs, with `call`, `set_attr` and `look_up`, which never calls a method."""
         self._require_received(self._envs)
-        return Selection(self._pool, self._checked(env_ids))
+        return Selection(self._stepper, self._checked(env_ids))
 
     def configure(self, overrides: Overrides) -> None:
         """Change options under `env` or `wrappers`. Each env is rebuilt with them at its next reset.
@@ -208,9 +232,9 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         probed = self._pool.probe(configs[: len(variants)])
         for description in probed:
             require_same_spaces(self._pool.descriptions[0], description)
-        self._stepper.batched &= all(description.batchable for description in probed)
-        self._variants = variants
+        self._stepper.take_note_of(probed)
         self._pool.configure(configs)
+        self._variants = variants
 
     @property  # type: ignore[misc]
     def np_random(self) -> tuple[np.random.Generator, ...]:  # type: ignore[override]
@@ -229,21 +253,14 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _infos(self, envs: Sequence[int], rows: slice | np.ndarray, only: set[int] | None = None) -> Infos:
-        by_env = self._stepper.infos
-        infos = batch_infos(
-            [info if only is None or env in only else {} for env in envs for info in by_env[env]]
-        )
-        return self._with_live(infos, rows)
+    def _settle(self) -> None:
+        self._stepper.settle(was_lent=self._lender.lends(self._stepper.page))
 
     def _with_live(self, infos: Infos, rows: slice | np.ndarray) -> Infos:
         if self.agents is not None:
             live = self._stepper.live[rows].copy()
             infos[LIVE], infos[f"_{LIVE}"] = live, np.ones_like(live)
         return infos
-
-    def _rows(self, envs: list[int]) -> np.ndarray:
-        return rows_of_envs(np.array(envs, np.intp), self.num_envs // self.env_count)
 
     def _seeds(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
         if seed is None or isinstance(seed, int | np.integer):
@@ -261,11 +278,12 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         by_env = mask.reshape(self.env_count, -1)
         if (by_env != by_env[:, :1]).any():
             raise ValueError("reset_mask should mark all of an env's agents or none")
-        return [env for env in self._envs if by_env[env, 0]]
+        envs: list[int] = by_env[:, 0].nonzero()[0].tolist()
+        return envs
 
     def _checked(self, env_ids: Iterable[int]) -> list[int]:
         envs = [operator.index(env) for env in env_ids]
-        if len(set(envs)) < len(envs) or not all(env in self._envs for env in envs):
+        if len(set(envs)) < len(envs) or not all(0 <= env < self.env_count for env in envs):
             raise ValueError(
                 f"env_ids should be different numbers from 0 to {self.env_count - 1}, not {envs}"
             )
@@ -275,7 +293,7 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         self._require_in_step()
         self._require_received(envs)
         if self.autoreset_mode is AutoresetMode.DISABLED and (
-            over := [e for e in envs if self._stepper.over[e]]
+            over := sorted(self._autoreset.over.intersection(envs))
         ):
             raise ResetNeeded(f"the episodes of envs {over} are over; reset them with options['reset_mask']")
 
@@ -287,3 +305,7 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
     def _require_received(self, envs: Sequence[int]) -> None:
         if self._sent and (waiting := sorted(self._sent.intersection(envs))):
             raise RuntimeError(f"envs {waiting} have been sent actions; receive their results first")
+
+
+def _given(envs: list[int], by_env: Sequence[Any]) -> dict[int, Any]:
+    return {env: by_env[env] for env in envs if by_env[env] is not None}

@@ -17,10 +17,8 @@ class Lender:
     While the caller holds them all, steps go to page 0, which is copied out.
     """
 
-    def __init__(self, table: Table, *, always_copy: bool = False, alternate: bool = False) -> None:
-        """With `alternate`, pages that are copied out take turns too, for a writer that can fail half-way."""
+    def __init__(self, table: Table, *, always_copy: bool) -> None:
         self._table = table
-        self._alternate = alternate
         worthwhile = table.page_bytes >= _SMALLEST_LOAN_BYTES and table.observation_tree.arrays_only
         self._loans: dict[int, weakref.ref[np.ndarray] | None] = dict.fromkeys(
             range(1, PAGES) if worthwhile and not always_copy else ()
@@ -31,7 +29,11 @@ class Lender:
         for page, loan in self._loans.items():
             if page != current and (loan is None or loan() is None):
                 return page
-        return 1 - current if self._alternate and not self._loans else 0
+        return 0 if self._loans else 1 - current
+
+    def lends(self, page: int) -> bool:
+        """Whether the page is handed out without a copy."""
+        return page in self._loans
 
     def hand_out(self, page: int) -> Any:
         if page in self._loans:

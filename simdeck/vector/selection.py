@@ -1,10 +1,11 @@
 """Reaches the attributes and methods of some of a vector env's envs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from simdeck.workers.pool import Pool
+from simdeck.vector.stepper import Stepper
 
 
 class Selection:
@@ -13,8 +14,8 @@ class Selection:
     Each method returns a tuple with an entry for each of them, in their order.
     """
 
-    def __init__(self, pool: Pool, envs: Sequence[int]) -> None:
-        self._pool = pool
+    def __init__(self, stepper: Stepper, envs: Sequence[int]) -> None:
+        self._stepper = stepper
         self._envs = envs
 
     def call(self, name: str, /, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
@@ -41,10 +42,23 @@ class Selection:
         values = values if isinstance(values, list | tuple) else [values] * len(self._envs)
         if len(values) != len(self._envs):
             raise ValueError(f"there are {len(self._envs)} envs, but {len(values)} values for {name}")
-        self._pool.set_attr(name, dict(zip(self._envs, values, strict=True)))
+        with self._sharing_statistics():
+            self._stepper.pool.set_attr(name, dict(zip(self._envs, values, strict=True)))
 
     def _call_one(self, env: int, name: str, /, *arguments: Any, **keywords: Any) -> Any:
-        return Selection(self._pool, [env]).call(name, *arguments, **keywords)[0]
+        return Selection(self._stepper, [env]).call(name, *arguments, **keywords)[0]
 
     def _ask(self, method: str, *arguments: Any) -> tuple[Any, ...]:
-        return tuple(self._pool.ask([(env, method, arguments) for env in self._envs]))
+        with self._sharing_statistics():
+            return tuple(self._stepper.pool.ask([(env, method, arguments) for env in self._envs]))
+
+    @contextmanager
+    def _sharing_statistics(self) -> Iterator[None]:
+        """The envs are asked with the vector env's latest statistics, and what they load becomes its own."""
+        pool, statistics = self._stepper.pool, self._stepper.statistics
+        if statistics is None or not self._stepper.normalizes or not self._envs:
+            yield
+            return
+        pool.ask([(env, "follow_shared", (statistics.current,)) for env in self._envs])
+        yield
+        statistics.current = statistics.current | pool.ask([(self._envs[0], "shared_moments", ())])[0]

@@ -1,185 +1,225 @@
-"""Turns a pool's answers into a vector env's rows: steps, autoresets and restarts."""
+"""Steps and resets a pool's envs, whose results land in one table. Vector envs and runs are built on it."""
 
-from collections.abc import Sequence
+import logging
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from gymnasium.vector import AutoresetMode
+import numpy as np
 
-from simdeck.core.info_keys import FINAL_INFO, FINAL_OBS, RESTART_CAUSE, RESTARTED
+from simdeck.core.batch import OptionsByEnv, Seeds
+from simdeck.core.info_keys import RESTART_CAUSE, RESTARTED
+from simdeck.core.infos import DictInfos, gathered
+from simdeck.core.rows import BatchStep, Indices, rows_of_envs
 from simdeck.core.spaces import Tree
-from simdeck.core.step import ResetOptions
-from simdeck.vector.infos import batch_infos
-from simdeck.workers.buffers.layout import Layout
-from simdeck.workers.buffers.rows import Info, rows_for
+from simdeck.vector.actions import deal_actions
+from simdeck.workers.buffers.layout import common_layout
 from simdeck.workers.buffers.table import Table
 from simdeck.workers.pool import Pool
-from simdeck.workers.protocol import Failure, Interrupted, Request
+from simdeck.workers.protocol import Description, Failure, Interrupted, Written
+from simdeck.workers.table_writer import Given
+from simdeck.wrappers.moments import SharedMoments
+
+_log = logging.getLogger("simdeck.vector")
 
 
 class Stepper:
-    """Steps and resets envs one request at a time, and keeps the table and the infos up to date.
+    """Sends each host one request for the envs that it is to step or reset, and collects the answers.
 
-    Workers that share the table write their own rows. For other hosts that is done here.
+    An env that was lost is answered for here: its step is `truncated`, with `restarted` in its info.
+
+    Args:
+        pool: It must be `batched`.
+        for_playing: Each env then keeps its own statistics, so that an episode depends on no other, and the
+            agents of an env may have different spaces.
     """
 
-    def __init__(self, pool: Pool, layout: Layout, mode: AutoresetMode) -> None:
-        self._pool = pool
-        self._mode = mode
-        envs = range(layout.env_count)
-        self._shared = bool(pool.memory) and Tree(layout.observation_space).arrays_only
-        self.table = Table(layout, pool.memory if self._shared else None)
-        if self._shared:
-            pool.share(layout)
-        self._rows = [] if self._shared else [rows_for(self.table, env) for env in envs]
-        self._multi_agent = layout.multi_agent
-        self._resetting = [False for _ in envs]
-        self._finals: dict[int, list[Info]] = {}
-        self._eager = False
-        self.batched = False
-        """Whether `step_all` steps each host's envs in one call."""
+    def __init__(self, pool: Pool, *, for_playing: bool = False) -> None:
+        self.pool = pool
+        self.layout = layout = common_layout(pool.descriptions, mixed_agents=for_playing)
+        self.width = len(layout.agents)
+        """How many rows an env has."""
+        self.all_envs = list(range(layout.env_count))
+        trees = Tree(layout.observation_space), Tree(layout.action_space)
+        memory = pool.memory if all(tree.arrays_only for tree in trees) else None
+        self.table = Table(layout, memory)
+        self.hosts_write_table = pool.in_process or memory is not None
+        pool.share(layout, self.table if pool.in_process else memory)
         self.page = 0
         """Where observations are being written."""
         self._earlier_page = 0
-        self.over = [False for _ in envs]
-        """Whose episode has ended, with no reset since."""
-        self.live = self.table.live.copy()
-        """The rows that will act next. A worker can die between writing the table and answering."""
-        self.infos: list[list[Info]] = [[] for _ in envs]
-        """By env, then by row."""
-        self.ready: list[int] = []
-        """The envs whose step is complete, in the order that they finished."""
+        self.live = np.full(layout.env_count * self.width, not layout.multi_agent)
+        """The rows of multi-agent envs that act next. A worker can die between writing and answering."""
+        self._took_part = self.live.copy()
+        self.statistics = None if for_playing else SharedMoments()
+        self._eager = False
+        self._errors: list[Exception] = []
+        self._states: Any = None
+        self._consecutive = all(envs[-1] - envs[0] == len(envs) - 1 for envs in pool.shares)
+        self._named: set[tuple[str, ...]] = set()
+        self.batched = True
+        """Whether each host steps its envs in one call of their engine."""
+        self.normalizes = False
+        self.take_note_of(pool.descriptions)
+
+    def take_note_of(self, descriptions: Sequence[Description]) -> None:
+        """Learn how the envs are built, and say once what keeps them from their engine's batch."""
+        self.batched = all(each.batchable for each in descriptions)
+        self.normalizes |= any(each.normalizes for each in descriptions)
+        for names in {each.unbatched_by for each in descriptions if each.unbatched_by} - self._named:
+            self._named.add(names)
+            if len(self.all_envs) > 1:
+                _log.warning(
+                    "Because of %s, the envs are stepped one by one, and not in their engine's batch. "
+                    "On a quick engine that takes several times as long. "
+                    "A simdeck.wrappers.BatchWrapper keeps the batch.",
+                    " and ".join(names),
+                )
+
+    def rows_of(self, envs: Sequence[int]) -> Indices:
+        return rows_of_envs(np.array(envs, np.intp), self.width)
+
+    def reset(self, envs: list[int], seeds: Seeds, options: OptionsByEnv, *, eager: bool = False) -> None:
+        """Start resetting these envs, which are in ascending order. With `eager`, none waits for another."""
+        arguments = seeds, options, self.page, self.statistics and self.statistics.current
+        self._eager = eager
+        self.pool.submit(
+            [(own, "reset_rows", arguments) for own in self._by_request(envs, eager)], eager=eager
+        )
+
+    def step(self, envs: list[int], actions: Any, *, eager: bool = False) -> None:
+        """As `reset`, for a step. `actions` has a row for each agent of these envs."""
+        self.step_dealt(envs, self.deal(envs, actions), eager=eager)
+
+    def deal(self, envs: list[int], actions: Any) -> Given:
+        """Put the actions of these envs, which may be in any order, in the table."""
+        rows = slice(None) if envs is self.all_envs else self.rows_of(envs)
+        return deal_actions(self.table, actions, rows, envs, batched=self.batched)
+
+    def step_dealt(self, envs: list[int], given: Given, *, eager: bool = False) -> None:
+        """Start a step with the actions that `deal` has put in the table, or has returned."""
+        shared, requests = self.statistics and self.statistics.current, []
+        for own in self._by_request(envs, eager):
+            sent = None
+            if not self.hosts_write_table and not given:
+                sent = (rows := self.rows_of(own)), [column[rows] for column in self.table.actions]
+            requests.append(
+                (own, "step_rows", (self.page, shared, given and {env: given[env] for env in own}, sent))
+            )
+        self._eager = eager
+        self.pool.submit(requests, eager=eager)
+
+    def collect(self) -> list[Written]:
+        """Wait for some envs to finish. An env's error is kept for `raise_errors`."""
+        finished = []
+        for envs, result in self.pool.collect():
+            if type(result) is Failure:
+                self._errors.append(result.error)
+                self._keep_last_observations(self.rows_of(envs))
+                continue
+            written = self._truncated(envs) if type(result) is Interrupted else self._taken(result)
+            if self.pool.restarted and (written.is_reset or written is not result):
+                self._mark_restarts(written)
+            finished.append(written)
+        if self.statistics and self.statistics.waiting and (self._eager or not self.pool.awaited):
+            self.statistics.add_waiting()
+        return finished
+
+    @property
+    def has_errors(self) -> bool:
+        return bool(self._errors)
+
+    def raise_errors(self) -> None:
+        """Raise the first error that an env has had since this was last called."""
+        if self._errors:
+            errors, self._errors = self._errors, []
+            raise errors[0]
+
+    def results(self, finished: Sequence[Written]) -> BatchStep:
+        """A copy of what these resets, or these steps, gave the agents that took part."""
+        table, rows = self.table, self.rows_of(sorted(env for each in finished for env in each.envs))
+        infos = gathered(
+            len(rows), [(rows.searchsorted(at), part) for each in finished for at, part in each.infos]
+        )
+        if self.layout.multi_agent and not (took_part := self._took_part[rows]).all():
+            rows, infos = rows[took_part], infos.take(took_part.nonzero()[0])
+        observations = table.observation_tree.unflatten([column[rows] for column in table.pages[self.page]])
+        if finished[0].is_reset:
+            return BatchStep.first(rows, observations, infos)
+        return BatchStep(
+            rows, observations, table.rewards[rows], table.terminated[rows], table.truncated[rows], infos
+        )
+
+    def states(self) -> Any:
+        """The global state, with a row for each env. One that was lost has the last that was asked of it."""
+        for parts in self.pool.ask([(envs, "states", ()) for envs in self.pool.shares]):
+            for envs, states in parts:
+                if self._states is None:
+                    self._states = np.zeros((len(self.all_envs), *states.shape[1:]), states.dtype)
+                self._states[envs] = states
+        return None if self._states is None else self._states.copy()
 
     def turn_to(self, page: int) -> None:
         """Every env is about to be stepped or reset, into this page."""
         self._earlier_page, self.page = self.page, page
 
-    def settle(self) -> None:
+    def settle(self, *, was_lent: bool) -> None:
         """Bring all observations to page 0, where some envs can move on while others stay."""
         self.table.copy_rows(self.page, 0, slice(None))
-        if self.page:
-            self._undo_callers_changes()
+        if was_lent:  # The caller may have written to it.
+            self.pool.ask_all("repeat_rows", 0)
         self._earlier_page = self.page = 0
 
-    def _undo_callers_changes(self) -> None:
-        """The page was handed out without a copy, so the caller may have written to it."""
-        if self._shared:
-            self._pool.ask_all("repeat_rows", 0)
-        for rows in self._rows:
-            rows.write_again(0)
-
     def discard(self) -> None:
-        """Wait for the steps that are under way, and drop their results."""
-        self.ready.clear()
-        self._finals.clear()
-        self._pool.drain()
+        """Drop the results of the steps that are under way."""
+        self.pool.drain()
+        self._errors = []
+        if self.statistics:
+            self.statistics.waiting = []
 
-    def reset(self, arguments: dict[int, tuple[int | None, ResetOptions]]) -> None:
-        """Start resetting these envs, each with its seed and options."""
-        self._eager = False
-        self._pool.submit([self._reset_request(env, *each) for env, each in arguments.items()])
+    def _by_request(self, envs: list[int], eager: bool) -> Iterable[list[int]]:
+        shares = self.pool.shares
+        if eager and not self.batched:
+            return [[env] for env in envs]
+        if envs is self.all_envs:
+            return shares
+        if self._consecutive:
+            return filter(
+                None, [envs[bisect_left(envs, own[0]) : bisect_right(envs, own[-1])] for own in shares]
+            )
+        return filter(None, [sorted(set(own).intersection(envs)) for own in shares])
 
-    def step_all(self, actions: Sequence[Sequence[Any] | None]) -> dict[str, Any]:
-        """Step every env, wait for them, and return their infos. `actions` is as for `step`."""
-        envs = range(len(self.over))
-        self.step(envs, actions, eager=False)
-        self.wait(len(envs))
-        return batch_infos([info for infos in self.infos for info in infos])
+    def _taken(self, written: Written) -> Written:
+        table = self.table
+        if written.columns is not None:
+            rows = self.rows_of(written.envs)
+            for column, values in zip(
+                table.written_by(self.page, is_reset=written.is_reset), written.columns, strict=True
+            ):
+                column[rows] = values
+        if self.layout.multi_agent:
+            rows = self.rows_of(written.envs)
+            live = table.live[rows]
+            ended = False if written.is_reset else table.terminated[rows] | table.truncated[rows]
+            self._took_part[rows], self.live[rows] = live | ended, live
+        if written.ended:
+            self.pool.finish_episode(*written.ended)
+        if written.samples and self.statistics:
+            self.statistics.waiting += written.samples
+        return written
 
-    def step(self, envs: Sequence[int], actions: Sequence[Sequence[Any] | None], *, eager: bool) -> None:
-        """An env's entry in `actions` is None if its action is in the table."""
-        requests: list[Request] = []
-        for env, given in zip(envs, actions, strict=True):
-            if self.over[env]:
-                requests.append(self._autoreset_request(env))
-            elif self._shared:
-                requests.append((env, "step_rows", (self.page, given)))
-            else:
-                requests.append((env, "step", (self._rows[env].action(given),)))
-        self._eager = eager
-        self._pool.submit(requests, eager=eager)
-
-    def wait(self, count: int) -> None:
-        """Until that many envs are ready. An env's error is raised once the others have finished."""
-        errors: list[Exception] = []
-        while self._pool.awaited and (errors or len(self.ready) < count):
-            for env, result in self._pool.collect():
-                try:
-                    self._take(env, result)
-                except Exception as error:
-                    self._resetting[env] = False
-                    self._finals.pop(env, None)
-                    self._keep_last_observation(env)
-                    errors.append(error)
-        if errors:
-            raise errors[0]
-
-    def _keep_last_observation(self, env: int) -> None:
-        self.table.copy_rows(self._earlier_page, self.page, self.table.rows_of(env))
-
-    def _autoreset_request(self, env: int) -> Request:
-        rows = self.table.rows_of(env)
-        self.table.rewards[rows] = self.table.terminated[rows] = self.table.truncated[rows] = 0
-        return self._reset_request(env, None, None)
-
-    def _reset_request(self, env: int, seed: int | None, options: dict[str, Any] | None) -> Request:
-        self._resetting[env] = True
-        return (
-            (env, "reset_rows", (seed, options, self.page))
-            if self._shared
-            else (env, "reset", (seed, options))
-        )
-
-    def _take(self, env: int, result: Any) -> None:
-        kind = type(result)
-        if kind is Failure:
-            raise result.error
-        resetting = self._resetting[env]
-        if kind is Interrupted:
-            result = self._truncate(env)
-        elif not self._shared:
-            rows = self._rows[env]
-            result = rows.write_reset(self.page, result) if resetting else rows.write_step(self.page, result)
-        self._record(env, *result, interrupted=kind is Interrupted)
-
-    def _record(self, env: int, over: bool, infos: list[Info], *, interrupted: bool = False) -> None:
-        """Note a step or reset whose rows are written, and start the env's autoreset if it is due now."""
-        resetting = self._resetting[env]
-        self.over[env] = over
-        if self._multi_agent:
-            span = self.table.rows_of(env)
-            self.live[span] = not over and self.table.live[span]
-        if over and not interrupted:
-            self._pool.finish_episode(env)
-        if env in self._pool.restarted and (resetting or interrupted):
-            restart = {RESTARTED: True, RESTART_CAUSE: self._pool.restarted.pop(env)}
-            infos = [info | restart for info in infos]
-        if resetting:
-            self._resetting[env] = False
-            if finals := self._finals.pop(env, None):
-                infos = [final | info for final, info in zip(finals, infos, strict=True)]
-        elif self._mode is AutoresetMode.SAME_STEP and (over or self._multi_agent):
-            finals = self._finals_of(env, infos)
-            if over:
-                self._finals[env] = finals
-                self._pool.submit([self._reset_request(env, None, None)], eager=self._eager)
-                return
-            infos = [info | final for info, final in zip(infos, finals, strict=True)]
-        self.infos[env] = infos
-        self.ready.append(env)
-
-    def _truncate(self, env: int) -> tuple[bool, list[Info]]:
-        table, rows = self.table, self.table.rows_of(env)
-        self._keep_last_observation(env)
+    def _truncated(self, envs: list[int]) -> Written:
+        table, rows = self.table, self.rows_of(envs)
+        self._keep_last_observations(rows)
         table.rewards[rows] = table.terminated[rows] = 0
-        table.truncated[rows] = self.live[rows] if self._multi_agent else True
-        return True, [{} for _ in table.layout.agents]
+        table.truncated[rows] = self._took_part[rows] = self.live[rows]
+        self.live[rows] = not self.layout.multi_agent
+        return Written(False, envs, envs, [], [])
 
-    def _finals_of(self, env: int, infos: list[Info]) -> list[Info]:
-        """For each row that has just ended, what the reset would hide."""
-        table, finals = self.table, []
-        for row, info in enumerate(infos, table.rows_of(env).start):
-            final = {key: info[key] for key in (RESTARTED, RESTART_CAUSE) if RESTART_CAUSE in info}
-            if table.terminated[row] or table.truncated[row]:
-                final |= {FINAL_OBS: table.observation(self.page, row), FINAL_INFO: info}
-            finals.append(final)
-        return finals
+    def _keep_last_observations(self, rows: Indices) -> None:
+        self.table.copy_rows(self._earlier_page, self.page, rows)
+
+    def _mark_restarts(self, written: Written) -> None:
+        for env in self.pool.restarted.keys() & written.envs:
+            restart: Mapping[str, Any] = {RESTARTED: True, RESTART_CAUSE: self.pool.restarted.pop(env)}
+            written.infos.append((self.rows_of([env]), DictInfos([dict(restart)] * self.width)))

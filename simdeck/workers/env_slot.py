@@ -1,16 +1,21 @@
 """One env inside a host, with a method for each request that a pool can make of it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
-from simdeck.build import assemble
 from simdeck.config import Config
 from simdeck.core.checks import ResultCheck
 from simdeck.core.info_keys import LIFE_LOST
-from simdeck.core.step import agent_spaces, is_multi_agent, stack_of
+from simdeck.core.step import agent_spaces, find_attribute, is_multi_agent, set_attribute, stack_of
 from simdeck.errors import BadResultError, ConfigError
-from simdeck.workers.buffers.rows import Rows, Written
+from simdeck.workers.batches import Group
+from simdeck.workers.buffers.rows import Rows
+from simdeck.workers.members import Member, Members
 from simdeck.workers.protocol import Description
+from simdeck.wrappers.moments import Moments
 
 Builder = Callable[[Config], Any]
 PackedConfig = Callable[[], Config]
@@ -25,55 +30,81 @@ class EnvSlot:
     config: Config
     check: ResultCheck
 
-    def __init__(self, index: int, build: Builder, config: PackedConfig, attributes: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        index: int,
+        build: Builder,
+        config: PackedConfig,
+        attributes: dict[str, Any],
+        members: Members | None,
+    ) -> None:
+        """With `members`, the env joins a batch if it can. It is then stepped through `group` alone."""
         self._index = index
         self._build = build
-        self._packed = config
+        self._packed = cache(config)
         self._attributes = dict(attributes)
+        self._members = members
         self._env: Any = None
-        self._multi_agent = self._was_reset = self._outdated = False
+        self._multi_agent = self._was_reset = False
         self._last_info: Any = {}
-        self._seed_after_rebuild: int | None = None
+        self._default_seed: int | None = None
+        self._unbatched_by: tuple[str, ...] = ()
         self._task: Iterator[Any] = iter(())
-        self.batch_member: Any = None
-        """What the engine's batch steps in place of the env; None if it must be stepped singly."""
+        self.outdated = False
+        """Whether it is to be built again from a new config."""
+        self.group: Group | None = None
+        self.sharing: tuple[Callable[..., Any], Callable[..., Any]] | None = None
+        """The `follow_shared` and `take_samples` of its outermost normaliser."""
 
     @property
     def env(self) -> Any:
         if self._env is None:
-            self.config = self._packed()
-            self._env, self.batch_member = self._open(self.config)
-            self._was_reset = self._outdated = False
-            self._multi_agent = is_multi_agent(self._env)
-            name = f"env {self._index} ({self.config.env.type})"
-            self.check = ResultCheck(name, agent_spaces(self._env)[0], multi_agent=self._multi_agent)
-            for attribute, value in self._attributes.items():
-                self.set_attr(attribute, value)
+            self._open()
         return self._env
 
+    def wanted_config(self) -> Config | None:
+        """The config that it is yet to be built from, if any."""
+        return self._packed() if self._env is None or self.outdated else None
+
+    def may_join_batch(self) -> bool:
+        """Whether it is in a batch, or will be built with an engine that offers one."""
+        config = self.wanted_config()
+        return self.group is not None or (
+            config is not None and self._members is not None and _offers_batch(config)
+        )
+
     def describe(self) -> Description:
-        return _describe(self.env, self.batch_member)
+        env = self.env
+        if self.group:
+            return self.group.description(normalizes=self.sharing is not None)
+        metadata, render_mode = dict(getattr(env, "metadata", {})), getattr(env, "render_mode", None)
+        described = Description(is_multi_agent(env), *agent_spaces(env), metadata, render_mode)
+        return replace(described, unbatched_by=self._unbatched_by, normalizes=self.sharing is not None)
 
     def probe(self, config: PackedConfig) -> Description:
         """Describe the env of another config. This slot's own env is left as it is."""
-        env, batch_member = self._open(config())
-        try:
-            return _describe(env, batch_member)
-        finally:
-            env.close()
+        with closing(EnvSlot(self._index, self._build, config, {}, self._members and Members(dict))) as trial:
+            return trial.describe()
 
     def configure(self, config: PackedConfig, seed: int | None) -> None:
         """Rebuild the env from this config at its next reset, which gets `seed` if it has none."""
-        self._packed, self._seed_after_rebuild, self._outdated = config, seed, self._env is not None
+        self._packed, self._default_seed, self.outdated = cache(config), seed, self._env is not None
+
+    def prepare_reset(self, *, is_plain: bool) -> None:
+        """Build the env, or build it again if that is due. A plain reset may go on with the same game."""
+        if self.outdated and not (is_plain and self._game_goes_on()):
+            self.close()
+        if self._env is None:
+            self._open()
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> Any:
         """The env's own result. A multi-agent env's comes with its live agents, as does `step`'s."""
-        if self._outdated and not (seed is None and options is None and self._game_goes_on()):
-            seed = self._rebuild(seed)
-        env = self.env
+        self.prepare_reset(is_plain=seed is None and options is None)
+        if seed is None and not self._was_reset:
+            seed = self._default_seed
         self.check.steps = 0
         try:
-            result = env.reset(seed=seed, options=options)
+            result = self._env.reset(seed=seed, options=options)
         except BadResultError as error:
             raise self.check.fault(error) from error
         self._was_reset, self._last_info = True, {}
@@ -91,21 +122,43 @@ class EnvSlot:
 
     def reset_first(self, seed: int | None, method: str, arguments: Sequence[Any]) -> Any:
         """Answer a request, after resetting the env if it is new and so has no episode to be asked about."""
-        if self._env is None or not self._was_reset:
-            self.reset(seed, None)
+        if self._env is None:
+            self._open()
+        if not self.has_episode():
+            if self.group:
+                self.group.reset_unseen(self._index, seed)
+            else:
+                self.reset(seed, None)
         return getattr(self, method)(*arguments)
+
+    def has_episode(self) -> bool:
+        """Whether the env has been reset since it was built."""
+        return (
+            self._was_reset if self.group is None else not self.group.engine.awaits_reset[self._env.position]
+        )
 
     def render(self) -> Any:
         return self.env.render()
 
-    def reset_rows(self, seed: int | None, options: dict[str, Any] | None, page: int) -> Written:
-        return self.rows.write_reset(page, self.reset(seed, options))
-
-    def step_rows(self, page: int, actions: Sequence[Any] | None) -> Written:
-        return self.rows.write_step(page, self.step(self.rows.action(actions)))
+    def state(self) -> Any:
+        """The env's global state. Raises `NotImplementedError` if it has none."""
+        method = self._find("state") if self.has_attr("state") else None
+        if not callable(method):
+            raise NotImplementedError(f"the env {self.config.env.type} has no global state")
+        return method()
 
     def repeat_rows(self, page: int) -> None:
-        self.rows.write_again(page)
+        if self.group is None:
+            self.rows.write_again(page)
+
+    def follow_shared(self, shared: Mapping[Hashable, Moments]) -> None:
+        if self._env is None:
+            self._open()
+        if self.sharing:
+            self.sharing[0](shared)
+
+    def shared_moments(self) -> Any:
+        return self._find("shared_moments")() if self.sharing else {}
 
     def call(self, name: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         found = self._find(name)
@@ -124,7 +177,9 @@ class EnvSlot:
         return True
 
     def is_wrapped(self, wrapper: type) -> bool:
-        return any(isinstance(layer, wrapper) for layer in stack_of(self.env))
+        env = self.env
+        layers = [*self.group.wrappers, *stack_of(env.env)] if self.group else stack_of(env)
+        return any(isinstance(layer, wrapper) for layer in layers)
 
     def set_attr(self, name: str, value: Any) -> None:
         env = self.env
@@ -133,10 +188,7 @@ class EnvSlot:
                 f"{name} is an option, which the env read when it was built, so setting it would do nothing; "
                 f"use configure({{'env.{name}': ...}}) on a vector env"
             )
-        if hasattr(env, "set_wrapper_attr"):
-            env.set_wrapper_attr(name, value)
-        else:
-            setattr(self._holder(name), name, value)
+        set_attribute(env, name, value)
         self._attributes[name] = value
 
     def begin_task(self, task: Callable[..., Iterator[Any]], *arguments: Any) -> Any:
@@ -149,53 +201,42 @@ class EnvSlot:
 
     def close(self) -> None:
         env, self._env, self._task = self._env, None, iter(())
-        self.batch_member, self._outdated = None, False
+        self.group, self.sharing, self.outdated, self._was_reset = None, None, False, False
         if env is not None:
             env.close()
 
-    def _open(self, config: Config) -> tuple[Any, Any]:
-        engine = config.engine
-        if not engine.batch or engine.envs_per_process or config.runtime.python != "current":
-            return self._build(config), None
-        built = assemble(config)
-        return built.env, None if built.unfused else built.engine_env
+    def _open(self) -> None:
+        self.config = config = self._packed()
+        claimed = self._members.claim(self._index, config) if self._members and _offers_batch(config) else ()
+        if isinstance(claimed, Member):
+            seed = config.seed if self._default_seed is None else self._default_seed
+            if seed is not None:
+                claimed.group.default_seeds[self._index] = seed
+            self._env, self.group = claimed, claimed.group
+        else:
+            env, self._unbatched_by = self._build(config), claimed
+            self._multi_agent = is_multi_agent(env)
+            name = f"env {self._index} ({config.env.type})"
+            self.check = ResultCheck(name, agent_spaces(env)[0], multi_agent=self._multi_agent)
+            self._env = env
+        if config.wrappers and self.has_attr("follow_shared"):
+            self.sharing = self._find("follow_shared"), self._find("take_samples")
+        for attribute, value in self._attributes.items():
+            self.set_attr(attribute, value)
 
     def _game_goes_on(self) -> bool:
+        if self.group:
+            return bool(self.group.paused[self._env.position])
         infos = self._last_info.values() if self._multi_agent else [self._last_info]
         return any(isinstance(info, dict) and info.get(LIFE_LOST) for info in infos)
-
-    def _rebuild(self, seed: int | None) -> int | None:
-        """Returns the seed for the reset.
-
-        Normalisers keep their statistics, unless the caller gave a seed.
-        """
-        carried = seed is None and self.has_attr("stack_statistics") and self._find("stack_statistics")()
-        self.close()
-        if carried and self.has_attr("inherit_statistics"):
-            self._find("inherit_statistics")(carried)
-        return self._seed_after_rebuild if seed is None else seed
 
     def _with_agents(self, result: Any) -> Any:
         return (result, list(self._env.agents)) if self._multi_agent else result
 
     def _find(self, name: str) -> Any:
-        if hasattr(self.env, "get_wrapper_attr"):
-            return self.env.get_wrapper_attr(name)
-        return getattr(self._holder(name), name)
-
-    def _holder(self, name: str) -> Any:
-        """The layer that has the attribute.
-
-        PettingZoo's wrappers read through to the env, but do not write.
-        """
-        layer = self.env
-        while name not in dir(layer) and is_multi_agent(inner := vars(layer).get("env")):
-            layer = inner
-        return layer if name in dir(layer) else self.env
+        return find_attribute(self.env, name)
 
 
-def _describe(env: Any, batch_member: Any) -> Description:
-    metadata, render_mode = dict(getattr(env, "metadata", {})), getattr(env, "render_mode", None)
-    return Description(
-        is_multi_agent(env), *agent_spaces(env), metadata, render_mode, batch_member is not None
-    )
+def _offers_batch(config: Config) -> bool:
+    engine = config.engine
+    return bool(engine.batch) and not engine.envs_per_process and config.runtime.python == "current"

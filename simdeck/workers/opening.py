@@ -14,10 +14,10 @@ from simdeck.workers.placement import place_for_pool
 from simdeck.workers.pool import Pool
 
 
-def open_pool(config: Config, count: int | None = None) -> Pool:
-    """The config's envs, or only the first `count` of them."""
+def open_pool(config: Config, count: int | None = None, *, batched: bool = False) -> Pool:
+    """The config's envs, or only the first `count` of them. `batched` is as for `Pool`."""
     configs = env_configs(config)[:count]
-    return Pool(configs, _executor(configs[0]), config.vector)
+    return Pool(configs, _executor(configs[0]), config.vector, batched=batched)
 
 
 def env_configs(config: Config) -> list[Config]:

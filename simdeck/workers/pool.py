@@ -13,6 +13,8 @@ from simdeck.config.vector import VectorOptions
 from simdeck.core.seeds import derived_seeds
 from simdeck.errors import ClosedError, SimulatorError
 from simdeck.workers.buffers.layout import Layout
+from simdeck.workers.buffers.memory import SharedMemory
+from simdeck.workers.buffers.table import Table
 from simdeck.workers.executors.base import Executor, Link
 from simdeck.workers.protocol import (
     HOST,
@@ -23,6 +25,7 @@ from simdeck.workers.protocol import (
     OnLoss,
     Request,
     WorkerLostError,
+    Written,
 )
 from simdeck.workers.runtimes.interpreter import with_remedy
 
@@ -33,8 +36,8 @@ _MID_EPISODE = frozenset(method for method, rule in ON_LOSS.items() if rule is O
 _STARTS_AN_EPISODE = {method for method, rule in ON_LOSS.items() if rule is OnLoss.RESEED} | {"begin_task"}
 _log = logging.getLogger("simdeck.vector")
 
-Answer = tuple[int, Any]
-"""An env's index and its result, which may be an `Interrupted` or a `Failure`."""
+Answer = tuple[Any, Any]
+"""The env or list of envs that was asked, and the result, which may be an `Interrupted` or a `Failure`."""
 
 
 @dataclass(eq=False)
@@ -46,6 +49,8 @@ class _Worker:
     link: Link = field(init=False)
     pending: deque[Request] = field(default_factory=deque)
     heard_at: float = 0.0
+    started: bool = False
+    """False while it is being started or replaced."""
 
 
 @dataclass(eq=False)
@@ -56,15 +61,8 @@ class _Env:
     worker: _Worker
     seed: int | None
     attributes: dict[str, Any] = field(default_factory=dict)
-    starting: bool = True
-    """It has yet to finish a reset, which may be what starts its server."""
-    lost: str | None = None
-    """Why its episode was cut short, until the next one begins."""
-    outdated: bool = False
-    """Its next reset builds it again, which may take as long as a start."""
     configurations: int = 0
     losses: int = 0
-    losses_in_a_row: int = 0
 
 
 class Pool:
@@ -73,12 +71,21 @@ class Pool:
     An env may have one request at a time, and every request gets one answer from `collect`.
     """
 
-    def __init__(self, configs: Sequence[Config], executor: Executor, options: VectorOptions) -> None:
+    def __init__(
+        self, configs: Sequence[Config], executor: Executor, options: VectorOptions, *, batched: bool = False
+    ) -> None:
+        """If it is `batched`, envs join their engine's batch, and only a `Stepper` can step them."""
+        self._batched = batched
         self._executor = executor
         self._options = options
         self._workers: dict[Link, _Worker] = {}
         self._answers: list[Answer] = []
-        self._layout: Layout | None = None
+        self._table: tuple[Layout, SharedMemory | Table | None] | None = None
+        self._starting = set(range(len(configs)))
+        """The envs whose next reset may start a server, or build them again."""
+        self._losses_in_a_row: dict[int, int] = {}
+        self._in_doubt = False
+        """Set during the bookkeeping, so that it stays set if Ctrl-C cuts that short."""
         self._next_check = 0.0
         self._supervising = False  # Errors at start-up are raised, not retried.
         self._closed: str | None = None
@@ -87,10 +94,14 @@ class Pool:
         self.in_process = executor.in_process
         self.awaited = 0
         """How many requests have been submitted and not collected."""
+        self.lost: dict[int, str] = {}
+        """Why an env's episode was cut short, until its next one begins."""
         self.restarted: dict[int, str] = {}
         """The cause, for each env that was replaced since its entry was last taken away."""
         try:
-            workers = [_Worker(f"worker {n}", envs) for n, envs in enumerate(executor.place(configs))]
+            self._all_workers = workers = [
+                _Worker(f"worker {n}", envs) for n, envs in enumerate(executor.place(configs))
+            ]
             self.shares = [worker.envs for worker in workers]
             """The envs of each host."""
             worker_of = {env: worker for worker in workers for env in worker.envs}
@@ -109,22 +120,17 @@ class Pool:
     def submit(self, requests: Iterable[Request], *, eager: bool = False) -> None:
         """With `eager`, each answer is sent as soon as it is ready, at the cost of a message each."""
         self.require_open()
-        batches: dict[_Worker, list[Request]] = {}
-        for request in requests:
-            env = self._envs[request[0]]
-            if env.lost and request[1] in _MID_EPISODE:
-                self._answers.append((request[0], Interrupted(env.lost)))
-                self.awaited += 1
-            else:
-                batches.setdefault(env.worker, []).append(request)
-        for worker, batch in batches.items():
-            self._send(worker, batch, eager)
-            self.awaited += len(batch)
+        if self._in_doubt:
+            self.start_over()
+        self._in_doubt = True
+        self._submit(requests, eager)
+        self._in_doubt = False
 
     def collect(self) -> list[Answer]:
         """Wait for at least one answer."""
         self.require_open()
         assert self.awaited
+        self._in_doubt = True
         while not self._answers:
             now = time.monotonic()  # Taken first: whoever had answered by now is heard below.
             for link in self._executor.wait(_TICK_S):
@@ -133,6 +139,7 @@ class Pool:
                 self._check_deadlines(now)
         answers, self._answers = self._answers, []
         self.awaited -= len(answers)
+        self._in_doubt = False
         return answers
 
     def ask(self, requests: Sequence[Request]) -> list[Any]:
@@ -141,18 +148,37 @@ class Pool:
         self.submit(requests)
         results: dict[int, Any] = {}
         while self.awaited:
-            for env, result in self.collect():
+            for asked, result in self.collect():
                 if type(result) is Failure:
                     raise result.error
-                results[env] = result
-        return [results[env] for env, _, _ in requests]
+                results[_envs(asked)[0]] = result
+        return [results[_envs(asked)[0]] for asked, _, _ in requests]
 
     def ask_all(self, method: str, *arguments: Any) -> list[Any]:
         return self.ask([(env, method, arguments) for env in range(len(self))])
 
     def drain(self) -> None:
+        """Wait for the answers that are due, and drop them."""
+        if self._in_doubt:
+            self.start_over()
         while self.awaited:
             self.collect()
+
+    def start_over(self) -> None:
+        """Forget every request, after Ctrl-C has left it unknown which were sent and which answered."""
+        self.require_open()
+        self._in_doubt = True
+        for worker in self._all_workers:
+            if not (worker.started and worker.link.discard_answers(self._deadline(worker)[1])):
+                worker.started = False
+                self._workers.pop(worker.link, None)
+                worker.link.close()
+                self.lost |= dict.fromkeys(worker.envs, f"{worker.name} was interrupted")
+            worker.pending.clear()
+            if not worker.started:
+                self._start(worker)
+        self._starting.update(range(len(self)))
+        self._answers, self.awaited, self._in_doubt = [], 0, False
 
     def set_attr(self, name: str, values: Mapping[int, Any]) -> None:
         """Set an attribute of these envs, and of any that replace them."""
@@ -171,21 +197,23 @@ class Pool:
         """Have each env rebuilt from its new config at its next reset, and after any later loss."""
         requests: list[Request] = []
         for index, (env, config) in enumerate(zip(self._envs, configs, strict=True)):
-            env.config, env.outdated = config, True
+            env.config = config
             env.configurations += 1
             seed = None if env.seed is None else derived_seeds(env.seed, [env.configurations])[0]
             requests.append((index, "configure", (self._executor.pack(config), seed)))
+        self._starting.update(range(len(self)))
         self.ask(requests)
 
-    def share(self, layout: Layout) -> None:
-        """Have the workers write their results into the executor's memory."""
-        self._layout = layout
+    def share(self, layout: Layout, place: SharedMemory | Table | None) -> None:
+        """Have the hosts write into this table, or the one in this memory, or else send their rows."""
+        self._table = layout, place
         for worker in self._workers.values():
-            self._send(worker, [(HOST, "share", (layout, self.memory))])
+            self._send(worker, [(HOST, "share", self._table)])
 
-    def finish_episode(self, env: int) -> None:
-        """Note that an env finished an episode, so that its earlier losses no longer count against it."""
-        self._envs[env].losses_in_a_row = 0
+    def finish_episode(self, *envs: int) -> None:
+        """Note that envs finished an episode, so that their earlier losses no longer count against them."""
+        for env in self._losses_in_a_row.keys() & envs if self._losses_in_a_row else ():
+            del self._losses_in_a_row[env]
 
     def require_open(self) -> None:
         if self._closed:
@@ -222,10 +250,36 @@ class Pool:
         setup: list[Request] = []
         for index in worker.envs:
             env = self._envs[index]
-            setup.append((HOST, "add_env", (index, self._executor.pack(env.config), env.attributes)))
-        if self._layout:
-            setup.append((HOST, "share", (self._layout, self.memory)))
+            setup.append(
+                (HOST, "add_env", (index, self._executor.pack(env.config), env.attributes, self._batched))
+            )
+        if self._table:
+            setup.append((HOST, "share", self._table))
         self._send(worker, setup)
+        worker.started = True
+
+    def _submit(self, requests: Iterable[Request], eager: bool = False) -> None:
+        batches: dict[_Worker, list[Request]] = {}
+        for request in requests:
+            asked = request[0]
+            if self.lost and request[1] in _MID_EPISODE:
+                if (asked := self._interrupt_lost(asked)) is None:
+                    continue
+                request = asked, request[1], request[2]
+            worker = self._envs[asked[0] if type(asked) is list else asked].worker
+            batches.setdefault(worker, []).append(request)
+        for worker, batch in batches.items():
+            self._send(worker, batch, eager)
+            self.awaited += len(batch)
+
+    def _interrupt_lost(self, asked: Any) -> Any:
+        """Answer for each env whose episode is lost. Returns the others; None if there are none."""
+        is_many = type(asked) is list
+        for env in self.lost.keys() & _envs(asked):
+            self._answers.append(([env] if is_many else env, Interrupted(self.lost[env])))
+            self.awaited += 1
+        others = [env for env in _envs(asked) if env not in self.lost]
+        return (others if is_many else asked) if others else None
 
     def _send(self, worker: _Worker, requests: list[Request], eager: bool = False) -> None:
         worker.link.send(
@@ -236,11 +290,22 @@ class Pool:
         worker.pending.extend(requests)
 
     def _prepare(self, request: Request) -> Request:
-        index, method, arguments = request
-        if ON_LOSS[method] is OnLoss.RESEED:
-            return index, method, (self._seed(index, arguments[0]), *arguments[1:])
-        if ON_LOSS[method] is OnLoss.RESET_FIRST and self._envs[index].lost:
-            return index, "reset_first", (self._seed(index, None), method, arguments)
+        asked, method, arguments = request
+        if method == "reset_rows":
+            if not (given := arguments[0]) and not self.lost:
+                return request
+            seeds = {
+                env: self._seed(env, given.get(env)) for env in (given.keys() | self.lost.keys()) & set(asked)
+            }
+            return (
+                asked,
+                method,
+                ({env: seed for env, seed in seeds.items() if seed is not None}, *arguments[1:]),
+            )
+        if method == "reset":
+            return asked, method, (self._seed(asked, arguments[0]), *arguments[1:])
+        if ON_LOSS[method] is OnLoss.RESET_FIRST and asked in self.lost:
+            return asked, "reset_first", (self._seed(asked, None), method, arguments)
         return request
 
     def _seed(self, index: int, given: int | None) -> int | None:
@@ -251,7 +316,7 @@ class Pool:
         env = self._envs[index]
         if given is not None:
             env.seed = given
-        elif env.lost and env.seed is not None:
+        elif index in self.lost and env.seed is not None:
             return derived_seeds([env.seed, env.losses])[0]
         return given
 
@@ -263,41 +328,65 @@ class Pool:
             return
         worker.heard_at = time.monotonic()
         for result in results:
-            request = index, method, _ = worker.pending.popleft()
-            if type(result) is Failure:
-                if index == HOST:
-                    raise self._give_up(f"{worker.name} could not be set up") from result.error
-                if self._supervising and isinstance(result.error, SimulatorError):
-                    lost = worker.envs if method == "step_batch" else [index]
-                    self._record_loss(lost, f"env {index}: {result.error}", result.error)
-                    self._resume(worker, lost, [request])
-                    continue
-                if not self._supervising:
-                    result = Failure(with_remedy(result.error, self._envs[index].config))
-            elif index == HOST:
-                continue
-            elif method in _STARTS_AN_EPISODE:
-                env = self._envs[index]
-                env.starting, env.outdated, env.lost = False, False, None
-            self._answers.append((index, result))
+            request = worker.pending.popleft()
+            if type(result) is Written and len(result.envs) < len(request[0]):
+                self._split(worker, request, result)
+            else:
+                self._take(worker, request, result)
+
+    def _split(self, worker: _Worker, request: Request, written: Written) -> None:
+        """Treat the envs that a host has done, those that failed and the rest as three requests."""
+        asked, method, arguments = request
+        failed, failure = written.failed or ([], None)
+        self.awaited += bool(written.envs) + bool(failed) - 1
+        if written.envs:
+            self._take(worker, (written.envs, method, arguments), written)
+        if failed:
+            self._take(worker, (failed, method, arguments), failure)
+        if rest := sorted(set(asked).difference(written.envs, failed)):
+            self._submit([(rest, method, arguments)])
+
+    def _take(self, worker: _Worker, request: Request, result: Any) -> None:
+        asked, method, _ = request
+        if type(result) is Failure:
+            if asked == HOST:
+                raise self._give_up(f"{worker.name} could not be set up") from result.error
+            envs = _envs(asked)
+            if self._supervising and isinstance(result.error, SimulatorError):
+                self._record_loss(envs, f"env {envs[0]}: {result.error}", result.error)
+                self._resume(worker, envs, [request])
+                return
+            if not self._supervising:
+                result = Failure(with_remedy(result.error, self._envs[envs[0]].config))
+        elif asked == HOST:
+            return
+        elif method in _STARTS_AN_EPISODE:
+            self._starting.difference_update(_envs(asked))
+            for env in self.lost.keys() & _envs(asked) if self.lost else ():
+                del self.lost[env]
+        self._answers.append((asked, result))
 
     def _check_deadlines(self, now: float) -> None:
         self._next_check = now + _TICK_S
         for worker in list(self._workers.values()):
-            starting = any(map(self._may_start_a_simulator, worker.pending))
-            option = "start_timeout_s" if starting else "timeout_s"
-            limit_s = getattr(self._options, option)
+            option, limit_s = self._deadline(worker)
             if worker.pending and now - worker.heard_at > limit_s:
                 cause = worker.link.abandon(f"did not answer within {limit_s:g} s (vector.{option})")
                 self._replace_worker(worker, cause)
 
+    def _deadline(self, worker: _Worker) -> tuple[str, float]:
+        """The option that limits how long the worker may be silent, and its seconds."""
+        option = "start_timeout_s" if any(map(self._may_start_a_simulator, worker.pending)) else "timeout_s"
+        return option, getattr(self._options, option)
+
     def _may_start_a_simulator(self, request: Request) -> bool:
-        index, method, _ = request
-        if index == HOST or method == "probe":
+        asked, method, _ = request
+        if asked == HOST or method == "probe":
             return True
-        return self._envs[index].starting or (self._envs[index].outdated and ON_LOSS[method] is OnLoss.RESEED)
+        return ON_LOSS[method] is not OnLoss.INTERRUPT and not self._starting.isdisjoint(_envs(asked))
 
     def _replace_worker(self, worker: _Worker, cause: str) -> None:
+        worker.started = False
         del self._workers[worker.link]
         if not self._supervising:
             raise self._give_up(cause)
@@ -308,25 +397,30 @@ class Pool:
         self._resume(worker, worker.envs, unanswered)
 
     def _record_loss(self, indices: list[int], cause: str, error: Exception | None) -> None:
+        self._starting.update(indices)
         for index in indices:
-            env = self._envs[index]
-            env.lost, env.starting, self.restarted[index] = cause, True, cause
-            env.losses += 1
-            env.losses_in_a_row += 1
-            if env.losses_in_a_row > self._options.max_restarts:
+            self.lost[index] = self.restarted[index] = cause
+            self._envs[index].losses += 1
+            in_a_row = self._losses_in_a_row[index] = self._losses_in_a_row.get(index, 0) + 1
+            if in_a_row > self._options.max_restarts:
                 count = f"{self._options.max_restarts} times (vector.max_restarts)"
                 history = f"env {index} was restarted {count} without finishing an episode, and then: "
                 raise self._give_up(history + cause if self._options.max_restarts else cause) from error
         _log.warning("restarting env %s: %s", ", ".join(map(str, indices)), cause)
 
     def _resume(self, worker: _Worker, indices: list[int], unanswered: list[Request]) -> None:
-        if repeats := max(self._envs[index].losses_in_a_row for index in indices) - 1:
+        if repeats := max(self._losses_in_a_row[index] for index in indices) - 1:
             backoff_s = min(_FIRST_BACKOFF_S * 2 ** min(repeats - 1, 16), _LONGEST_BACKOFF_S)
             self._send(worker, [(HOST, "pause", (backoff_s,))])
         self.awaited -= len(unanswered)
-        self.submit(unanswered)
+        self._submit(unanswered)
 
     def _give_up(self, reason: str) -> SimulatorError:
         self.close()
         self._closed = reason
         return SimulatorError(reason)
+
+
+def _envs(asked: Any) -> list[int]:
+    """The envs that a request is for."""
+    return asked if type(asked) is list else [asked]

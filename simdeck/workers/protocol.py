@@ -6,12 +6,18 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Self
 
+from simdeck.core.infos import Infos
 from simdeck.core.step import Spaces
 from simdeck.errors import SimulatorError
 from simdeck.workers import pickling
+from simdeck.wrappers.moments import Samples
 
-Request = tuple[int, str, tuple[Any, ...]]
-"""An env's index, a method from `ON_LOSS`, and its arguments. A plain tuple pickles fastest."""
+Request = tuple[Any, str, tuple[Any, ...]]
+"""An env's index, a method from `ON_LOSS`, and its arguments. A plain tuple pickles fastest.
+
+The methods in `FOR_MANY` take a list of one host's envs in place of the index.
+"""
+FOR_MANY = frozenset({"reset_rows", "step_rows", "states"})
 
 HOST = -1
 """In place of an env's index: the request sets up the host itself, and nobody awaits its result."""
@@ -31,13 +37,14 @@ class OnLoss(Enum):
 
 
 ON_LOSS = {
-    **dict.fromkeys(("step", "step_rows", "step_batch", "resume_task"), OnLoss.INTERRUPT),
+    **dict.fromkeys(("step", "step_rows", "resume_task"), OnLoss.INTERRUPT),
     **dict.fromkeys(("reset", "reset_rows"), OnLoss.RESEED),
     **dict.fromkeys(("render", "call", "look_up", "has_attr"), OnLoss.RESET_FIRST),
     **dict.fromkeys(
         ("describe", "probe", "configure", "set_attr", "repeat_rows", "begin_task"), OnLoss.REPEAT
     ),
-    **dict.fromkeys(("is_wrapped", "add_env", "share", "pause"), OnLoss.REPEAT),
+    **dict.fromkeys(("is_wrapped", "states", "follow_shared", "shared_moments"), OnLoss.REPEAT),
+    **dict.fromkeys(("add_env", "share", "pause"), OnLoss.REPEAT),
 }
 """Every request that a pool takes. One that is not listed here is a `KeyError`."""
 
@@ -53,6 +60,40 @@ class Description:
     render_mode: str | None
     batchable: bool = False
     """Whether its engine can step it together with others, wrappers and all."""
+    unbatched_by: tuple[str, ...] = ()
+    """What keeps it from that, if its engine offers a batch."""
+    normalizes: bool = False
+    """Whether it has a wrapper that keeps running statistics."""
+
+
+@dataclass(slots=True)
+class Written:
+    """The answer to `reset_rows` and `step_rows`, whose observations, rewards and endings are in the table.
+
+    A host stops at the first error, and after a short time, so that each env has its own deadline.
+    The pool asks again for the envs that are left.
+    """
+
+    is_reset: bool
+    envs: list[int]
+    ended: list[int]
+    infos: list[tuple[Any, Infos]]
+    """In parts, each with its rows. A row that is in none has an empty info."""
+    samples: list[Samples]
+    columns: list[Any] | None = None
+    """These envs' rows of what was written, from a host that cannot reach the parent's table."""
+    failed: tuple[list[int], "Failure"] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Written, (
+            self.is_reset,
+            self.envs,
+            self.ended,
+            self.infos,
+            self.samples,
+            self.columns,
+            self.failed,
+        )
 
 
 @dataclass(frozen=True)

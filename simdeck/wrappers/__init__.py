@@ -1,5 +1,6 @@
 """One stack of wrappers for Gymnasium envs and PettingZoo parallel envs alike."""
 
+from simdeck.core.rows import BatchStep
 from simdeck.core.step import Outcome
 from simdeck.wrappers.actions import ClipAction, RescaleAction, StickyActions
 from simdeck.wrappers.base import PerAgent, Transform, Wrapper
@@ -11,9 +12,12 @@ from simdeck.wrappers.normalize import NormalizeObservation, NormalizeReward
 from simdeck.wrappers.observations import Flatten, FrameStack, Scale, SelectKeys
 from simdeck.wrappers.recording import RecordVideo
 from simdeck.wrappers.rewards import ClipReward, RewardWrapper, ScaleReward
+from simdeck.wrappers.rows import BatchWrapper
 from simdeck.wrappers.statistics import EpisodeStats
 
 __all__ = [
+    "BatchStep",
+    "BatchWrapper",
     "ChannelsFirst",
     "ClipAction",
     "ClipReward",

@@ -5,28 +5,66 @@ from typing import Any, Self
 
 import numpy as np
 from gymnasium import Space, spaces
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from simdeck.core.actions import holds_action
-from simdeck.core.step import Outcome
+from simdeck.core.actions import require_action, require_actions
+from simdeck.core.batch import OptionsByEnv, Seeds
+from simdeck.core.checks import all_finite
+from simdeck.core.rows import BatchStep, Indices, rows_of_envs
+from simdeck.core.spaces import common_space, holds_objects, map_arrays, objects
 from simdeck.registry import Options
-from simdeck.wrappers.base import Misfit, NoOptions, O, PerAgent, Transform, renamed
+from simdeck.wrappers.base import Misfit, NoOptions, O, renamed
+from simdeck.wrappers.rows import BatchWrapper, Beginnings
 
 
-class _ActionTransform(Transform):
-    """Changes one agent's actions, and refuses those outside its space."""
+class _Bounds:
+    """Maps actions linearly onto an env's bounds, and clips them. Without `low` and `high` it only clips."""
 
-    def check(self, action: Any) -> None:
-        if not holds_action(self.action_space, action):
-            raise ValueError(f"the action {action!r} is outside the space {self.action_space}")
+    def __init__(self, inner: spaces.Box, low: float = -np.inf, high: float = np.inf) -> None:
+        self.space = spaces.Box(low, high, inner.shape, np.dtype(inner.dtype).type)
+        self._inner, self._low = inner, low
+        self._gain = (inner.high.astype(np.float64) - inner.low) / (high - low) if high < np.inf else None
+
+    def __call__(self, actions: Any) -> Any:
+        inner = self._inner
+        require_actions(self.space, actions)
+        actions = np.asarray(actions, inner.dtype)
+        if not all_finite(actions):  # An unbounded Box holds infinity, and clipping would hide it.
+            raise ValueError(f"the action {actions[~np.isfinite(actions)][0]} is not finite")
+        if self._gain is not None:
+            actions = inner.low + (actions.astype(np.float64) - self._low) * self._gain
+        return np.minimum(np.maximum(actions, inner.low), inner.high).astype(inner.dtype, copy=False)
 
 
-class _ActionWrapper(PerAgent[O]):
-    """Base class of the wrappers that change actions."""
+class _BoundsWrapper(BatchWrapper[O]):
+    """Base class of the wrappers that bring continuous actions within the env's bounds."""
+
+    reads_observations = False
+
+    def bounds(self, space: spaces.Box) -> _Bounds:
+        raise NotImplementedError
 
     def action(self, action: Any) -> Any:
         """The action that a single-agent env would get for this one, as in Gymnasium's action wrappers."""
-        return self.sole_transform().action(action)
+        self.require_one_agent()
+        return self._bounds[0](np.asarray(action)[None])[0]
+
+    def prepare(self) -> None:
+        inner = self.agent_action_spaces
+        self._bounds = [self.bounds(_need_float_box(space)) for space in inner.values()]
+        self._alike = common_space(inner.values()) is not None
+        self.agent_action_spaces = {
+            agent: each.space for agent, each in zip(inner, self._bounds, strict=True)
+        }
+
+    def change_actions(self, rows: Indices, actions: Any) -> Any:
+        if self._alike:
+            return self._bounds[0](actions)
+        pairs = zip(rows.tolist(), actions, strict=True)
+        return objects(
+            [self._bounds[row % self._width](np.asarray(action)[None])[0] for row, action in pairs]
+        )
 
 
 def _need_float_box(space: Space[Any]) -> spaces.Box:
@@ -35,7 +73,7 @@ def _need_float_box(space: Space[Any]) -> spaces.Box:
     return space
 
 
-class ClipAction(_ActionWrapper[NoOptions]):
+class ClipAction(_BoundsWrapper[NoOptions]):
     """Accept any finite numbers, and clip them to the bounds of the action space.
 
     >>> import gymnasium
@@ -46,24 +84,8 @@ class ClipAction(_ActionWrapper[NoOptions]):
     def __init__(self, env: Any) -> None:
         super().__init__(env)
 
-    def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
-        return _Clip(observation_space, _need_float_box(action_space), -np.inf, np.inf)
-
-
-class _Clip(_ActionTransform):
-    """Clips one agent's actions to the env's bounds."""
-
-    def __init__(self, observation_space: Space[Any], inner: spaces.Box, low: float, high: float) -> None:
-        super().__init__(observation_space, spaces.Box(low, high, inner.shape, np.dtype(inner.dtype).type))
-        self._inner = inner
-
-    def check(self, action: Any) -> None:
-        super().check(action)
-        if not np.isfinite(action).all():  # An unbounded Box holds infinity, and clipping would hide it.
-            raise ValueError(f"the action {action!r} is not finite")
-
-    def action(self, action: Any) -> Any:
-        return np.asarray(np.clip(action, self._inner.low, self._inner.high), self._inner.dtype)
+    def bounds(self, space: spaces.Box) -> _Bounds:
+        return _Bounds(space)
 
 
 class RescaleActionOptions(Options):
@@ -83,7 +105,7 @@ class RescaleActionOptions(Options):
         return self
 
 
-class RescaleAction(_ActionWrapper[RescaleActionOptions]):
+class RescaleAction(_BoundsWrapper[RescaleActionOptions]):
     """Take actions between `low` and `high`, and map them linearly to the env's bounds.
 
     >>> import gymnasium
@@ -96,23 +118,10 @@ class RescaleAction(_ActionWrapper[RescaleActionOptions]):
     def __init__(self, env: Any, low: float = -1.0, high: float = 1.0) -> None:
         super().__init__(env, low=low, high=high)
 
-    def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
-        box = _need_float_box(action_space)
-        if not box.is_bounded():
-            raise Misfit(box, "needs finite bounds")
-        return _Rescale(observation_space, box, self.options.low, self.options.high)
-
-
-class _Rescale(_Clip):
-    """Maps one agent's actions linearly onto the env's bounds."""
-
-    def __init__(self, observation_space: Space[Any], inner: spaces.Box, low: float, high: float) -> None:
-        super().__init__(observation_space, inner, low, high)
-        self._low = low
-        self._gain = (inner.high.astype(np.float64) - inner.low) / (high - low)
-
-    def action(self, action: Any) -> Any:
-        return super().action(self._inner.low + (np.asarray(action, np.float64) - self._low) * self._gain)
+    def bounds(self, space: spaces.Box) -> _Bounds:
+        if not space.is_bounded():
+            raise Misfit(space, "needs finite bounds")
+        return _Bounds(space, self.options.low, self.options.high)
 
 
 class StickyActionsOptions(Options):
@@ -127,7 +136,7 @@ class StickyActionsOptions(Options):
     """The chance of repeating the last action."""
 
 
-class StickyActions(_ActionWrapper[StickyActionsOptions]):
+class StickyActions(BatchWrapper[StickyActionsOptions]):
     """Sometimes repeat an agent's last action instead of its new one.
 
     >>> import gymnasium
@@ -136,33 +145,77 @@ class StickyActions(_ActionWrapper[StickyActionsOptions]):
     """
 
     options_type = StickyActionsOptions
+    reads_observations = False
 
     def __init__(self, env: Any, probability: float = 0.25) -> None:
         super().__init__(env, probability=probability)
 
-    def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
-        return _Sticky(observation_space, action_space, self.options.probability)
-
-
-class _Sticky(_ActionTransform):
-    """Now and then repeats one agent's last action in place of its new one."""
-
-    def __init__(self, observation_space: Space[Any], action_space: Space[Any], probability: float) -> None:
-        super().__init__(observation_space, action_space)
-        self._probability = probability
-        self._random = np.random.default_rng()
-        self._last: Any = None
-
-    def reseed(self, random: np.random.Generator) -> None:
-        self._random = random
-
-    def start(self, outcome: Outcome) -> None:
-        self._last = None
-
-    def step_into_trip(self, outcome: Outcome) -> None:
-        self._last = None
-
     def action(self, action: Any) -> Any:
-        if self._last is None or self._random.random() >= self._probability:
-            self._last = deepcopy(action)  # Callers reuse their arrays.
-        return self._last
+        """The action that a single-agent env gets for this one, as in Gymnasium's action wrappers."""
+        self.require_one_agent()
+        return self._stuck(np.array([self.asked_env]), objects([action]))[0]
+
+    def prepare(self) -> None:
+        self._draws = _Draws(self.row_count)
+        self._last: Any = None
+        self._has_last = np.zeros(self.row_count, np.bool_)
+        self._beginnings = Beginnings(self.row_count, self.multi_agent)
+
+    def reset_rows(self, envs: Indices, seeds: Seeds, options: OptionsByEnv) -> BatchStep:
+        first = self.inner.reset_rows(envs, seeds, options)
+        for env, seed in seeds.items():
+            for row, agent in enumerate(self.row_agents, env * self._width):
+                self._draws.reseed(row, self.random_stream(seed, agent))
+        rows = rows_of_envs(envs, self._width)
+        self._beginnings.reset(rows, first)
+        self._has_last[rows] = False
+        return first
+
+    def step_rows(self, rows: Indices, actions: Any) -> BatchStep:
+        step = self.inner.step_rows(rows, self._stuck(rows, actions))
+        if (beginning := self._beginnings.of(step)) is not None:
+            self._has_last[beginning] = False
+        return step
+
+    def _stuck(self, rows: Indices, actions: Any) -> Any:
+        if holds_objects(actions):
+            for row, action in zip(rows.tolist(), actions, strict=True):
+                require_action(self.agent_action_spaces[self._agents[row % self._width]], action)
+            actions = objects([deepcopy(action) for action in actions])  # Callers reuse their arrays.
+        else:
+            require_actions(self.agent_action_spaces[self._agents[0]], actions)
+        if self._last is None:
+            self._last = map_arrays(
+                lambda each: np.zeros((self.row_count, *each.shape[1:]), each.dtype), actions
+            )
+        sticks = self._has_last[rows]
+        sticks[sticks] = self._draws.next(rows[sticks]) < self.options.probability
+        self._has_last[rows] = True
+        changes = (~sticks).nonzero()[0]
+
+        def keep(last: NDArray[Any], new: NDArray[Any]) -> Any:
+            last[rows[changes]] = new[changes]
+            return last[rows]
+
+        return map_arrays(keep, self._last, actions)
+
+
+class _Draws:
+    """Random numbers from 0 to 1, from a generator for each row. They are drawn ahead, in blocks."""
+
+    _BLOCK = 256
+
+    def __init__(self, row_count: int) -> None:
+        self._generators = [np.random.default_rng()] * row_count
+        self._numbers = np.zeros((row_count, self._BLOCK))
+        self._used = np.full(row_count, self._BLOCK)
+
+    def reseed(self, row: int, generator: np.random.Generator) -> None:
+        self._generators[row], self._used[row] = generator, self._BLOCK
+
+    def next(self, rows: Indices) -> Any:
+        for row in rows[self._used[rows] == self._BLOCK].tolist():
+            self._numbers[row], self._used[row] = self._generators[row].random(self._BLOCK), 0
+        used = self._used[rows]
+        self._used[rows] = used + 1
+        return self._numbers[rows, used]

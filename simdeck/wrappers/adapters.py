@@ -1,6 +1,7 @@
-"""The two adapters that give a wrapper the Gymnasium or the PettingZoo interface."""
+"""The adapters that give a wrapper the interface of what it wraps: Gymnasium's, PettingZoo's or a batch's."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
@@ -28,6 +29,7 @@ class _Hooks:
     if TYPE_CHECKING:
 
         def attach(self, env: Any, options: Mapping[str, Any]) -> None: ...
+        def step_past(self, inner: Any) -> None: ...
         def publish(self, observation_spaces: Spaces, action_spaces: Spaces) -> None: ...
         def reset_inner(self, seed: int | None, options: ResetOptions) -> Outcomes: ...
         def step_inner(self, actions: Mapping[Agent, Any]) -> Outcomes: ...
@@ -55,6 +57,9 @@ class GymnasiumAdapter(_Hooks, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.
         gymnasium.Wrapper.__init__(self, env)
         self._inner_done = False
 
+    def step_past(self, inner: Any) -> None:
+        """Nothing to do: only PettingZoo's interface keeps a record of the steps."""
+
     def publish(self, observation_spaces: Spaces, action_spaces: Spaces) -> None:
         self.observation_space = observation_spaces[SOLE_AGENT]
         self.action_space = action_spaces[SOLE_AGENT]
@@ -80,6 +85,16 @@ class GymnasiumAdapter(_Hooks, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.
         return outcome.observation, outcome.reward, outcome.terminated, outcome.truncated, outcome.info
 
 
+@dataclass
+class _Record:
+    """The agents that a wrapper has ended, and the last step's entries that belong to no agent."""
+
+    ended: set[Agent] = field(default_factory=set)
+    observations: dict[Any, Any] = field(default_factory=dict)
+    """PettingZoo allows such entries, as under "common"."""
+    infos: dict[Any, Any] = field(default_factory=dict)
+
+
 class ParallelAdapter(_Hooks, ParallelEnv[Any, Any, Any]):
     """Makes a wrapper a PettingZoo parallel env, which reads other attributes from the wrapped env."""
 
@@ -87,10 +102,11 @@ class ParallelAdapter(_Hooks, ParallelEnv[Any, Any, Any]):
         self.env = env
         self.possible_agents = env.possible_agents
         self.metadata = getattr(env, "metadata", {})
-        self._ended: set[Agent] = set()
-        # PettingZoo allows entries that belong to no agent, such as "common".
-        self._shared_observations: dict[Any, Any] = {}
-        self._shared_infos: dict[Any, Any] = {}
+        self._record = _Record()
+
+    def step_past(self, inner: Any) -> None:
+        """This wrapper will not call the `step` of the one inside it, so the two must keep one record."""
+        self._record = inner._record
 
     def publish(self, observation_spaces: Spaces, action_spaces: Spaces) -> None:
         self.observation_spaces, self.action_spaces = observation_spaces, action_spaces
@@ -111,14 +127,14 @@ class ParallelAdapter(_Hooks, ParallelEnv[Any, Any, Any]):
 
     def reset(self, seed: int | None = None, options: ResetOptions = None) -> tuple[Any, Any]:
         outcomes = self.reset_agents(seed, options)
-        self._ended = set()
-        return self._shared_observations | column(outcomes, "observation"), self._infos(outcomes)
+        self._record.ended = set()
+        return self._record.observations | column(outcomes, "observation"), self._infos(outcomes)
 
     def step(self, actions: dict[Agent, Any]) -> tuple[Any, Any, Any, Any, Any]:
         outcomes = self.step_agents(actions)
-        self._ended.update(agent for agent, outcome in outcomes.items() if outcome.done)
+        self._record.ended.update(agent for agent, outcome in outcomes.items() if outcome.done)
         return (
-            self._shared_observations | column(outcomes, "observation"),
+            self._record.observations | column(outcomes, "observation"),
             column(outcomes, "reward"),
             column(outcomes, "terminated"),
             column(outcomes, "truncated"),
@@ -127,7 +143,7 @@ class ParallelAdapter(_Hooks, ParallelEnv[Any, Any, Any]):
 
     @property
     def agents(self) -> list[Agent]:  # type: ignore[override]
-        return [agent for agent in self.env.agents if agent not in self._ended]
+        return [agent for agent in self.env.agents if agent not in self._record.ended]
 
     @property
     def unwrapped(self) -> Any:
@@ -163,10 +179,27 @@ class ParallelAdapter(_Hooks, ParallelEnv[Any, Any, Any]):
         return getattr(self.env, name)
 
     def _keep_shared(self, observations: Mapping[Any, Any], infos: Mapping[Any, Any]) -> None:
-        self._shared_observations, self._shared_infos = (
+        self._record.observations, self._record.infos = (
             {name: entry for name, entry in entries.items() if name not in self.observation_spaces}
             for entries in (observations, infos)
         )
 
     def _infos(self, outcomes: Outcomes) -> dict[Any, Any]:
-        return self._shared_infos | column(outcomes, "info")
+        return self._record.infos | column(outcomes, "info")
+
+
+class BatchAdapter(_Hooks):
+    """Makes a wrapper a layer of a batch, which has no `reset` or `step` of its own."""
+
+    def attach(self, env: Any, options: Mapping[str, Any]) -> None:
+        self.env = env
+        self.metadata, self.render_mode = env.metadata, env.render_mode
+
+    def step_past(self, inner: Any) -> None:
+        """Nothing to do: only PettingZoo's interface keeps a record of the steps."""
+
+    def publish(self, observation_spaces: Spaces, action_spaces: Spaces) -> None:
+        """Nothing to do: a batch has its spaces by agent."""
+
+    def close(self) -> None:
+        self.env.close()

@@ -3,32 +3,34 @@
 import inspect
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import gymnasium
 import numpy as np
 from gymnasium import Space
+from pettingzoo import ParallelEnv
 
 from simdeck.config.tree import plain
 from simdeck.core.info_keys import SEAT_WAITING, TRIP_ENDED
+from simdeck.core.rows import BatchEnv
 from simdeck.core.step import (
-    SOLE_AGENT,
     Agent,
     Info,
     Outcome,
     Outcomes,
     ResetOptions,
+    Spaces,
     agent_spaces,
-    is_multi_agent,
-    stack_of,
 )
 from simdeck.errors import ConfigError, UnexpectedKeywordError
 from simdeck.registry import Options
-from simdeck.wrappers.adapters import Adapter, GymnasiumAdapter, ParallelAdapter
+from simdeck.wrappers.adapters import Adapter, BatchAdapter, GymnasiumAdapter, ParallelAdapter
 
 O = TypeVar("O", bound=Options)  # noqa: E741
+
+_ADAPTERS = (ParallelEnv, ParallelAdapter), (gymnasium.Env, GymnasiumAdapter), (BatchEnv, BatchAdapter)
 
 
 class Misfit(Exception):
@@ -58,24 +60,40 @@ class Wrapper(Adapter, Generic[O]):
     options: O
 
     def __new__(cls, env: Any, *values: Any, **keywords: Any) -> Self:
-        if not is_multi_agent(env) and not isinstance(env, gymnasium.Env):
+        adapter = next((each for kind, each in _ADAPTERS if isinstance(env, kind)), None)
+        if adapter is None:
             raise TypeError(f"{cls.__name__} wraps a Gymnasium env or a PettingZoo parallel env, not {env!r}")
         try:
             inspect.signature(cls.__init__).bind(None, env, *values, **keywords)
         except TypeError as error:  # Python's message would offer neither a spelling nor a replacement.
             problems = cls._option_problems(values, keywords) or error
             raise UnexpectedKeywordError(f"{cls._label()}: {problems}") from None
-        return cast(Self, _blank(cls, is_multi_agent(env)))
+        return cast(Self, _blank(cls, adapter))
 
     def __init__(self, env: Any, *values: Any, **keywords: Any) -> None:
         try:
             self.options = cast(O, self.options_type.parse(**self._by_name(values), **keywords))
-            self.attach(env, plain(self.options.model_dump()))
-            self.agent_observation_spaces, self.agent_action_spaces = agent_spaces(env)
+            self.agent_observation_spaces, self.agent_action_spaces = self._connect(env)
             self.prepare()
+            self._show_spaces()
         except (ConfigError, Misfit) as error:
             raise ConfigError(f"{self._label()}: {error}") from None
+
+    def _connect(self, env: Any) -> tuple[Spaces, Spaces]:
+        """Take hold of the env, before `prepare`. Returns its agents' observation and action spaces."""
+        self.attach(env, plain(self.options.model_dump()))
+        if isinstance(self, BatchAdapter):
+            return dict(env.agent_observation_spaces), dict(env.agent_action_spaces)
+        return agent_spaces(env)
+
+    def _show_spaces(self) -> None:
+        """Show the spaces that `prepare` has left."""
         self.publish(self.agent_observation_spaces, self.agent_action_spaces)
+
+    @classmethod
+    def keeps_batch(cls) -> bool:
+        """Whether it can wrap an engine's batch. If not, the envs of a vector env are stepped singly."""
+        return False
 
     @classmethod
     def _by_name(cls, values: tuple[Any, ...]) -> dict[str, Any]:
@@ -114,18 +132,25 @@ class Wrapper(Adapter, Generic[O]):
 
     def random_stream(self, seed: int | None, agent: Agent = None) -> np.random.Generator:
         """A random generator that is independent of the env's, of other agents' and of other wrappers'."""
-        twins = sum(type(each) is type(self) for each in stack_of(self))
+        twins = sum(type(each) is type(self) for each in layers_of(self))
         salt = zlib.crc32(f"{self.registry_name()} {twins} {agent}".encode())
         return np.random.default_rng(None if seed is None else [seed, salt])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _blank, (type(self).__bases__[0], isinstance(self, ParallelAdapter)), self.__dict__
+        return _blank, type(self).__bases__, self.__dict__
 
 
-def _blank(wrapper: type, multi_agent: bool) -> Any:
-    if issubclass(wrapper, GymnasiumAdapter | ParallelAdapter):
+def layers_of(env: Any) -> Iterator[Any]:
+    """The layers of an env or of a batch, from the outermost wrapper inwards."""
+    while isinstance(env, gymnasium.Env | ParallelEnv | BatchEnv):
+        yield env
+        env = vars(env).get("env")
+
+
+def _blank(wrapper: type, adapter: type) -> Any:
+    if issubclass(wrapper, GymnasiumAdapter | ParallelAdapter | BatchAdapter):
         wrapper = wrapper.__bases__[0]
-    return object.__new__(_adapted(wrapper, ParallelAdapter if multi_agent else GymnasiumAdapter))
+    return object.__new__(_adapted(wrapper, adapter))
 
 
 @cache
@@ -169,12 +194,6 @@ class PerAgent(Wrapper[O]):
     def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
         """A new transform for an agent that has these spaces in the wrapped env."""
         raise NotImplementedError
-
-    def sole_transform(self) -> Any:
-        """The transform of a single-agent env, behind the attributes that Gymnasium's own wrappers have."""
-        if is_multi_agent(self):
-            raise TypeError(f"{self._label()} keeps this for each agent; see its `transforms`")
-        return self.transforms[SOLE_AGENT]
 
     def prepare(self) -> None:
         self.transforms = {

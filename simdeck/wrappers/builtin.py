@@ -5,7 +5,7 @@ from simdeck.config.train import OpponentsOptions
 from simdeck.registry import Record
 from simdeck.registry.backends import declared_by_backends
 
-_FOR_AUTHORS = ("Outcome", "PerAgent", "RewardWrapper", "Transform", "Wrapper")
+_FOR_AUTHORS = ("BatchStep", "BatchWrapper", "Outcome", "PerAgent", "RewardWrapper", "Transform", "Wrapper")
 
 
 def records() -> dict[str, Record]:

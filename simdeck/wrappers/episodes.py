@@ -1,23 +1,29 @@
 """Wrappers that change where an episode starts or ends."""
 
 import sys
-from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+import gymnasium
+import numpy as np
 from gymnasium import Space
 from gymnasium.envs.registration import EnvSpec
+from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from simdeck.core.actions import as_action, holds_action, zero_action
+from simdeck.core.batch import Mask, OptionsByEnv, Seeds
 from simdeck.core.info_keys import CHOICE, CONTINUED, LIFE_LOST, NOOPS
-from simdeck.core.step import Agent, Outcome, Outcomes, ResetOptions, is_multi_agent
+from simdeck.core.rows import BatchStep, Indices, rows_of_envs, take
+from simdeck.core.spaces import objects
+from simdeck.core.step import ResetOptions
 from simdeck.errors import ConfigError
 from simdeck.registry import Options
-from simdeck.wrappers.base import Misfit, Wrapper, renamed
-from simdeck.wrappers.statistics import complete_stats
+from simdeck.wrappers.base import Misfit, Wrapper, layers_of, renamed
+from simdeck.wrappers.frame_skip import FrameSkip
+from simdeck.wrappers.rows import BatchWrapper, tree_of
+from simdeck.wrappers.statistics import CompleteStats
 
 
 class TimeLimitOptions(Options):
@@ -29,7 +35,7 @@ class TimeLimitOptions(Options):
     """The steps after which an episode is truncated, counted at this place in the stack."""
 
 
-class TimeLimit(Wrapper[TimeLimitOptions]):
+class TimeLimit(CompleteStats[TimeLimitOptions]):
     """Truncate an episode after a number of steps.
 
     >>> import gymnasium
@@ -45,33 +51,32 @@ class TimeLimit(Wrapper[TimeLimitOptions]):
         super().__init__(env, max_steps=max_steps)
 
     def prepare(self) -> None:
-        self._steps = 0
+        super().prepare()
+        self._steps = np.zeros(self.env_count, np.int64)
 
-    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
-        outcomes = self.reset_inner(seed, options)
-        self._steps = 0
-        return outcomes
+    def after_reset(self, first: BatchStep) -> None:
+        self._steps[self.envs_of(first.rows)] = 0
 
-    def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
-        outcomes = self.step_inner(actions)
-        self._steps += 1
-        if self._steps >= self.options.max_steps:
-            for outcome in outcomes.values():
-                outcome.truncated = True
-            complete_stats(self.env, outcomes)
-        return outcomes
+    def after_step(self, step: BatchStep) -> None:
+        envs = self.envs_of(step.rows)
+        steps = self._steps[envs] = self._steps[envs] + 1
+        step.truncated = step.truncated | (steps >= self.options.max_steps)
+        super().after_step(step)
 
     @property
     def spec(self) -> EnvSpec | None:  # type: ignore[override]
-        """As in Gymnasium, it has `max_episode_steps`, unless that would move the limit under a wrapper."""
-        if is_multi_agent(self):
+        """As in Gymnasium, it has `max_episode_steps`, unless a wrapper under it counts steps otherwise."""
+        if not isinstance(self, gymnasium.Env):
             raise AttributeError("spec")
-        inner: EnvSpec | None = self.env.spec
-        if self._cached_spec is None and inner is not None and not inner.additional_wrappers:  # type: ignore[attr-defined]
-            return replace(
-                inner, max_episode_steps=min(self.options.max_steps, inner.max_episode_steps or sys.maxsize)
-            )
-        return super().spec
+        spec: EnvSpec | None = super().spec
+        recounted = any(isinstance(layer, FrameSkip | NoopReset | EpisodicLife) for layer in layers_of(self))
+        if spec is None or recounted:
+            return spec
+        if self._cached_spec is None and not self.env.spec.additional_wrappers:
+            spec = self.env.spec  # `gymnasium.make` applies the limit itself, under all other wrappers.
+        return replace(
+            spec, max_episode_steps=min(self.options.max_steps, spec.max_episode_steps or sys.maxsize)
+        )
 
 
 class NoopResetOptions(Options):
@@ -85,7 +90,7 @@ class NoopResetOptions(Options):
     """The action that does nothing. By default it is zero."""
 
 
-class NoopReset(Wrapper[NoopResetOptions]):
+class NoopReset(BatchWrapper[NoopResetOptions]):
     """Start each episode after a random number of idle steps, whose rewards are dropped.
 
     >>> import gymnasium
@@ -95,35 +100,71 @@ class NoopReset(Wrapper[NoopResetOptions]):
     """
 
     options_type = NoopResetOptions
+    reads_observations = False
 
     def __init__(self, env: Any, max_noops: int = 30, action: Any = None) -> None:
         super().__init__(env, max_noops=max_noops, action=action)
 
     def prepare(self) -> None:
-        self._random = self.random_stream(None)
-        self._noops = {agent: self._noop(space) for agent, space in self.agent_action_spaces.items()}
+        self._random = [self.random_stream(None)] * self.env_count
+        noops = [self._noop(space) for space in self.agent_action_spaces.values()] * self.env_count
+        self._noops = objects(noops) if self.is_single_env else tree_of(self.agent_action_spaces).stack(noops)
+        self.repeats_actions = self.inner.repeats_actions
 
-    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
-        if seed is not None:
-            self._random = self.random_stream(seed)
-        wanted = None
-        if options and NOOPS in options:
-            options = dict(options)
-            wanted = self._checked(options.pop(NOOPS))
-        outcomes = self.reset_inner(seed, options)
-        if any(outcome.info.get(CONTINUED) for outcome in outcomes.values()):
-            return outcomes
-        drawn = int(self._random.integers(1, self.options.max_noops + 1))
-        wanted = drawn if wanted is None else wanted
-        while (idled := self._idle(outcomes, wanted)) < wanted:
-            # It ended while idling. Start again and stop earlier, so that this always finishes.
-            wanted = idled // 2
-            outcomes = self.reset_inner(seed, options or {})
-        for outcome in outcomes.values():
-            outcome.note(noops=wanted)
-            if isinstance(choice := outcome.info.get(CHOICE), Mapping):
-                outcome.note(choice={**choice, NOOPS: wanted})
-        return outcomes
+    def repeat_rows(self, rows: Indices, actions: Any, times: int, max_pool: bool) -> BatchStep:
+        return self.inner.repeat_rows(rows, actions, times, max_pool)
+
+    def reset_rows(self, envs: Indices, seeds: Seeds, options: OptionsByEnv) -> BatchStep:
+        asked = {env: self._checked(each[NOOPS]) for env, each in options.items() if NOOPS in each}
+        options = {env: {key: each[key] for key in each if key != NOOPS} for env, each in options.items()}
+        for env, seed in seeds.items():
+            self._random[env] = self.random_stream(seed)
+        first = self.inner.reset_rows(envs, seeds, options)
+        continued = first.infos.flags(CONTINUED)
+        wanted = np.zeros(self.env_count, np.int64)
+        for env in set(self.envs_of(first.rows if continued is None else first.rows[~continued]).tolist()):
+            drawn = self._random[env].integers(1, self.options.max_noops + 1)
+            wanted[env] = asked.get(env, drawn)
+        ready = []
+        while True:
+            idled, ended = self._idle(first, wanted)
+            ready.append(idled)
+            if not ended:
+                break
+            # These ended while idling. They start again and stop earlier, so that this always finishes.
+            seeds = {env: seeds[env] for env in ended if env in seeds}
+            first = self.inner.reset_rows(
+                np.array(ended), seeds, {env: options.get(env, {}) for env in ended}
+            )
+        return self._noted(BatchStep.joined(ready), wanted)
+
+    def _idle(self, first: BatchStep, wanted: NDArray[np.int64]) -> tuple[BatchStep, list[int]]:
+        """Returns the envs that took their steps, and those that ended, whose `wanted` is now less."""
+        result = first.take(np.ones(len(first.rows), np.bool_))
+        rows, steps, ended = first.rows[wanted[self.envs_of(first.rows)] > 0], 0, set()
+        while len(rows):
+            noops, soonest = take(self._noops, rows), int(wanted[self.envs_of(rows)].min())
+            while True:
+                step, steps = self.inner.step_rows(rows, noops), steps + 1
+                if steps == soonest or len(step.rows) != len(rows) or np.count_nonzero(step.done):
+                    break
+            envs, failed = self.envs_of(step.rows), self.in_same_env(step.rows, step.done)
+            finished = ~failed & (wanted[envs] == steps)
+            wanted[envs[failed]] = (steps - 1) // 2
+            ended.update(envs[failed].tolist())
+            result = result.followed_by(step.take(finished))
+            rows = step.rows[~failed & ~finished]
+        if ended:
+            result = result.take(~np.isin(self.envs_of(result.rows), list(ended)))
+        return result, sorted(ended)
+
+    def _noted(self, idled: BatchStep, wanted: NDArray[np.int64]) -> BatchStep:
+        continued = idled.infos.flags(CONTINUED)
+        fresh = np.ones(len(idled.rows), np.bool_) if continued is None else ~continued
+        counts = wanted[self.envs_of(idled.rows)]
+        idled.infos.put(NOOPS, counts, fresh)
+        idled.infos.put_under(CHOICE, NOOPS, counts, fresh)
+        return BatchStep.first(idled.rows, idled.observations, idled.infos)
 
     def _checked(self, noops: Any) -> int:
         if (
@@ -135,16 +176,6 @@ class NoopReset(Wrapper[NoopResetOptions]):
                 f"the reset option noops should be from 0 to {self.options.max_noops}, not {noops!r}"
             )
         return int(noops)
-
-    def _idle(self, outcomes: Outcomes, steps: int) -> int:
-        """Update `outcomes`, and return how many steps every agent survived."""
-        for step in range(steps):
-            for agent, now in self.step_inner({a: self._noops[a] for a in self.inner_agents()}).items():
-                if now.done:
-                    return step
-                first_info = outcomes[agent].info if agent in outcomes else {}
-                outcomes[agent] = Outcome(now.observation, 0.0, False, False, {**first_info, **now.info})
-        return steps
 
     def _noop(self, space: Space[Any]) -> Any:
         action = zero_action(space) if self.options.action is None else as_action(space, self.options.action)
@@ -160,7 +191,7 @@ class EpisodicLifeOptions(Options):
     """The key of `info` that holds the number of lives."""
 
 
-class EpisodicLife(Wrapper[EpisodicLifeOptions]):
+class EpisodicLife(BatchWrapper[EpisodicLifeOptions]):
     """End the episode when a life is lost. The next plain `reset()` goes on with the same game.
 
     >>> from simdeck import make
@@ -171,49 +202,76 @@ class EpisodicLife(Wrapper[EpisodicLifeOptions]):
     """
 
     options_type = EpisodicLifeOptions
+    reads_observations = False
 
     def __init__(self, env: Any, lives: str = "lives") -> None:
         super().__init__(env, lives=lives)
 
     def prepare(self) -> None:
-        self._lives: dict[Agent, Any] = {}
-        self._paused: Outcomes = {}
+        self._lives = np.full(self.row_count, np.nan)
+        self._paused: BatchStep | None = None
+        """Where the games that have just lost a life go on from."""
 
-    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
-        paused, self._paused = self._paused, {}
-        if paused and seed is None and options is None:
+    def reset_rows(self, envs: Indices, seeds: Seeds, options: OptionsByEnv) -> BatchStep:
+        parts = []
+        if paused := self._unpause(envs):
+            paused = paused.take(~np.isin(self.envs_of(paused.rows), [*seeds, *options]))
+            envs = np.setdiff1d(envs, self.envs_of(paused.rows))
+            parts.append(paused)
+        if len(envs):
+            first = self.inner.reset_rows(envs, seeds, options)
+            self._lives[rows_of_envs(envs, self._width)] = np.nan
+            if (key := self.options.lives) in first.infos:
+                self._lives[first.rows] = np.where(first.infos.has(key), first.infos[key], np.nan)
+            parts.append(first)
+        return BatchStep.joined(parts)
+
+    def after_step(self, step: BatchStep) -> None:
+        self._unpause(self.envs_of(step.rows))
+        going_on = ~step.done
+        losers = self._lost_life(step, going_on)
+        # The others' episodes end too, since all of an env's agents reset together.
+        pausing = self.in_same_env(step.rows, losers) & going_on
+        if np.count_nonzero(pausing):
+            kept = step.take(pausing)
+            kept.infos[LIFE_LOST], kept.infos[CONTINUED] = kept.terminated, ~kept.terminated
+            paused = BatchStep.first(kept.rows, kept.observations, kept.infos)
+            self._paused = BatchStep.joined([paused, self._paused]) if self._paused else paused
+            step.terminated, step.truncated = step.terminated | losers, step.truncated | (pausing & ~losers)
+        step.infos[LIFE_LOST] = pausing
+
+    def _unpause(self, envs: Indices) -> BatchStep | None:
+        """Take these envs from among the paused, and return their rows."""
+        if (paused := self._paused) is None:
+            return None
+        chosen = np.zeros(self.env_count, np.bool_)
+        chosen[envs] = True
+        chosen = chosen[self.envs_of(paused.rows)]
+        if chosen.all():
+            self._paused = None
             return paused
-        outcomes = self.reset_inner(seed, options)
-        self._lives = {agent: outcome.info.get(self.options.lives) for agent, outcome in outcomes.items()}
-        return outcomes
+        if not chosen.any():
+            return None
+        self._paused = paused.take(~chosen)
+        return paused.take(chosen)
 
-    def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
-        outcomes = self.step_inner(actions)
-        live = {agent: outcome for agent, outcome in outcomes.items() if not outcome.done}
-        losers = [agent for agent, outcome in live.items() if self._lost_life(agent, outcome)]
-        for outcome in outcomes.values():
-            outcome.note(life_lost=bool(losers) and not outcome.done)
-        self._paused = {}
-        for agent, outcome in live.items() if losers else ():
-            info = {**outcome.info, LIFE_LOST: False, CONTINUED: True}
-            self._paused[agent] = Outcome(deepcopy(outcome.observation), 0.0, False, False, info)
-            # The others' episodes end too, since all agents reset together.
-            outcome.terminated, outcome.truncated = agent in losers, agent not in losers
-        return outcomes
-
-    def _lost_life(self, agent: Agent, outcome: Outcome) -> bool:
-        if self.options.lives not in outcome.info:
-            raise ConfigError(
-                f"episodic_life needs {self.options.lives!r} in info, which has {list(outcome.info)}"
-            )
-        before, self._lives[agent] = self._lives.get(agent), outcome.info[self.options.lives]
-        return before is not None and self._lives[agent] < before
+    def _lost_life(self, step: BatchStep, going_on: Mask) -> Mask:
+        key = self.options.lives
+        if np.count_nonzero(lacking := going_on & ~step.infos.has(key)):
+            found = list(step.infos.dicts()[lacking.argmax()])
+            raise ConfigError(f"episodic_life needs {key!r} in info, which has {found}")
+        if key not in step.infos:
+            return going_on
+        before, lives = self._lives[step.rows], step.infos[key]
+        self._lives[step.rows] = lives
+        lost: Mask = going_on & (lives < before)
+        return lost
 
 
 class DefaultSeedOptions(Options):
     """The seed of a config."""
 
-    seed: int
+    seed: int | None = None
 
 
 class DefaultSeed(Wrapper[DefaultSeedOptions]):
@@ -222,9 +280,12 @@ class DefaultSeed(Wrapper[DefaultSeedOptions]):
     options_type = DefaultSeedOptions
 
     def prepare(self) -> None:
-        self._seed: int | None = self.options.seed
+        self._seed = self.options.seed
 
-    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
-        outcomes = self.reset_inner(self._seed if seed is None else seed, options)
+    def reset(self, seed: int | None = None, options: ResetOptions = None) -> Any:
+        result = self.env.reset(seed=self._seed if seed is None else seed, options=options)
         self._seed = None
-        return outcomes
+        return result
+
+    def step(self, action: Any) -> Any:
+        return self.env.step(action)

@@ -1,18 +1,15 @@
 """The wrapper that repeats actions."""
 
-from collections.abc import Mapping
-from functools import partial, reduce
-from operator import getitem
 from typing import Any, Self
 
 import numpy as np
+from gymnasium import Space, spaces
 from pydantic import PositiveInt, model_validator
 
-from simdeck.core.info_keys import TRIP_ENDED
-from simdeck.core.spaces import PartPath
-from simdeck.core.step import SOLE_AGENT, Agent, Outcome, Outcomes, is_multi_agent
-from simdeck.wrappers.base import Wrapper, renamed
-from simdeck.wrappers.parts import PartKey, PartOptions, changed, find_part, need_box
+from simdeck.core.info_keys import COST, SEAT_WAITING, TIMED_OUT
+from simdeck.core.rows import BatchStep, Indices, take
+from simdeck.wrappers.base import renamed
+from simdeck.wrappers.parts import Change, ObservationWrapper, PartKey, PartOptions, need_box
 
 
 class FrameSkipOptions(PartOptions):
@@ -32,9 +29,11 @@ class FrameSkipOptions(PartOptions):
         return self
 
 
-class FrameSkip(Wrapper[FrameSkipOptions]):
-    """Repeat each action and sum the rewards.
+class FrameSkip(ObservationWrapper[FrameSkipOptions]):
+    """Repeat each action, and sum the rewards and costs.
 
+    A flag in `info` is true if it was in any of the steps. An env lists the flags that are states, and not
+    events, in `metadata["last_step_info"]`, and more amounts to add up in `metadata["summed_info"]`.
     An env that can do this faster itself offers `step_repeated(action, times, max_pool)`.
 
     >>> import gymnasium
@@ -45,49 +44,71 @@ class FrameSkip(Wrapper[FrameSkipOptions]):
     """
 
     options_type = FrameSkipOptions
+    reads_observations = False
 
     def __init__(self, env: Any, skip: int = 4, max_pool: bool = False, *, key: PartKey = None) -> None:
         super().__init__(env, skip=skip, max_pool=max_pool, key=key)
 
+    def change(self, space: Space[Any]) -> Change:
+        return _MaxPool(need_box(space), self.row_count)
+
     def prepare(self) -> None:
-        self._pooled: dict[Agent, PartPath] = {}
+        self._repeats_itself = self.inner.repeats_actions and self.options.key is None
         if self.options.max_pool:
-            for agent, space in self.agent_observation_spaces.items():
-                self._pooled[agent], part = find_part(space, self.options.key)
-                need_box(part)
-        # Looked up on the class: a wrapper in between must not be bypassed through `__getattr__`.
-        offered = hasattr(type(self.env), "step_repeated") and not is_multi_agent(self.env)
-        self._repeats_itself = offered and self.options.key is None
+            super().prepare()
+            self.inner.stack_observations()
+        self._summed = {COST, *self.metadata.get("summed_info", ())}
+        self._latest = {SEAT_WAITING, *self.metadata.get("last_step_info", ())}
         keeps_every_picture = getattr(self.env, "render_mode", None) == "rgb_array_list"
         if (fps := self.metadata.get("render_fps")) and not keeps_every_picture:
             fps /= self.options.skip
             self.metadata = {**self.metadata, "render_fps": int(fps) if fps == int(fps) else fps}
 
-    def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
+    def after_reset(self, first: BatchStep) -> None:
+        """A reset has only one observation, so there is nothing to pool."""
+
+    def step_rows(self, rows: Indices, actions: Any) -> BatchStep:
+        skip, max_pool = self.options.skip, self.options.max_pool
         if self._repeats_itself:
-            result = self.env.step_repeated(actions[SOLE_AGENT], self.options.skip, self.options.max_pool)
-            return {SOLE_AGENT: Outcome(*result)}
-        outcomes = self.step_inner(actions)
-        before_last: dict[Agent, Any] = {}
-        for _ in range(self.options.skip - 1):
-            if not (live := self.inner_agents()):
-                break
-            for agent in self._pooled.keys() & live & outcomes.keys():
-                # A copy, since some emulators draw every frame into one buffer.
-                before_last[agent] = np.array(_part(outcomes[agent].observation, self._pooled[agent]))
-            for agent, outcome in self.step_inner({a: actions[a] for a in live if a in actions}).items():
-                if agent in outcomes:
-                    outcome.reward = outcomes[agent].reward + outcome.reward
-                    if outcomes[agent].info.get(TRIP_ENDED):  # The learner must still hear of it.
-                        outcome.note(**{TRIP_ENDED: True})
-                outcomes[agent] = outcome
-        for agent, earlier in before_last.items():
-            outcome = outcomes[agent]
-            outcome.observation = changed(
-                outcome.observation, self._pooled[agent], partial(np.maximum, earlier)
-            )
-        return outcomes
+            return self.inner.repeat_rows(rows, actions, skip, max_pool)
+        total = latest = self.inner.step_rows(rows, actions)
+        for _ in range(skip - 1):
+            done = latest.done
+            # A learner needs the last observation of a trip that timed out, so its env stops here.
+            if (timed_out := latest.infos.flags(TIMED_OUT)) is not None and timed_out.any():
+                done |= self.in_same_env(latest.rows, timed_out)
+            if np.count_nonzero(done):
+                going_on = np.isin(rows, latest.rows[done], invert=True).nonzero()[0]
+                rows, actions = rows[going_on], take(actions, going_on)
+                if not len(rows):
+                    break
+                if max_pool:
+                    latest = latest.take(~done)
+            if max_pool:
+                self.changed_parts(latest, _MaxPool.remember)
+            latest = self.inner.step_rows(rows, actions)
+            total = total.followed_by(latest, self._summed, self._latest)
+        if max_pool:
+            total.observations = self.changed_parts(total, _MaxPool.apply)
+        return total
 
 
-def _part(observation: Any, path: PartPath) -> Any:
-    return reduce(getitem, path, observation)
+class _MaxPool(Change):
+    """The maximum of each row's values and those that it had one step before."""
+
+    has_memory = True
+
+    def __init__(self, box: spaces.Box, row_count: int) -> None:
+        super().__init__(box)
+        self._earlier = np.zeros((row_count, *box.shape), box.dtype)
+        self._has_earlier = np.zeros(row_count, np.bool_)
+
+    def remember(self, values: Any, rows: Indices) -> Any:
+        self._earlier[rows], self._has_earlier[rows] = values, True
+        return values
+
+    def apply(self, values: Any, rows: Indices) -> Any:
+        pooled, alone = np.maximum(self._earlier[rows], values), ~self._has_earlier[rows]
+        pooled[alone] = values[alone]
+        self._has_earlier[rows] = False
+        return pooled

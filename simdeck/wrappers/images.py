@@ -40,10 +40,10 @@ def _need_image(space: Space[Any]) -> spaces.Box:
     return box
 
 
-def _as_dtype(image: Image, dtype: np.dtype[Any], low: Any, high: Any) -> Image:
+def _as_dtype(images: Image, dtype: np.dtype[Any], low: Any, high: Any) -> Image:
     """Convert back from floating-point arithmetic, whose rounding can pass a bound."""
-    require_finite(image, "the observation")
-    return np.clip(image if dtype.kind == "f" else np.rint(image), low, high).astype(dtype, copy=False)
+    require_finite(images, "the observation")
+    return np.clip(images if dtype.kind == "f" else np.rint(images), low, high).astype(dtype, copy=False)
 
 
 class Grayscale(ObservationWrapper[PartOptions]):
@@ -67,14 +67,15 @@ class Grayscale(ObservationWrapper[PartOptions]):
         return Change(grey, _grey_bytes if box.dtype == np.uint8 else partial(_grey, low=low, high=high))
 
 
-def _grey_bytes(image: Image) -> Image:
+def _grey_bytes(images: Image) -> Image:
     import cv2
 
-    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None]
+    one_above_another = images.reshape(-1, *images.shape[2:])
+    return cv2.cvtColor(one_above_another, cv2.COLOR_RGB2GRAY).reshape(*images.shape[:3], 1)
 
 
-def _grey(image: Image, low: Any, high: Any) -> Image:
-    return _as_dtype(image @ _LUMA, image.dtype, low, high)[..., None]
+def _grey(images: Image, low: Any, high: Any) -> Image:
+    return _as_dtype(images @ _LUMA, images.dtype, low, high)[..., None]
 
 
 class ResizeOptions(PartOptions):
@@ -127,12 +128,14 @@ class _Resizer:
         filters = {"area": cv2.INTER_AREA, "linear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST}
         self._filter = filters[interpolation]
 
-    def __call__(self, image: Image) -> Image:
-        dtype = image.dtype
+    def __call__(self, images: Image) -> Image:
+        dtype = images.dtype
         if dtype not in _OPENCV_DTYPES:
-            return _as_dtype(self._any_channels(image.astype(np.float64)), dtype, *self._bounds)
-        resized = self._any_channels(image)
-        return _as_dtype(resized, dtype, *self._bounds) if dtype.kind == "f" else resized
+            images = images.astype(np.float64)
+        resized = np.empty((len(images), *self._shape), images.dtype)
+        for row, image in enumerate(images):
+            resized[row] = self._any_channels(image)
+        return _as_dtype(resized, dtype, *self._bounds) if resized.dtype.kind == "f" else resized
 
     def _any_channels(self, image: Image) -> Image:
         import cv2
@@ -182,8 +185,8 @@ class Crop(ObservationWrapper[CropOptions]):
         return Change(box_like(box, box.low[window], box.high[window]), partial(_cut, window=window))
 
 
-def _cut(image: Image, window: tuple[slice, slice]) -> Image:
-    return image[window].copy()
+def _cut(images: Image, window: tuple[slice, slice]) -> Image:
+    return images[:, *window].copy()
 
 
 class ChannelsFirst(ObservationWrapper[PartOptions]):
@@ -199,9 +202,9 @@ class ChannelsFirst(ObservationWrapper[PartOptions]):
 
     def change(self, space: Space[Any]) -> Change:
         box = _need_image(space)
-        moved = box_like(box, _channels_first(box.low), _channels_first(box.high))
+        moved = box_like(box, *_channels_first(np.array([box.low, box.high])))
         return Change(declare_channels_first(moved), _channels_first)
 
 
-def _channels_first(image: Image) -> Image:
-    return np.atleast_3d(image).transpose(2, 0, 1).copy()
+def _channels_first(images: Image) -> Image:
+    return (images[:, None] if images.ndim == 3 else images.transpose(0, 3, 1, 2)).copy()

@@ -1,17 +1,19 @@
 """The wrapper that gives infos a fixed form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from simdeck.core.info_keys import CONTINUED, LIFE_LOST, RAW_RETURN, SEAT_WAITING, TRIP_ENDED
-from simdeck.core.step import Agent, Outcomes, ResetOptions, stack_of
+from simdeck.core.info_keys import CONTINUED, LIFE_LOST, RAW_RETURN, SEAT_WAITING, TIMED_OUT, TRIP_ENDED
+from simdeck.core.infos import ColumnInfos
+from simdeck.core.rows import BatchStep
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.registry import Options
-from simdeck.wrappers.base import Wrapper
+from simdeck.wrappers.base import layers_of
 from simdeck.wrappers.episodes import EpisodicLife
 from simdeck.wrappers.rewards import RewardWrapper
+from simdeck.wrappers.rows import BatchWrapper
 
 
 class NumericInfoOptions(Options):
@@ -21,7 +23,7 @@ class NumericInfoOptions(Options):
     """The keys to keep. By default, those that hold numbers in the first reset's info."""
 
 
-class NumericInfo(Wrapper[NumericInfoOptions]):
+class NumericInfo(BatchWrapper[NumericInfoOptions]):
     """Give every info the same keys, each with a float or an array, for libraries that store tensors.
 
     A key that an info lacks is 0. Other keys are dropped, except those that returns are counted by.
@@ -32,59 +34,54 @@ class NumericInfo(Wrapper[NumericInfoOptions]):
     """
 
     options_type = NumericInfoOptions
+    reads_observations = False
 
     def __init__(self, env: Any, keys: Sequence[str] | None = None) -> None:
         super().__init__(env, keys=keys)
 
     def prepare(self) -> None:
-        layers = list(stack_of(self.env))
+        layers = list(layers_of(self.env))
         self._counting = [RAW_RETURN] * any(isinstance(layer, RewardWrapper) for layer in layers)
         self._counting += [LIFE_LOST, CONTINUED] * any(isinstance(layer, EpisodicLife) for layer in layers)
-        self._blanks: dict[str, Any] | None = None
+        self._shapes: dict[str, tuple[int, ...]] | None = None
         self._seen: set[str] = set()
 
-    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
-        outcomes = self.reset_inner(seed, options)
-        if self._blanks is None:
-            first = {key: each for outcome in outcomes.values() for key, each in outcome.info.items()}
-            keys = self.options.keys
-            if keys is None:
-                keys = [key for key, each in first.items() if _as_numbers(each) is not None]
-            kept = *keys, *self._counting, *(key for key in (TRIP_ENDED, SEAT_WAITING) if key in first)
-            self._blanks = {key: _blank(first.get(key, 0.0)) for key in kept}
-        return self._reduced(outcomes)
+    def after_reset(self, first: BatchStep) -> None:
+        if self._shapes is None:
+            numbers = {
+                key: each for key, each in first.infos.as_columns().columns.items() if _is_numeric(each)
+            }
+            keys = list(numbers) if self.options.keys is None else self.options.keys
+            kept = (
+                *keys,
+                *self._counting,
+                *(key for key in (TRIP_ENDED, TIMED_OUT, SEAT_WAITING) if key in numbers),
+            )
+            self._shapes = {key: numbers[key].shape[1:] if key in numbers else () for key in kept}
+        self._reduce(first)
 
-    def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
-        outcomes = self._reduced(self.step_inner(actions))
-        if not self.inner_agents():
-            for key in set(self.options.keys or ()) - self._seen:
+    def after_step(self, step: BatchStep) -> None:
+        self._reduce(step)
+        unseen = [key for key in self.options.keys or () if key not in self._seen]
+        if unseen and not self.in_same_env(step.rows, ~step.done).all():
+            hint = did_you_mean(unseen[0], self._seen)
+            raise ConfigError(f"numeric_info: no info of a whole episode had {unseen[0]!r}{hint}")
+
+    def _reduce(self, step: BatchStep) -> None:
+        given, count = step.infos.as_columns().columns, len(step.rows)
+        self._seen.update(given)
+        columns = {}
+        for key, shape in (self._shapes or {}).items():
+            column = given[key] if key in given else np.zeros((count, *shape))
+            if not _is_numeric(column) or column.shape[1:] != shape:
+                found = next(info[key] for info in step.infos.dicts() if key in info)
                 raise ConfigError(
-                    f"numeric_info: no info of a whole episode had {key!r}{did_you_mean(key, self._seen)}"
+                    f"numeric_info: {key!r} is {found!r:.80}, not numbers of shape {shape}; "
+                    "leave it out of `keys`"
                 )
-        return outcomes
-
-    def _reduced(self, outcomes: Outcomes) -> Outcomes:
-        for outcome in outcomes.values():
-            self._seen.update(outcome.info)
-            info = {}
-            for key, blank in (self._blanks or {}).items():
-                info[key] = _as_numbers(outcome.info.get(key, blank))
-                if info[key] is None or np.shape(info[key]) != np.shape(blank):
-                    raise ConfigError(
-                        f"numeric_info: {key!r} is {outcome.info[key]!r:.80}, "
-                        f"not numbers of shape {np.shape(blank)}; "
-                        "leave it out of `keys`"
-                    )
-            outcome.info = info
-        return outcomes
+            columns[key] = column if shape else column.astype(np.float64)
+        step.infos = ColumnInfos(count, columns)
 
 
-def _as_numbers(value: Any) -> Any:
-    """A float, a new array, or None for what is neither."""
-    if isinstance(value, int | float | np.bool_ | np.integer | np.floating):
-        return float(value)
-    return value.copy() if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" else None
-
-
-def _blank(value: Any) -> Any:
-    return np.zeros_like(value) if isinstance(value, np.ndarray) else 0.0
+def _is_numeric(column: Any) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype.kind in "biuf"

@@ -1,15 +1,15 @@
 """Running means and variances, and the file that holds them."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simdeck.core.checks import all_finite
+from simdeck.core.checks import all_finite, require_finite
 from simdeck.errors import BadResultError
 from simdeck.stored import Format, write_atomically
 
@@ -20,7 +20,8 @@ FORMAT = Format("a file of statistics that a normalising wrapper saved")
 class Moments:
     """The count, mean and variance of some samples. Adding two gives those of both sets of samples."""
 
-    count: float
+    count: Any
+    """A number, or a column of them where the other fields have a row for each of several sets."""
     mean: NDArray[np.float64]
     variance: NDArray[np.float64]
 
@@ -29,13 +30,14 @@ class Moments:
         """Mean 0 and variance 1, weighted so lightly that they only steady the first samples."""
         return cls(1e-4, np.zeros(shape), np.ones(shape))
 
-    def with_sample(self, value: Any) -> "Moments":
-        return self + Moments(1, value, np.zeros(()))
+    def take(self, sets: Any) -> "Moments":
+        """Those of some of the sets."""
+        return Moments(self.count[sets], self.mean[sets], self.variance[sets])
 
     def __add__(self, other: "Moments") -> "Moments":
         count = self.count + other.count
         share, shift = other.count / count, other.mean - self.mean
-        variance = (1 - share) * (self.variance + share * shift**2) + share * other.variance
+        variance = (1 - share) * (self.variance + share * (shift * shift)) + share * other.variance
         return Moments(count, self.mean + share * shift, variance)
 
 
@@ -43,13 +45,46 @@ Statistics = dict[str, Moments]
 """By agent."""
 
 
-def pooled(each_env: Iterable[Statistics]) -> Statistics:
-    """The statistics of all the samples that several envs saw."""
-    total: Statistics = {}
-    for statistics in each_env:
-        for agent, moments in statistics.items():
-            total[agent] = total[agent] + moments if agent in total else moments
-    return total
+class Samples(NamedTuple):
+    """What some rows have added to a normaliser that all the envs of a vector env share."""
+
+    normalizer: Hashable
+    rows: NDArray[np.intp]
+    values: NDArray[Any]
+    basis: Moments | None
+    """The moments that they add to, if the vector env had none to send."""
+
+
+class SharedMoments:
+    """A vector env's one set of statistics for each of its normalisers.
+
+    In a step each env normalises by these and its own sample, wherever it runs. All the samples are added
+    afterwards, in the order of their rows, so the result does not depend on the workers.
+    """
+
+    def __init__(self) -> None:
+        self.current: dict[Hashable, Moments] = {}
+        """Requests hold on to it, so it is replaced and never changed."""
+        self.waiting: list[Samples] = []
+
+    def add_waiting(self) -> None:
+        """Raises `BadResultError`, and adds nothing, if a variance would not be finite."""
+        from simdeck.wrappers.moment_kernels import measure
+
+        waiting, self.waiting = self.waiting, []
+        updated = dict(self.current)
+        for key in dict.fromkeys(each.normalizer for each in waiting):
+            parts = [each for each in waiting if each.normalizer == key]
+            rows, values = parts[0].rows, parts[0].values
+            if len(parts) > 1:
+                rows = np.concatenate([each.rows for each in parts])
+                values = np.concatenate([each.values for each in parts])
+            added = Moments(len(rows), np.zeros(values.shape[1]), np.zeros(values.shape[1]))
+            measure(values, rows.argsort(kind="stable"), added.mean, added.variance)
+            if basis := updated.get(key) or next((each.basis for each in parts if each.basis), None):
+                updated[key] = basis + added
+                require_finite(updated[key].variance, "the variance of a normaliser")
+        self.current = updated
 
 
 def write_statistics(path: Path, statistics: Mapping[str, Moments]) -> None:

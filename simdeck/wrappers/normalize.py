@@ -1,7 +1,8 @@
 """Wrappers that normalise by running statistics, which can be saved, loaded and frozen."""
 
+import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Final, Literal, Self, TypeVar
 
@@ -11,17 +12,20 @@ from gymnasium.wrappers.utils import RunningMeanStd
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, model_validator
 
+from simdeck.core.batch import OptionsByEnv, Seeds
 from simdeck.core.checks import require_finite
 from simdeck.core.info_keys import TRIP_ENDED
-from simdeck.core.step import Agent, Outcome, Outcomes, ResetOptions, stack_of
+from simdeck.core.rows import BatchStep, Indices, rows_of_envs
 from simdeck.errors import ConfigError
 from simdeck.registry import FilePath, Options
-from simdeck.wrappers.base import PerAgent, Transform, renamed
-from simdeck.wrappers.moments import Moments, Statistics, read_statistics, write_statistics
+from simdeck.wrappers.base import layers_of, renamed
+from simdeck.wrappers.moments import Moments, Samples, Statistics, read_statistics, write_statistics
 from simdeck.wrappers.parts import Change, ObservationWrapper, PartKey, PartOptions, box_like, need_box
-from simdeck.wrappers.rewards import RewardTransform, RewardWrapper
+from simdeck.wrappers.rewards import RewardWrapper
+from simdeck.wrappers.rows import BatchWrapper
 
 _EPSILON = 1e-8
+_ZERO = np.zeros(())
 
 
 class NormalizeOptions(Options):
@@ -50,40 +54,98 @@ N = TypeVar("N", bound=NormalizeOptions)
 
 
 class _Running:
-    """One agent's statistics. They are kept in Gymnasium's class, which users share between envs."""
+    """Running statistics: a set for each agent, or for each row where a batch's envs keep their own.
 
-    def __init__(self, shape: tuple[int, ...], clip: float) -> None:
-        self.initial = Moments.prior(shape)
-        self.inherited: Moments | None = None
+    They are kept in Gymnasium's class, which users share between envs.
+    """
+
+    def __init__(self, shape: tuple[int, ...], width: int, row_count: int, clip: float) -> None:
+        from simdeck.wrappers.moment_kernels import standardize
+
+        self._standardize = standardize
+        self.shape, self._row_count, self._clip = shape, row_count, clip
         self.rms: Any = RunningMeanStd(shape=shape)
         self.frozen = False
-        self._clip = clip
+        self.samples: list[tuple[Indices, NDArray[Any]]] | None = None
+        """If the statistics are a vector env's, what it has yet to add to them."""
+        self.load([Moments.prior(shape)] * width)
 
     @property
     def moments(self) -> Moments:
-        return Moments(self.rms.count, self.rms.mean, self.rms.var)
+        """With a row for each set, and the numbers of a sample in a line."""
+        counts = np.asarray(self.rms.count, np.float64).reshape(-1, 1)
+        means, variances = np.asarray(self.rms.mean, np.float64), np.asarray(self.rms.var, np.float64)
+        return Moments(counts, means.reshape(len(counts), -1), variances.reshape(len(counts), -1))
 
     @moments.setter
     def moments(self, moments: Moments) -> None:
-        self.rms.count, self.rms.mean, self.rms.var = moments.count, moments.mean, moments.variance
+        sets = (len(moments.count),) if len(moments.count) > 1 else ()
+        self.rms.count = moments.count.reshape(sets)[()]
+        self.rms.mean = moments.mean.reshape(sets + self.shape)
+        self.rms.var = moments.variance.reshape(sets + self.shape)
 
-    def standardized(self, value: Any) -> NDArray[np.float32]:
-        self.see(value, "the observation")
-        return np.asarray(self.scaled(value - self.rms.mean), np.float32)
+    def of_row(self, row: int) -> Moments:
+        own = self.moments.take(row % len(self.moments.count))
+        return Moments(own.count.item(), own.mean.reshape(self.shape), own.variance.reshape(self.shape))
 
-    def see(self, value: Any, what: str) -> None:
-        """Add a sample. One that is not finite raises, and leaves the statistics as they were."""
-        require_finite(value, what)
-        if not self.frozen:
-            moments = self.moments.with_sample(value)
-            require_finite(moments.variance, f"the variance of {what}")
-            self.moments = moments
+    def load(self, by_agent: Sequence[Moments]) -> None:
+        fields = zip(*((each.count, each.mean, each.variance) for each in by_agent), strict=True)
+        self.initial = self.moments = Moments(*(np.array(each).reshape(len(by_agent), -1) for each in fields))
 
-    def scaled(self, value: Any) -> Any:
-        return np.clip(value / np.sqrt(self.rms.var + _EPSILON), -self._clip, self._clip)
+    def restart(self, rows: Indices) -> None:
+        """Return these rows to the statistics that were loaded."""
+        if not self.frozen and self.samples is None:
+            self._replace(rows, self.initial.take(rows % len(self.initial.count)))
+
+    def normalized(self, rows: Indices, samples: Any, rewards: NDArray[np.float64] | None, what: str) -> Any:
+        """The samples standardised, or else the rewards scaled by the samples' spread.
+
+        A sample that is not finite raises, and leaves the statistics as they were.
+        """
+        require_finite(samples, what)
+        compiled = samples.dtype if samples.dtype.char in "Bfd" else np.float64
+        samples = np.array(samples.reshape(len(rows), -1), compiled, order="C")
+        values = samples if rewards is None else np.array(rewards[:, None], np.float64)
+        out = np.empty(samples.shape, np.float32 if rewards is None else np.float64)
+        now = self.moments
+        slots, table = rows % len(now.count), (now.count, now.mean, now.variance)
+        self._standardize(
+            samples,
+            values,
+            slots,
+            table,
+            1.0 - self.frozen,
+            float(rewards is None),
+            self._clip,
+            _EPSILON,
+            out,
+        )
+        if self.frozen:
+            return out
+        if self.samples is None:
+            learnt = (now if len(rows) == len(now.count) == self._row_count else now.take(slots)) + Moments(
+                1, samples, _ZERO
+            )
+            require_finite(learnt.variance, f"the variance of {what}")
+            self._replace(rows, learnt)
+        else:
+            self.samples.append((rows, samples))
+        return out
+
+    def _replace(self, rows: Indices, moments: Moments) -> None:
+        if len(rows) < self._row_count:
+            table = self.moments
+            table = table.take(np.arange(self._row_count) % len(table.count))
+            table.count[rows], table.mean[rows], table.variance[rows] = (
+                moments.count,
+                moments.mean,
+                moments.variance,
+            )
+            moments = table
+        self.moments = moments
 
 
-class Normalizer(PerAgent[N]):
+class Normalizer(BatchWrapper[N]):
     """Base class of the wrappers that keep running statistics.
 
     A seeded reset returns to the statistics that were loaded, unless they are frozen.
@@ -94,10 +156,21 @@ class Normalizer(PerAgent[N]):
 
     def prepare(self) -> None:
         self._running: list[_Running] = []
+        """One for all agents, or one for each if their spaces differ."""
         super().prepare()
+
+    def _show_spaces(self) -> None:
+        super()._show_spaces()
         if self.options.statistics:
             self.load(self.options.statistics)
         self.freeze(self.options.frozen)
+        self._stack = [each for each in layers_of(self) if isinstance(each, Normalizer)][::-1]
+        name = self.statistics_of, sum(each.statistics_of == self.statistics_of for each in self._stack)
+        self._by_key = {
+            (*name, index, each.shape, str(self.options.statistics)): each
+            for index, each in enumerate(self._running)
+        }
+        self._unknown: set[Hashable] = set()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the statistics to a JSON file."""
@@ -108,8 +181,9 @@ class Normalizer(PerAgent[N]):
         stored, own = read_statistics(Path(path)), self._statistics()
         if _shapes(stored) != _shapes(own):
             raise ConfigError(f"{path} holds statistics of shapes {_shapes(stored)}, not {_shapes(own)}")
-        for agent, running in zip(own, self._running, strict=True):
-            running.initial = running.moments = stored[agent]
+        by_agent = [stored[agent] for agent in own]
+        for index, running in enumerate(self._running):
+            running.load(by_agent if len(self._running) == 1 else [by_agent[index]] * len(by_agent))
 
     def freeze(self, frozen: bool = True) -> None:
         """Stop updating the statistics, or with False go on."""
@@ -127,27 +201,43 @@ class Normalizer(PerAgent[N]):
 
     def stack_statistics(self) -> list[Statistics]:
         """The statistics of this normaliser and of those under it, innermost first."""
-        return [each._statistics() for each in self._normalizers()]
+        return [each._statistics() for each in self._stack]
 
-    def inherit_statistics(self, stack: Sequence[Statistics]) -> None:
-        """Start the next episode from another env's `stack_statistics`, where they fit and are not frozen."""
-        for normalizer, statistics in zip(self._normalizers(), stack, strict=False):
-            if _shapes(statistics) == _shapes(normalizer._statistics()):
-                for running, moments in zip(normalizer._running, statistics.values(), strict=True):
-                    running.inherited = moments
+    def follow_shared(self, shared: Mapping[Hashable, Moments]) -> None:
+        """Have this normaliser and those under it use a vector env's statistics, and keep samples for it."""
+        for each in self._stack:
+            each._unknown = {key for key in each._by_key if key not in shared}
+            for key, running in each._by_key.items():
+                running.samples = []
+                if key in shared or not running.frozen:
+                    running.moments = shared.get(key, running.initial)
 
-    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
-        for running in self._running:
-            if (seed is not None or running.inherited) and not running.frozen:
-                running.moments = running.inherited or running.initial
-            running.inherited = None
-        return super().reset_agents(seed, options)
+    def take_samples(self) -> list[Samples]:
+        """What they have seen since `follow_shared`."""
+        return [
+            Samples(key, rows, values, running.moments if key in each._unknown else None)
+            for each in self._stack
+            for key, running in each._by_key.items()
+            for rows, values in running.samples or ()
+        ]
 
-    def _normalizers(self) -> list["Normalizer[Any]"]:
-        return [each for each in stack_of(self) if isinstance(each, Normalizer)][::-1]
+    def shared_moments(self) -> dict[Hashable, Moments]:
+        """Their statistics as the vector env keeps them, but for those that the config has frozen."""
+        return {
+            key: running.moments
+            for each in self._stack
+            for key, running in each._by_key.items()
+            if not (running.frozen and each.options.frozen)
+        }
+
+    def reset_rows(self, envs: Indices, seeds: Seeds, options: OptionsByEnv) -> BatchStep:
+        if seeds:
+            for running in self._running:
+                running.restart(rows_of_envs(np.array(sorted(seeds)), self._width))
+        return super().reset_rows(envs, seeds, options)
 
     def _sole_running(self) -> _Running:
-        self.sole_transform()
+        self.require_one_agent()
         return self._running[0]
 
     def _adopt(self, rms: Any) -> None:
@@ -156,12 +246,15 @@ class Normalizer(PerAgent[N]):
         running.initial = running.moments
 
     def _new_running(self, shape: tuple[int, ...]) -> _Running:
-        self._running.append(_Running(shape, self.options.clip))
+        self._running.append(_Running(shape, self._width, self.row_count, self.options.clip))
         return self._running[-1]
 
     def _statistics(self) -> Statistics:
-        agents: Mapping[Agent, Any] = self.agent_action_spaces
-        return {str(agent): running.moments for agent, running in zip(agents, self._running, strict=True)}
+        pairs = zip(self.agent_action_spaces, itertools.cycle(self._running))
+        return {
+            str(agent): running.of_row(row)
+            for row, (agent, running) in enumerate(pairs, self.asked_env * self._width)
+        }
 
 
 def _shapes(statistics: Statistics) -> dict[str, tuple[int, ...]]:
@@ -210,7 +303,18 @@ class NormalizeObservation(
     def change(self, space: Space[Any]) -> Change:
         box = need_box(space)
         bound = np.full(box.shape, self.options.clip)
-        return Change(box_like(box, -bound, bound, np.float32), self._new_running(box.shape).standardized)
+        return _Standardization(box_like(box, -bound, bound, np.float32), self._new_running(box.shape))
+
+
+class _Standardization(Change):
+    """Takes off the running mean, and divides by the running standard deviation."""
+
+    def __init__(self, space: Space[Any], running: _Running) -> None:
+        super().__init__(space)
+        self._running = running
+
+    def apply(self, values: Any, rows: Indices) -> Any:
+        return self._running.normalized(rows, values, None, "the observation").reshape(values.shape)
 
 
 class NormalizeRewardOptions(NormalizeOptions):
@@ -256,27 +360,21 @@ class NormalizeReward(Normalizer[NormalizeRewardOptions], RewardWrapper[Normaliz
     def gamma(self) -> float:
         return self.options.gamma
 
-    def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
-        return _ReturnScaler(observation_space, action_space, self)
+    def prepare(self) -> None:
+        super().prepare()
+        self._new_running(())
+        self._discounted = np.zeros(self.row_count)
 
+    def after_reset(self, first: BatchStep) -> None:
+        super().after_reset(first)
+        self._discounted[self.all_rows(first.rows)] = 0
 
-class _ReturnScaler(RewardTransform):
-    """Scales one agent's rewards by the spread of its discounted return."""
-
-    def __init__(self, observation_space: Space[Any], action_space: Space[Any], wrapper: NormalizeReward):
-        super().__init__(observation_space, action_space, wrapper)
-        self._running = wrapper._new_running(())
-        self._gamma = wrapper.options.gamma
-        self._discounted = 0.0
-
-    def start(self, outcome: Outcome) -> None:
-        super().start(outcome)
-        self._discounted = 0.0
-
-    def step(self, outcome: Outcome) -> None:
-        super().step(outcome)
-        self._discounted = self._discounted * self._gamma + float(outcome.reward)
-        self._running.see(self._discounted, "the discounted return")
-        outcome.reward = float(self._running.scaled(float(outcome.reward)))
-        if outcome.info.get(TRIP_ENDED):
-            self._discounted = 0.0
+    def after_step(self, step: BatchStep) -> None:
+        super().after_step(step)
+        discounted = self._discounted[step.rows] * self.options.gamma + step.rewards
+        step.rewards = self._running[0].normalized(
+            step.rows, discounted, step.rewards, "the discounted return"
+        )[:, 0]
+        if (ended := step.infos.flags(TRIP_ENDED)) is not None:
+            discounted[ended] = 0
+        self._discounted[step.rows] = discounted

@@ -1,6 +1,5 @@
 """Wrappers for observations of any shape."""
 
-from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from operator import itemgetter
@@ -13,6 +12,8 @@ from pydantic import Field, model_validator
 
 from simdeck.core.checks import require_finite
 from simdeck.core.images import is_channels_first
+from simdeck.core.rows import Indices
+from simdeck.core.spaces import Tree, leaf_spaces
 from simdeck.wrappers.base import Misfit, renamed
 from simdeck.wrappers.parts import (
     Change,
@@ -61,30 +62,51 @@ class FrameStack(ObservationWrapper[FrameStackOptions]):
     def change(self, space: Space[Any]) -> Change:
         box = need_box(space)
         need_room(space, box.low.size * self.options.size)
-        stack = _Stack(box, self.options.size)
-        return Change(box_like(box, stack.fill(box.low), stack.fill(box.high)), stack.push, stack.fill)
+        return _Stack(box, self.options.size, self.row_count)
 
 
-class _Stack:
-    """The latest frames of one observation, joined along the channels."""
+class _Stack(Change):
+    """Each row's latest frames, in a ring."""
 
-    def __init__(self, box: spaces.Box, size: int) -> None:
-        self._frames: deque[NDArray[Any]] = deque(maxlen=size)
-        self._size = size
-        self._axis = 0 if is_channels_first(box) else -1
+    has_memory = True
+
+    def __init__(self, box: spaces.Box, size: int, row_count: int) -> None:
         # A scalar or an (H, W) image has no channel axis yet.
         self._shape = (*box.shape, 1) if len(box.shape) in (0, 2) else box.shape
+        self._channels_lead = len(self._shape) == 1 or is_channels_first(box)
+        self._frames = np.zeros((row_count, size, *self._shape), box.dtype)
+        self._newest = np.zeros(row_count, np.intp)
+        self._following = np.roll(np.arange(size), -1)
+        self._oldest_first = (np.arange(size)[:, None] + np.arange(1, size + 1)) % size
+        """For each place of the newest frame, the places of all."""
+        self._is_empty = np.ones(row_count, np.bool_)
+        bounds = np.array([box.low, box.high]).reshape(2, 1, *self._shape)
+        super().__init__(box_like(box, *self._joined(bounds.repeat(size, axis=1))))
 
-    def fill(self, frame: Any) -> NDArray[Any]:
-        self._frames.extend([np.array(frame).reshape(self._shape)] * self._size)
-        return self._joined()
+    def forget(self, rows: Indices) -> None:
+        self._is_empty[rows] = True
 
-    def push(self, frame: Any) -> NDArray[Any]:
-        self._frames.append(np.array(frame).reshape(self._shape))  # A copy: some envs reuse their buffer.
-        return self._joined()
+    def apply(self, values: Any, rows: Indices) -> NDArray[Any]:
+        frames = values.reshape(len(rows), *self._shape)
+        newest = self._newest[rows] = self._following[self._newest[rows]]
+        self._frames[rows, newest] = frames
+        if len(starting := self._is_empty[rows].nonzero()[0]):
+            self._frames[rows[starting]] = frames[starting, None]
+            self._is_empty[rows] = False
+        return self._joined(self._frames[rows[:, None], self._oldest_first[newest]])
 
-    def _joined(self) -> NDArray[Any]:
-        return np.concatenate(self._frames, axis=self._axis)
+    def _joined(self, stacks: NDArray[Any]) -> NDArray[Any]:
+        count, size, *shape = stacks.shape
+        if self._channels_lead:
+            return stacks.reshape(count, size * shape[0], *shape[1:])
+        # With each pixel's channels as one item, numpy copies several times as fast.
+        pixels = stacks.reshape(count, size, -1).view(f"V{shape[-1] * stacks.itemsize}")
+        if shape[-1] == 1:
+            pixels = pixels.view(stacks.dtype)
+        joined = np.empty((count, pixels.shape[2], size), pixels.dtype)
+        for frame in range(size):
+            joined[:, :, frame] = pixels[:, frame]
+        return joined.view(stacks.dtype).reshape(count, *shape[:-1], size * shape[-1])
 
 
 class ScaleOptions(PartOptions):
@@ -131,10 +153,13 @@ class Scale(ObservationWrapper[ScaleOptions]):
         return Change(box_like(box, np.full(box.shape, low), np.full(box.shape, high), np.float32), apply)
 
 
-def _scaled(value: Any, origin: NDArray[Any], gain: NDArray[Any], low: float, high: float) -> NDArray[Any]:
-    scaled = np.asarray((value - origin) * gain + low, np.float32)
+def _scaled(values: Any, origin: NDArray[Any], gain: NDArray[Any], low: float, high: float) -> NDArray[Any]:
+    precise = values - origin
+    precise *= gain
+    precise += low
+    scaled: NDArray[Any] = precise.astype(np.float32, copy=False)
     require_finite(scaled, "the observation")
-    return np.clip(scaled, low, high, out=scaled)
+    return scaled.clip(low, high, out=scaled)
 
 
 class SelectKeysOptions(PartOptions):
@@ -203,4 +228,19 @@ class Flatten(ObservationWrapper[PartOptions]):
         if not space.is_np_flattenable:
             raise Misfit(space, "needs parts of a fixed size")
         need_room(space, spaces.flatdim(space))
-        return Change(spaces.flatten_space(space), partial(spaces.flatten, space))
+        flat = spaces.flatten_space(space)
+        leaves = [leaf for _, leaf in leaf_spaces(space)]
+        return Change(flat, partial(_flattened, tree=Tree(space), leaves=leaves, dtype=flat.dtype))
+
+
+def _flattened(values: Any, tree: Tree, leaves: list[Space[Any]], dtype: Any) -> NDArray[Any]:
+    parts = [_flat_leaf(*pair) for pair in zip(leaves, tree.flatten(values), strict=True)]
+    return np.concatenate(parts, axis=1, dtype=dtype, casting="unsafe")
+
+
+def _flat_leaf(space: Space[Any], values: NDArray[Any]) -> Any:
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
+        return values.reshape(len(values), -1)
+    if isinstance(space, spaces.Discrete):
+        return values[:, None] - space.start == np.arange(space.n)
+    return np.array([spaces.flatten(space, value) for value in values])

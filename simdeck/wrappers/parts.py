@@ -1,18 +1,19 @@
 """Observation wrappers, which change the whole observation or the part of it that `key` names."""
 
+import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from simdeck.core.images import declare_channels_first, is_channels_first
-from simdeck.core.spaces import PartPath
-from simdeck.core.step import Outcome
+from simdeck.core.rows import BatchStep, Indices
+from simdeck.core.spaces import PartPath, Tree, common_space
 from simdeck.errors import did_you_mean
 from simdeck.registry import Options
-from simdeck.wrappers.base import Misfit, PerAgent, Transform
+from simdeck.wrappers.base import Misfit
+from simdeck.wrappers.rows import BatchWrapper, Beginnings, tree_of
 
 PartKey = str | int | None
 MAX_OBSERVATION_SIZE = 1 << 26
@@ -29,61 +30,105 @@ class PartOptions(Options):
 P = TypeVar("P", bound=PartOptions)
 
 
-@dataclass
 class Change:
     """The space that a part has afterwards, and how its values get there."""
 
-    space: Space[Any]
-    apply: Callable[[Any], Any]
-    start: Callable[[Any], Any] | None = None
-    """Takes the place of `apply` for an episode's first observation."""
+    has_memory = False
+    """Whether a result depends on the row's earlier values."""
+
+    def __init__(self, space: Space[Any], convert: Callable[[Any], Any] | None = None) -> None:
+        """`convert` takes and returns columns, with a row for each agent."""
+        self.space = space
+        self._convert: Any = convert
+
+    def apply(self, values: Any, rows: Indices) -> Any:
+        return self._convert(values)
+
+    def forget(self, rows: Indices) -> None:
+        """The next values of these rows are the first of an episode."""
 
 
-class PartTransform(Transform):
-    """Applies a `Change` to one part of an agent's observations."""
-
-    def __init__(
-        self, observation_space: Space[Any], action_space: Space[Any], path: PartPath, change: Change
-    ):
-        super().__init__(_with_space(observation_space, path, change.space), action_space)
-        self._path = path
-        self._change = change
-
-    def start(self, outcome: Outcome) -> None:
-        outcome.observation = changed(
-            outcome.observation, self._path, self._change.start or self._change.apply
-        )
-
-    def step(self, outcome: Outcome) -> None:
-        outcome.observation = changed(outcome.observation, self._path, self._change.apply)
-
-    def step_into_trip(self, outcome: Outcome) -> None:
-        self.start(outcome)
-
-    def observation(self, observation: Any) -> Any:
-        if self._change.start:
-            raise TypeError(
-                "this wrapper's observation depends on earlier ones, so it cannot convert one alone"
-            )
-        return changed(observation, self._path, self._change.apply)
-
-
-class ObservationWrapper(PerAgent[P]):
+class ObservationWrapper(BatchWrapper[P]):
     """Base class of wrappers that change the observation, or the part of it that the option `key` names."""
 
     options_type: ClassVar[type[Options]] = PartOptions
 
     def change(self, space: Space[Any]) -> Change:
-        """How an agent's part changes, given its space. Raise `Misfit` if the wrapper cannot take it."""
+        """How the part changes, given its space. Raise `Misfit` if the wrapper cannot take it."""
         raise NotImplementedError
 
     def observation(self, observation: Any) -> Any:
         """Convert one observation of a single-agent env, as Gymnasium's observation wrappers do."""
-        return self.sole_transform().observation(observation)
+        self.require_one_agent()
+        if self._parts[0].change.has_memory:
+            raise TypeError(
+                "this wrapper's observation depends on earlier ones, so it cannot convert one alone"
+            )
+        return self._parts[0].changed_alone(
+            observation, np.array([self.asked_env]), type(self._parts[0].change).apply
+        )
 
-    def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
-        path, part = find_part(observation_space, self.options.key)
-        return PartTransform(observation_space, action_space, path, self.change(part))
+    def prepare(self) -> None:
+        before = self.agent_observation_spaces
+        common = common_space(before.values())
+        self._parts = [_Part(self, space) for space in (before.values() if common is None else [common])]
+        """One for all agents, or one for each if their spaces differ."""
+        after = [part.after for part in self._parts]
+        self.agent_observation_spaces = dict(zip(before, itertools.cycle(after)))
+        # Agents whose spaces differed may be left with one.
+        self._stacked_after = tree_of(self.agent_observation_spaces)
+        self._beginnings = Beginnings(self.row_count, self.multi_agent)
+
+    def after_reset(self, first: BatchStep) -> None:
+        if self._parts[0].change.has_memory:
+            self._beginnings.reset(self.all_rows(first.rows), first)
+            self._forget(first.rows)
+        first.observations = self.changed_parts(first, type(self._parts[0].change).apply)
+
+    def after_step(self, step: BatchStep) -> None:
+        change = self._parts[0].change
+        if change.has_memory and (rows := self._beginnings.of(step)) is not None:
+            self._forget(rows)
+        step.observations = self.changed_parts(step, type(change).apply)
+
+    def changed_parts(self, step: BatchStep, method: Callable[[Any, Any, Indices], Any]) -> Any:
+        """The step's observations, with `method(change, values, rows)` in place of the part."""
+        if len(self._parts) == 1:
+            part = self._parts[0]
+            if not part.path:
+                return method(part.change, step.observations, step.rows)
+            return changed(
+                step.observations, part.path, lambda values: method(part.change, values, step.rows)
+            )
+        observations = [
+            self._parts[row % self._width].changed_alone(observation, np.array([row]), method)
+            for row, observation in zip(step.rows.tolist(), step.observations, strict=True)
+        ]
+        return self._stacked_after.stack(observations)
+
+    def _forget(self, rows: Indices) -> None:
+        for part in self._parts:
+            part.change.forget(rows)
+
+
+class _Part:
+    """Where in an agent's observation a wrapper's part is, and its change."""
+
+    def __init__(self, wrapper: ObservationWrapper[Any], space: Space[Any]) -> None:
+        self.path, part = find_part(space, wrapper.options.key)
+        self.change = wrapper.change(part)
+        self.after = _with_space(space, self.path, self.change.space)
+        self._trees = Tree(part), Tree(self.change.space)
+
+    def changed_alone(
+        self, observation: Any, row: Indices, method: Callable[[Any, Any, Indices], Any]
+    ) -> Any:
+        before, after = self._trees
+        return changed(
+            observation,
+            self.path,
+            lambda value: after.row(method(self.change, before.stack([value]), row), 0),
+        )
 
 
 def find_part(space: Space[Any], key: str | int | None) -> tuple[PartPath, Space[Any]]:

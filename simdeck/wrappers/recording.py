@@ -2,22 +2,22 @@
 
 import itertools
 import os
-from collections.abc import Mapping
-from copy import copy
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field, PositiveInt
 
 from simdeck.core.agent_view import AgentView
-from simdeck.core.info_keys import CONTINUED
-from simdeck.core.returns import game_goes_on
-from simdeck.core.step import Agent, Outcomes, ResetOptions
+from simdeck.core.info_keys import CONTINUED, LIFE_LOST
+from simdeck.core.rows import BatchStep
+from simdeck.core.step import Outcomes
 from simdeck.core.video import Video
 from simdeck.errors import ConfigError
 from simdeck.registry import FilePath, Options
 from simdeck.stored import claim
-from simdeck.wrappers.base import Wrapper, renamed
+from simdeck.wrappers.base import renamed
+from simdeck.wrappers.rows import BatchWrapper
 
 
 class RecordVideoOptions(Options):
@@ -41,7 +41,7 @@ class RecordVideoOptions(Options):
     """Also show what the agents observe at this place in the stack, beside the scene."""
 
 
-class RecordVideo(Wrapper[RecordVideoOptions]):
+class RecordVideo(BatchWrapper[RecordVideoOptions]):
     """Record episodes as MP4 files.
 
     >>> from simdeck import make
@@ -50,6 +50,7 @@ class RecordVideo(Wrapper[RecordVideoOptions]):
     """
 
     options_type = RecordVideoOptions
+    reads_observations = False
 
     def __init__(
         self,
@@ -64,53 +65,57 @@ class RecordVideo(Wrapper[RecordVideoOptions]):
     def prepare(self) -> None:
         if getattr(self.env, "render_mode", None) not in ("rgb_array", "rgb_array_list"):
             raise ConfigError("needs an env with render_mode: rgb_array")
-        self._games = 0
+        self._games = [0] * self.env_count
         self._fps = self.options.fps or self.metadata.get("render_fps")
-        self._writer_pid = 0
+        self._writer_pid = os.getpid()
         self._view = AgentView(self.agent_observation_spaces) if self.options.show_observations else None
-        self._latest: Outcomes = {}
-        self._video: Video | None = None
+        self._videos: dict[int, Video] = {}
+        """By env, for those whose current game is being recorded."""
+        self._latest: dict[int, Outcomes] = {}
 
-    def reset_agents(self, seed: int | None, options: ResetOptions) -> Outcomes:
-        outcomes = self.reset_inner(seed, options)
-        if not any(outcome.info.get(CONTINUED) for outcome in outcomes.values()):
-            self._finish()
-            if self._games % self.options.every == 0:
+    def after_reset(self, first: BatchStep) -> None:
+        continued = first.infos.flags(CONTINUED)
+        new = first.rows if continued is None else first.rows[~continued]
+        for env in dict.fromkeys(self.envs_of(new).tolist()):
+            self._finish(env)
+            if self._games[env] % self.options.every == 0:
                 file = claim(self.options.folder / f"video-{number:04}.mp4" for number in itertools.count())
-                self._video, self._writer_pid = Video(file, self._fps), os.getpid()
-                self._latest = {}
-                self._add_frame(self._video, outcomes)
-            self._games += 1
-        return outcomes
+                self._videos[env], self._writer_pid = Video(file, self._fps), os.getpid()
+                self._latest[env] = {}
+                self._add_frame(env, first)
+            self._games[env] += 1
 
-    def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
-        outcomes = self.step_inner(actions)
-        if self._video and self._writer_pid == os.getpid():
-            self._add_frame(self._video, outcomes)
-            if not self.inner_agents() and not game_goes_on(outcomes):
-                self._finish()
-        return outcomes
+    def after_step(self, step: BatchStep) -> None:
+        if not self._videos or self._writer_pid != os.getpid():
+            return
+        envs, going_on = self.envs_of(step.rows), ~step.done
+        if (life_lost := step.infos.flags(LIFE_LOST)) is not None:
+            going_on |= life_lost
+        for env in self._videos.keys() & set(envs.tolist()):
+            self._add_frame(env, step)
+            if not going_on[envs == env].any():
+                self._finish(env)
 
     @property
     def recording(self) -> bool:
         """Whether the current game is being recorded."""
-        return self._video is not None
+        return self.asked_env in self._videos
 
     def close(self) -> None:
-        try:
-            self._finish()
-        finally:
-            self.env.close()
+        with ExitStack() as closing:
+            closing.callback(self.env.close)
+            for env in list(self._videos):
+                closing.callback(self._finish, env)
 
-    def _add_frame(self, video: Video, outcomes: Outcomes) -> None:
-        frame = self.env.render()
+    def _add_frame(self, env: int, step: BatchStep) -> None:
+        frame = self.render_env(env)
         if self._view:
-            # Copies, since the wrappers further out change outcomes in place.
-            self._latest |= {agent: copy(outcome) for agent, outcome in outcomes.items()}
-            frame = self._view.beside(frame, self._latest)
-        video.add(frame)
+            self._latest[env] |= self._outcomes(step.take(self.envs_of(step.rows) == env))
+            frame = self._view.beside(frame, self._latest[env])
+        self._videos[env].add(frame)
 
-    def _finish(self) -> None:
-        if self._video and self._writer_pid == os.getpid():  # A forked copy must leave the file alone.
-            video, self._video = self._video, None
-            video.close()
+    def _finish(self, env: int) -> None:
+        if (
+            env in self._videos and self._writer_pid == os.getpid()
+        ):  # A forked copy must leave the file alone.
+            self._videos.pop(env).close()

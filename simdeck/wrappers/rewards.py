@@ -2,47 +2,55 @@
 
 from typing import Any, Self
 
-from gymnasium import Space
+import numpy as np
 from pydantic import model_validator
 
-from simdeck.core.checks import finite_number
+from simdeck.core.batch import batched, is_batched
+from simdeck.core.checks import finite_number, require_finite
 from simdeck.core.info_keys import RAW_RETURN
-from simdeck.core.returns import Tally
-from simdeck.core.step import Outcome
+from simdeck.core.returns import Returns
+from simdeck.core.rows import BatchStep
 from simdeck.registry import Options
-from simdeck.wrappers.base import NoOptions, O, PerAgent, Transform, renamed
+from simdeck.wrappers.base import NoOptions, O, renamed
+from simdeck.wrappers.rows import BatchWrapper
 
 
-class RewardTransform(Transform):
-    """Keeps one agent's raw return in its info, and then has the wrapper change the reward."""
+class RewardWrapper(BatchWrapper[O]):
+    """Base class of wrappers that change each reward through `reward`, and keep the raw return.
 
-    def __init__(
-        self, observation_space: Space[Any], action_space: Space[Any], wrapper: "RewardWrapper[Any]"
-    ):
-        super().__init__(observation_space, action_space)
-        self._wrapper = wrapper
-        self._tally = Tally()
+    If `reward` is marked with `simdeck.batched` it gets an array, and the wrapper keeps an engine's batch.
+    """
 
-    def start(self, outcome: Outcome) -> None:
-        self._tally.start(outcome)
+    reads_observations = False
 
-    def step(self, outcome: Outcome) -> None:
-        finite_number(outcome.reward, "the reward")  # Clipping or scaling could hide that it is not.
-        if RAW_RETURN not in outcome.info:
-            self._tally.add(outcome)
-            outcome.note(raw_return=self._tally.raw_return)
-        outcome.reward = self._wrapper.reward(outcome.reward)
-
-
-class RewardWrapper(PerAgent[O]):
-    """Base class of wrappers that change each reward through `reward`, and keep the raw return."""
-
+    @batched
     def reward(self, reward: Any) -> Any:
         """The reward that an agent gets in place of this one."""
         return reward
 
-    def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
-        return RewardTransform(observation_space, action_space, self)
+    @classmethod
+    def keeps_batch(cls) -> bool:
+        return super().keeps_batch() and is_batched(cls.reward)
+
+    def _show_spaces(self) -> None:
+        super()._show_spaces()
+        self._returns = Returns(self.env_count, self._width)
+
+    def after_reset(self, first: BatchStep) -> None:
+        self._returns.start(first)
+
+    def after_step(self, step: BatchStep) -> None:
+        require_finite(step.rewards, "the reward")  # Clipping or scaling could hide that it is not.
+        if RAW_RETURN not in step.infos:
+            self._returns.add(step)
+            step.infos[RAW_RETURN] = self._returns.raw[step.rows]
+        if is_batched(type(self).reward):
+            step.rewards = self.reward(step.rewards)
+        else:
+            what = f"the reward of {self._label()}"
+            step.rewards = np.array(
+                [finite_number(self.reward(each), what) for each in step.rewards.tolist()]
+            )
 
 
 class KeepRawReturn(RewardWrapper[NoOptions]):
@@ -82,8 +90,9 @@ class ClipReward(RewardWrapper[ClipRewardOptions]):
     def __init__(self, env: Any, low: float = -1.0, high: float = 1.0) -> None:
         super().__init__(env, low=low, high=high)
 
-    def reward(self, reward: Any) -> float:
-        return min(max(float(reward), self.options.low), self.options.high)
+    @batched
+    def reward(self, reward: Any) -> Any:
+        return np.minimum(np.maximum(reward, self.options.low), self.options.high)
 
 
 class ScaleRewardOptions(Options):
@@ -108,5 +117,6 @@ class ScaleReward(RewardWrapper[ScaleRewardOptions]):
     def __init__(self, env: Any, factor: float) -> None:
         super().__init__(env, factor=factor)
 
-    def reward(self, reward: Any) -> float:
-        return float(reward) * self.options.factor
+    @batched
+    def reward(self, reward: Any) -> Any:
+        return reward * self.options.factor

@@ -2,17 +2,17 @@
 
 import time
 from collections import deque
-from collections.abc import Mapping
 from typing import Any
 
-from gymnasium import Space
+import numpy as np
 from pydantic import PositiveInt
 
 from simdeck.core.info_keys import EPISODE, LIFE_LOST
-from simdeck.core.returns import Tally
-from simdeck.core.step import Agent, Outcome, Outcomes, stack_of
+from simdeck.core.returns import Returns
+from simdeck.core.rows import BatchStep
 from simdeck.registry import Options
-from simdeck.wrappers.base import NoOptions, PerAgent, Transform, Wrapper
+from simdeck.wrappers.base import O, layers_of
+from simdeck.wrappers.rows import BatchWrapper
 
 
 class EpisodeStatsOptions(Options):
@@ -24,7 +24,7 @@ class EpisodeStatsOptions(Options):
     """The key of `info` that gets the statistics."""
 
 
-class EpisodeStats(PerAgent[EpisodeStatsOptions]):
+class EpisodeStats(BatchWrapper[EpisodeStatsOptions]):
     """At a game's end, put its raw return `r`, steps `l` and seconds `t` in `info["episode"]`.
 
     It has the attributes of Gymnasium's `RecordEpisodeStatistics`. The queues take every agent's games.
@@ -37,85 +37,97 @@ class EpisodeStats(PerAgent[EpisodeStatsOptions]):
     """
 
     options_type = EpisodeStatsOptions
+    reads_observations = False
 
     def __init__(self, env: Any, buffer_length: int = 100, stats_key: str = EPISODE) -> None:
         super().__init__(env, buffer_length=buffer_length, stats_key=stats_key)
 
     def prepare(self) -> None:
-        super().prepare()
-        self.episode_count = 0
-        self.return_queue: deque[float] = deque(maxlen=self.options.buffer_length)
-        self.length_queue: deque[int] = deque(maxlen=self.options.buffer_length)
-        self.time_queue: deque[float] = deque(maxlen=self.options.buffer_length)
+        self._returns = Returns(self.env_count, self._width)
+        self._started_s = np.full(self.row_count, -1.0)
+        self._reported = np.zeros(self.row_count, np.bool_)
+        self._counts = np.zeros(self.env_count, np.int64)
+        self._queues: list[dict[str, deque[Any]]] = [
+            {key: deque(maxlen=self.options.buffer_length) for key in "rlt"} for _ in range(self.env_count)
+        ]
 
-    def transform(self, observation_space: Space[Any], action_space: Space[Any]) -> Transform:
-        return _Counter(observation_space, action_space)
+    def after_reset(self, first: BatchStep) -> None:
+        self._started_s[self._returns.start(first)] = time.perf_counter()
 
-    def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
-        outcomes = super().step_agents(actions)
-        self.report_ended_games(outcomes)
-        return outcomes
+    def after_step(self, step: BatchStep) -> None:
+        self._returns.add(step)
+        self._reported[step.rows] = False
+        self.report_ended_games(step)
 
-    def report_ended_games(self, outcomes: Outcomes) -> None:
-        """Add the statistics to each outcome that ends a game, unless that game has been reported."""
-        for agent, outcome in outcomes.items():
-            counter: Any = self.transforms.get(agent)
-            if counter and outcome.done and not outcome.info.get(LIFE_LOST) and not counter.reported:
-                counter.reported = True
-                self.episode_count += 1
-                self.return_queue.append(counter.tally.raw_return)
-                self.length_queue.append(counter.tally.steps)
-                self.time_queue.append(time.perf_counter() - counter.started_s)
-                stats = {"r": self.return_queue[-1], "l": self.length_queue[-1], "t": self.time_queue[-1]}
-                outcome.note(**{self.options.stats_key: stats})
+    def report_ended_games(self, step: BatchStep) -> None:
+        """Add the statistics to each row that ends a game, unless that game has been reported."""
+        rows, ended = step.rows, step.done
+        if not ended.any():
+            return
+        ended &= ~self._reported[rows]
+        if (life_lost := step.infos.flags(LIFE_LOST)) is not None:
+            ended &= ~life_lost
+        self._reported[rows[ended]] = True
+        seconds = time.perf_counter() - self._started_s[rows]
+        stats = {"r": self._returns.raw[rows], "l": self._returns.steps[rows], "t": seconds}
+        step.infos.put(self.options.stats_key, stats, ended)
+        envs = self.envs_of(rows[ended])
+        np.add.at(self._counts, envs, 1)
+        for key, values in stats.items():
+            for env, value in zip(envs.tolist(), values[ended].tolist(), strict=True):
+                self._queues[env][key].append(value)
+
+    @property
+    def episode_count(self) -> int:
+        """How many games have ended."""
+        return int(self._counts[self.asked_env])
+
+    @property
+    def return_queue(self) -> deque[float]:
+        """The raw returns of the latest games."""
+        return self._queues[self.asked_env]["r"]
+
+    @property
+    def length_queue(self) -> deque[int]:
+        """Their steps."""
+        return self._queues[self.asked_env]["l"]
+
+    @property
+    def time_queue(self) -> deque[float]:
+        """Their seconds."""
+        return self._queues[self.asked_env]["t"]
 
     @property
     def episode_returns(self) -> float:
         """The raw return of the current game so far."""
-        return float(self.sole_transform().tally.raw_return)
+        self.require_one_agent()
+        return float(self._returns.raw[self.asked_env])
 
     @property
     def episode_lengths(self) -> int:
         """The steps of the current game so far."""
-        return int(self.sole_transform().tally.steps)
+        self.require_one_agent()
+        return int(self._returns.steps[self.asked_env])
 
     @property
     def episode_start_time(self) -> float:
         """When the current game began, by `time.perf_counter`."""
-        return float(self.sole_transform().started_s)
+        self.require_one_agent()
+        return float(self._started_s[self.asked_env])
 
 
-class _Counter(Transform):
-    """Keeps the return and the length of one agent's episode."""
+class CompleteStats(BatchWrapper[O]):
+    """Has any `episode_stats` under it report the games that a wrapper between the two has ended."""
 
-    def __init__(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
-        super().__init__(observation_space, action_space)
-        self.tally = Tally()
-        self.started_s = -1.0
-        self.reported = False
+    reads_observations = False
 
-    def start(self, outcome: Outcome) -> None:
-        self.tally.start(outcome)
-        if not self.tally.steps:
-            self.started_s = time.perf_counter()
+    def prepare(self) -> None:
+        self._counters = [
+            layer
+            for layer in layers_of(self.env)
+            if isinstance(layer, EpisodeStats) and layer.row_agents == self.row_agents
+        ]
 
-    def step(self, outcome: Outcome) -> None:
-        self.tally.add(outcome)
-        self.reported = False
-
-
-def complete_stats(env: Any, outcomes: Outcomes) -> None:
-    """For a wrapper that ends games: have any `episode_stats` in `env`, which saw no end, report them."""
-    for layer in stack_of(env):
-        if isinstance(layer, EpisodeStats):
-            layer.report_ended_games(outcomes)
-
-
-class CompleteStats(Wrapper[NoOptions]):
-    """Calls `complete_stats` for another library's wrapper under it, which may end games."""
-
-    def step_agents(self, actions: Mapping[Agent, Any]) -> Outcomes:
-        outcomes = self.step_inner(actions)
-        if any(outcome.done for outcome in outcomes.values()):
-            complete_stats(self.env, outcomes)
-        return outcomes
+    def after_step(self, step: BatchStep) -> None:
+        for counter in self._counters:
+            counter.report_ended_games(step)

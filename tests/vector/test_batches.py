@@ -44,10 +44,11 @@ def test_a_batch_on_ray_equals_single_steps():
         assert envs.get_attr("single_steps") == (0,) * 4
 
 
-def test_a_wrapper_or_another_engine_has_envs_stepped_singly():
+def test_a_foreign_wrapper_or_another_engine_has_envs_stepped_singly():
     for config, batched in (
         (drift() | {"seed": 1}, True),
-        (drift("clip_reward"), False),
+        (drift("clip_reward"), True),
+        (drift("clip_reward", "gymnasium.wrappers:RecordEpisodeStatistics"), False),
         (drift(engine="single"), False),
     ):
         with vec(config, 2, "serial") as envs:

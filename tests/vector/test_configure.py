@@ -81,13 +81,17 @@ def test_a_refused_change_changes_nothing(change, message):
         assert envs.get_attr("push") == (1, 1)
 
 
-def test_a_new_wrapper_ends_the_batching():
+@pytest.mark.parametrize(
+    ("wrapper", "batched"),
+    [({"scale_reward": {"factor": 0}}, True), ({"gymnasium.wrappers:ClipReward": {"max_reward": 0}}, False)],
+)
+def test_a_new_wrapper_applies_from_the_next_reset(wrapper, batched):
     with vec(drift(), 2, "serial") as envs:
         envs.reset(seed=0)
         envs.step(np.ones((2, 1)))
-        envs.configure({"wrappers": [{"scale_reward": {"factor": 0}}]})
+        envs.configure({"wrappers": [wrapper]})
         envs.reset()
-        assert (envs.batched, envs.step(np.ones((2, 1)))[1].tolist()) == (False, [0, 0])
+        assert (envs.batched, envs.step(np.ones((2, 1)))[1].tolist()) == (batched, [0, 0])
 
 
 def test_normalisers_keep_their_statistics_and_a_game_its_lives():

@@ -14,7 +14,7 @@ from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 from simdeck import BadResultError, ConfigError, make, make_vec
 from simdeck.backend import is_channels_first
 from simdeck.workers.env_slot import EnvSlot
-from simdeck.workers.protocol import ON_LOSS
+from simdeck.workers.protocol import FOR_MANY, ON_LOSS
 from simdeck.wrappers import FrameStack
 from tests.toys import toy
 from tests.vector.envs import config_of
@@ -81,7 +81,8 @@ def test_every_request_has_a_rule_for_a_lost_env():
     methods = {
         name for name, _ in inspect.getmembers(EnvSlot, inspect.isfunction) if not name.startswith("_")
     }
-    assert methods - ON_LOSS.keys() == {"close", "reset_first"}
+    for_the_host = {"close", "has_episode", "may_join_batch", "prepare_reset", "state", "wanted_config"}
+    assert (methods | FOR_MANY) - ON_LOSS.keys() == {"reset_first", *for_the_host}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from simdeck.vector.infos import batch_infos
+from simdeck.core.infos import DictInfos
 from simdeck.workers import pickling
 from simdeck.workers.executors.channel import Channel
 from simdeck.workers.protocol import Failure
@@ -96,9 +96,12 @@ LEAVES = {
     "word": st.sampled_from(["a", "b"]),
     "list": st.lists(st.integers(), max_size=2),
     "array": arrays.arrays(np.int16, 2),
-    "final_obs": arrays.arrays(np.int16, 2),
 }
 INFOS = st.fixed_dictionaries({}, optional={**LEAVES, "inner": st.fixed_dictionaries({}, optional=LEAVES)})
+
+
+def batch_infos(infos):
+    return DictInfos(infos).as_columns().for_gymnasium()
 
 
 @given(st.lists(INFOS, min_size=1, max_size=4))

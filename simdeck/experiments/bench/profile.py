@@ -1,13 +1,14 @@
 """Where a step's time goes: the simulator, each wrapper, and the transport to a worker."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import wraps
 from time import perf_counter
 from typing import Any
 
 from simdeck.api import make_vec
-from simdeck.build import assemble
+from simdeck.build import engine_env, obstacles_to_batching
 from simdeck.config import Config, Spec, load_config
 from simdeck.core.step import stack_of
 from simdeck.wrappers.base import NoOptions, Wrapper
@@ -24,7 +25,7 @@ class Profile:
     """The mean seconds that each part takes of a step, innermost first."""
     reset_s: float
     unbatched_by: tuple[str, ...] | None
-    """The wrappers that keep a vector env from stepping its envs in one call; None if the engine cannot."""
+    """What keeps a vector env from stepping its envs in one call; None if the engine cannot."""
 
 
 class Probe(Wrapper[NoOptions]):
@@ -35,7 +36,7 @@ class Probe(Wrapper[NoOptions]):
         self._own_s = [0.0] * len(self._layers)
         self._inner_s = 0.0
         for index, layer in enumerate(self._layers[:-1]):
-            for method in ("step", "step_repeated"):
+            for method in ("step", "step_repeated", "step_rows", "repeat_rows"):
                 if hasattr(type(layer), method):
                     setattr(layer, method, self._timed(getattr(layer, method), index))
 
@@ -109,6 +110,6 @@ def profile(config: Config, seconds: float) -> Profile:
 def _unbatched_by(config: Config) -> tuple[str, ...] | None:
     if not config.engine.batch or config.runtime.python != "current":
         return None
-    built = assemble(config)
-    built.env.close()
-    return built.unfused
+    env, wrappers = engine_env(config)
+    with closing(env):
+        return obstacles_to_batching(env, wrappers)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ from simdeck.config import Config, load_config
 from simdeck.errors import ConfigError
 from simdeck.experiments.trained.checkpoints import Checkpoint
 from simdeck.registry import WRAPPER_REGISTRY
-from simdeck.wrappers.moments import pooled, write_statistics
+from simdeck.wrappers.moments import write_statistics
 
 
 class _Normaliser(NamedTuple):
@@ -30,13 +29,10 @@ def statistics_files(config: Config) -> dict[str, list[str]]:
 
 
 def save_statistics(config: Config, envs: Any, folder: Path) -> None:
-    """Write each normaliser's statistics, pooled over the envs, each of which has only its own samples."""
-    if not (files := [each.file for each in _normalisers(config)]):
-        return
-    for file, *each_env in zip(files, *envs.call("stack_statistics"), strict=True):
-        # One env's share of the count, since on resuming every env starts from these.
-        shares = {a: replace(each, count=each.count / len(each_env)) for a, each in pooled(each_env).items()}
-        write_statistics(folder / file, shares)
+    """Write the statistics of each of a vector env's normalisers."""
+    if files := [each.file for each in _normalisers(config)]:
+        for file, statistics in zip(files, envs.select([0]).call("stack_statistics")[0], strict=True):
+            write_statistics(folder / file, statistics)
 
 
 def with_statistics(

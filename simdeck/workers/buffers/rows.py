@@ -6,7 +6,7 @@ from typing import Any
 from simdeck.workers.buffers.table import Table
 
 Info = dict[str, Any]
-Written = tuple[bool, list[Info]]
+Progress = tuple[bool, list[Info]]
 """Whether the episode is over, and each row's info."""
 
 
@@ -22,13 +22,13 @@ class SingleRow:
         """`given` holds each row's action if the table does not."""
         return self._table.action(self._row) if given is None else given[0]
 
-    def write_reset(self, page: int, result: Any) -> Written:
+    def write_reset(self, page: int, result: Any) -> Progress:
         observation, info = result
         self._last = [observation]
         self._table.observe(page, self._row, observation)
         return False, [info]
 
-    def write_step(self, page: int, result: Any) -> Written:
+    def write_step(self, page: int, result: Any) -> Progress:
         table, row = self._table, self._row
         observation, table.rewards[row], terminated, truncated, info = result
         table.terminated[row] = terminated
@@ -63,12 +63,12 @@ class AgentRows:
             if table.live[row]
         }
 
-    def write_reset(self, page: int, result: Any) -> Written:
+    def write_reset(self, page: int, result: Any) -> Progress:
         (observations, infos), agents = result
         self._last = dict.fromkeys(self._rows, self._blank)
         return self._write(page, observations, infos, agents)
 
-    def write_step(self, page: int, result: Any) -> Written:
+    def write_step(self, page: int, result: Any) -> Progress:
         (observations, rewards, terminated, truncated, infos), agents = result
         for agent, row in self._rows.items():
             self._table.rewards[row] = rewards.get(agent, 0.0)
@@ -80,7 +80,7 @@ class AgentRows:
         for agent, observation in self._last.items():
             self._table.observe(page, self._rows[agent], observation)
 
-    def _write(self, page: int, observations: Info, infos: Info, agents: list[Any]) -> Written:
+    def _write(self, page: int, observations: Info, infos: Info, agents: list[Any]) -> Progress:
         self._last = {agent: observations.get(agent, last) for agent, last in self._last.items()}
         self.write_again(page)
         self._table.live[self._span] = [agent in agents for agent in self._rows]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import psutil
 
+from simdeck.core.batch import BatchResults
 from simdeck.core.spaces import Tree
 from simdeck.errors import ConfigError
 from simdeck.workers.buffers.layout import Layout
@@ -14,11 +15,6 @@ from simdeck.workers.buffers.memory import SharedMemory
 PAGES = 4
 """Copies of the observation columns. Large batches are lent out on pages 1 and up, not copied."""
 _ALIGNMENT_BYTES = 64
-
-
-def rows_of_envs(envs: np.ndarray, width: int) -> np.ndarray:
-    """The rows of these envs, where each has `width` of them."""
-    return envs if width == 1 else (envs[:, None] * width + np.arange(width)).ravel()
 
 
 class Table:
@@ -65,13 +61,6 @@ class Table:
         leaves = [column[row].copy() if column.ndim > 1 else column[row] for column in self.actions]
         return self.action_tree.unflatten(leaves)
 
-    def observation(self, page: int, row: int) -> Any:
-        tree = self.observation_tree
-        columns = zip(self.pages[page], tree.holds_arrays, strict=True)
-        return tree.unflatten(
-            [column[row, ...].copy() if array else column[row] for column, array in columns]
-        )
-
     def observe(self, page: int, row: int, observation: Any) -> None:
         """Write an observation, which the env's host has checked against the space."""
         if not self.observation_tree.nested:
@@ -80,13 +69,18 @@ class Table:
         for column, leaf in zip(self.pages[page], self.observation_tree.flatten(observation), strict=True):
             column[row] = leaf
 
-    def batch_columns(self, page: int, envs: slice) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """Views of these envs' rows: of the actions, and of the rewards, endings and observations."""
-        rows = slice(self.rows_of(envs.start).start, self.rows_of(envs.stop).start)
-        results = [self.rewards, self.terminated, self.truncated, *self.pages[page]]
-        return [column[rows] for column in self.actions], [column[rows] for column in results]
+    def batch_view(self, page: int, rows: slice) -> tuple[Any, BatchResults]:
+        """Views of these rows: of the actions, and of where a step's results go."""
+        observations = self.observation_tree.unflatten([column[rows] for column in self.pages[page]])
+        results = BatchResults(observations, self.rewards[rows], self.terminated[rows], self.truncated[rows])
+        return self.action_tree.unflatten([column[rows] for column in self.actions]), results
 
-    def copy_rows(self, source: int, target: int, rows: slice) -> None:
+    def written_by(self, page: int, *, is_reset: bool) -> list[np.ndarray]:
+        """The columns that a step or a reset writes."""
+        ends = [] if is_reset else [self.rewards, self.terminated, self.truncated]
+        return [*ends, self.live, *self.pages[page]]
+
+    def copy_rows(self, source: int, target: int, rows: slice | np.ndarray) -> None:
         if source != target:
             for old, new in zip(self.pages[source], self.pages[target], strict=True):
                 new[rows] = old[rows]

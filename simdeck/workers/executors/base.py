@@ -26,6 +26,9 @@ class Link(Protocol):
     def receive(self) -> list[Any]:
         """The answers that have come. Raises `WorkerLostError` if the host is gone."""
 
+    def discard_answers(self, timeout_s: float) -> bool:
+        """Drop the answers to all requests so far, however far they have come. False if the host is lost."""
+
     def abandon(self, what: str) -> str:
         """End a host that has hung, and tell what happened to it."""
 

@@ -131,6 +131,9 @@ class ProcessLink:
             self._answered = True
         return results
 
+    def discard_answers(self, timeout_s: float) -> bool:
+        return self._finish.alive and self._channel.resynchronize(timeout_s)
+
     def abandon(self, what: str) -> str:
         if self._answered and sys.platform != "win32" and self.child.alive:
             os.kill(self.child.pid, signal.SIGUSR1)  # It writes down where it is.

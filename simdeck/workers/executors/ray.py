@@ -122,6 +122,10 @@ class RayLink:
         self._answered = True
         return load_results(payload, 1)
 
+    def discard_answers(self, timeout_s: float) -> bool:
+        self.calls.clear()
+        return not self.closed
+
     def abandon(self, what: str) -> str:
         return self._end(what if self._answered else f"{what}; the cluster may have no room for it")
 

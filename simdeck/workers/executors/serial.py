@@ -9,7 +9,7 @@ from simdeck.workers.buffers.memory import SharedMemory
 from simdeck.workers.env_host import EnvHost
 from simdeck.workers.env_slot import Builder
 from simdeck.workers.executors.base import Link
-from simdeck.workers.protocol import Request
+from simdeck.workers.protocol import HOST, Request
 
 
 class SerialExecutor:
@@ -46,6 +46,14 @@ class SerialExecutor:
             self._queue.popleft()
         results, self._results = self._results, []
         return results
+
+    def discard_answers(self, timeout_s: float) -> bool:
+        for request, _ in self._queue:
+            if request[0] == HOST:
+                self._host.answer(request)
+        self._queue.clear()
+        self._results = []
+        return True
 
     def abandon(self, what: str) -> str:
         raise AssertionError("this process cannot miss its own deadline")

@@ -55,6 +55,9 @@ def _stay_awake(connection: socket.socket) -> None:
 
 def _answer(host: EnvHost, channel: Channel, frame: Frame) -> None:
     payload, count, eager = frame
+    if not count:
+        channel.socket.sendall(payload)
+        return
     try:
         requests = pickling.loads(payload)
     except Exception as error:
