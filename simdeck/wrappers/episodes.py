@@ -68,12 +68,13 @@ class TimeLimit(CompleteStats[TimeLimitOptions]):
         """As in Gymnasium, it has `max_episode_steps`, unless a wrapper under it counts steps otherwise."""
         if not isinstance(self, gymnasium.Env):
             raise AttributeError("spec")
-        spec: EnvSpec | None = super().spec
+        spec: EnvSpec | None = self.env.spec
+        # `gymnasium.make` applies the limit itself, under all other wrappers.
+        if self._cached_spec is not None or (spec and spec.additional_wrappers):  # type: ignore[attr-defined]
+            spec = super().spec
         recounted = any(isinstance(layer, FrameSkip | NoopReset | EpisodicLife) for layer in layers_of(self))
         if spec is None or recounted:
             return spec
-        if self._cached_spec is None and not self.env.spec.additional_wrappers:
-            spec = self.env.spec  # `gymnasium.make` applies the limit itself, under all other wrappers.
         return replace(
             spec, max_episode_steps=min(self.options.max_steps, spec.max_episode_steps or sys.maxsize)
         )
