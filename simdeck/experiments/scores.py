@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from simdeck.config.run import OTHERS, RunOptions
 from simdeck.core.measures import Measure
 from simdeck.experiments.episode import EpisodeResult, columns
-from simdeck.experiments.statistics import Interval, mean_interval, measure_interval
+from simdeck.experiments.statistics import Interval, mean_interval, share_interval
 
 Sample = Sequence[EpisodeResult]
 """The episodes that make one independent value: a single episode, or all those of one trained agent."""
@@ -45,7 +45,7 @@ class AgentScore(Score):
 
 
 def overall_score(samples: Sequence[Sample], measures: Mapping[str, Measure]) -> Score:
-    """The score of these samples. Its intervals resample them, not the episodes within them."""
+    """The score of these samples. Its intervals count them, not the episodes within them."""
     return _score([[(each.raw_return, each.measures) for each in sample] for sample in samples], measures)
 
 
@@ -82,7 +82,7 @@ def number(value: float) -> str:
 
 
 def estimate_text(estimate: Estimate) -> str:
-    """As in `0.8 [0.49, 0.943]`."""
+    """As in `0.8 [0.444, 0.975]`."""
     interval = f" [{', '.join(map(number, estimate.interval))}]" if estimate.interval else ""
     return number(estimate.value) + interval
 
@@ -93,16 +93,26 @@ def measures_text(measures: dict[str, Estimate]) -> str:
 
 
 def _score(samples: Iterable[list[tuple[float, dict[str, float]]]], measures: Mapping[str, Measure]) -> Score:
-    returns, means, single_episodes = [], [], True
+    returns, by_sample = [], []
     for sample in filter(None, samples):
         returns.append(fmean([raw_return for raw_return, _ in sample]))
-        means.append({name: fmean(each) for name, each in columns(row for _, row in sample).items()})
-        single_episodes &= len(sample) == 1
+        by_sample.append(columns(row for _, row in sample))
     estimates = {}
-    for name, values in columns(means).items():
+    for name in dict.fromkeys(name for each in by_sample for name in each):
         # A run that goes on may hold a measure that the env no longer declares.
         share = measures[name].share if name in measures else None
-        interval = measure_interval if single_episodes and share is not False else mean_interval
-        estimates[name] = Estimate(value=fmean(values), interval=interval(np.array(values)))
+        estimates[name] = _estimate([each[name] for each in by_sample if name in each], share)
     mean_return = Estimate(value=fmean(returns), interval=mean_interval(np.array(returns)))
     return Score(mean_return=mean_return, measures=estimates)
+
+
+def _estimate(samples: list[list[float]], share: bool | None) -> Estimate:
+    """A measure's mean, from each sample's episodes. `share` is as in `Measure`."""
+    means, episodes = np.array([fmean(each) for each in samples]), np.concatenate(samples)
+    if share is not False and np.isin(episodes, (0, 1)).all():
+        interval = share_interval(means, trials=len(episodes))
+    elif share and np.all((episodes >= 0) & (episodes <= 1)):
+        interval = share_interval(means)
+    else:
+        interval = mean_interval(means)
+    return Estimate(value=fmean(means), interval=interval)

@@ -24,7 +24,7 @@ from simdeck.experiments.policies import policy_factory
 from simdeck.experiments.run import SUMMARY, Clock, with_outputs
 from simdeck.experiments.scheduling import play_episodes
 from simdeck.experiments.scores import Estimate, agent_scores, combined_digest, overall_score
-from simdeck.experiments.statistics import bootstrap_interval, interquartile_mean
+from simdeck.experiments.statistics import interquartile_interval, interquartile_mean
 from simdeck.experiments.trajectories import DATASETS
 from simdeck.stored import Format
 
@@ -121,7 +121,7 @@ def _summarize(
         mean_return=score.mean_return,
         iqm_return=Estimate(
             value=finite_number(interquartile_mean(returns), "the interquartile mean of the returns"),
-            interval=bootstrap_interval(returns, interquartile_mean),
+            interval=interquartile_interval(returns),
         ),
         mean_length=fmean(result.steps for result in results),
         measures={name: each.value for name, each in score.measures.items()},

@@ -53,7 +53,7 @@ class Training(Stored):
 
 
 class Measurement(Stored):
-    """A cell's figures. Its intervals resample `trainings` if it has any, and otherwise episodes."""
+    """A cell's figures. Its intervals are over `trainings` if it has any, and otherwise over episodes."""
 
     env: str
     engine: str

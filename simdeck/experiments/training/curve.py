@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from simdeck.experiments.statistics import mean_interval
 from simdeck.experiments.trained.history import History
 from simdeck.stored import replacing
 
@@ -27,9 +28,9 @@ def draw_curve(history: History, title: str, folder: Path) -> None:
     if points := history.of("eval"):
         steps, means = ([point[key] for point in points] for key in ("steps", "mean_return"))
         returns = [np.array(point["returns"], float) for point in points]
-        errors = [each.std(ddof=1) / np.sqrt(len(each)) if len(each) > 1 else 0 for each in returns]
+        errors = [np.ptp(mean_interval(each) or 0) / 2 for each in returns]
         axes.errorbar(
-            steps, np.array(means, float), errors, fmt="o-", capsize=3, label="evaluation ± standard error"
+            steps, np.array(means, float), errors, fmt="o-", capsize=3, label="evaluation, 95% interval"
         )
     points = history.of("eval") or history.of("train")
     agents = dict.fromkeys(agent for point in points for agent in point.get("agent_mean_returns", ()))

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,9 @@ from simdeck.stored import write_atomically
 
 FORMAT = 1
 _CURVE_POINTS, _CHECKPOINTS, _EVALUATIONS = 50, 20, 5
-_EVALUATION_KEYS = ("engine", "mean_return", "returns", "measures", "agent_mean_returns")
+_EVALUATION_KEYS = ("engine", "seed", "mean_return", "returns", "measures", "agent_mean_returns")
+# Places under the config's seed. Runs and sweeps play that seed's own episodes, so all three differ.
+_CHOOSING, _CHECKING = (1, 0), (1, 1)
 
 
 class Trainer:
@@ -58,9 +61,9 @@ class Trainer:
                 self._learn()
             self._add_point()
             self._keep(evaluate=True)
-            self._on_progress(self._experience.steps, self._games.remark)
         self._draw()
         summary = self._summary()
+        self._on_progress(self._experience.steps, self._games.remark)
         write_atomically(self._folder / SUMMARY, json_text(summary, indent=2) + "\n")
         return summary
 
@@ -161,11 +164,28 @@ class Trainer:
         )
 
     def _evaluate(self) -> None:
-        """Play the checkpoint from the disk in envs of its own, as `simdeck run` would."""
-        self._on_progress(self._experience.steps, "evaluating")
-        summary = evaluate(evaluation_config(self._plan.config, str(self._folder.resolve())))
-        self._record("eval", {key: summary[key] for key in _EVALUATION_KEYS if key in summary})
+        earlier = self._history.of("eval")
+        # Evaluations that name no seed had the config's, and those of one training must compare.
+        place = None if earlier and "seed" not in earlier[0] else _CHOOSING
+        self._record("eval", self._play(self._folder, place))
         self._draw()
+
+    def _best_measured_afresh(self) -> dict[str, Any] | None:
+        """The best checkpoint on new episodes, since the highest of many evaluations is partly luck."""
+        best = self._history.best()
+        if best is None or len(self._history.of("eval")) == 1:
+            return best and _values(best)
+        kept = {each.steps: each.folder for each in checkpoints.list_checkpoints(self._folder)}
+        return _values(best) | self._play(kept[best["steps"]], _CHECKING) if best["steps"] in kept else None
+
+    def _play(self, folder: Path, place: tuple[int, ...] | None) -> dict[str, Any]:
+        """Play a checkpoint from the disk in envs of its own, as `simdeck run` would."""
+        self._on_progress(self._experience.steps, "evaluating")
+        config = evaluation_config(self._plan.config, str(folder.resolve()))
+        if place:
+            config = replace(config, seed=derived_seeds(config.seed or 0, place)[0])
+        summary = evaluate(config)
+        return {key: summary[key] for key in _EVALUATION_KEYS if key in summary}
 
     def _record(self, kind: str, values: dict[str, Any]) -> None:
         steps = self._experience.steps
@@ -200,7 +220,7 @@ class Trainer:
             "steps": self._experience.steps,
             "seconds": self._seconds(),
             "eval": _values(evaluations[-1]) if evaluations else None,
-            "best_eval": _values(best) if (best := self._history.best()) else None,
+            "best_eval": self._best_measured_afresh(),
             "versions": package_versions(config, self._plan.task.record.distributions),
         }
 

@@ -13,7 +13,14 @@ from simdeck import ConfigError
 from simdeck.config.validate import validate
 from simdeck.experiments.bench.charts import learning_curves, matrix_charts
 from simdeck.experiments.bench.ranking import ranking_remarks
-from simdeck.experiments.bench.results import CellResult, CurvePoint, Measurement, Training, read_results
+from simdeck.experiments.bench.results import (
+    CellResult,
+    CurvePoint,
+    Episodes,
+    Measurement,
+    Training,
+    read_results,
+)
 from simdeck.experiments.bench.runner import count_jobs
 from simdeck.experiments.bench.suite import load_suite
 from simdeck.experiments.bench.sweeps import contest_config
@@ -96,16 +103,17 @@ def test_a_suite_takes_environment_variables_and_another_value_is_another_cell(m
     assert not {second.cells[0].fingerprint, second.cells[0].training} & set(names)
 
 
-def test_intervals_resample_seeds_however_many_episodes_each_has():
+def test_intervals_are_over_seeds_however_many_episodes_each_has():
     def agent(raw_return):
         return [EpisodeResult(0, 0, 1, raw_return, None, False, {}, {"win": raw_return}, "")] * 1000
 
-    # Of two seeds, a quarter of the resamples hold only the worse, and a quarter only the better.
+    # The standard error is 0.5, and t with one degree of freedom is 12.706.
     score = overall_score([agent(0.0), agent(1.0)], {})
-    assert score.mean_return == score.measures["win"] == Estimate(value=0.5, interval=(0, 1))
+    assert score.mean_return.interval == pytest.approx((0.5 - 6.353, 0.5 + 6.353), abs=1e-3)
+    assert score.measures["win"].interval == pytest.approx((0, 1), abs=1e-3)
 
 
-def cell(rate, returns, curves=None):
+def cell(rate, returns, curves=None, kind="train"):
     fields = {"steps": 0, "seconds": 0, "mean_length": 1, "measures": {}, "agent_returns": {}}
     trainings = [
         Training(
@@ -113,7 +121,7 @@ def cell(rate, returns, curves=None):
             folder=f"{rate}/{seed}",
             mean_return=value,
             curve=[
-                CurvePoint(kind="train", steps=x, mean_return=y) for x, y in (curves[seed] if curves else ())
+                CurvePoint(kind=kind, steps=x, mean_return=y) for x, y in (curves[seed] if curves else ())
             ],
             **fields,
         )
@@ -127,18 +135,36 @@ def cell(rate, returns, curves=None):
 
 
 def test_the_report_says_which_cells_the_seeds_can_tell_apart():
-    # Standard errors are 1/sqrt(3) each, with 4 degrees of freedom: gaps over 2.776 * 0.816 = 2.27 count.
-    cells = [cell("1", [6.7, 7.7, 8.7]), cell("2", [9, 10, 11]), cell("3", [6.8, 7.8, 8.8])]
-    ranking, warning = ranking_remarks(cells)
+    # Standard errors are 1/sqrt(3) each. With 4 degrees of freedom and three pairs, t is 3.96: a gap of 3.23.
+    cells = [cell("1", [5.7, 6.7, 7.7]), cell("2", [9, 10, 11]), cell("3", [5.8, 6.8, 7.8])]
+    (ranking,) = ranking_remarks(cells)
     assert ranking.startswith("learning_rate=2 has the highest mean return. It is ahead of learning_rate=1,")
     assert ranking.endswith("too few seeds to tell it from learning_rate=3.")
-    assert warning.startswith("3 seeds are too few")
     assert ranking_remarks([cell("1", [1, 2, 3, 4, 5])]) == []
+    assert ranking_remarks([cell("1", [1])])[0].startswith("One seed is too few")
+
+
+def test_a_baseline_that_beats_every_agent_is_named_first():
+    episodes = Episodes.model_construct(returns=[23, 24, 25])
+    played = Measurement.model_construct(mean_return=Estimate(value=24, interval=None), episodes=episodes)
+    baseline = CellResult.model_construct(policy="random", matrix={}, measurement=played)
+    (ranking,) = ranking_remarks([cell("1", [8, 9, 10]), baseline])
+    assert ranking.startswith("random has the highest mean return. It is ahead of learning_rate=1,")
+
+
+def test_the_winner_is_chosen_by_the_evaluations_and_given_with_its_measured_return():
+    lucky = cell("1", [8, 10], [[(0, 9), (9, 1)]] * 2, "eval")
+    (ranking,) = ranking_remarks([lucky, cell("2", [5, 7], [[(0, 0), (9, 6)]] * 2, "eval")])
+    assert "evaluations choose learning_rate=2, which earns 6 [5, 7]" in ranking
 
 
 def test_a_curves_band_spans_the_seeds_where_all_have_points():
     (chart,) = learning_curves([cell("1", [0, 0], [[(0, 0), (100, 10)], [(50, 15), (200, 30)]])])
-    assert chart.lines == {"learning_rate=1": [(50, 10, 5, 15), (100, 15, 10, 20)]}
+    assert chart.lines == {
+        "learning_rate=1": [
+            pytest.approx((x, y, y - 63.531, y + 63.531), abs=1e-3) for x, y in ((50, 10), (100, 15))
+        ]
+    }
 
 
 def test_a_numeric_axis_of_the_matrix_is_plotted_in_order():
