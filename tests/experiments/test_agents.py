@@ -22,10 +22,10 @@ def test_each_agent_has_its_own_policy_options_return_and_measures():
     summary = finished.summary
     assert (summary["mean_return"], summary["measures"]) == (0, {"win": 0.5})
     assert summary["agent_mean_returns"] == {"left": 2, "right": -2}
-    # Wilson's lower bound after n wins in n is n / (n + 1.96²).
+    # The lower bound after n wins in n is the rate that gives them one time in 40.
     assert summary["agents"]["left"]["measures"]["win"] == {
         "value": 1,
-        "interval": [pytest.approx(4 / (4 + 1.96**2), abs=1e-4), 1],
+        "interval": [pytest.approx(0.025 ** (1 / 4), abs=1e-4), 1],
     }
     assert run(finished.folder).summary["digest"] == summary["digest"]
 

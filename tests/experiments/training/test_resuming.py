@@ -189,8 +189,10 @@ def test_the_best_checkpoint_is_kept_beside_the_last(tmp_path):
     summary = train(config, ["train.eval.overrides=[env.prize=-1]"], out=folder).summary
     assert steps_of(folder) == [0, 512]
     chosen = {"run.policy": str(folder), "run.policy_options.checkpoint": "best", "run.episodes": 5}
-    played = run(config, chosen, out=tmp_path / "played")
+    played = run(config, chosen | {"seed": summary["best_eval"]["seed"]}, out=tmp_path / "played")
     assert played.summary["mean_return"] == -summary["best_eval"]["mean_return"] < 8
+    (choosing,) = {point["seed"] for point in points(folder, "eval")}
+    assert len({0, choosing, summary["best_eval"]["seed"]}) == 3
 
 
 @pytest.mark.train
