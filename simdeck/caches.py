@@ -2,16 +2,17 @@
 
 import os
 import stat
-import sys
 import tempfile
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 
 def user_cache() -> Path:
     """`SIMDECK_CACHE_DIR`, the user's usual cache folder, or a temporary one if that cannot be written."""
     if chosen := os.environ.get("SIMDECK_CACHE_DIR"):
         return Path(chosen).expanduser().resolve()
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "simdeck"  # noqa: PTH111
+    usual = user_cache_path("simdeck")
     nearest = next(each for each in (usual, *usual.parents) if os.access(each, os.F_OK))
     return usual if usual.is_absolute() and os.access(nearest, os.W_OK) else temporary_cache()
 
@@ -22,8 +23,6 @@ def temporary_cache() -> Path:
     Raises:
         OSError: If it cannot be made, or others could write to it: what it holds is run as code.
     """
-    if sys.platform == "win32":  # Each user has a temporary folder there.
-        return Path(tempfile.gettempdir(), "simdeck.cache")
     folder = Path(tempfile.gettempdir(), f"simdeck.cache.{os.getuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)
     found = folder.lstat()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from difflib import SequenceMatcher, get_close_matches
+from difflib import get_close_matches
 
 from gymnasium.error import ClosedEnvironmentError
 
@@ -60,21 +60,14 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 def _is_misspelling(typed: str, known: str) -> bool:
     """Whether they differ only in separators, a unit at the end, or a slip in each word."""
+    from rapidfuzz.distance.OSA import distance  # Two swapped letters count as one. It is slow to import.
+
     typed_words, words = (re.split(r"[\W_]+", each) for each in (typed, known))
-    if _edits("".join(typed_words), "".join(words)) <= 1 or (
+    if distance("".join(typed_words), "".join(words)) <= 1 or (
         words[-1] in _UNITS and typed_words == words[:-1]
     ):
         return True
     return len(typed_words) == len(words) and all(
-        _edits(one, other) <= 1 + (len(other) >= _LONG_WORD)
+        distance(one, other) <= 1 + (len(other) >= _LONG_WORD)
         for one, other in zip(typed_words, words, strict=True)
     )
-
-
-def _edits(first: str, second: str) -> int:
-    """How many letters differ. Two that are swapped count as one."""
-    swaps = (first[:at] + first[at + 1] + first[at] + first[at + 2 :] for at in range(len(first) - 1))
-    if second != first and second in swaps:
-        return 1
-    steps = SequenceMatcher(None, first, second).get_opcodes()
-    return sum(max(end - start, to - at) for kind, start, end, at, to in steps if kind != "equal")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from simdeck.lazy import lazy_exports
+from lazy_loader import attach as _attach
 
 if TYPE_CHECKING:
     from simdeck.learners.base import ActorState, Learner, Task
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 __all__ = ["ActorState", "Experience", "Learner", "Task"]
 
 if not TYPE_CHECKING:  # Validating a config reads `builtin`, and needs none of these.
-    __getattr__, __dir__ = lazy_exports(
-        __name__, {"ActorState": "base", "Experience": "experience", "Learner": "base", "Task": "base"}
+    __getattr__, __dir__, _ = _attach(
+        __name__,
+        submod_attrs={"base": ["ActorState", "Learner", "Task"], "experience": ["Experience"]},
     )

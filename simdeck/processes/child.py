@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NoReturn, Self, TypeVar
 
 from simdeck.errors import SimulatorError
-from simdeck.processes.group import Group, PosixGroup, TreeGroup
+from simdeck.processes.group import Group
 from simdeck.processes.scratch import scratch_path
 
 T = TypeVar("T")
@@ -58,7 +58,8 @@ class Child:
                     stderr=log if capture else None,
                     env=env,
                     cwd=cwd,
-                    **group.popen_options(pass_fds),
+                    process_group=group.id,
+                    pass_fds=pass_fds,
                 )
         except BaseException as error:
             group.kill()
@@ -134,13 +135,11 @@ class Child:
         self.stop()
 
 
-def _reap(
-    owner: int, process: subprocess.Popen[bytes], group: PosixGroup | TreeGroup, scratch: Path, grace_s: float
-) -> None:
+def _reap(owner: int, process: subprocess.Popen[bytes], group: Group, scratch: Path, grace_s: float) -> None:
     if os.getpid() != owner:  # A forked copy of the owner is exiting.
         return
     try:
-        group.terminate(process)
+        group.terminate()
         with suppress(subprocess.TimeoutExpired):
             process.wait(grace_s)
     finally:

@@ -4,12 +4,10 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import psutil
+from simdeck.errors import UnavailableError
 
 # The guard leads the group and blocks on a pipe from the owner. The kernel closes the pipe however
 # the owner ends, and the guard then kills its group. It is a shell because that costs about 1 MB.
@@ -18,10 +16,12 @@ _GUARD_EXIT_TIMEOUT_S = 10.0
 _lifelines: set[int] = set()
 
 
-class PosixGroup:
+class Group:
     """A process group, led by a guard that kills it and removes its scratch folder when the owner ends."""
 
     def __init__(self, scratch: Path) -> None:
+        if sys.platform == "win32":
+            raise UnavailableError("simdeck's workers and servers need Linux or macOS; on Windows, use WSL")
         reader, self._lifeline = os.pipe()
         _lifelines.add(self._lifeline)
         with os.fdopen(reader, "rb") as stdin:
@@ -33,10 +33,11 @@ class PosixGroup:
                 process_group=0,
             )
 
-    def popen_options(self, inherited: Sequence[int]) -> dict[str, Any]:
-        return {"process_group": self._guard.pid, "pass_fds": inherited}
+    @property
+    def id(self) -> int:
+        return self._guard.pid
 
-    def terminate(self, process: subprocess.Popen[bytes]) -> None:
+    def terminate(self) -> None:
         self._signal(signal.SIGTERM)
         self._signal(signal.SIGCONT)  # A stopped process would not see the request.
 
@@ -48,34 +49,7 @@ class PosixGroup:
 
     def _signal(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._guard.pid, number)
-
-
-class TreeGroup:
-    """A process and its descendants, for Windows. Unlike a group, it outlives an owner that is killed."""
-
-    def __init__(self, scratch: Path) -> None:
-        self._members: list[psutil.Process] = []
-
-    def popen_options(self, inherited: Sequence[int]) -> dict[str, Any]:
-        """What is inherited here is handles, such as a socket's."""
-        options: dict[str, Any] = {}
-        if sys.platform == "win32" and inherited:
-            for handle in inherited:
-                os.set_handle_inheritable(handle, True)
-            options["startupinfo"] = subprocess.STARTUPINFO(lpAttributeList={"handle_list": list(inherited)})
-        return options
-
-    def terminate(self, process: subprocess.Popen[bytes]) -> None:
-        with suppress(psutil.NoSuchProcess):
-            root = psutil.Process(process.pid)
-            self._members = [root, *root.children(recursive=True)]
-        process.terminate()
-
-    def kill(self) -> None:
-        for member in self._members:
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
+            os.killpg(self.id, number)
 
 
 def _drop_lifelines() -> None:
@@ -84,6 +58,5 @@ def _drop_lifelines() -> None:
         os.close(_lifelines.pop())
 
 
-Group = TreeGroup if sys.platform == "win32" else PosixGroup
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_drop_lifelines)

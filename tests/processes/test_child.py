@@ -11,7 +11,6 @@ import pytest
 
 from simdeck.errors import SimulatorError
 from simdeck.processes import LOOPBACK, Child, accepts_connections, free_ports, ports
-from simdeck.processes.group import TreeGroup
 from tests.vector.support import eventually, is_gone
 
 # It prints the id of a grandchild. Both ignore a polite request to end.
@@ -129,11 +128,10 @@ def test_children_end_with_a_killed_owner_and_not_with_its_forks():
         eventually(lambda: is_gone(int(child)) and is_gone(int(grandchild)) and not Path(scratch).exists())
 
 
-def test_the_fallback_without_process_groups_ends_the_whole_tree(monkeypatch):
-    monkeypatch.setattr("simdeck.processes.child.Group", TreeGroup)
-    with shell(STUBBORN, grace_s=0.05) as child:
-        grandchild = int(eventually(child.log_tail))
-    eventually(lambda: is_gone(grandchild))
+def test_on_windows_a_child_is_refused(monkeypatch):
+    monkeypatch.setattr("sys.platform", "win32")
+    with pytest.raises(ImportError, match="use WSL"):
+        shell("true")
 
 
 def test_free_ports_are_consecutive_and_can_be_listened_on():

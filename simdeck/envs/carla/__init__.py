@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from simdeck.lazy import lazy_exports
+from lazy_loader import attach as _attach
 
 if TYPE_CHECKING:
     from simdeck.envs.carla.env import CarlaMultiEnv
@@ -11,6 +11,12 @@ if TYPE_CHECKING:
     from simdeck.envs.carla.sensors.base import ClientSensor, ServerSensor
 
 __all__ = ["CarlaMultiEnv", "CarlaOptions", "ClientSensor", "Measurements", "ServerSensor"]
-_MODULES = {"CarlaMultiEnv": "env", "CarlaOptions": "options", "Measurements": "measurements"}
-_MODULES |= dict.fromkeys(("ClientSensor", "ServerSensor"), "sensors.base")
-__getattr__, __dir__ = lazy_exports(__name__, _MODULES)
+__getattr__, __dir__, _ = _attach(
+    __name__,
+    submod_attrs={
+        "env": ["CarlaMultiEnv"],
+        "options": ["CarlaOptions"],
+        "measurements": ["Measurements"],
+        "sensors.base": ["ClientSensor", "ServerSensor"],
+    },
+)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from simdeck.lazy import lazy_exports
+from lazy_loader import attach as _attach
 
 if TYPE_CHECKING:
     from simdeck.envs.nes.env import NesEnv
@@ -13,11 +13,13 @@ if TYPE_CHECKING:
 
 __all__ = ["Game", "NesEnv", "NesOptions", "RamSearch", "Snapshot"]
 
-_MODULES = {
-    "Game": "game",
-    "NesEnv": "env",
-    "NesOptions": "options",
-    "RamSearch": "tools.search",
-    "Snapshot": "snapshot",
-}
-__getattr__, __dir__ = lazy_exports(__name__, _MODULES)
+__getattr__, __dir__, _ = _attach(
+    __name__,
+    submod_attrs={
+        "game": ["Game"],
+        "env": ["NesEnv"],
+        "options": ["NesOptions"],
+        "tools.search": ["RamSearch"],
+        "snapshot": ["Snapshot"],
+    },
+)

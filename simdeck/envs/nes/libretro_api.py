@@ -146,7 +146,4 @@ def load_private_copy(core: Path, folder: Path) -> ctypes.CDLL:
 
 
 def unload(library: ctypes.CDLL) -> None:
-    if sys.platform == "win32":
-        _ctypes.FreeLibrary(library._handle)
-    else:
-        _ctypes.dlclose(library._handle)
+    _ctypes.dlclose(library._handle)

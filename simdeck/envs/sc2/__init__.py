@@ -1,31 +1,26 @@
 """StarCraft II: DI-star's features, envs around them, SMAC's battles, and replays as datasets."""
 
-from simdeck.lazy import lazy_exports
+from lazy_loader import attach as _attach
 
 # Loaded on first use: looking up the registry must not import numba, protobuf or torch.
-_MODULES = {
-    "SC2Env": "env",
-    "SC2MultiEnv": "env",
-    "SmacEnv": "smac.env",
-    "make_action": "actions",
-    "Measurements": "rewards",
-    "DiscreteArmy": "discrete",
-    "Features": "features.transformer",
-    "FeatureOptions": "features.options",
-    "MalformedObservationError": "features.wire",
-    "UnknownIdWarning": "features.ids",
-    "compute_battle_score": "features.transformer",
-    "fake_model_output": "features.fake_data",
-    "fake_step_data": "features.fake_data",
-    "ACTIONS": "features.tables",
-    "ACTION_INFO": "features.schema",
-    "ENTITY_INFO": "features.schema",
-    "SCALAR_INFO": "features.schema",
-    "SPATIAL_INFO": "features.schema",
-    "VALUE_FEATURE": "features.schema",
-    "ReplayDataset": "replays.dataset",
-    "ReplaySteps": "replays.steps",
-    "write_dataset": "replays.convert",
-}
-__all__ = sorted(set(_MODULES) - {"ReplayDataset"})  # `import *` should not need torch.
-__getattr__, __dir__ = lazy_exports(__name__, _MODULES)
+__getattr__, __dir__, __all__ = _attach(
+    __name__,
+    submod_attrs={
+        "env": ["SC2Env", "SC2MultiEnv"],
+        "smac.env": ["SmacEnv"],
+        "actions": ["make_action"],
+        "rewards": ["Measurements"],
+        "discrete": ["DiscreteArmy"],
+        "features.transformer": ["Features", "compute_battle_score"],
+        "features.options": ["FeatureOptions"],
+        "features.wire": ["MalformedObservationError"],
+        "features.ids": ["UnknownIdWarning"],
+        "features.fake_data": ["fake_model_output", "fake_step_data"],
+        "features.tables": ["ACTIONS"],
+        "features.schema": ["ACTION_INFO", "ENTITY_INFO", "SCALAR_INFO", "SPATIAL_INFO", "VALUE_FEATURE"],
+        "replays.dataset": ["ReplayDataset"],
+        "replays.steps": ["ReplaySteps"],
+        "replays.convert": ["write_dataset"],
+    },
+)
+__all__.remove("ReplayDataset")  # `import *` should not need torch.

@@ -78,7 +78,7 @@ def _own_dependencies() -> list[str]:
 
 
 def _python_in(folder: Path) -> Path:
-    return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    return folder / "bin/python"
 
 
 def _is_ready(folder: Path) -> bool:

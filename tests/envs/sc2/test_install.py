@@ -36,13 +36,13 @@ def test_a_wrong_sc2path_is_an_error_even_if_the_game_is_in_the_usual_folder(tmp
         SC2Env()
 
 
-def test_on_windows_the_game_is_found_where_it_last_ran(tmp_path):
-    folder = make_install(tmp_path / "Spiele" / "StarCraft II", binary="SC2_x64.exe")
-    note = tmp_path / "Documents" / "StarCraft II" / "ExecuteInfo.txt"
+def test_on_macos_the_game_is_found_where_it_last_ran(tmp_path):
+    folder = make_install(tmp_path / "Spiele" / "StarCraft II", binary="SC2.app/Contents/MacOS/SC2")
+    note = tmp_path / "Library/Application Support/Blizzard/StarCraft II/ExecuteInfo.txt"
     note.parent.mkdir(parents=True)
-    note.write_bytes(f"executable = {folder}\\Versions\\Base75689\\SC2_x64.exe\r\n\0".encode())
-    install = Install.find(system="win32")
-    assert (install.folder, install.working_folder) == (folder, folder / "Support64")
+    note.write_bytes(f"executable = {folder}/Versions/Base75689/SC2.app/Contents/MacOS/SC2\n\0".encode())
+    install = Install.find(system="darwin")
+    assert install.folder == folder
     assert "-displayMode" in install.command(install.build("latest"))
 
 

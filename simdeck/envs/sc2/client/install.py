@@ -34,7 +34,6 @@ class _Platform:
     usual_folder: str
     settings_folder: str | None = None
     """Holds ExecuteInfo.txt, in which the game notes where it was last run from."""
-    working_folder: str | None = None
 
 
 _PLATFORMS = {
@@ -43,12 +42,6 @@ _PLATFORMS = {
         "SC2.app/Contents/MacOS/SC2",
         "/Applications/StarCraft II",
         settings_folder="~/Library/Application Support/Blizzard/StarCraft II",
-    ),
-    "win32": _Platform(
-        "SC2_x64.exe",
-        "C:/Program Files (x86)/StarCraft II",
-        settings_folder="~/Documents/StarCraft II",
-        working_folder="Support64",
     ),
 }
 
@@ -107,11 +100,6 @@ class Install:
         if self.system != "linux":  # There the game has a window, and would fill the screen.
             command += ["-displayMode", "0", "-windowwidth", "640", "-windowheight", "480"]
         return command
-
-    @property
-    def working_folder(self) -> Path | None:
-        name = _platform(self.system).working_folder
-        return self.folder / name if name else None
 
     @property
     def environment(self) -> dict[str, str]:

@@ -92,17 +92,17 @@ class Server:
         timeout_s = self._options.launch_timeout_s
         if self._options.engine == "standin":
             # -P keeps a user's files in the working folder from shadowing modules.
-            program, environment, cwd = [sys.executable, "-P", "-m", "simdeck.standins.sc2"], None, None
+            program, environment = [sys.executable, "-P", "-m", "simdeck.standins.sc2"], None
         else:
             install = Install.find(self._options.game_dir)
             program = install.command(build or install.build(self._options.version))
-            environment, cwd = install.environment, install.working_folder
+            environment = install.environment
 
         def start(port: int) -> Child:
             def command(scratch: Path) -> list[str]:
                 return [*program, "-listen", LOOPBACK, "-port", str(port), "-tempDir", f"{scratch}{os.sep}"]
 
-            return Child(command, name=self._name, env=environment, cwd=cwd)
+            return Child(command, name=self._name, env=environment)
 
         def connect(port: int) -> Connection | None:
             with suppress(OSError):  # For a while the game listens but answers 404.
