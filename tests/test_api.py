@@ -35,7 +35,9 @@ def test_make_hosts_an_env_in_a_worker_once_its_engine_has_no_room_here(lone):
     assert [env.unwrapped.pid() == os.getpid() for env in (first, second, third)] == [True, True, False]
     first.close(), first.close()
     fourth = make(lone)
-    assert isinstance(fourth, Walk)
+    assert isinstance(fourth.unwrapped, Walk)
+    assert fourth.pid() == os.getpid()
+    assert not {"close", "reset"} & vars(fourth.unwrapped).keys()
     for env in (second, third, fourth):
         env.close()
 

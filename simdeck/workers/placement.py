@@ -2,13 +2,14 @@
 
 import threading
 from dataclasses import replace
-from functools import wraps
 from typing import Any
 
 from simdeck.build import build
 from simdeck.config import Config
+from simdeck.core.step import ResetOptions
 from simdeck.processes import network
 from simdeck.registry import Requirements
+from simdeck.wrappers.base import NoOptions, Wrapper
 
 _lock = threading.RLock()
 _places: dict[tuple[str, Requirements], set[object]] = {}
@@ -25,7 +26,7 @@ def place(config: Config) -> Any:
     with _lock:
         taken = _places.setdefault((engine.name, engine.requires), set())
         if len(taken) < engine.envs_per_process:
-            return _hold_until_closed(build(config), taken)
+            return _Counted(build(config), taken)
     return _host(config)
 
 
@@ -40,26 +41,31 @@ def _host(config: Config) -> Any:
     return host(config)
 
 
-def _hold_until_closed(env: Any, taken: set[object]) -> Any:
-    """Count the env against its engine's limit until `close`, and again from any later `reset`.
+class _Counted(Wrapper[NoOptions]):
+    """Counts an env against its engine's limit until `close`, and again from any later `reset`.
 
-    An env that is dropped without `close` still counts: its engine may be running. The methods are replaced
-    on the instance, because a wrapper would change the class that `make` returns.
+    An env that is dropped without `close` still counts: its engine may be running.
     """
-    token, inner = object(), env.unwrapped
-    close, reset = inner.close, inner.reset
 
-    @wraps(close)
-    def close_and_release() -> None:
-        close()
-        taken.discard(token)
+    def __init__(self, env: Any, taken: set[object]) -> None:
+        super().__init__(env)
+        self._taken, self._token = taken, object()
+        taken.add(self._token)
 
-    @wraps(reset)
-    def reset_and_hold(*arguments: Any, **keywords: Any) -> Any:
-        result = reset(*arguments, **keywords)
-        taken.add(token)
+    def reset(self, seed: int | None = None, options: ResetOptions = None) -> Any:
+        result = self.env.reset(seed=seed, options=options)
+        self._taken.add(self._token)
         return result
 
-    taken.add(token)
-    inner.close, inner.reset = close_and_release, reset_and_hold
-    return env
+    def step(self, action: Any) -> Any:
+        return self.env.step(action)
+
+    def close(self) -> None:
+        self.env.close()
+        self._taken.discard(self._token)
+
+    def __getattr__(self, name: str) -> Any:
+        """The env's attributes, as on the proxy that `place` may give instead."""
+        if name.startswith("_") or name == "env":
+            raise AttributeError(name)
+        return getattr(self.env, name)

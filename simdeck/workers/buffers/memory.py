@@ -4,7 +4,6 @@ import mmap
 import os
 import sys
 import tempfile
-import uuid
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,25 +15,18 @@ class SharedMemory:
     Workers inherit it empty, since only they can say how large their observations are.
     """
 
-    descriptor: int = -1
-    tag: str = ""
-    """Windows finds a mapping by this instead."""
+    descriptor: int
 
     @classmethod
     def create(cls) -> Self:
-        if sys.platform == "win32":
-            return cls(tag=f"simdeck-{uuid.uuid4()}")
         if sys.platform == "linux":
             return cls(os.memfd_create("simdeck"))  # Unlike /dev/shm, containers do not limit it to 64 MB.
         with tempfile.TemporaryFile() as file:
             return cls(os.dup(file.fileno()))
 
     def map(self, size_bytes: int) -> mmap.mmap:
-        if sys.platform == "win32":
-            return mmap.mmap(-1, size_bytes, tagname=self.tag)
         os.ftruncate(self.descriptor, size_bytes)
         return mmap.mmap(self.descriptor, size_bytes)
 
     def close(self) -> None:
-        if not self.tag:
-            os.close(self.descriptor)
+        os.close(self.descriptor)

@@ -24,8 +24,6 @@ class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER_BYTES)
-        if connection.family == socket.AF_INET:  # A socket pair on Windows.
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.unsent = memoryview(b"")
         self._inbox = memoryview(bytearray(_INITIAL_BYTES))
         self._start = self._end = 0

@@ -6,7 +6,6 @@ import os
 import selectors
 import signal
 import socket
-import sys
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
@@ -83,11 +82,9 @@ class ProcessLink:
         ours, theirs = socket.socketpair()
         with contextlib.ExitStack() as started:
             started.enter_context(theirs)
-            inherited, output = [theirs.fileno()], None
-            if sys.platform != "win32":
-                output = os.dup(_STDERR)  # The parent's stdout may be a JSON document.
-                started.callback(os.close, output)
-                inherited += [output, memory.descriptor]
+            output = os.dup(_STDERR)  # The parent's stdout may be a JSON document.
+            started.callback(os.close, output)
+            inherited = [theirs.fileno(), output, memory.descriptor]
 
             def command(scratch: Path) -> Command:
                 settings = {"socket": theirs.fileno(), "output": output, "stack": str(scratch / "stack")}
@@ -135,7 +132,7 @@ class ProcessLink:
         return self._finish.alive and self._channel.resynchronize(timeout_s)
 
     def abandon(self, what: str) -> str:
-        if self._answered and sys.platform != "win32" and self.child.alive:
+        if self._answered and self.child.alive:
             os.kill(self.child.pid, signal.SIGUSR1)  # It writes down where it is.
             self.child.wait(0.1)
         return self._end(what)

@@ -26,13 +26,11 @@ def main() -> None:
     settings = json.loads(sys.argv.pop())
     channel = Channel(socket.socket(fileno=settings["socket"]))
     channel.socket.set_inheritable(False)  # The parent learns of this process's end when it closes.
-    if settings["output"] is not None:
-        _print_to(settings["output"])
+    _print_to(settings["output"])
     host = EnvHost(place_for_pool)
     with Path(settings["stack"]).open("w") as stack, contextlib.closing(host):
         faulthandler.enable(stack, all_threads=False)
-        if sys.platform != "win32":
-            faulthandler.register(signal.SIGUSR1, stack, all_threads=False)
+        faulthandler.register(signal.SIGUSR1, stack, all_threads=False)
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
                 _stay_awake(channel.socket)
@@ -45,12 +43,11 @@ def _stay_awake(connection: socket.socket) -> None:
 
     A sleeping worker takes longer to wake than a quick env takes to step, and often wakes on a busy core.
     """
-    if sys.platform != "win32":
-        requests = select.poll()
-        requests.register(connection, select.POLLIN)
-        until = time.monotonic() + _STAY_AWAKE_S
-        while not requests.poll(0) and time.monotonic() < until:
-            os.sched_yield()
+    requests = select.poll()
+    requests.register(connection, select.POLLIN)
+    until = time.monotonic() + _STAY_AWAKE_S
+    while not requests.poll(0) and time.monotonic() < until:
+        os.sched_yield()
 
 
 def _answer(host: EnvHost, channel: Channel, frame: Frame) -> None:
