@@ -27,7 +27,7 @@ def episode(env, driver, seed):
 
 def outcomes(engine, seeds, **options):
     with MetaDriveContinuousEnv(engine=engine, vehicle_config={"lidar": {"num_others": 4}}, **options) as env:
-        expert = ExpertPolicy(env.observation_space, env.action_space)
+        expert = ExpertPolicy(env.observation_space, env.action_space, env.options.model_dump())
         return [episode(env, expert, seed) for seed in seeds]
 
 

@@ -28,7 +28,8 @@ def measure() -> Iterator[Figure]:
         closing(MultiAgentRoundaboutEnv({"log_level": 50})) as stock,
         simdeck.make_vec("metadrive_roundabout", overrides) as envs,
     ):
-        driver = LanePolicy(envs.single_observation_space, envs.single_action_space)
+        options = simdeck.load_config("metadrive_roundabout").env.options
+        driver = LanePolicy(envs.single_observation_space, envs.single_action_space, options)
         seen, _ = stock.reset()
         envs.reset(seed=0)
         envs.step(np.zeros((envs.num_envs, 2)))

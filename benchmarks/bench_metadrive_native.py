@@ -68,7 +68,7 @@ def against_stock() -> Iterator[Figure]:
         simdeck.make(config()) as one,
         closing(simdeck.make_vec(config(ENVS))) as many,
     ):
-        expert = ExpertPolicy(one.observation_space, one.action_space)
+        expert = ExpertPolicy(one.observation_space, one.action_space, one.unwrapped.options.model_dump())
         observations, _ = many.reset(seed=0)
         for _ in range(BATCH_STEPS):  # Until the envs are at all stages of their episodes.
             observations, *_ = many.step(expert.act(observations))

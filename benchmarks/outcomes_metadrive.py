@@ -19,7 +19,7 @@ ENDINGS = ("arrive_dest", "out_of_road", "crash")
 POLICIES = {
     **{f"always {action.name}": lambda info, rng, action=action: action for action in Action},
     "random": lambda info, rng: rng.integers(len(Action)),
-    "scripted": lambda info, rng: OvertakingPolicy().act(None, info),
+    "scripted": lambda info, rng: OvertakingPolicy(None, None, {"ego_control": "di_drive"}).act(None, info),
 }
 
 

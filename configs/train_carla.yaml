@@ -2,6 +2,7 @@
 extends: carla_demo
 seed: 0
 env:
+  reward: corl2017
   width: 36
   height: 36
   send_measurements: true

@@ -1,7 +1,8 @@
 # DQN learns to overtake on maps 0-999 of the fast engine, and is evaluated on maps that it has not seen.
-extends: md_macro_fast
 seed: 0
 env:
+  type: md_macro  # with DI-drive's own reward
+  engine: native
   environment_num: 1000
   rgb_clip: false
 wrappers:

@@ -17,6 +17,7 @@ class Policy(Protocol):
     """Chooses one agent's actions. It is built as `Policy(observation_space, action_space, **options)`.
 
     If its constructor has a parameter `agent` with no default, that is given the agent's name.
+    A parameter `env_options` is given the env's options, as a mapping.
     """
 
     def reset(self, seed: int) -> None:

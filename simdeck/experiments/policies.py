@@ -9,7 +9,7 @@ from typing import Any
 
 from gymnasium import Space
 
-from simdeck.config import Config
+from simdeck.config import Config, load_config
 from simdeck.config.run import OTHERS, PolicyChoice, RunOptions
 from simdeck.core.step import Agent, Info
 from simdeck.errors import ConfigError, did_you_mean
@@ -34,17 +34,35 @@ class _FunctionPolicy:
         return self._function(observation, info, **self._options)
 
 
+class _SharedOptions(dict[str, Any]):
+    """The env's options that are the same in all envs of a run."""
+
+    def __missing__(self, name: str) -> Any:
+        raise ConfigError(
+            f"run.policy: it goes by env.{name}, which vector.overrides makes differ between envs"
+        )
+
+
+def _shared_options(config: Config) -> _SharedOptions:
+    first, *others = (load_config(config, each).env.options for each in config.vector.overrides or [()])
+    return _SharedOptions(
+        {name: value for name, value in first.items() if all(each.get(name) == value for each in others)}
+    )
+
+
 def policy_factory(config: Config) -> PolicyFactory:
     """What builds the policies of `run.policy`. A wrong name or option fails here, before any env starts."""
-    own = config.record.policies
-    factories = {agent: choice_factory(choice, own) for agent, choice in config.run.choices().items()}
+    own, shared = config.record.policies, _shared_options(config)
+    factories = {agent: choice_factory(choice, own, shared) for agent, choice in config.run.choices().items()}
     return lambda agent, *spaces: factories[_key_of(agent, factories)](agent, *spaces)
 
 
-def choice_factory(choice: PolicyChoice, own: Mapping[str, str]) -> PolicyFactory:
+def choice_factory(
+    choice: PolicyChoice, own: Mapping[str, str], env_options: Mapping[str, Any]
+) -> PolicyFactory:
     """What builds one named policy. `own` holds the env's own policies, such as `scripted`."""
     with _under_its_keys(choice):
-        factory = _factory(choice, own)
+        factory = _factory(choice, own, env_options)
 
     def build(agent: Agent, observation_space: Space[Any], action_space: Space[Any]) -> Policy:
         with _under_its_keys(choice):
@@ -102,7 +120,7 @@ def _key_of(agent: Agent, by_agent: Mapping[str, Any]) -> str:
     return key
 
 
-def _factory(choice: PolicyChoice, own: Mapping[str, str]) -> PolicyFactory:
+def _factory(choice: PolicyChoice, own: Mapping[str, str], env_options: Mapping[str, Any]) -> PolicyFactory:
     name, options = choice.name, choice.options
     if name in own:
         target = import_object(own[name])
@@ -115,6 +133,9 @@ def _factory(choice: PolicyChoice, own: Mapping[str, str]) -> PolicyFactory:
         return lambda agent, *spaces: build_trained(*spaces)
     else:
         target = import_object(name)
+
+    if "env_options" in inspect.signature(target).parameters:
+        options = {"env_options": env_options, **options}
 
     def keywords(agent: Agent) -> dict[str, Any]:
         return {"agent": agent, **options} if _asks_for_its_agent(target) else options

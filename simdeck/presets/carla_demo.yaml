@@ -3,3 +3,4 @@ env:
   type: carla_multi
   engine: standin
   scenarios: DEMO_JUNCTION
+  reward: driving

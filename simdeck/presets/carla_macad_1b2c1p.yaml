@@ -5,6 +5,8 @@ env:
   width: 168
   height: 168
   planner: false
+  reward: driving  # macad-gym's is corl2017, under which a crash costs next to nothing.
+  max_steps: 400  # Its 200 are too few to walk the 18 m.
   actors:
     car1: {driver: autopilot}
     car2: {driver: autopilot}

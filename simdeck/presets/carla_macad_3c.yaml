@@ -4,5 +4,6 @@ env:
   scenarios: SSUI3C_TOWN3
   width: 168
   height: 168
+  reward: driving  # macad-gym's is corl2017, under which a crash costs next to nothing.
 wrappers:
   - scale: {low: -1, high: 1}

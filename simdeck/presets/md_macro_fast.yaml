@@ -1,4 +1,4 @@
 # The same highway driving on the native engine: much faster, and part of the plain install.
+extends: md_macro
 env:
-  type: md_macro
   engine: native

@@ -1,4 +1,4 @@
 # 40 cars, each with an agent, share a roundabout.
+extends: metadrive_intersection
 env:
-  type: metadrive_multi
   scene: roundabout

@@ -6,3 +6,7 @@ env:
   traffic_density: 0.05
   crash_vehicle_done: false
   crash_object_done: false
+  # MetaDrive's own reward pays for detours, and prices a crash at 5 m of road.
+  speed_reward: 0
+  success_reward: 40
+  out_of_road_penalty: 40

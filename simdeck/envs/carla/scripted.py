@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from simdeck.envs.carla import actions
+from simdeck.errors import ConfigError
 
 # Where the wanted turn or stop is nearer to the discrete action than to doing nothing.
 _SHARP_STEER = 0.275
@@ -19,12 +20,24 @@ _ROLLING_M_S = 1.0
 class ScriptedDriver:
     """A policy that copies the route follower, as nearly as the action space allows. A light stays green.
 
+    Args:
+        env_options: The env's options. Without them, actions are not squashed.
+
     >>> driver = ScriptedDriver(None, spaces.Discrete(9))
     >>> driver.act(None, {"autopilot_throttle": 0.6, "autopilot_steer": 0.0, "forward_speed": 0.0})
     3
     """
 
-    def __init__(self, observation_space: Any, action_space: spaces.Space[Any]) -> None:
+    def __init__(
+        self,
+        observation_space: Any,
+        action_space: spaces.Space[Any],
+        env_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._squashed = env_options is not None and env_options["squash_actions"]
+        own = actions.DiscreteActions(1), actions.ContinuousActions(1, self._squashed), actions.LightActions()
+        if not any(action_space == each.space for each in own):
+            raise ConfigError(f"the policy scripted takes the env's own actions, and is given {action_space}")
         self._space = action_space
         self._steer_shortfall = 0.0
 
@@ -35,8 +48,7 @@ class ScriptedDriver:
         throttle, steer = info["autopilot_throttle"], info["autopilot_steer"]
         if isinstance(self._space, spaces.Box):
             control = np.array([throttle, steer], np.float32)
-            squashed = self._space.high[0] == actions.MAX_LOGIT
-            return 2 * np.arctanh(0.999 * control) if squashed else control
+            return 2 * np.arctanh(0.999 * control) if self._squashed else control
         if self._space == spaces.Discrete(len(actions.LIGHT_STATES)):
             return actions.LIGHT_STATES.index("green")
         # No discrete action steers as much as a bend needs, so the shortfall is carried to the next step.

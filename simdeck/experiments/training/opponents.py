@@ -25,7 +25,7 @@ from simdeck.core.step import (
 from simdeck.errors import ConfigError, SimulatorError, did_you_mean
 from simdeck.experiments.policies import choice_factory
 from simdeck.policies import Policy
-from simdeck.registry import EnvRecord
+from simdeck.registry import EnvRecord, Options
 
 
 def Opponents(
@@ -75,7 +75,9 @@ def _named(env: Any, agent: Agent, name: str, options: dict[str, Any], record: E
     name = OpponentsOptions.parse(policy={"agent": name}).policy["agent"]  # A folder's path becomes absolute.
     if problem := unknown_policy(name, own):
         raise ConfigError(f"{key}: {problem}")
-    build = choice_factory(PolicyChoice(name, options, key, key), own)
+    env_options = getattr(env.unwrapped, "options", None)
+    given = env_options.model_dump() if isinstance(env_options, Options) else {}
+    build = choice_factory(PolicyChoice(name, options, key, key), own, given)
     return build(agent, env.observation_space(agent), env.action_space(agent))
 
 

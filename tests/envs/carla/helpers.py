@@ -35,7 +35,10 @@ def repeat(env, actions, steps):
 
 def drive_scripted(env, seed=0, steps=None, **reset_options):
     """Each agent's infos over an episode, the reset's first."""
-    drivers = {name: ScriptedDriver(None, env.action_space(name)) for name in env.possible_agents}
+    drivers = {
+        name: ScriptedDriver(None, env.action_space(name), dict(env.unwrapped.options))
+        for name in env.possible_agents
+    }
     history = {name: [info] for name, info in env.reset(seed=seed, options=reset_options)[1].items()}
     played = 0
     while env.agents and played != steps:

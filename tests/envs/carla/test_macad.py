@@ -140,7 +140,7 @@ def test_a_preset_equals_the_config_that_macad_gym_registers(test_data):
     original = json.loads(
         (test_data / "carla/macad-configs/stop_sign_urban_intersection_3c.json").read_text()
     )
-    assert load_config(convert(original)[0]) == load_config("carla_macad_3c")
+    assert load_config(convert(original)[0]) == load_config("carla_macad_3c", ["env.reward=corl2017"])
 
 
 def test_what_macad_gym_ignores_is_ignored_with_a_comment(tmp_path):

@@ -24,7 +24,11 @@ def drive(env, letters):
 def drive_scripted(env, seed):
     """Every `info` of an episode on map `seed`."""
     observation, info = env.reset(seed=seed, options={"map_seed": seed})
-    policy, infos, ends = OvertakingPolicy(env.observation_space, env.action_space), [], []
+    policy, infos, ends = (
+        OvertakingPolicy(env.observation_space, env.action_space, env.options.model_dump()),
+        [],
+        [],
+    )
     while not any(ends):
         observation, _, *ends, info = env.step(policy.act(observation, info))
         infos.append(info)

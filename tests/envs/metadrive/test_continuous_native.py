@@ -13,7 +13,6 @@ import simdeck
 from benchmarks.agreement_metadrive import agree, episode, outcomes
 from simdeck.core.batch import BatchResults
 from simdeck.envs.metadrive import MetaDriveContinuousEnv
-from simdeck.envs.metadrive.continuous.expert import ExpertPolicy
 from simdeck.envs.metadrive.continuous.native.simulator import NativeBatch
 from simdeck.envs.metadrive.continuous.scripted import LanePolicy
 from tests.envs.metadrive.helpers import progress
@@ -150,7 +149,7 @@ def test_cars_that_leave_the_map_come_back_in_respawn_mode_and_not_in_trigger_mo
 @pytest.mark.parametrize(("maps", "arrivals"), [(12, 12), pytest.param(100, 97, marks=SLOW)])
 def test_with_no_traffic_the_scripted_driver_arrives(maps, arrivals):
     env = native(traffic_density=0)
-    driver = LanePolicy(env.observation_space, env.action_space)
+    driver = LanePolicy(env.observation_space, env.action_space, env.options.model_dump())
     assert [episode(env, driver, seed)[0] for seed in range(maps)].count("arrive_dest") >= arrivals
 
 
@@ -160,14 +159,6 @@ def test_a_vector_env_batches_unless_the_reward_is_the_users_own():
         with closing(simdeck.make_vec("metadrive_fast", overrides=overrides)) as envs:
             envs.reset(seed=0)
             assert envs.batched == batched
-
-
-def test_the_drivers_say_which_spaces_they_need():
-    env = native(vehicle_config=DETECTORS)
-    with pytest.raises(simdeck.ConfigError, match=r"vehicle_config\.lidar\.num_others: 4"):
-        ExpertPolicy(env.observation_space, env.action_space)
-    with pytest.raises(simdeck.ConfigError, match="default sensors"):
-        LanePolicy(env.observation_space, env.action_space)
 
 
 @SLOW

@@ -42,7 +42,10 @@ def overlaps(shapes):
 @pytest.mark.parametrize(("mended", "end"), [(True, "arrive_dest"), (False, "out_of_road")])
 def test_a_ramp_after_a_bend_can_be_passed(single, mended, end):
     with single(map="Cr", traffic_density=0, mend_ramps=mended) as env:
-        assert episode(env, LanePolicy(env.observation_space, env.action_space), 0)[0] == end
+        assert (
+            episode(env, LanePolicy(env.observation_space, env.action_space, env.options.model_dump()), 0)[0]
+            == end
+        )
 
 
 def test_md_macro_can_have_the_crooked_ramps_too(engine):

@@ -120,7 +120,9 @@ def test_the_scripted_drivers_trips_end_alike_on_both_engines(multi):
     shares = {}
     for engine, episodes in (("native", 10), ("metadrive", 2)):
         env, trips = multi(engine=engine, num_agents=16, max_steps=300), Counter()
-        driver = LanePolicy(env.observation_space("agent_0"), env.action_space("agent_0"))
+        driver = LanePolicy(
+            env.observation_space("agent_0"), env.action_space("agent_0"), env.options.model_dump()
+        )
         for seed in range(episodes):
             observations, infos = env.reset(seed=seed)
             while env.agents:

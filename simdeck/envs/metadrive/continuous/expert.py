@@ -8,29 +8,39 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from simdeck.envs.metadrive.continuous.drivers import require_usual_interface
 from simdeck.errors import ConfigError, UnavailableError
 
 _WEIGHTS = "metadrive/examples/ppo_expert/expert_weights.npz"
 _LAYERS = ("fc_1", "fc_2", "fc_out")
-_SIZE = 275
+_LIDAR = {"num_others": 4, "num_lasers": 240, "distance": 50, "add_others_navi": False}
 _MIRRORED = [10, 15]  # It was trained when the checkpoints' sideways offsets had the other sign.
 
 
 class ExpertPolicy:
     """MetaDrive's trained driver, acting on its mean. Its weights are read from the installed package.
 
+    Args:
+        env_options: The env's options, as `env.options.model_dump()` gives them.
+
     Raises:
-        ConfigError: The env's spaces are not those that it was trained on.
+        ConfigError: The env's sensors or actions are not those that it was trained with.
         UnavailableError: MetaDrive is not installed.
     """
 
-    def __init__(self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]) -> None:
-        if observation_space.shape != (_SIZE,) or not isinstance(action_space, spaces.Box):
-            raise ConfigError(
-                f"the policy expert takes {_SIZE} numbers and gives steering and throttle, and this env has "
-                f"{observation_space.shape} and {action_space}; set env.vehicle_config.lidar.num_others: 4, "
-                "and leave the other sensors and the actions as they are by default"
-            )
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        env_options: Mapping[str, Any],
+    ) -> None:
+        lidar = require_usual_interface("expert", action_space, env_options)
+        for name, wanted in _LIDAR.items():
+            if getattr(lidar, name) != wanted:
+                raise ConfigError(
+                    "the policy expert was trained with another lidar; "
+                    f"set env.vehicle_config.lidar.{name}: {wanted}"
+                )
         try:
             path = distribution("metadrive-simulator").locate_file(_WEIGHTS)
         except PackageNotFoundError:

@@ -9,17 +9,10 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from simdeck.core.info_keys import SEAT_WAITING
+from simdeck.envs.metadrive.continuous.drivers import require_usual_interface
 from simdeck.envs.metadrive.continuous.observations import CHECKPOINT_M, RADIUS_SCALE_M, ROAD_SCALE_M
 from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL
-from simdeck.errors import ConfigError
 
-# By the observation's size, the rays and reach of the default lidar for one car or for many.
-_LIDARS: dict[Any, tuple[int, float]] = {
-    (259,): (240, 50.0),
-    (275,): (240, 50.0),
-    (91,): (72, 40.0),
-    (107,): (72, 40.0),
-}
 _WHEELBASE_M = EGO_MODEL.front_axle_m + EGO_MODEL.rear_axle_m
 _CRUISE_M_S, _CORNERING_M_S2, _BRAKING_M_S2 = 9.0, 3.0, 2.5
 _STANDING_GAP_M, _HALF_PATH_M = 5.5, 1.45
@@ -44,18 +37,22 @@ class LanePolicy:
 
     It works towards the second lane from the left, or the only one, where few lanes end and few cars join.
 
+    Args:
+        env_options: The env's options, as `env.options.model_dump()` gives them.
+
     Raises:
-        ConfigError: The env's sensors or actions are not the default ones. `num_others: 4` is allowed.
+        ConfigError: The env has no lidar, has other sensors in place of the offsets, or other actions.
     """
 
-    def __init__(self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]) -> None:
-        if observation_space.shape not in _LIDARS or not isinstance(action_space, spaces.Box):
-            raise ConfigError(
-                "the policy scripted needs the default sensors and continuous actions of metadrive, "
-                f"and this env has observations of shape {observation_space.shape} and {action_space}"
-            )
-        rays, self._reach_m = _LIDARS[observation_space.shape]
-        self._rays = self._reach_m * np.exp(1j * np.arange(rays) * math.tau / rays)
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        env_options: Mapping[str, Any],
+    ) -> None:
+        lidar = require_usual_interface("scripted", action_space, env_options)
+        self._reach_m = lidar.distance
+        self._rays = self._reach_m * np.exp(1j * np.arange(lidar.rays) * math.tau / lidar.rays)
 
     def reset(self, seed: int | None = None) -> None:
         """It has no memory and draws nothing."""

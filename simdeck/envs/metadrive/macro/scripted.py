@@ -54,18 +54,18 @@ class OvertakingPolicy:
 
     With `ego_control: tactical` it also stops and gives way.
 
-    >>> policy = OvertakingPolicy(env.observation_space, env.action_space)  # doctest: +SKIP
+    >>> policy = OvertakingPolicy(None, None, env.options.model_dump())  # doctest: +SKIP
     >>> action = policy.act(observation, info)  # doctest: +SKIP
     """
 
-    def __init__(self, observation_space: Any = None, action_space: Any = None) -> None:
-        pass
+    def __init__(self, observation_space: Any, action_space: Any, env_options: Mapping[str, Any]) -> None:
+        self._is_tactical = env_options["ego_control"] == "tactical"
 
     def reset(self, seed: int | None = None) -> None:
         """It has no memory and draws nothing."""
 
     def act(self, observation: Any, info: Mapping[str, Any]) -> int:
-        if "lane_gaps" in info:
+        if self._is_tactical:
             return int(careful_action(info))
         lateral_m = info["lane"] * info["lane_width_m"] + info["lateral_m"]
         keys = ("drift", "steering_trim", "speed_kmh", "target_lane", "target_speed_kmh")
