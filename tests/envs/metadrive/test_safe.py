@@ -19,7 +19,10 @@ def drive(env, **reset):
 
 
 def safe_env(engine):
-    return simdeck.make({"extends": "metadrive_safe", "env": STRAIGHT | {"engine": engine}})
+    published = {"speed_reward": 0.1, "success_reward": 10, "out_of_road_penalty": 5}
+    unmended = dict.fromkeys(("mend_ramps", "mend_spawns", "mend_lines", "mend_reverse"), False)
+    options = STRAIGHT | published | unmended | {"engine": engine}
+    return simdeck.make({"extends": "metadrive_safe", "env": options})
 
 
 @pytest.mark.slow
