@@ -15,6 +15,7 @@ import simdeck
 from benchmarks.outcomes_metadrive import play
 from benchmarks.timing import Figure
 from simdeck.envs.metadrive import Action
+from simdeck.envs.metadrive.engines.native import step_scene
 from simdeck.envs.metadrive.macro.actions import WAIT
 
 UNSEEN_MAPS, TRAFFIC_MAPS = range(20_000, 20_200), range(20_000, 20_050)
@@ -30,7 +31,7 @@ class Flow(NamedTuple):
 
 def traffic_alone(env, seed: int, seconds: float = 600) -> Flow:
     env.reset(seed=seed, options={"map_seed": seed})
-    scene = env._scene
+    scene = env.simulator.scene
     scene.bodies["y"][0] = 1e5
     cars, bodies = scene.cars[1:], scene.bodies[1:]
     waited_s, longest_s, speeds, collisions, trips = np.zeros(len(cars)), 0.0, [], 0, 0
@@ -38,7 +39,7 @@ def traffic_alone(env, seed: int, seconds: float = 600) -> Flow:
     for _ in range(round(seconds / STEP_S)):
         before = cars.copy()
         bodies["hit_car"] = False
-        env._world.step(scene, WAIT)
+        step_scene(scene, WAIT)
         waited_s = np.where((cars["speed_kmh"] < STANDING_KMH) & ~cars["absent"], waited_s + STEP_S, 0)
         longest_s = max(longest_s, waited_s.max(initial=0))
         speeds += cars["speed_kmh"][~cars["absent"]].tolist()

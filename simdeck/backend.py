@@ -8,6 +8,7 @@ from simdeck.core import info_keys
 from simdeck.core.batch import Batch, BatchResults
 from simdeck.core.checks import finite_number
 from simdeck.core.images import declare_channels_first, is_channels_first
+from simdeck.core.parallel import MultiAgentEnv
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.processes import Child
 from simdeck.processes.launch import launch_server
@@ -20,6 +21,7 @@ __all__ = [
     "BatchResults",
     "Child",
     "Format",
+    "MultiAgentEnv",
     "UserFunctions",
     "declare_channels_first",
     "info_keys",

@@ -1,6 +1,8 @@
 """A car's pose and the cars around it, as a user's functions see them in every driving env."""
 
 import math
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,30 @@ SURROUNDINGS = (*((name, "f8") for name in POSE_FIELDS), *((name, "f8", (CAR_COU
 
 Y_TO_THE_RIGHT, Y_TO_THE_LEFT = 1.0, -1.0
 """Where a map's y lies from its x, seen from above: as in CARLA, and as in MetaDrive."""
+
+
+_ZEROS, _INFINITE = partial(np.zeros, CAR_COUNT), partial(np.full, CAR_COUNT, np.inf)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surroundings:
+    """A car's pose on its simulator's map, and the 8 nearest cars within 50 m, nearest first.
+
+    The places and velocities of those are relative to the car. An empty place has the distance infinity.
+    """
+
+    x: float = 0.0
+    y: float = 0.0
+    heading: float = 0.0
+    """In radians, from x towards y."""
+    velocity_x: float = 0.0
+    velocity_y: float = 0.0
+    cars_distance_m: NDArray[np.float64] = field(default_factory=_INFINITE, compare=False)
+    """Between the cars' centres."""
+    cars_ahead_m: NDArray[np.float64] = field(default_factory=_ZEROS, compare=False)
+    cars_right_m: NDArray[np.float64] = field(default_factory=_ZEROS, compare=False)
+    cars_ahead_m_s: NDArray[np.float64] = field(default_factory=_ZEROS, compare=False)
+    cars_right_m_s: NDArray[np.float64] = field(default_factory=_ZEROS, compare=False)
 
 
 @kernel

@@ -13,7 +13,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import ParallelEnv
 
-from simdeck.backend import load_reward
+from simdeck.backend import MultiAgentEnv, load_reward
 from simdeck.core import info_keys
 from simdeck.core.checks import finite_number
 from simdeck.envs.carla.actions import actions_for, decode_all
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 ByAgent = dict[str, Any]
 
 
-class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
+class CarlaMultiEnv(MultiAgentEnv):
     """Cars, bikes, pedestrians and traffic lights as agents. The server starts at the first `reset`.
 
     Args:
@@ -211,12 +211,6 @@ class CarlaMultiEnv(ParallelEnv[str, Any, Any]):
         self.agents, self._episode, self._log = [], None, None
         if self._closer is not None:
             self._closer()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         if self._supervisor.session is not None:

@@ -1,11 +1,18 @@
-"""What is measured of the ego at each step."""
+"""What a user's `reward`, `cost` and `features` are given in the MetaDrive envs."""
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
+from simdeck.driving.surroundings import SURROUNDINGS, Y_TO_THE_LEFT, Surroundings, measure_surroundings
+from simdeck.envs.metadrive.maps.network import Table
+from simdeck.kernels import kernel
+
 
 @dataclass(frozen=True, kw_only=True)
-class Measurements:
-    """The ego after a step. The option `reward` names a function of two of these.
+class Measurements(Surroundings):
+    """A car after a step. For a `simdeck.batched` function, each field is an array with a row for each car.
 
     >>> def progress(previous: Measurements, current: Measurements) -> float:
     ...     return current.distance_m - previous.distance_m - 50 * current.crash
@@ -24,7 +31,58 @@ class Measurements:
     crash_vehicle: bool = False
     crash_object: bool = False
     crash_building: bool = False
+    route_completion: float = 0.0
+    """The share of the route that is behind the car."""
 
     @property
     def crash(self) -> bool:
-        return self.crash_vehicle or self.crash_object or self.crash_building
+        return self.crash_vehicle | self.crash_object | self.crash_building
+
+
+@dataclass(frozen=True, kw_only=True)
+class SteeringMeasurements(Measurements):
+    """With the action that led there, which is 0 at the start."""
+
+    steering: float = 0.0
+    """Positive to the left."""
+    throttle: float = 0.0
+
+
+MEASURED = (
+    *SURROUNDINGS,
+    *((name, "f8") for name in ("speed_kmh", "distance_m", "lateral_m", "lane_width_m", "route_completion")),
+    ("lane", "i8"),
+    *((name, "?") for name in ("arrive_dest", "out_of_road", "crash_vehicle", "crash_object")),
+    ("crash_building", "?"),
+)
+"""The fields of `Measurements`, for a dtype."""
+
+
+@kernel
+def measure_cars(
+    previous: Table, current: Table, rows: NDArray[np.intp], egos: Table, poses: NDArray[np.float64]
+) -> None:
+    """Move these rows of `current` to `previous`, and fill in their `MEASURED` anew.
+
+    Args:
+        egos: What the engine says of each row's car.
+        poses: For each world, the poses of its cars, with the controlled ones first.
+    """
+    agents = len(current) // len(poses)
+    for row in rows:
+        previous[row] = current[row]
+        now, ego = current[row], egos[row]
+        measure_surroundings(now, poses[row // agents], row % agents, Y_TO_THE_LEFT)
+        now.speed_kmh, now.distance_m = ego.speed_kmh, ego.distance_m
+        now.lane, now.lateral_m, now.lane_width_m = ego.lane, ego.lateral_m, ego.lane_width_m
+        now.route_completion, now.arrive_dest = ego.route_completion, ego.arrive_dest
+        now.out_of_road, now.crash_vehicle = ego.out_of_road, ego.crash_vehicle
+        now.crash_object, now.crash_building = ego.crash_object, ego.crash_building
+
+
+def example_row(dtype: np.dtype[np.void]) -> Table:
+    """A car in town traffic, alone on its road."""
+    row = np.zeros(1, dtype)
+    row["speed_kmh"], row["velocity_x"], row["lane_width_m"] = 36.0, 10.0, 3.5
+    row["distance_m"], row["route_completion"], row["cars_distance_m"] = 50.0, 0.5, np.inf
+    return row

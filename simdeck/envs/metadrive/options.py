@@ -78,6 +78,10 @@ class DrivingOptions(EnvOptions):
     """`info["cost"]` off the road."""
     reward: ImportPath | None = None
     """Your own `reward(previous, current)` over two `Measurements`. It replaces the whole reward."""
+    cost: ImportPath | None = None
+    """Your own `cost(previous, current)`. It replaces `info["cost"]`."""
+    features: ImportPath | None = None
+    """Your own `features(current)`, whose numbers are added to the observation."""
 
     @field_validator("map", mode="before", check_fields=False)
     @classmethod

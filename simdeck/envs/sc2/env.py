@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import Space
-from pettingzoo import ParallelEnv
 
-from simdeck.backend import reset_options
+from simdeck.backend import MultiAgentEnv, reset_options
 from simdeck.envs.sc2.actions import LOOPS_PER_SECOND, SCRIPTED_DELAY, Action, action_space
 from simdeck.envs.sc2.features.schema import Array
 from simdeck.envs.sc2.observations import observation_space
@@ -81,7 +80,7 @@ class SC2Env(gymnasium.Env[Observation, Action]):
         self._game.close()
 
 
-class SC2MultiEnv(ParallelEnv[str, Observation, Action]):
+class SC2MultiEnv(MultiAgentEnv):
     """StarCraft II for two agents, with DI-star's observations and actions.
 
     It takes `SC2MultiOptions`, as an object, a mapping or keywords. A step advances the game to the earlier
@@ -156,12 +155,6 @@ class SC2MultiEnv(ParallelEnv[str, Observation, Action]):
     def close(self) -> None:
         self.agents = []
         self._game.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _by_agent(self, turns: list[Any]) -> list[ByAgent]:
         return [dict(zip(self.possible_agents, part, strict=True)) for part in zip(*turns, strict=True)]

@@ -37,21 +37,21 @@ def drive_scripted(env, seed):
 
 def cars(env):
     """The cars and obstacles that are on the map."""
-    return env._scene.cars[~env._scene.cars["absent"]]
+    return env.simulator.scene.cars[~env.simulator.scene.cars["absent"]]
 
 
 def network(env):
-    return env._camera._road_map.network
+    return env.simulator.road_map.network
 
 
 def places(env):
     """Each car's lane, from 0 on the left."""
-    return env._scene.lanes["place"][cars(env)["lane"]]
+    return env.simulator.scene.lanes["place"][cars(env)["lane"]]
 
 
 def stage_car(env, place, x, state=AWAKE, road=1, **fields):
     """Add a car to an episode without obstacles. Road 1 of the route spans x = 10 to `exit_length`."""
-    scene, world = env._scene, env._world
+    scene, world = env.simulator.scene, engine_of(env)
     lane = int(scene.roads["first_lane"][scene.route[road]]) + place
     row = car_rows([Newcomer(2, *STAGED_MODEL.forces(0.5), lane, x - 10.0, state)], network(env))
     for field, value in fields.items():
@@ -65,8 +65,21 @@ def stage_car(env, place, x, state=AWAKE, road=1, **fields):
         index_bodies(scene.bodies)
     else:
         world.sync_bodies(scene)
-    env._scene = env._camera._scene = scene
+    replace_scene(env, scene)
+
+
+def engine_of(env):
+    return env._batch.simulator.open()
+
+
+def replace_scene(env, scene):
+    env._batch.simulator.scenes[0], env._episode_camera = scene, None
 
 
 def progress(previous, current):
     return current.distance_m - previous.distance_m
+
+
+def stepped_singly(env):
+    """A wrapper that simdeck cannot see into."""
+    return env

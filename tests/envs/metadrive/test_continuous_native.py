@@ -4,18 +4,14 @@ import copy
 import csv
 import subprocess
 import sys
-from contextlib import closing
 
 import numpy as np
 import pytest
 
-import simdeck
 from benchmarks.agreement_metadrive import agree, episode, outcomes
-from simdeck.core.batch import BatchResults
 from simdeck.envs.metadrive import MetaDriveContinuousEnv
-from simdeck.envs.metadrive.continuous.native.simulator import NativeBatch
+from simdeck.envs.metadrive.continuous.batch import ContinuousBatch
 from simdeck.envs.metadrive.continuous.scripted import LanePolicy
-from tests.envs.metadrive.helpers import progress
 
 SLOW = pytest.mark.slow
 DETECTORS = {"side_detector": {"num_lasers": 30}, "lane_line_detector": {"num_lasers": 12}}
@@ -95,38 +91,11 @@ def test_in_traffic_the_expert_ends_as_it_does_in_metadrives_own_env(test_data):
     assert sum(a == b for a, b in zip(real, ours, strict=True)) >= 94
 
 
-def test_a_batch_gives_what_its_envs_give_one_by_one():
-    options = {"num_scenarios": 50, "max_steps": 25, "vehicle_config": {"lidar": {"dropout_prob": 0.1}}}
-    batched, single = ([native(**options) for _ in range(4)] for _ in range(2))
-    for seed, pair in enumerate(zip(batched, single, strict=True)):
-        for env in pair:
-            env.reset(seed=seed)
-    rng = np.random.default_rng(0)
-    results = BatchResults(np.zeros((4, 259), np.float32), np.zeros(4), np.zeros(4, bool), np.zeros(4, bool))
-    for step in range(120):
-        if step % 50 == 0:
-            batch = NativeBatch(batched)
-        actions, active = rng.uniform([-0.3, 0], [0.3, 1], (4, 2)).astype(np.float32), rng.random(4) < 0.8
-        before = results.observations.copy()
-        infos = batch.step(actions, active, results)
-        assert (results.observations == before)[~active].all()
-        for number in np.flatnonzero(active):
-            observation, *rest, info = single[number].step(actions[number])
-            assert results.observations[number].tolist() == observation.tolist()
-            assert [results.rewards[number], results.terminated[number], results.truncated[number]] == rest
-            assert {key: column[number] for key, column in infos.items()} == info
-            if any(rest[1:]):
-                assert batched[number].reset()[0].tolist() == single[number].reset()[0].tolist()
-    actions[2, 0] = np.nan
-    with pytest.raises(ValueError, match="steering and throttle"):
-        batch.step(actions, np.ones(4, bool), results)
-
-
 def test_a_copy_goes_on_as_the_original_does_and_apart_from_it():
     env, other = native(traffic_mode="respawn", render_mode="rgb_array"), native(traffic_mode="respawn")
     for each in (other, env):
         each.reset(seed=0)
-    NativeBatch([other, env])
+    ContinuousBatch([other, env])
     env.step([0, 1])
     env.render()
     twin = copy.deepcopy(env)
@@ -151,14 +120,6 @@ def test_with_no_traffic_the_scripted_driver_arrives(maps, arrivals):
     env = native(traffic_density=0)
     driver = LanePolicy(env.observation_space, env.action_space, env.options.model_dump())
     assert [episode(env, driver, seed)[0] for seed in range(maps)].count("arrive_dest") >= arrivals
-
-
-def test_a_vector_env_batches_unless_the_reward_is_the_users_own():
-    for overrides, batched in (([], True), ([f"env.reward={progress.__module__}:progress"], False)):
-        overrides = ["vector.num_envs=2", "vector.executor=serial", *overrides]
-        with closing(simdeck.make_vec("metadrive_fast", overrides=overrides)) as envs:
-            envs.reset(seed=0)
-            assert envs.batched == batched
 
 
 @SLOW

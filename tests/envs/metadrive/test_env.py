@@ -11,7 +11,7 @@ from simdeck import ConfigError, SimulatorError
 from simdeck.envs.metadrive import Action
 from simdeck.envs.metadrive.traffic.tracking import PARKED
 from simdeck.testing import check_env
-from tests.envs.metadrive.helpers import EMPTY_ROAD, STAGED_MODEL, cars, drive, progress, stage_car
+from tests.envs.metadrive.helpers import EMPTY_ROAD, STAGED_MODEL, cars, drive, engine_of, progress, stage_car
 
 
 @pytest.mark.parametrize("config", ["md_macro_fast", pytest.param("md_macro", marks=pytest.mark.slow)])
@@ -85,7 +85,7 @@ def test_touching_the_edge_line_is_off_the_road(fast):
 def test_another_roads_lanes_are_off_the_road_only_with_out_of_route_done(fast, out_of_route_done):
     env = fast(lane_num=3, lane_width=6, traffic_density=0, out_of_route_done=out_of_route_done)
     env.reset(seed=0)
-    env._scene.bodies["y"][0] = 27  # The other carriageway spans y = 15 to 33.
+    env.simulator.scene.bodies["y"][0] = 27  # The other carriageway spans y = 15 to 33.
     assert env.step(Action.IDLE)[4]["out_of_road"] == out_of_route_done
 
 
@@ -227,7 +227,7 @@ def test_resets_on_new_maps_leave_no_poses_or_bodies_behind(real):
 
     for seed in range(6):
         env.reset(seed=seed, options={"map_seed": seed})
-        assert env._world.physics.get_num_vehicles() == len(cars(env))
+        assert engine_of(env).physics.get_num_vehicles() == len(cars(env))
         gc.collect()
         counts.append(TransformState.get_num_states())
     assert counts[-1] < counts[0] + 200

@@ -53,7 +53,7 @@ def test_md_macro_can_have_the_crooked_ramps_too(engine):
     for mended in (True, False):
         with MetaDriveMacroEnv(engine=engine, map="Cr", traffic_density=0, mend_ramps=mended) as env:
             env.reset(seed=0)
-            lanes = env._scene.lanes
+            lanes = env.simulator.scene.lanes
             headings.append(lanes["sin"][lanes["taper"] != 0].item())
     assert abs(headings[0]) > 0.1
     assert headings[1] == pytest.approx(0)
@@ -148,7 +148,7 @@ def test_traffic_does_not_start_on_agents(engine, mended):
 
 @pytest.mark.parametrize("mended", [True, False])
 def test_md_macros_cars_start_apart(mended, monkeypatch):
-    monkeypatch.setattr("simdeck.envs.metadrive.macro.env.warm_up", lambda world, scene: None)
+    monkeypatch.setattr("simdeck.envs.metadrive.macro.simulator._warm_up", lambda *_: None)
     env = MetaDriveMacroEnv(
         engine="native", map="rOR", traffic_mode="respawn", traffic_density=1, mend_spawns=mended
     )

@@ -278,7 +278,7 @@ def test_a_missing_or_bad_action_names_its_seat(multi):
 @pytest.mark.parametrize("autoreset", ["next_step", "same_step"])
 def test_a_batch_gives_what_single_steps_give(executor, autoreset):
     vector = "vector.num_envs=3", f"vector.executor={executor}", f"vector.autoreset={autoreset}"
-    unbatched = native_config(*vector, "wrappers=[{type: time_limit, max_steps: 9999}]")
+    unbatched = native_config(*vector, "wrappers=[tests.envs.metadrive.helpers:stepped_singly]")
     random = np.random.default_rng(0)
     with simdeck.make_vec(native_config(*vector)) as batch, simdeck.make_vec(unbatched) as singles:
         assert (batch.batched, singles.batched) == (True, False)
@@ -306,7 +306,9 @@ def test_to_a_learner_a_trip_is_an_episode_and_a_waiting_seat_does_not_act(wrapp
         endings, earned, idle, step = 0, np.zeros(6), 0, None
         while not (step and step.games):
             step = rows.step(np.array([action_of(row) for row in range(6)], np.float32) * [8, 1])
-            endings += sum(step.acted[row] and step.terminated[row] for row in step.last_observations)
+            endings += sum(
+                step.acted[row] and (step.terminated | step.truncated)[row] for row in step.last_observations
+            )
             earned += step.rewards
             idle += (~step.acted).sum()
     assert endings == sum(game.last_info["trips"] for game in step.games.values()) > 6

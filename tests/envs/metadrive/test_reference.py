@@ -64,7 +64,7 @@ def test_a_map_seed_gives_the_references_lanes_forces_and_number_of_cars(fast):
         (2, 5, 4.27032, 801.9578, 131.9578, 31),
     ]:
         _, info = env.reset(seed=0, options={"map_seed": seed})
-        ego, *others = env._scene.cars
+        ego, *others = env.simulator.scene.cars
         found = info["road_ahead"][0, 1], info["lane_width_m"], ego["engine_force"], ego["brake_force"]
         assert found == pytest.approx((lane_count, width_m, engine, brake), abs=1e-3)
         assert len(others) == traffic

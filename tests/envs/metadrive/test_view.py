@@ -6,7 +6,15 @@ import pytest
 
 from simdeck.envs.metadrive.maps.markings import road_outlines
 from simdeck.envs.metadrive.traffic.tracking import PARKED
-from tests.envs.metadrive.helpers import EMPTY_ROAD, STAGED_MODEL, cars, drive, network, stage_car
+from tests.envs.metadrive.helpers import (
+    EMPTY_ROAD,
+    STAGED_MODEL,
+    cars,
+    drive,
+    network,
+    replace_scene,
+    stage_car,
+)
 
 
 def centre_of(channel):
@@ -78,8 +86,8 @@ def test_a_film_has_15_pictures_a_step_that_show_the_speed_and_the_action(fast):
     env = fast(**EMPTY_ROAD, render_mode="rgb_array_list")
     env.reset(seed=0)
     stage_car(env, place=0, x=48, state=PARKED)
-    env._scene = env._camera._scene = env._scene._replace(film=np.zeros((15, 2), env._scene.film.dtype))
-    env._camera._undrawn.clear()
+    scene = env.simulator.scene
+    replace_scene(env, scene._replace(film=np.zeros((15, 2), scene.film.dtype)))
     drive(env, "IF")
     film = np.array(env.render())
     assert (film.shape, env.render()) == ((30, 512, 512, 3), [])
@@ -93,7 +101,7 @@ def test_a_film_has_15_pictures_a_step_that_show_the_speed_and_the_action(fast):
 def test_the_picture_is_the_one_that_opencv_would_draw(fast):
     env = fast(map="CrO", lane_num=3, traffic_density=0, exit_length=20, rgb_clip=False)
     env.reset(seed=0)
-    ours, (ego, *_), scene = drive(env, "SSS")[-1][0][..., 0], cars(env), env._scene
+    ours, (ego, *_), scene = drive(env, "SSS")[-1][0][..., 0], cars(env), env.simulator.scene
 
     def pixels(points):
         places = (points @ (1, 1j) - complex(ego["x"], ego["y"])) * 4j * np.exp(-1j * ego["heading"])

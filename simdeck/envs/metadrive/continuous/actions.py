@@ -7,6 +7,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from simdeck.envs.metadrive.continuous.options import SteeringOptions
+from simdeck.kernels import kernel
+
+_ALONE = np.ones(1, np.bool_)
 
 
 class Actions:
@@ -31,17 +34,15 @@ class Actions:
         actions = np.asarray(action)[None]
         if self._well_formed(actions):
             controls = self._decode(actions)
-            steering, throttle = controls[0].tolist()
-            if -1 <= steering <= 1 and -1 <= throttle <= 1:
+            if _first_refused(controls, _ALONE) < 0:
                 return controls
         raise ValueError(f"the action should be {self._wanted}, not {action!r}")
 
     def batch_controls(self, actions: Any, active: NDArray[np.bool_]) -> NDArray[np.float64]:
         """As `controls`, with a row for each env. Only the active ones are checked."""
         controls = self._decode(np.asarray(actions))
-        if not np.abs(controls).max() <= 1:
-            for number in np.flatnonzero(active):
-                self.controls(actions[number])
+        if (refused := _first_refused(controls, active)) >= 0:
+            self.controls(actions[refused])
         return controls
 
     def _well_formed(self, actions: NDArray[Any]) -> bool:
@@ -54,3 +55,11 @@ class Actions:
         if actions.ndim == 1:  # Steering changes fastest.
             actions = np.stack([actions % self._grid[0], actions // self._grid[0]], axis=1)
         return np.ascontiguousarray(2.0 * actions / (self._grid - 1) - 1)
+
+
+@kernel
+def _first_refused(controls: NDArray[np.float64], active: NDArray[np.bool_]) -> int:
+    for row in range(len(active)):
+        if active[row] and not (abs(controls[row, 0]) <= 1 and abs(controls[row, 1]) <= 1):
+            return row
+    return -1

@@ -1,11 +1,8 @@
 """MetaDrive's reward, cost and endings, worked out from what either engine measures of the ego."""
 
-from dataclasses import fields
-
 import numpy as np
 
 from simdeck.envs.metadrive.continuous.options import SteeringOptions
-from simdeck.envs.metadrive.measurements import Measurements
 from simdeck.envs.metadrive.physics.bodies import Row, Table
 from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
 from simdeck.kernels import inner, kernel
@@ -108,8 +105,3 @@ def _reward_and_cost(ego: Row, rules: Row) -> tuple[float, float]:
     if ego.crash_sidewalk:
         return -rules.crash_sidewalk_penalty, 0.0
     return ego.step_reward, 0.0
-
-
-def measurements(ego: Row) -> Measurements:
-    """What a user's reward sees of a row that has the fields of `INFO`."""
-    return Measurements(**{field.name: ego[field.name].item() for field in fields(Measurements)})

@@ -1,9 +1,10 @@
 """The `metadrive` engine: MetaDrive's own env, made to start any scenario from a clean slate."""
 
 import weakref
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from copy import deepcopy
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 from unittest.mock import patch
 
 import numpy as np
@@ -18,6 +19,8 @@ from metadrive.utils.config import Config
 from numpy.typing import NDArray
 from panda3d.core import PythonCallbackObject, TransformState
 
+from simdeck.core.batch import Mask
+from simdeck.envs.metadrive.batch import Start
 from simdeck.envs.metadrive.continuous.observations import Observation, add_noise
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions, SteeringOptions
 from simdeck.envs.metadrive.continuous.render import Outline
@@ -25,7 +28,7 @@ from simdeck.envs.metadrive.continuous.rewards import EGO, judge, rules_of
 from simdeck.envs.metadrive.engines.guard import release_engine, renew_physics, start_engine
 from simdeck.envs.metadrive.engines.managers import MapManager, ReverseLimiter, TrafficManager
 from simdeck.envs.metadrive.maps.from_metadrive import read_network
-from simdeck.envs.metadrive.maps.network import Network, Row
+from simdeck.envs.metadrive.maps.network import Network, Row, Table
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, Choice
 from simdeck.errors import SimulatorError
 
@@ -72,6 +75,21 @@ class StockEnv:
             for each in sorted(objects.values(), key=lambda each: each not in agents)
         ]
 
+    def poses(self, active: Mask) -> NDArray[np.float64]:
+        controlled = self._controlled()
+        vehicles = self.stock.engine.get_objects(lambda each: isinstance(each, BaseVehicle)).values()
+        others = [car for car in vehicles if car not in controlled]
+        return np.array([[_pose(car) for car in (*controlled, *others)]], np.float64)
+
+    def world(self, world: int) -> Self:
+        return self
+
+    def saved(self, world: int) -> NoReturn:
+        self.__reduce__()
+
+    def restore(self, world: int, saved: Any) -> NoReturn:
+        self.__reduce__()
+
     def close(self) -> None:
         if self.stock is not None:
             self.stock = None
@@ -82,6 +100,10 @@ class StockEnv:
             "an env on the metadrive engine cannot be copied or pickled, as MetaDrive runs once in a "
             "process; use engine: native, or make another env from the same config"
         )
+
+    def _controlled(self) -> Sequence[Any]:
+        """The vehicle of each agent, or None."""
+        return [self.stock.agent]
 
     def _start(self) -> None:
         self.stock = start_engine(self._owner(), self._config, self._env_class)
@@ -148,25 +170,34 @@ class StockSimulator(StockEnv):
     def __init__(self, owner: object, options: ContinuousOptions) -> None:
         config = stock_config(options) | options.model_dump(include={"random_spawn_lane_index"})
         super().__init__(owner, options, "MetaDriveEnv", config | {"map_config": map_config(options)})
-        self._rules, self.ego = rules_of(options)[0], np.zeros(1, EGO)[0]
+        self._rules = rules_of(options)[0]
+        self.egos = self.outcomes = np.zeros(1, EGO)
+        self.ego = self.egos[0]
 
-    def reset(self, choice: Choice, noise_seed: int) -> Observation:
-        observation, info = self._reset_stock(choice)
-        self.ego = np.zeros(1, EGO)[0]
-        self.ego["random_state"] = noise_seed
-        return self._finish(observation, info)
+    def start(self, starts: Mapping[int, Start], active: Mask, observations: Table) -> None:
+        observation, info = self._reset_stock(starts[0].choice)
+        self.egos[:] = np.zeros((), EGO)
+        self.ego["random_state"] = starts[0].noise_seed
+        self._finish(observation, info, observations)
 
-    def step(self, controls: NDArray[np.float64]) -> Observation:
+    def step(self, controls: Table, active: Mask, observations: Table) -> None:
         observation, *_, info = self.stock.step(controls[0].tolist())
         TransformState.garbage_collect()
         self.ego["steps"] += 1
-        return self._finish(observation, info)
+        self._finish(observation, info, observations)
 
-    def _finish(self, stock_observation: Any, info: dict[str, Any]) -> Observation:
+    def _finish(self, stock_observation: Any, info: dict[str, Any], observations: Table) -> None:
         measure(self.ego, self.stock.agent)
         self.ego["arrive_dest"] = info["arrive_dest"]
         judge(self.ego, self._rules)
-        return self._with_noise(stock_observation, self.ego)
+        observations[0, : len(stock_observation)] = self._with_noise(stock_observation, self.ego)
+
+
+def _pose(car: Any) -> tuple[float, ...]:
+    """A vehicle's `POSE_FIELDS`. MetaDrive leaves a wreck the velocity that it had."""
+    if car is None:
+        return (np.nan,) * 5
+    return *car.position, car.heading_theta, *((0.0, 0.0) if car.body.isStatic() else car.velocity)
 
 
 def measure(ego: Row, car: Any) -> None:

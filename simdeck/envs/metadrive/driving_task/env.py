@@ -83,7 +83,7 @@ class MetaDriveDrivingTask(DrivingTask):
         return self._moment(), choice
 
     def _advance(self, steer: float, throttle: float) -> Moment:
-        self._simulator.step(np.array([[-steer, throttle]]))
+        self._world.advance(np.array([[-steer, throttle]]))
         self._time_s += STEP_S
         return self._moment()
 

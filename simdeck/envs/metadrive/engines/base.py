@@ -2,9 +2,12 @@
 
 from typing import Protocol
 
+from simdeck.core.batch import Mask
 from simdeck.envs.metadrive.macro.scene import RoadMap, Scene
+from simdeck.envs.metadrive.macro.scene_list import SceneList
 from simdeck.envs.metadrive.maps.cache import RecentMaps
 from simdeck.envs.metadrive.maps.generate import generate_network
+from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.seeding import MapSpec
 from simdeck.registry import import_object
 
@@ -16,7 +19,7 @@ _WORLDS = {"metadrive": "MetaDriveWorld", "native": "NativeWorld"}
 
 
 class World(Protocol):
-    """Moves the cars of one env."""
+    """Moves the cars of a batch's scenes."""
 
     def load(self, spec: MapSpec) -> RoadMap:
         """Start afresh on this map."""
@@ -24,10 +27,10 @@ class World(Protocol):
     def populate(self, scene: Scene) -> Scene:
         """Give the cars of a new scene their bodies."""
 
-    def step(self, scene: Scene, action: int) -> None:
-        """Run one step, as `macro.task` lays down."""
+    def step(self, scenes: SceneList, actions: Table, active: Mask) -> None:
+        """Run one step of each active scene, as `macro.task` lays down."""
 
-    def push_ego(self, scene: Scene, speed_m_s: float) -> None: ...
+    def push_egos(self, scenes: SceneList, active: Mask, speed_m_s: float) -> None: ...
 
     def close(self) -> None: ...
 

@@ -9,10 +9,12 @@ import numpy as np
 from panda3d.bullet import BulletRigidBodyNode, BulletVehicle
 from panda3d.core import NodePath, PTA_LMatrix4f, PTA_LVecBase3f, TransformState, Vec3
 
+from simdeck.core.batch import Mask
 from simdeck.envs.metadrive.engines.base import DROP_M
 from simdeck.envs.metadrive.macro import task
 from simdeck.envs.metadrive.macro.actions import FRAMES_PER_STEP, WAIT
 from simdeck.envs.metadrive.macro.scene import Scene
+from simdeck.envs.metadrive.macro.scene_list import SceneList
 from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.traffic.tracking import EGO
 from simdeck.envs.metadrive.traffic.vehicles import MODELS, Model
@@ -36,7 +38,7 @@ class Body(NamedTuple):
 
 
 class Fleet(ABC):
-    """Base class of a `World` whose cars are Bullet's vehicles."""
+    """Base class of a `World` whose cars are Bullet's vehicles. It holds one scene."""
 
     def __init__(self) -> None:
         self.physics: Any = None
@@ -55,7 +57,8 @@ class Fleet(ABC):
         self.sync_bodies(scene)
         return scene
 
-    def step(self, scene: Scene, action: int) -> None:
+    def step(self, scenes: SceneList, actions: Table, active: Mask) -> None:
+        scene, action = scenes[0], int(actions[0])
         frame_s = float(scene.settings["physics_world_step_size"][0])
         task.begin_step(scene, action)
         for _ in range(FRAMES_PER_STEP):
@@ -70,7 +73,8 @@ class Fleet(ABC):
         # Panda3D keeps every pose until asked, which it does itself only while it draws.
         TransformState.garbage_collect()
 
-    def push_ego(self, scene: Scene, speed_m_s: float) -> None:
+    def push_egos(self, scenes: SceneList, active: Mask, speed_m_s: float) -> None:
+        scene = scenes[0]
         heading = scene.cars["heading"][EGO]
         self.bodies[EGO].chassis.set_linear_velocity(
             Vec3(math.cos(heading), math.sin(heading), 0) * speed_m_s

@@ -1,13 +1,16 @@
 """The `native` engine: a whole step in one kernel, with neither MetaDrive nor Panda3D."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from simdeck.core.batch import Mask
 from simdeck.envs.metadrive.engines.base import DROP_M, GENERATED_MAPS
 from simdeck.envs.metadrive.macro import task
 from simdeck.envs.metadrive.macro.actions import FRAMES_PER_STEP
 from simdeck.envs.metadrive.macro.scene import RoadMap, Scene
+from simdeck.envs.metadrive.macro.scene_list import SceneList
 from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.physics import bodies as physics
 from simdeck.envs.metadrive.physics.bodies import place, speed_kmh
@@ -34,16 +37,30 @@ class NativeWorld:
         index_bodies(scene.bodies)
         return scene
 
-    def step(self, scene: Scene, action: int) -> None:
-        step_scene(scene, action)
+    def step(self, scenes: SceneList, actions: Table, active: Mask) -> None:
+        _step_all(scenes.compiled, actions, active)
 
-    def push_ego(self, scene: Scene, speed_m_s: float) -> None:
-        ego, body = scene.cars[EGO], scene.bodies[EGO]
-        body["vx"], body["vy"] = speed_m_s * math.cos(ego["heading"]), speed_m_s * math.sin(ego["heading"])
-        body["vz"], ego["speed_kmh"] = 0.0, 3.6 * speed_m_s
+    def push_egos(self, scenes: SceneList, active: Mask, speed_m_s: float) -> None:
+        _push_all(scenes.compiled, active, speed_m_s)
 
     def close(self) -> None:
         pass
+
+
+@kernel(allocates=True)
+def _step_all(scenes: Any, actions: Table, active: Mask) -> None:
+    for number in range(len(active)):
+        if active[number]:
+            step_scene(scenes[number], actions[number])
+
+
+@kernel(allocates=True)
+def _push_all(scenes: Any, active: Mask, speed_m_s: float) -> None:
+    for number in range(len(active)):
+        if active[number]:
+            ego, body = scenes[number].cars[EGO], scenes[number].bodies[EGO]
+            body.vx, body.vy = speed_m_s * math.cos(ego.heading), speed_m_s * math.sin(ego.heading)
+            body.vz, ego.speed_kmh = 0.0, 3.6 * speed_m_s
 
 
 @kernel

@@ -1,8 +1,6 @@
-"""What a user's reward is given in `md_macro`."""
+"""What a user's `reward`, `cost` and `features` are given in `md_macro`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +11,13 @@ from simdeck.envs.metadrive.measurements import Measurements
 
 @dataclass(frozen=True, kw_only=True)
 class MacroMeasurements(Measurements):
-    """The ego after a step, with the action that led there and the cars around it."""
+    """The ego after a step, with the action that led there and the cars along its route."""
 
     action: Action
     """After a reset it is IDLE."""
     traffic: NDArray[np.float32] = field(compare=False)
     """As `info["traffic"]`."""
 
-
-def measurements(info: Mapping[str, Any], action: Action) -> MacroMeasurements:
-    shared = {each.name: info[each.name] for each in fields(Measurements)}
-    return MacroMeasurements(**shared, action=action, traffic=info["traffic"].copy())
+    def __post_init__(self) -> None:
+        if isinstance(self.action, int):
+            object.__setattr__(self, "action", Action(self.action))

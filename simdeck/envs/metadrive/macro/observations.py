@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
+from simdeck.core.batch import Mask
 from simdeck.envs.metadrive.macro.options import MacroOptions
-from simdeck.envs.metadrive.macro.scene import Scene
 from simdeck.envs.metadrive.macro.state import STATE_SIZE, write_state
 from simdeck.envs.metadrive.macro.topdown import CHANNELS, SIZE_PX, draw_topdown
+from simdeck.envs.metadrive.maps.network import Table
+from simdeck.kernels import kernel
 
 
 class Observer:
@@ -25,10 +26,23 @@ class Observer:
             else spaces.Box(0, self.levels[-1].item(), shape, self.levels.dtype.type)
         )
 
-    def observe(self, scene: Scene) -> NDArray[Any]:
-        observation = np.empty(self.space.shape, self.space.dtype)
+    def observe(self, scenes: Any, active: Mask, observations: Table) -> None:
+        """Write the row of each active scene, of those in a `SceneList.compiled`."""
         if self.is_state:
-            write_state(scene, observation)
+            _write_states(scenes, active, observations)
         else:
-            draw_topdown(scene, self.levels, observation)
-        return observation
+            _draw_all(scenes, active, self.levels, observations)
+
+
+@kernel(allocates=True)
+def _write_states(scenes: Any, active: Mask, states: Table) -> None:
+    for number in range(len(active)):
+        if active[number]:
+            write_state(scenes[number], states[number, :STATE_SIZE])
+
+
+@kernel(allocates=True)
+def _draw_all(scenes: Any, active: Mask, levels: Table, images: Table) -> None:
+    for number in range(len(active)):
+        if active[number]:
+            draw_topdown(scenes[number], levels, images[number])

@@ -10,10 +10,8 @@ _PACKAGE = "simdeck.envs.metadrive.macro"
 
 
 def _refine_engine(engine: Engine, options: MacroOptions) -> Engine:
-    """A user's reward and a film need Python after every step, which a batch cannot call."""
-    return (
-        replace(engine, batch=None) if options.reward or options.render_mode == "rgb_array_list" else engine
-    )
+    """A film needs Python after every step of every env."""
+    return replace(engine, batch=None) if options.render_mode == "rgb_array_list" else engine
 
 
 RECORD = EnvRecord(

@@ -61,7 +61,10 @@ INFO_FIELDS: tuple[tuple[Any, ...], ...] = (
 )
 TACTICAL_INFO_FIELDS = (("junction_m", "f8"), ("give_way_m", "f8"), ("lane_gaps", "f4", (3, 4)))
 OUTCOME = np.dtype(
-    [("reward", "f8"), ("terminated", "?"), ("truncated", "?"), *INFO_FIELDS, *TACTICAL_INFO_FIELDS],
+    [
+        *(*INFO_FIELDS, *TACTICAL_INFO_FIELDS, ("route_completion", "f8")),
+        *(("reward", "f8"), ("terminated", "?"), ("truncated", "?")),
+    ],
     align=True,
 )
 """What a step returns, besides its observation."""

@@ -154,6 +154,7 @@ def _measure(scene: Scene) -> None:
     outcome, settings, ego = scene.outcome[0], scene.settings[0], scene.cars[EGO]
     distance_m = sensing.route_distance_m(ego, scene.lanes, scene.roads)
     gained_m, outcome.distance_m = distance_m - outcome.distance_m, distance_m
+    outcome.route_completion = min(distance_m / scene.progress[0].finish_m, 1.0)
     outcome.speed_kmh, outcome.lateral_m = ego.speed_kmh, ego.lateral_m
     outcome.lane, outcome.lane_width_m = scene.lanes[ego.lane].place, scene.lanes[ego.lane].width_m
     outcome.out_of_road = not outcome.arrive_dest and _is_off_road(scene)

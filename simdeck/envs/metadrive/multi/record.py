@@ -11,17 +11,15 @@ _DRIVERS = "simdeck.envs.metadrive.continuous"
 
 
 def _refine_engine(engine: Engine, options: MultiOptions) -> Engine:
-    """A batch cannot call a user's reward. MetaDrive deals out parking spaces in the order of a set."""
-    return replace(
-        engine, batch=None if options.reward else engine.batch, deterministic=options.scene != "parking_lot"
-    )
+    """MetaDrive deals out parking spaces in the order of a set."""
+    return replace(engine, deterministic=options.scene != "parking_lot")
 
 
 RECORD = EnvRecord(
     target=f"{_PACKAGE}.env:MetaDriveMultiEnv",
     options=MultiOptions,
     summary="MetaDrive's multi-agent scenes: tens of cars at a junction, each with its own agent.",
-    engines=(METADRIVE_ENGINE, Engine(name="native", batch=f"{_PACKAGE}.native.simulator:NativeBatch")),
+    engines=(METADRIVE_ENGINE, Engine(name="native", batch=f"{_PACKAGE}.batch:MultiBatch")),
     refine_engine=_refine_engine,
     policies={"scripted": f"{_DRIVERS}.scripted:LanePolicy", "expert": f"{_DRIVERS}.expert:ExpertPolicy"},
     measures={

@@ -1,5 +1,6 @@
 """The `metadrive` engine: MetaDrive's own multi-agent envs, with their ever new names dealt to seats."""
 
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 from unittest.mock import patch
@@ -8,16 +9,17 @@ import numpy as np
 from metadrive.component.pgblock.intersection import InterSection
 from metadrive.component.pgblock.roundabout import Roundabout
 from metadrive.component.pgblock.t_intersection import TInterSection
-from numpy.typing import NDArray
 from panda3d.core import TransformState
 
-from simdeck.envs.metadrive.continuous.observations import Observation
+from simdeck.core.batch import Mask
+from simdeck.envs.metadrive.batch import Start
 from simdeck.envs.metadrive.continuous.rewards import EGO
 from simdeck.envs.metadrive.continuous.stock import StockEnv, map_config, measure, quick_copies, stock_config
+from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.multi import trips
 from simdeck.envs.metadrive.multi.options import MultiOptions
 from simdeck.envs.metadrive.multi.scenes import SCENES, TOLL_FLAGS
-from simdeck.envs.metadrive.seeding import DEFAULT_LANE_WIDTH_M, Choice
+from simdeck.envs.metadrive.seeding import DEFAULT_LANE_WIDTH_M
 
 # The scenes have rewards and endings of their own, so these are MetaDrive's work.
 _PASSED_ON = {
@@ -38,33 +40,50 @@ class StockSimulator(StockEnv):
         self._seat_count, self._repeats_entrances = options.num_agents, options.force_seed_spawn_manager
         self._after_lidar = TOLL_FLAGS * (options.scene == "tollgate")
         self.egos, self.seats = np.zeros(options.num_agents, EGO), np.zeros(options.num_agents, trips.SEAT)
-        self.episode = np.zeros(1, trips.EPISODE)[0]
+        self.outcomes, self.episode = self.seats, np.zeros(1, trips.EPISODE)[0]
+        self._when_judged: Callable[[], None] | None = None
         self.seat_of: dict[str, int] = {}
         """By MetaDrive's name, for each car that drives or is a wreck."""
         super().__init__(owner, options, SCENES[options.scene].stock_class, _config(options))
 
-    def reset(self, choice: Choice, noise_seed: int) -> Observation:
+    def start(self, starts: Mapping[int, Start], active: Mask, observations: Table) -> None:
+        choice, noise_seed = starts[0]
         with ExitStack() as restore:  # The scenes set these for good, which would change every later map.
             for block in (TInterSection, InterSection, Roundabout):
                 restore.enter_context(patch.object(block, "EXIT_PART_LENGTH", block.EXIT_PART_LENGTH))
-            observations, _ = self._reset_stock(choice)
-        self.egos, self.seats = np.zeros_like(self.egos), np.zeros_like(self.seats)
+            by_name, _ = self._reset_stock(choice)
+        self.egos[:], self.seats[:] = np.zeros((), EGO), np.zeros((), trips.SEAT)
         self.episode, self.seat_of = np.zeros(1, trips.EPISODE)[0], {}
         self.egos["random_state"] = np.random.default_rng(noise_seed).integers(2**62, size=len(self.egos))
-        return self._seat_cars(observations)
+        self._seat_cars(by_name, observations)
 
-    def step(self, controls: NDArray[np.float64]) -> Observation:
+    def step(
+        self,
+        controls: Table,
+        active: Mask,
+        observations: Table,
+        when_judged: Callable[[], None] | None = None,
+    ) -> None:
         trips.begin_step(self.seats, self.episode)
         # MetaDrive seeds a new generator with this for each entrance that it chooses, or else the clock.
         steps = 0 if self._repeats_entrances else int(self.episode["steps"])
         self.stock._DEBUG_RANDOM_SEED = self._choice.traffic_seed + steps
         actions = {name: controls[self.seat_of[name]].tolist() for name in self.stock.agents}
+        self._when_judged = when_judged
         with quick_copies():
-            observations, *_ = self.stock.step(actions)
+            by_name, *_ = self.stock.step(actions)
         TransformState.garbage_collect()
+        timed_out = {name: seat for name, seat in self.seat_of.items() if self.seats["timed_out"][seat]}
         staying = self.stock.agents.keys() | self.stock.agent_manager.dying_agents.keys()
         self.seat_of = {name: seat for name, seat in self.seat_of.items() if name in staying}
-        return self._seat_cars(observations)
+        self._seat_cars(by_name, observations)
+        for name, seat in timed_out.items():  # A learner bootstraps from that last one.
+            self._observe(seat, by_name[name], observations)
+
+    def _controlled(self) -> Sequence[Any]:
+        vehicles = self.stock.agents | self.stock.agent_manager.dying_agents
+        by_seat = {seat: vehicles.get(name) for name, seat in self.seat_of.items()}
+        return [by_seat.get(seat) for seat in range(self._seat_count)]
 
     def _start(self) -> None:
         super()._start()
@@ -72,6 +91,8 @@ class StockSimulator(StockEnv):
 
         def report_first(*results: Any) -> Any:
             self._report(*results[1:])
+            if self._when_judged:
+                self._when_judged()
             return remove_finished(*results)
 
         self.stock._after_vehicle_done = report_first
@@ -91,14 +112,15 @@ class StockSimulator(StockEnv):
             measure(ego, car)
             for key in _JUDGED:
                 ego[key] = infos[name][key]
+            ego["steps"] += 1
             ego["total_cost"] += ego["cost"]
             ego["reward"], ego["terminated"] = rewards[name], terminated[name]
             ego["truncated"] = truncated[name] and not terminated[name]
             trips.report(self.seats[seat], ego)
 
-    def _seat_cars(self, observations: dict[str, Any]) -> Observation:
-        """Give each new car the first free seat, and return the seats' observations."""
-        rows = np.zeros((self._seat_count, len(next(iter(observations.values())))), np.float32)
+    def _seat_cars(self, by_name: dict[str, Any], observations: Table) -> None:
+        """Give each new car the first free seat, and write the seats' observations."""
+        observations[:] = 0
         for name, car in self.stock.agents.items():
             if name not in self.seat_of:
                 seat = self.seat_of[name] = min(set(range(self._seat_count)) - set(self.seat_of.values()))
@@ -106,10 +128,12 @@ class StockSimulator(StockEnv):
                 self.egos[seat], self.egos["random_state"][seat] = np.zeros((), EGO), random_state
                 measure(self.egos[seat], car)
                 trips.seat_new_car(self.seats[seat], self.egos[seat])
-            seat = self.seat_of[name]
-            rows[seat] = self._with_noise(observations[name], self.egos[seat], self._after_lidar)
+            self._observe(self.seat_of[name], by_name[name], observations)
         trips.end_step(self.seats, self.episode, float(self._options.max_steps or np.inf))
-        return rows
+
+    def _observe(self, seat: int, stock_observation: Any, observations: Table) -> None:
+        observation = self._with_noise(stock_observation, self.egos[seat], self._after_lidar)
+        observations[seat, : len(observation)] = observation
 
 
 def _config(options: MultiOptions) -> dict[str, Any]:

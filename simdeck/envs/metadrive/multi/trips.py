@@ -20,7 +20,7 @@ INFO_KEYS = tuple(name for name, _ in _SEAT_INFO)
 SEAT = np.dtype(
     [
         *_SEAT_INFO,
-        ("reward", "f8"),
+        *(("reward", "f8"), ("terminated", "?"), ("truncated", "?")),
         ("wreck_steps", "i8"),
         *((name, "?") for name in ("has_crashed", "has_left_road")),  # In this trip, which may go on.
         *((f"{name}_trips", "i8") for name in SHARES),
@@ -29,10 +29,8 @@ SEAT = np.dtype(
     align=True,
 )
 """What a seat's agent is told after a step, how long its wreck stays, and the totals of its own trips."""
-EPISODE = np.dtype(
-    [("steps", "i8"), ("random_state", "u8"), ("terminated", "?"), ("truncated", "?")], align=True
-)
-"""A scene's steps, the native engine's random state, and how the episode has ended."""
+EPISODE = np.dtype([("steps", "i8"), ("random_state", "u8")])
+"""A scene's steps, and the native engine's random state."""
 
 
 @kernel
@@ -70,8 +68,9 @@ def end_step(seats: Table, episode: Row, max_steps: float) -> None:
     over = True
     for seat in seats:
         over &= seat.seat_waiting
-    episode.truncated = over and episode.steps >= max_steps
-    episode.terminated = over and not episode.truncated
+    for seat in seats:
+        seat.truncated = over and episode.steps >= max_steps
+        seat.terminated = over and not seat.truncated
 
 
 @inner

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 from gymnasium.error import ResetNeeded
-from pettingzoo import ParallelEnv
 
-from simdeck.backend import reset_options
+from simdeck.backend import MultiAgentEnv, reset_options
 from simdeck.envs.sc2.actions import LOOPS_PER_SECOND
 from simdeck.envs.sc2.record import RECORDS
 from simdeck.envs.sc2.smac.actions import NO_OP, STOP, Bearings, action_masks
@@ -23,7 +22,7 @@ Observation = dict[str, Array]
 ByAgent = dict[str, Any]
 
 
-class SmacEnv(ParallelEnv[str, Observation, Any]):
+class SmacEnv(MultiAgentEnv):
     """A battle of SMAC, with an agent for each unit. All share one reward, and stay until the episode ends.
 
     It takes `SmacOptions`, as an object, a mapping or keywords. The game starts at the first reset.
@@ -135,12 +134,6 @@ class SmacEnv(ParallelEnv[str, Observation, Any]):
     def close(self) -> None:
         self.agents, self._units = [], None
         self._game.lobby.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _started(self) -> Units:
         if self._units is None:

@@ -1,51 +1,50 @@
-"""The native engine's side of one env, and the batch that steps many in one call."""
+"""The native engine of `metadrive`: any number of worlds in one set of tables, stepped in one kernel call."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simdeck.core.batch import BatchResults
-from simdeck.envs.metadrive.continuous.actions import Actions
+from simdeck.core.batch import Mask
+from simdeck.envs.metadrive.batch import Start
 from simdeck.envs.metadrive.continuous.native.lanes import recent_map
 from simdeck.envs.metadrive.continuous.native.rays import directions
 from simdeck.envs.metadrive.continuous.native.scenes import Scene, recent_scene, scene_spec
-from simdeck.envs.metadrive.continuous.native.step import run_worlds
+from simdeck.envs.metadrive.continuous.native.step import poses_of, run_worlds
 from simdeck.envs.metadrive.continuous.native.tables import CONTROLLED, GONE, PARKED, SETTINGS, Worlds
-from simdeck.envs.metadrive.continuous.observations import Observation, observation_size
+from simdeck.envs.metadrive.continuous.observations import observation_size
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions, SteeringOptions
 from simdeck.envs.metadrive.continuous.render import Outline
-from simdeck.envs.metadrive.continuous.rewards import INFO_KEYS, rules_of
+from simdeck.envs.metadrive.continuous.rewards import rules_of
 from simdeck.envs.metadrive.maps.network import Network, Row, Table
 from simdeck.envs.metadrive.seeding import Choice, MapSpec
 
-ALONE, _NO_CONTROLS = np.ones(1, np.bool_), np.zeros((1, 2))
 
+class NativeWorld(NamedTuple):
+    """One env's view of the tables."""
 
-class NativeWorld:
-    """One world in a set of tables. They are its own until a batch moves it into shared ones."""
-
-    def __init__(self, options: SteeringOptions, worlds: Worlds) -> None:
-        self._size = observation_size(options)
-        car = options.vehicle_config
-        rays = [directions(sensor.rays) for sensor in (car.lidar, car.side_detector, car.lane_line_detector)]
-        self.constants = _settings(options), rules_of(options), np.concatenate(rays)
-        self._worlds, self._world = worlds, 0
-        self._map = scene_spec(options, Choice(options.start_seed, 0)).map
+    worlds: Worlds
+    world: int
+    maps: list[MapSpec]
 
     @property
     def bodies(self) -> Table:
         """The scene's rows of `physics.bodies.BODY`, the controlled cars first."""
-        tables = self._worlds.tables
-        return tables.bodies[self._world, : tables.headers["body_count"][self._world]]
+        tables = self.worlds.tables
+        return tables.bodies[self.world, : tables.headers["body_count"][self.world]]
+
+    @property
+    def ego(self) -> Row:
+        """The first controlled car's row of `rewards.EGO`."""
+        return self.worlds.tables.egos[self.world, 0]
 
     def network(self) -> Network:
-        return recent_map(self._map).network
+        return recent_map(self.maps[self.world]).network
 
     def outlines(self) -> list[Outline]:
         shapes = self.bodies[["shown_x", "shown_y", "shown_heading", "length_m", "width_m"]].tolist()
-        roles = self._worlds.tables.cars["role"][self._world].tolist()
+        roles = self.worlds.tables.cars["role"][self.world].tolist()
         pairs = zip(shapes, roles, strict=False)
         return [
             Outline._make((*shape, role == PARKED, role == CONTROLLED))
@@ -53,84 +52,63 @@ class NativeWorld:
             if role != GONE
         ]
 
+
+class NativeWorlds:
+    """What the native `Simulator` of one car and that of many have in common."""
+
+    def __init__(self, options: SteeringOptions, worlds: Worlds) -> None:
+        car = options.vehicle_config
+        rays = [directions(sensor.rays) for sensor in (car.lidar, car.side_detector, car.lane_line_detector)]
+        self._constants = _settings(options), rules_of(options), np.concatenate(rays)
+        self._worlds, self.egos = worlds, worlds.tables.egos.ravel()
+        self._no_controls = np.zeros((len(self.egos), 2))
+        self._maps = [scene_spec(options, Choice(options.start_seed, 0)).map] * len(worlds.tables.egos)
+
+    def poses(self, active: Mask) -> NDArray[np.float64]:
+        tables = self._worlds.tables
+        return poses_of(active, tables.headers, tables.bodies)
+
+    def world(self, world: int) -> NativeWorld:
+        return NativeWorld(self._worlds, world, self._maps)
+
+    def saved(self, world: int) -> Any:
+        return self._maps[world], self._worlds.saved(world)
+
+    def restore(self, world: int, saved: Any) -> None:
+        self._maps[world], tables = saved
+        self._worlds.restore(world, tables)
+
     def close(self) -> None:
         """It holds nothing but memory."""
 
-    def move_to(self, worlds: Worlds, world: int) -> None:
-        worlds.copy_world(world, self._worlds, self._world)
-        self._worlds, self._world = worlds, world
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy takes this world alone, and none of the rest of its batch."""
-        alone = type(self._worlds)(1, self._worlds.tables.egos.shape[1])
-        alone.copy_world(0, self._worlds, self._world)
-        return vars(self) | {"_worlds": alone, "_world": 0}
-
-    def _load(self, spec: MapSpec, scene: Scene) -> None:
-        self._map = spec
-        self._worlds.load(self._world, *scene, *recent_map(spec)[1:])
+    def _load(self, world: int, spec: MapSpec, scene: Scene) -> None:
+        self._worlds.load(world, *scene, *recent_map(spec)[1:])
+        self._maps[world] = spec
 
 
-class NativeSimulator(NativeWorld):
-    """The native engine of `metadrive`."""
+class NativeSimulator(NativeWorlds):
+    """The native `Simulator` of `metadrive`."""
 
-    def __init__(self, options: ContinuousOptions) -> None:
-        super().__init__(options, Worlds(1))
-        self._options = options
+    def __init__(self, options: ContinuousOptions, count: int) -> None:
+        super().__init__(options, Worlds(count))
+        self._options, self.outcomes = options, self.egos
 
-    @property
-    def ego(self) -> Row:
-        return self._worlds.tables.egos[self._world, 0]
+    def start(self, starts: Mapping[int, Start], active: Mask, observations: Table) -> None:
+        for world, start in starts.items():
+            spec = scene_spec(self._options, start.choice, self._options.random_spawn_lane_index)
+            self._load(world, spec.map, recent_scene(spec))
+        self.egos["random_state"][list(starts)] = [start.noise_seed for start in starts.values()]
+        run_worlds(True, active, self._no_controls, observations, *self._constants, *self._worlds.tables)
 
-    def reset(self, choice: Choice, noise_seed: int) -> Observation:
-        spec = scene_spec(self._options, choice, self._options.random_spawn_lane_index)
-        self._load(spec.map, recent_scene(spec))
-        self.ego["random_state"] = noise_seed
-        return self._run(True, _NO_CONTROLS)
-
-    def step(self, controls: NDArray[np.float64]) -> Observation:
-        return self._run(False, controls)
-
-    def _run(self, starting: bool, controls: NDArray[np.float64]) -> Observation:
-        observations = np.empty((1, self._size), np.float32)
-        run_worlds(
-            starting, self._world, ALONE, controls, observations, *self.constants, *self._worlds.tables
-        )
-        observation: Observation = observations[0]
-        return observation
-
-
-class NativeBatch:
-    """Steps native `metadrive` envs in one kernel call. See `simdeck.backend.Batch`."""
-
-    def __init__(self, envs: Sequence[Any]) -> None:
-        self._worlds, self._actions = Worlds(len(envs)), Actions(envs[0].options)
-        self._constants: tuple[Table, Table, Table] = envs[0].simulator.constants
-        for world, env in enumerate(envs):
-            env.simulator.move_to(self._worlds, world)
-        egos = self._worlds.tables.egos[:, 0]
-        self._infos = {key: egos[key] for key in INFO_KEYS}
-        self._rewards, self._terminated, self._truncated = (
-            egos["reward"],
-            egos["terminated"],
-            egos["truncated"],
-        )
-
-    def step(
-        self, actions: Any, active: NDArray[np.bool_], results: BatchResults
-    ) -> Mapping[str, NDArray[Any]]:
-        controls = self._actions.batch_controls(actions, active)
-        run_worlds(False, 0, active, controls, results.observations, *self._constants, *self._worlds.tables)
-        np.copyto(results.rewards, self._rewards, where=active)
-        np.copyto(results.terminated, self._terminated, where=active)
-        np.copyto(results.truncated, self._truncated, where=active)
-        return self._infos
+    def step(self, controls: Table, active: Mask, observations: Table) -> None:
+        run_worlds(False, active, controls, observations, *self._constants, *self._worlds.tables)
 
 
 def _settings(options: SteeringOptions) -> Table:
     car, settings = options.vehicle_config, np.zeros(1, SETTINGS)
     settings["frame_s"], settings["frames"] = options.physics_world_step_size, options.decision_repeat
     settings["shows_size"], settings["enable_reverse"] = options.random_agent_model, car.enable_reverse
+    settings["observation_size"] = observation_size(options)
     settings["mend_reverse"] = options.mend_reverse
     for name, sensor in (
         ("lidar", car.lidar),

@@ -1,8 +1,9 @@
-"""The kernel that starts and steps worlds, in the order of MetaDrive's managers."""
+"""The kernels that start and step worlds, in the order of MetaDrive's managers, and list their cars."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simdeck.driving.surroundings import POSE_FIELDS
 from simdeck.envs.metadrive.continuous.native.rays import Directions
 from simdeck.envs.metadrive.continuous.native.sensors import observe
 from simdeck.envs.metadrive.continuous.native.stages import (
@@ -14,13 +15,13 @@ from simdeck.envs.metadrive.continuous.native.stages import (
 )
 from simdeck.envs.metadrive.continuous.observations import Observation
 from simdeck.envs.metadrive.maps.network import Table
+from simdeck.envs.metadrive.physics.bodies import WRECK, is_car
 from simdeck.kernels import kernel
 
 
 @kernel
 def run_worlds(
     starting: bool,
-    first_world: int,
     active: NDArray[np.bool_],
     controls: NDArray[np.float64],
     observations: Observation,
@@ -35,15 +36,14 @@ def run_worlds(
     all_lanes: Table,
     all_roads: Table,
 ) -> None:
-    """Step the active worlds from `first_world` on, or if `starting`, set them up from their spawns.
+    """Step the active worlds, or if `starting`, set them up from their spawns.
 
-    `controls` and `observations` have a row for each controlled car of those worlds.
+    `controls` and `observations` have a row for each controlled car of every world.
     """
     setting, agents = settings[0], all_egos.shape[1]
-    for offset in range(len(active)):
-        if not active[offset]:
+    for world in range(len(active)):
+        if not active[world]:
             continue
-        world = first_world + offset
         header, egos, roads = headers[world], all_egos[world], all_roads[world]
         bodies, cars = all_bodies[world, : header.body_count], all_cars[world, : header.body_count]
         spawns, lanes = all_spawns[world, : header.spawn_count], all_lanes[world, : header.lane_count]
@@ -51,12 +51,25 @@ def run_worlds(
             start_bodies(spawns, bodies, cars, lanes, roads)
         else:
             for number in range(agents):
-                row = offset * agents + number
+                row = world * agents + number
                 cars[number].steering, cars[number].throttle = controls[row, 0], controls[row, 1]
                 take_controls(egos[number], cars[number], bodies[number], setting)
                 wake_traffic(lanes[cars[number].lane].road, spawns, cars)
             move_bodies(header, setting, spawns, bodies, cars, lanes, roads)
         for number in range(agents):
-            ego, observation = egos[number], observations[offset * agents + number]
+            ego, observation = egos[number], observations[world * agents + number, : setting.observation_size]
             judge_car(ego, number, bodies, cars, lanes, roads, rules[0])
             observe(ego, number, bodies, cars, lanes, roads, setting, rays, observation)
+
+
+@kernel(allocates=True)
+def poses_of(active: NDArray[np.bool_], headers: Table, all_bodies: Table) -> NDArray[np.float64]:
+    """The `POSE_FIELDS` of each body of the active worlds. They are NaN for what is no car."""
+    poses = np.full((*all_bodies.shape, len(POSE_FIELDS)), np.nan)
+    for world in range(len(active)):
+        for number in range(headers[world].body_count if active[world] else 0):
+            body, pose = all_bodies[world, number], poses[world, number]
+            if is_car(body):
+                pose[0], pose[1], pose[2] = body.shown_x, body.shown_y, body.shown_heading
+                pose[3], pose[4] = (0.0, 0.0) if body.kind == WRECK else (body.vx, body.vy)
+    return poses

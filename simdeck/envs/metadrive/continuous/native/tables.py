@@ -7,6 +7,7 @@ import numpy as np
 from simdeck.envs.metadrive.continuous.rewards import EGO
 from simdeck.envs.metadrive.maps.network import CENTRE_LINE, Table
 from simdeck.envs.metadrive.physics.bodies import BODY
+from simdeck.kernels import inner, kernel
 
 CONTROLLED, DRIVING, WAITING, PARKED, GONE = range(5)
 """Who moves a body: an agent, MetaDrive's traffic model, that model once its block wakes, or nobody."""
@@ -61,7 +62,7 @@ SETTINGS = _table(
     ("frame_s", "lidar_m", "side_m", "lane_line_m", "gaussian_noise", "dropout_prob"),
     (
         *("frames", "lidar_rays", "side_rays", "lane_line_rays", "num_others", "add_others_navi"),
-        *("shows_size", "enable_reverse", "mend_reverse"),
+        *("shows_size", "enable_reverse", "mend_reverse", "observation_size"),
     ),
 )
 
@@ -78,21 +79,39 @@ class Tables(NamedTuple):
     roads: Table
 
 
+_GROWING, _NEW_EGO = Tables._fields[2:], np.zeros(1, EGO)
+
+
 class Worlds:
     """The state of some envs, in tables that grow to fit the largest scene among them."""
 
     def __init__(self, count: int, agents: int = 1) -> None:
-        empty = (np.zeros((count, 1), dtype) for dtype in (BODY, CAR, SPAWN, LANE, ROAD))
+        empty = (np.zeros((count, agents), dtype) for dtype in (BODY, CAR, SPAWN, LANE, ROAD))
         self.tables = Tables(np.zeros(count, HEADER), np.zeros((count, agents), EGO), *empty)
 
     def load(self, world: int, spawns: Table, body_count: int, lanes: Table, roads: Table) -> None:
         """Give a world a map and a scene, for a kernel to start."""
-        for name, rows in (("spawns", spawns), ("lanes", lanes), ("roads", roads)):
-            self.write(name, world, rows)
-        as_bytes(self.tables.egos)[world] = 0
-        self.reserve("bodies", body_count)
-        self.reserve("cars", body_count)
-        self.tables.headers[world] = body_count, len(lanes), len(spawns), 0
+        tables = self.tables
+        if (
+            body_count > tables.bodies.shape[1]
+            or len(spawns) > tables.spawns.shape[1]
+            or len(lanes) > tables.lanes.shape[1]
+            or len(roads) > tables.roads.shape[1]
+        ):
+            lengths = body_count, body_count, len(spawns), len(lanes), len(roads)
+            for name, length in zip(_GROWING, lengths, strict=True):
+                self.reserve(name, length)
+            tables = self.tables
+        _load(world, body_count, spawns, lanes, roads, tables.headers, tables.egos, *tables[4:])
+
+    def saved(self, world: int) -> Tables:
+        """A copy of one world's row of each table."""
+        return Tables._make(table[world].copy() for table in self.tables)
+
+    def restore(self, world: int, saved: Tables) -> None:
+        self.tables.headers[world] = saved.headers
+        for name, rows in zip(Tables._fields[1:], saved[1:], strict=True):
+            as_bytes(self.reserve(name, len(rows)))[world, : rows.nbytes] = as_bytes(rows)
 
     def reserve(self, name: str, length: int) -> Table:
         """The table of that name, with room for this many rows in each world."""
@@ -103,13 +122,34 @@ class Worlds:
             self.tables, table = self.tables._replace(**{name: grown}), grown
         return table
 
-    def write(self, name: str, world: int, rows: Table) -> None:
-        as_bytes(self.reserve(name, len(rows)))[world, : rows.nbytes] = as_bytes(rows)
 
-    def copy_world(self, world: int, source: "Worlds", source_world: int) -> None:
-        self.tables.headers[world] = source.tables.headers[source_world]
-        for name in Tables._fields[1:]:
-            self.write(name, world, getattr(source.tables, name)[source_world])
+@kernel
+def _load(
+    world: int,
+    body_count: int,
+    spawns: Table,
+    lanes: Table,
+    roads: Table,
+    headers: Table,
+    all_egos: Table,
+    all_spawns: Table,
+    all_lanes: Table,
+    all_roads: Table,
+) -> None:
+    _copy(spawns, all_spawns[world])
+    _copy(lanes, all_lanes[world])
+    _copy(roads, all_roads[world])
+    header = headers[world]
+    header.body_count, header.lane_count, header.spawn_count = body_count, len(lanes), len(spawns)
+    header.re_entries = 0
+    for agent in range(all_egos.shape[1]):
+        all_egos[world, agent] = _NEW_EGO[0]
+
+
+@inner
+def _copy(rows: Table, into: Table) -> None:
+    for number in range(len(rows)):
+        into[number] = rows[number]
 
 
 def as_bytes(table: Table) -> Table:

@@ -25,13 +25,15 @@ from simdeck.envs.metadrive.physics.world import index_bodies
 from simdeck.envs.metadrive.splitmix import uniform
 from simdeck.kernels import inner, kernel
 
+START, DRIVE, TURN_OVER = 1, 2, 4
+"""The stages: set a world up from its spawns or move its cars, and then let cars leave and enter."""
+
 _ENTRANCE_WIDTH_M = 3.0
 
 
 @kernel
 def run_scenes(
-    starting: bool,
-    first_world: int,
+    stages: int,
     active: NDArray[np.bool_],
     controls: NDArray[np.float64],
     observations: Observation,
@@ -50,30 +52,30 @@ def run_scenes(
     all_lanes: Table,
     all_roads: Table,
 ) -> None:
-    """Step the active worlds from `first_world` on, or if `starting`, set them up from their spawns.
-
-    `controls` and `observations` have a row for each seat of those worlds.
-    """
+    """Run some stages in the active worlds. `controls` and `observations` have a row for every seat."""
     setting, rule, count = settings[0], rules[0], all_seats.shape[1]
-    for offset in range(len(active)):
-        if not active[offset]:
+    size = setting.observation_size
+    for world in range(len(active)):
+        if not active[world]:
             continue
-        world, first = first_world + offset, offset * count
+        first = world * count
         header, episode, seats = headers[world], episodes[world], all_seats[world]
         egos, roads, out = all_egos[world], all_roads[world], observations[first : first + count]
         bodies, cars = all_bodies[world, : header.body_count], all_cars[world, : header.body_count]
         spawns, lanes = all_spawns[world, : header.spawn_count], all_lanes[world, : header.lane_count]
-        if starting:
+        if stages & START:
             start_bodies(spawns, bodies, cars, lanes, roads)
-        else:
+        elif stages & DRIVE:
             begin_step(seats, episode)
             _drive(controls[first : first + count], seats, egos, spawns, bodies, cars, lanes, setting)
             move_bodies(header, setting, spawns, bodies, cars, lanes, roads)
         for number in range(count):
-            if cars[number].role == CONTROLLED:
+            if stages != TURN_OVER and cars[number].role == CONTROLLED:
                 judge_car(egos[number], number, bodies, cars, lanes, roads, rule)
                 _tell_seat(seats[number], egos[number], rule)
-                observe(egos[number], number, bodies, cars, lanes, roads, setting, rays, out[number])
+                observe(egos[number], number, bodies, cars, lanes, roads, setting, rays, out[number, :size])
+        if not stages & TURN_OVER:
+            continue
         free = _retire(seats, bodies, cars, coming[0].delay_done, out)
         if free != NONE and coming[0].allow_respawn and episode.steps < rule.max_steps:
             entrance = _clear_entrance(all_entrances[world], bodies, lanes, episode)
@@ -82,7 +84,7 @@ def run_scenes(
                 _enter(free, egos[free], spawns, bodies, cars, lanes, roads)
                 judge_car(egos[free], free, bodies, cars, lanes, roads, rule)
                 seat_new_car(seats[free], egos[free])
-                observe(egos[free], free, bodies, cars, lanes, roads, setting, rays, out[free])
+                observe(egos[free], free, bodies, cars, lanes, roads, setting, rays, out[free, :size])
         end_step(seats, episode, rule.max_steps)
 
 
@@ -132,7 +134,7 @@ def _retire(seats: Table, bodies: Table, cars: Table, delay_done: int, observati
         elif seat.trip_ended:
             car.role, seat.wreck_steps = PARKED, delay_done
             wreck(bodies[number])
-        if seat.seat_waiting:
+        if seat.seat_waiting and not seat.timed_out:  # A learner bootstraps from that last one.
             observations[number, :] = 0
         if car.role == GONE and free == NONE:
             free = number

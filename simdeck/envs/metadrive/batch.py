@@ -1,0 +1,211 @@
+"""Resets and steps MetaDrive envs. Every env is in such a batch, on either engine: by default, alone."""
+
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simdeck.backend import BatchResults, UserFunctions
+from simdeck.core.batch import InfoColumns, Mask, OptionsByEnv, Seeds
+from simdeck.core.info_keys import CHOICE, COST
+from simdeck.envs.metadrive.maps.network import Table
+from simdeck.envs.metadrive.measurements import example_row, measure_cars
+from simdeck.envs.metadrive.options import DrivingOptions
+from simdeck.envs.metadrive.seeding import Choice
+from simdeck.kernels import kernel
+
+Rows = NDArray[np.intp]
+
+
+class Start(NamedTuple):
+    """All that decides how an episode starts."""
+
+    choice: Choice
+    noise_seed: int = 0
+
+
+class Simulator(Protocol):
+    """What a batch needs of an engine. It has a world for each env, and a row for each controlled car.
+
+    `observations` may have more columns than it fills.
+    """
+
+    @property
+    def egos(self) -> Table:
+        """What was last measured of each row's car."""
+
+    @property
+    def outcomes(self) -> Table:
+        """Each row's `reward`, `terminated` and `truncated`, and its info. It is always the same array."""
+
+    def start(self, starts: Mapping[int, Start], active: Mask, observations: Table) -> None:
+        """Begin an episode in each active world."""
+
+    def step(self, controls: Table, active: Mask, observations: Table) -> None: ...
+
+    def poses(self, active: Mask) -> NDArray[np.float64]:
+        """For each active world, the `POSE_FIELDS` of its cars, with the controlled ones first."""
+
+    def world(self, world: int) -> Any:
+        """What an env shows of its world as `simulator`."""
+
+    def saved(self, world: int) -> Any:
+        """A world's state, for `restore` on another simulator with the same options."""
+
+    def restore(self, world: int, saved: Any) -> None: ...
+
+    def close(self) -> None:
+        """Free what it holds besides memory, until the next start."""
+
+
+class DrivingBatch:
+    """The `Batch` of a MetaDrive env. Its envs bring their episodes from the batches that they were in."""
+
+    measurements: ClassVar[type]
+    """What a user's functions are given."""
+    measured: ClassVar[np.dtype[np.void]]
+    """The same fields, as a dtype."""
+
+    def __init__(self, envs: Sequence[Any]) -> None:
+        first = envs[0]
+        self.count, self._functions = len(envs), first.functions
+        self.simulator = self._open(first, self.count)
+        self.outcomes = self.simulator.outcomes
+        self.width = len(self.outcomes) // self.count
+        """How many rows an env has."""
+        self.has_scene = np.zeros(self.count, np.bool_)
+        self._terminated = self.outcomes["terminated"][:: self.width]
+        self._truncated = self.outcomes["truncated"][:: self.width]
+        self._infos = {key: self.outcomes[key] for key in first.info_keys}
+        self._choices = np.zeros((self.count, self.width, len(Choice._fields)), np.int64)
+        by_row = self._choices.reshape(len(self.outcomes), -1)
+        self._first_infos = self._infos | {CHOICE: dict(zip(Choice._fields, by_row.T, strict=True))}
+        self._has_functions = bool(self._functions)
+        rows = len(self.outcomes) * self._has_functions
+        self._previous, self._current = np.zeros(rows, self.measured), np.zeros(rows, self.measured)
+        self._total_costs = np.zeros(rows)
+        # What a row has beyond the simulator's state.
+        self._kept = [self._current, self._total_costs]
+        # An env that is dropped must go at once: it may hold the process's only real engine.
+        self._envs = [weakref.proxy(env) for env in envs]
+        self._prepare()
+        for position, env in enumerate(envs):
+            env.join(self, position)
+        if self.count > 1:
+            self._functions.warn_if_plain()
+
+    @classmethod
+    def functions_of(cls, options: DrivingOptions) -> UserFunctions:
+        paths = {"reward": options.reward, "cost": options.cost, "features": options.features}
+        return UserFunctions(cls.measurements, example_row(cls.measured), **paths)
+
+    def reset(self, active: Mask, seeds: Seeds, options: OptionsByEnv, results: BatchResults) -> InfoColumns:
+        envs = active.nonzero()[0].tolist()
+        starts = {env: self._envs[env].draw_start(seeds.get(env), options.get(env)) for env in envs}
+        if starts:
+            self.start(starts, active, results.observations)
+            self._choices[active] = [[start.choice] for start in starts.values()]
+        return self._first_infos
+
+    def step(self, actions: Any, active: Mask, results: BatchResults) -> InfoColumns:
+        self.advance(self._controls(actions, active), active, results.observations)
+        _copy_results(self.outcomes, active, results.rewards, results.terminated, results.truncated)
+        return self._infos
+
+    def start(self, starts: Mapping[int, Start], active: Mask, observations: Any) -> None:
+        """Begin the episodes of the active envs, which are the keys of `starts`."""
+        self.has_scene[active] = False  # The old scenes are about to go, even if a new map fails.
+        self.simulator.start(starts, active, _of_engine(observations))
+        if self._has_functions:
+            self._begin_trips(active.repeat(self.width).nonzero()[0], active, observations)
+        self.has_scene[active] = True
+
+    def advance(self, controls: Table, active: Mask, observations: Any) -> None:
+        """Step the active envs with controls that have been checked. The rest is then in `outcomes`."""
+        if self._has_functions:
+            self._advance_with_functions(controls, active, observations)
+        else:
+            self.simulator.step(controls, active, observations)
+
+    def is_running(self, env: int) -> bool:
+        return bool(self.has_scene[env]) and not (self._terminated[env] or self._truncated[env])
+
+    def rows_of(self, env: int) -> slice:
+        return slice(env * self.width, (env + 1) * self.width)
+
+    def saved(self, env: int) -> Any:
+        """An env's episode, for `restore`."""
+        kept = [table[self.rows_of(env)].copy() for table in self._kept]
+        return self.simulator.saved(env), self.has_scene[env], kept
+
+    def restore(self, env: int, saved: Any) -> None:
+        world, self.has_scene[env], kept = saved
+        self.simulator.restore(env, world)
+        for table, rows in zip(self._kept, kept, strict=True):
+            table[self.rows_of(env)] = rows
+
+    def _open(self, env: Any, count: int) -> Simulator:
+        """The engine for so many envs like this one."""
+        raise NotImplementedError
+
+    def _prepare(self) -> None:
+        """Make what a subclass needs before the envs join."""
+
+    def _controls(self, actions: Any, active: Mask) -> Table:
+        """What the simulator takes for these actions. An active env's bad action raises `ValueError`."""
+        raise NotImplementedError
+
+    def _note_controls(self, rows: Rows, controls: Table | None) -> None:
+        """Fill in the fields of `_current` that are this env's own. At a start there are no controls."""
+        raise NotImplementedError
+
+    def _advance_with_functions(self, controls: Table, active: Mask, observations: Any) -> None:
+        rows = active.nonzero()[0]
+        self.simulator.step(controls, active, _of_engine(observations))
+        self._measure(rows, active, controls)
+        self._call_functions(rows, observations)
+
+    def _measure(self, rows: Rows, active: Mask, controls: Table | None) -> None:
+        measure_cars(self._previous, self._current, rows, self.simulator.egos, self.simulator.poses(active))
+        self._note_controls(rows, controls)
+
+    def _begin_trips(self, rows: Rows, active: Mask, observations: Any) -> None:
+        self._measure(rows, active, None)
+        self._total_costs[rows] = 0
+        if (features := self._functions.features(self._current, rows)) is not None:
+            self._feature_columns(observations)[rows] = features
+
+    def _call_functions(self, rows: Rows, observations: Any) -> None:
+        if not len(rows):
+            return
+        rewards, costs, features = self._functions.step(self._previous, self._current, rows)
+        if rewards is not None:
+            self.outcomes["reward"][rows] = rewards
+        if costs is not None:
+            self._total_costs[rows] += costs
+            self._infos[COST][rows], self._infos["total_cost"][rows] = costs, self._total_costs[rows]
+        if features is not None:
+            self._feature_columns(observations)[rows] = features
+
+    def _feature_columns(self, observations: Any) -> Any:
+        if isinstance(observations, dict):
+            return observations["features"]
+        return observations[:, -self._functions.feature_count :]
+
+
+def _of_engine(observations: Any) -> Any:
+    """The part that the engine fills. A picture with features is in a dict."""
+    return observations["observation"] if isinstance(observations, dict) else observations
+
+
+@kernel
+def _copy_results(outcomes: Table, active: Mask, rewards: Table, terminated: Mask, truncated: Mask) -> None:
+    width = len(outcomes) // len(active)
+    for env in range(len(active)):
+        if active[env]:
+            for row in range(env * width, (env + 1) * width):
+                outcome = outcomes[row]
+                rewards[row] = outcome.reward
+                terminated[row], truncated[row] = outcome.terminated, outcome.truncated
