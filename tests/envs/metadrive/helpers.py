@@ -5,6 +5,7 @@ from simdeck.envs.metadrive.physics.world import index_bodies
 from simdeck.envs.metadrive.traffic.spawn import Newcomer, car_rows
 from simdeck.envs.metadrive.traffic.tracking import AWAKE
 from simdeck.envs.metadrive.traffic.vehicles import MODELS
+from simdeck.wrappers import PerAgent, Transform
 
 ENGINES = ("native", "metadrive")
 EMPTY_ROAD = {"lane_num": 3, "lane_width": 3.5, "traffic_density": 0}
@@ -80,6 +81,8 @@ def progress(previous, current):
     return current.distance_m - previous.distance_m
 
 
-def stepped_singly(env):
-    """A wrapper that simdeck cannot see into."""
-    return env
+class SteppedSingly(PerAgent):
+    """A wrapper that changes nothing, and is not written for batches."""
+
+    def transform(self, observation_space, action_space):
+        return Transform(observation_space, action_space)

@@ -278,7 +278,7 @@ def test_a_missing_or_bad_action_names_its_seat(multi):
 @pytest.mark.parametrize("autoreset", ["next_step", "same_step"])
 def test_a_batch_gives_what_single_steps_give(executor, autoreset):
     vector = "vector.num_envs=3", f"vector.executor={executor}", f"vector.autoreset={autoreset}"
-    unbatched = native_config(*vector, "wrappers=[tests.envs.metadrive.helpers:stepped_singly]")
+    unbatched = native_config(*vector, "wrappers=[tests.envs.metadrive.helpers:SteppedSingly]")
     random = np.random.default_rng(0)
     with simdeck.make_vec(native_config(*vector)) as batch, simdeck.make_vec(unbatched) as singles:
         assert (batch.batched, singles.batched) == (True, False)

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from simdeck.envs.metadrive import Action, MetaDriveContinuousEnv, MetaDriveMacroEnv, MetaDriveMultiEnv
+from simdeck.envs.metadrive.continuous.expert import ExpertPolicy
+from simdeck.envs.metadrive.continuous.scripted import LanePolicy
 from simdeck.errors import BadResultError
 from tests.envs.metadrive import own
 from tests.envs.metadrive.helpers import ENGINES
@@ -142,3 +144,16 @@ def test_a_trip_that_times_out_keeps_its_last_observation_with_its_features(open
         env.close()
     assert [info["timed_out"] for *_, info in last] == [True, False]
     assert last[0][0].tolist() == last[1][0].tolist()
+
+
+@pytest.mark.parametrize("policy_class", [LanePolicy, ExpertPolicy])
+def test_the_baselines_drive_as_they_do_without_features(continuous, policy_class):
+    actions = []
+    for functions in ({}, own.paths()):
+        env = continuous(engine="native", vehicle_config={"lidar": {"num_others": 4}}, **functions)
+        policy = policy_class(env.observation_space, env.action_space, env.options.model_dump())
+        observation, info = env.reset(seed=0)
+        for _ in range(100):
+            actions.append(policy.act(observation, info).tolist())
+            observation, *_, info = env.step(actions[-1])
+    assert actions[:100] == actions[100:]

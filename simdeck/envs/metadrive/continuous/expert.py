@@ -14,6 +14,7 @@ from simdeck.errors import ConfigError, UnavailableError
 _WEIGHTS = "metadrive/examples/ppo_expert/expert_weights.npz"
 _LAYERS = ("fc_1", "fc_2", "fc_out")
 _LIDAR = {"num_others": 4, "num_lasers": 240, "distance": 50, "add_others_navi": False}
+_SIZE = 275
 _MIRRORED = [10, 15]  # It was trained when the checkpoints' sideways offsets had the other sign.
 
 
@@ -59,7 +60,7 @@ class ExpertPolicy:
 
     def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> NDArray[np.float32]:
         """The action for one observation, or a row of them for each row of observations."""
-        values = np.array(observation, np.float32)
+        values = np.array(observation, np.float32)[..., :_SIZE]  # A user's features may follow.
         values[..., _MIRRORED] = 1 - values[..., _MIRRORED]
         for weights, bias in self._layers[:-1]:
             values = np.tanh(values @ weights + bias)

@@ -13,6 +13,7 @@ from simdeck.envs.metadrive.continuous.drivers import require_usual_interface
 from simdeck.envs.metadrive.continuous.observations import CHECKPOINT_M, RADIUS_SCALE_M, ROAD_SCALE_M
 from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL
 
+_STATE_SIZE = 19
 _WHEELBASE_M = EGO_MODEL.front_axle_m + EGO_MODEL.rear_axle_m
 _CRUISE_M_S, _CORNERING_M_S2, _BRAKING_M_S2 = 9.0, 3.0, 2.5
 _STANDING_GAP_M, _HALF_PATH_M = 5.5, 1.45
@@ -52,6 +53,8 @@ class LanePolicy:
     ) -> None:
         lidar = require_usual_interface("scripted", action_space, env_options)
         self._reach_m = lidar.distance
+        first = _STATE_SIZE + lidar.num_others * (8 if lidar.add_others_navi else 4)
+        self._ranges = slice(first, first + lidar.rays)  # A user's features may follow.
         self._rays = self._reach_m * np.exp(1j * np.arange(lidar.rays) * math.tau / lidar.rays)
 
     def reset(self, seed: int | None = None) -> None:
@@ -61,8 +64,8 @@ class LanePolicy:
         if info.get(SEAT_WAITING):
             return np.zeros(2, np.float32)
         width_m, speed_m_s = info["lane_width_m"], info["speed_kmh"] / 3.6
-        road = _read_road(observation[:19].tolist(), width_m)
-        ahead_m, right_m = _lidar_points(observation[-len(self._rays) :], self._rays, road)
+        road = _read_road(observation[:_STATE_SIZE].tolist(), width_m)
+        ahead_m, right_m = _lidar_points(observation[self._ranges], self._rays, road)
         lane = min(max(round(road.right_m / width_m), 0), road.lane_count - 1)
         wanted = lane + int(np.sign(min(1, road.lane_count - 1) - lane))
         beside = (np.abs(right_m - wanted * width_m) < width_m / 2) & (ahead_m > _BESIDE_M[0])
