@@ -73,6 +73,8 @@ def bench(
         return
     old = read_results(compare) if compare else None
     loaded = load_suite(suite or DEFAULT_SUITE, overrides)
+    if old:
+        comparison.require_same_tasks(old, loaded)
     if ray:
         loaded = replace(loaded, ray=RayOptions.parse(loaded.ray, address=ray))
     with stdout_reserved(), progress_bar(loaded.name, count_jobs(loaded)) as show_progress:

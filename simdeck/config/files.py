@@ -9,6 +9,7 @@ from ruamel.yaml.representer import RepresenterError, SafeRepresenter
 
 from simdeck.config.problems import Model, Problems
 from simdeck.config.reader import SWITCH_WORDS, read_file
+from simdeck.config.references import Quoted
 from simdeck.config.tree import plain
 from simdeck.errors import ConfigError
 
@@ -38,8 +39,12 @@ class _Representer(SafeRepresenter):
         style = "'" if text.lower() in SWITCH_WORDS else None
         return self.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
+    def represent_quoted(self, quoted: Quoted) -> Any:
+        return self.represent_scalar("tag:yaml.org,2002:str", quoted.text, style='"')
+
 
 _Representer.add_representer(str, _Representer.represent_text)
+_Representer.add_representer(Quoted, _Representer.represent_quoted)
 
 
 def write_yaml(data: Any, target: Path | IO[str], *, inline: bool = False) -> None:

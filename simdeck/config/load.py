@@ -1,6 +1,6 @@
 """From a path, preset, registry name or mapping to a validated config."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from simdeck.config.merge import is_inherit, merge_config
 from simdeck.config.model import Config
@@ -45,7 +45,10 @@ def resolve(source: Source, overrides: Overrides = None) -> Resolution:
     """As `load_config`, but it also tells where each value was written."""
     tree, notes = merged(source)
     tree = apply_overrides(tree, overrides)
-    return Resolution(validate(tree), tree, notes)
+    config = validate(tree)
+    if isinstance(source, Config):  # Its data has the variables' values.
+        config = replace(config, references=(*source.references, *config.references))
+    return Resolution(config, tree, notes)
 
 
 def merged(source: Source | Node) -> tuple[Node, tuple[str, ...]]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, NonNegativeInt
 
+from simdeck.config.references import Reference
 from simdeck.config.run import RunOptions
 from simdeck.config.train import TrainOptions
 from simdeck.config.tree import Node, plain
@@ -81,6 +82,8 @@ class Config(Mapping[str, Any]):
     vector: VectorOptions
     run: RunOptions
     train: TrainOptions | None
+    references: tuple[Reference, ...] = ()
+    """The values that came from environment variables, as they were written."""
 
     @property
     def record(self) -> EnvRecord:

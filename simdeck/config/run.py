@@ -17,7 +17,8 @@ def _absolute_policy(value: Any) -> Any:
     if not isinstance(value, str) or value in POLICY_REGISTRY:
         return value
     path = absolute_path(value)
-    if (path / "config.yaml").is_file() or (path.is_file() and path.suffix != ".py"):
+    is_trained = any((path / name).is_file() for name in ("config.yaml", "checkpoint.json"))
+    if is_trained or (path.is_file() and path.suffix != ".py"):
         return str(path)
     return absolute_import_path(value) if ".py:" in value else value
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from simdeck.config.model import MIGRATIONS
 from simdeck.config.reader import MAX_BYTES, read_file
+from simdeck.config.run_sources import read_sources, with_copies
 from simdeck.config.shorthand import expand
 from simdeck.config.tree import Node, Origin, from_data
 from simdeck.config.variables import expand_variables, without_variables
@@ -74,7 +75,8 @@ def _open(name: Any, at: Origin | None, chain: Mapping[Path, str]) -> Iterator[N
         raise ConfigError(f"{where}more than {MAX_LAYERS} files in all")
     root = read_file(path, label)
     if path.name == RUN_CONFIG and any(path.with_name(each).exists() for each in _RUN_RECORDS):
-        root = without_variables(root)
+        sources = read_sources(path.parent)
+        root = with_copies(root, path.parent, sources) if sources else without_variables(root)
     yield from _extend(root, {**chain, path.resolve(): label})
 
 

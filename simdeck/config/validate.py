@@ -1,11 +1,13 @@
 """A merged tree to a `Config`, with every problem reported at once."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from simdeck.config.model import Config, Sections, Spec, is_import_path
 from simdeck.config.policy_check import check_policy
 from simdeck.config.problems import Problems
+from simdeck.config.references import find_references
 from simdeck.config.tree import Node, plain
 from simdeck.config.variables import expand_variables
 from simdeck.errors import ConfigError, did_you_mean
@@ -18,9 +20,9 @@ _MAX_WRAPPERS = 100
 _SECTION_NAMES = ("env", "wrappers", *Sections.model_fields)
 
 
-def validate(root: Node) -> Config:
+def validate(written: Node) -> Config:
     """Expand the tree's variables, run its `imports`, and check every section and option."""
-    root = expand_variables(root)
+    root = expand_variables(written)
     problems = Problems()
     known = {}
     for name, node in root.value.items():
@@ -39,7 +41,7 @@ def validate(root: Node) -> Config:
     problems.raise_any()
     assert sections is not None
     assert env is not None
-    return Config(
+    config = Config(
         imports=tuple(sections.imports),
         seed=sections.seed,
         env=env,
@@ -49,6 +51,7 @@ def validate(root: Node) -> Config:
         run=sections.run,
         train=sections.train,
     )
+    return replace(config, references=tuple(find_references(written, root, config.to_dict())))
 
 
 class _Entries:

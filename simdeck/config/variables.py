@@ -39,7 +39,7 @@ def expand_variables(root: Node) -> Node:
 
 
 def without_variables(root: Node) -> Node:
-    """A run folder's config, in which every `${` is plain: its variables were expanded before the run."""
+    """The config of a run folder without `sources.json`, in which every `${` is plain."""
     return _each_text(root, (), lambda leaf, _: _with_text(leaf, re.sub(r"(?<!\$)\$\{", "$${", leaf.value)))
 
 

@@ -9,6 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from simdeck.config import Config
 from simdeck.errors import ConfigError
+from simdeck.experiments.provenance import stored_data
 from simdeck.registry import WRAPPER_REGISTRY
 from simdeck.specs import env_spec
 
@@ -19,12 +20,18 @@ _MAX_LIST_LENGTH = 4000  # An attribute of HDF5 holds 64 KiB, and takes up to 16
 def dataset_spec(config: Config) -> EnvSpec:
     """The env's spec without the settings of its run, since Minari combines only datasets of equal specs."""
     spec = env_spec(config)
-    sections = {name: spec.kwargs["config"][name] for name in _ENV_SECTIONS}
+    sections = {name: each for name, each in stored_data(config).items() if name in _ENV_SECTIONS}
     outputs = {config.record.log_option}
     if not any(each.type == "record_video" or each.type not in WRAPPER_REGISTRY for each in config.wrappers):
         outputs.add("render_mode")  # Only the run's videos used it.
     sections["env"] = {name: value for name, value in sections["env"].items() if name not in outputs}
-    return replace(spec, kwargs={"config": sections})
+    # In a mapping a variable stays text, and in an override it may be a number.
+    numbers = [
+        f"{'.'.join(map(str, each.key))}={each.written}"
+        for each in config.references
+        if each.key[0] in _ENV_SECTIONS and not isinstance(each.value, str | dict)
+    ]
+    return replace(spec, kwargs={"config": sections} | ({"overrides": numbers} if numbers else {}))
 
 
 def stored_options(options: Mapping[str, Any], key: str = "run.reset_options") -> dict[str, Any]:

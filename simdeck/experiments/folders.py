@@ -15,6 +15,7 @@ from packaging.requirements import Requirement
 from pydantic_core import to_json
 
 from simdeck.config import Config
+from simdeck.config.run_sources import SOURCES, read_sources
 from simdeck.errors import ConfigError
 from simdeck.locks import acquire_lock
 from simdeck.stored import claim
@@ -24,6 +25,12 @@ DEFAULT_ROOT = Path("runs")
 LOCK = ".lock"
 _CORE_PACKAGES = ("simdeck", "gymnasium", "pettingzoo", "numpy")
 _RESULT_NAMES = ("config.yaml", "episodes.jsonl", "summary.json", "results.json", "videos", "checkpoints")
+# For the file that each kind of experiment creates first, the others that it would replace or delete.
+_OUTPUTS = {
+    "episodes.jsonl": (SOURCES,),
+    "progress.jsonl": (SOURCES, "curve.png"),
+    "results.json": ("results.csv", "curves.csv", "cells.jsonl", "report.html"),
+}
 
 
 def claim_folder(out: str | os.PathLike[str] | None, name: str, first_file: str) -> Path:
@@ -32,33 +39,54 @@ def claim_folder(out: str | os.PathLike[str] | None, name: str, first_file: str)
     `first_file` is created in it, so that no other run takes it.
 
     Raises:
-        ConfigError: If the folder holds results, or cannot be written.
+        ConfigError: If the folder holds results or a file with an output's name, or cannot be written.
     """
     try:
         if out is None:
             return _new_folder(name, first_file)
         folder = Path(out).expanduser()
-        if any((folder / each).exists() for each in _RESULT_NAMES):
-            raise FileExistsError
+        if taken := _taken(folder, first_file):
+            raise holds_results(out, taken)
         if not folder.is_file():
             folder.mkdir(parents=True, exist_ok=True)
         (folder / first_file).touch(exist_ok=False)
     except FileExistsError:
-        raise holds_results(out) from None
+        raise holds_results(out, [first_file]) from None
     except OSError as error:
         raise ConfigError(f"cannot write to {out or DEFAULT_ROOT}: {error.strerror}") from None
     return folder
 
 
-def holds_results(folder: object) -> ConfigError:
-    """The error for an output folder that is taken."""
-    return ConfigError(f"{folder} already holds results, which are never overwritten; choose another")
+def holds_results(folder: object, names: Iterable[str] = ()) -> ConfigError:
+    """The error for an output folder that is taken, by these files."""
+    files = f" ({listed})" if (listed := ", ".join(names)) else ""
+    return ConfigError(f"{folder} already holds results{files}, which are never overwritten; choose another")
 
 
 def begun_folder(out: str | os.PathLike[str] | None, first_file: str) -> Path | None:
-    """The folder `out`, if an earlier run has claimed it with `first_file`."""
+    """The folder `out`, if an earlier run has claimed it with `first_file`.
+
+    A file of the user's may have that name. One with whole lines is refused by what reads it.
+    """
     folder = None if out is None else Path(out).expanduser()
-    return folder if folder and (folder / first_file).exists() else None
+    if folder is None or not (folder / first_file).is_file():
+        return None
+    with (folder / first_file).open("rb") as file:
+        has_lines = file.readline().endswith(b"\n")
+    return folder if has_lines or read_sources(folder) or is_only_claimed(folder, first_file) else None
+
+
+def is_only_claimed(folder: Path, first_file: str) -> bool:
+    """Whether a run was killed there before it wrote anything."""
+    first = folder / first_file
+    return first.is_file() and not first.stat().st_size and not _taken(folder, first_file)
+
+
+def _taken(folder: Path, first_file: str) -> list[str]:
+    names = [name for name in (*_RESULT_NAMES, *_OUTPUTS[first_file]) if name != first_file]
+    if (folder / LOCK).is_file() and (folder / LOCK).stat().st_size:
+        names.append(LOCK)
+    return [name for name in names if os.path.lexists(folder / name)]
 
 
 def _new_folder(name: str, first_file: str) -> Path:

@@ -1,6 +1,5 @@
 """Plays a config's episodes into a run folder, and goes on with a run that was stopped."""
 
-import io
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -9,9 +8,10 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from simdeck.config import Config, Overrides, Source, load_config, write_yaml
+from simdeck.config import Config, Overrides, Source, load_config
 from simdeck.config.sources import RUN_CONFIG
 from simdeck.config.variables import escaped
+from simdeck.errors import ConfigError
 from simdeck.experiments.datasets import discard_recordings
 from simdeck.experiments.episode import VIDEOS, EpisodeResult
 from simdeck.experiments.folders import (
@@ -25,11 +25,12 @@ from simdeck.experiments.folders import (
 )
 from simdeck.experiments.journal import Journal
 from simdeck.experiments.policies import with_policy_statistics
+from simdeck.experiments.provenance import changes_since, record_sources, remove_sources, stored_run
 from simdeck.experiments.scheduling import play_episodes
 from simdeck.experiments.scores import agent_scores, combined_digest, overall_score
 from simdeck.experiments.trajectories import DATASETS
 from simdeck.processes.signals import stop_signals_as_interrupts
-from simdeck.stored import MIB, Format, read_limited, write_atomically
+from simdeck.stored import MIB, Format, write_atomically
 
 EPISODES = "episodes.jsonl"
 SUMMARY = "summary.json"
@@ -121,13 +122,13 @@ def summarize(
     """What `summary.json` holds for these episodes."""
     results = sorted(results, key=lambda result: result.episode)
     samples = [[result] for result in results]
-    measures = config.record.declared_measures
+    measures, played = config.record.declared_measures, stored_run(config)
     score = overall_score(samples, measures).model_dump(mode="json")
     summary = {
         "format": SUMMARY_FORMAT.number,
         "env": config.env.type,
         "engine": config.engine.name,
-        "policy": config.run.policy,
+        "policy": played.policy,
         "seed": config.seed,
         "complete": len(results) == config.run.episodes,
         "episodes": len(results),
@@ -141,7 +142,7 @@ def summarize(
         "digest": combined_digest(results),
         "versions": package_versions(config),
     }
-    if agents := agent_scores(samples, config.run, measures):
+    if agents := agent_scores(samples, played, measures):
         summary["agent_mean_returns"] = {agent: each.mean_return.value for agent, each in agents.items()}
         summary["agents"] = {agent: each.model_dump(mode="json") for agent, each in agents.items()}
     return summary
@@ -178,13 +179,14 @@ class _RunFolder:
         self._clock = Clock()
         self._played_to_the_end = False
         self.results = self._journal.read(_from_line)
-        if self.results and not self._is_this_run_unfinished():
-            raise holds_results(path)
+        self._files: dict[str, str] = {}
+        if self.results:
+            self._require_this_run_unfinished()
 
     def play(self, on_episode: Callable[[EpisodeResult], None]) -> None:
         """Play the episodes that the folder lacks."""
         (self._path / SUMMARY).unlink(missing_ok=True)
-        write_atomically(self._path / RUN_CONFIG, self._config_text())
+        self._files = record_sources(self._path, self._config).files
         self._write_episodes()  # A kill may have left half a line.
         for result in self.results:
             on_episode(result)
@@ -206,6 +208,7 @@ class _RunFolder:
     def finish(self) -> dict[str, Any]:
         """Put the episodes in order, and write and return the summary."""
         summary = summarize(self._config, self.results, self._clock.steps_per_second)
+        summary["files"] = self._files
         if self._config.run.dataset and not self._played_to_the_end:
             summary["complete"] = False  # The datasets may be half-way through being put in order.
         self._write_episodes()
@@ -217,7 +220,9 @@ class _RunFolder:
     def clear(self, *, keep_folder: bool) -> None:
         """Remove what a run that finished no episode has written."""
         path = self._path
-        for file in (path / EPISODES, path / RUN_CONFIG, path / LOCK, *path.glob(f"{VIDEOS}/episode-*.mp4")):
+        with suppress(OSError):
+            remove_sources(path)
+        for file in (path / EPISODES, path / LOCK, *path.glob(f"{VIDEOS}/episode-*.mp4")):
             with suppress(OSError):
                 file.unlink()
         if not any(path.glob(f"{DATASETS}/*/data")):
@@ -226,20 +231,13 @@ class _RunFolder:
             with suppress(OSError):
                 empty.rmdir()
 
-    def _is_this_run_unfinished(self) -> bool:
-        summary, saved = self._path / SUMMARY, self._path / RUN_CONFIG
-        if summary.exists() and SUMMARY_FORMAT.read(summary, lambda data: data["complete"]):
-            return False
-        # The texts are compared, since loading the saved config would run its imports.
-        return (
-            saved.is_file()
-            and read_limited(saved, 16 * MIB).splitlines() == self._config_text().encode().splitlines()
-        )
-
-    def _config_text(self) -> str:
-        text = io.StringIO()
-        write_yaml(self._config.to_dict(), text)
-        return text.getvalue()
+    def _require_this_run_unfinished(self) -> None:
+        summary = self._path / SUMMARY
+        is_complete = summary.exists() and SUMMARY_FORMAT.read(summary, lambda data: data["complete"])
+        if is_complete or not (self._path / RUN_CONFIG).is_file():
+            raise holds_results(self._path)
+        if changes := changes_since(self._path, self._config, free=["vector.num_envs"]):
+            raise ConfigError("\n  ".join([f"{holds_results(self._path)}. Since they were begun:", *changes]))
 
     def _write_episodes(self) -> None:
         self.results.sort(key=lambda result: result.episode)

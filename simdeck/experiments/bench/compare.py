@@ -4,11 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from simdeck.config.named_files import changed_files
+from simdeck.errors import ConfigError
 from simdeck.experiments.bench.results import CellResult, Measurement, Results
+from simdeck.experiments.bench.suite import Suite
 from simdeck.experiments.scores import number
 from simdeck.experiments.statistics import differ
 
 DEFAULT_TOLERANCE = 0.25
+_OF_THE_TASK = ("imports", "env", "wrappers", "vector", "train.eval")
 
 Verdict = Literal["better", "worse", "changed"]
 
@@ -22,6 +26,23 @@ class Change:
     old: str
     new: str
     verdict: Verdict
+
+
+def require_same_tasks(old: Results, suite: Suite) -> None:
+    """Refuse to compare returns that another env, wrapper or reward gave. The policy is what may differ."""
+    before = {cell.name: cell for cell in old.cells if cell.checked_status == "ok"}
+    for cell in suite.cells:
+        if (was := before.get(cell.name)) is None:
+            continue
+        files = {key: each for key, each in (was.files or {}).items() if key.startswith(_OF_THE_TASK)}
+        changes = changed_files(files, cell.files)
+        if was.task not in (None, cell.task):
+            changes.append("the config's env or wrappers have changed")
+        if changes:
+            raise ConfigError(
+                f"--compare: since the cell {cell.name} was measured, {'; '.join(changes)}. The figures "
+                "would be of two tasks; to set those side by side, make them two cells of one suite"
+            )
 
 
 def compare(old: Results, new: Results, tolerance: float = DEFAULT_TOLERANCE) -> list[Change]:
@@ -43,6 +64,9 @@ def _cell(name: str, old: CellResult | None, new: CellResult | None, tolerance: 
         verdict: Verdict = "worse" if before == "ok" else "better" if after == "ok" and old else "changed"
         yield Change(name, "status", before, after, verdict)
     elif after == "ok" and old and new and old.measurement and new.measurement:
+        for key, digest in (new.files or {}).items():
+            if (earlier := (old.files or {}).get(key, digest)) != digest:
+                yield Change(name, f"the file of {key}", earlier[:8], digest[:8], "changed")
         for figure, was, now, sign in _moved(old.measurement, new.measurement, tolerance):
             verdict = "changed" if not sign else "better" if sign * (now - was) > 0 else "worse"
             yield Change(name, figure, number(was), number(now), verdict)

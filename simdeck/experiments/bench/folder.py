@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from simdeck.config.named_files import changed_files, digests
 from simdeck.errors import ConfigError
 from simdeck.experiments.bench.jobs import JobResult
 from simdeck.experiments.bench.report import html_report
@@ -33,11 +34,11 @@ class SuiteFolder:
     """Holds a suite's results. Opening it takes over the `ok` cells that an earlier run of the suite left.
 
     Raises:
-        ConfigError: If the folder has a finished cell that the suite does not.
+        ConfigError: If the folder has a finished cell that the suite does not, or whose files have changed.
     """
 
     def __init__(self, path: Path, suite: Suite) -> None:
-        self._path = path
+        self._path, self._cells = path, suite.cells
         self._journal = cell_journal(path)
         self._unsaved = 0
         self.results = _all_pending(suite)
@@ -47,6 +48,8 @@ class SuiteFolder:
     def enter(self, index: int, result: JobResult) -> None:
         """Keep a cell's result."""
         cell = self.results.cells[index]
+        if result.status == "ok" and (changes := changed_files(cell.files or {}, self._cells[index].files)):
+            result = JobResult("failed", f"while the suite ran, {changes[0]}")
         cell.status, cell.cause, cell.measurement = result.status, result.cause, result.measurement
         self._journal.add(FinishedCell(cell=cell).model_dump_json())
         if result.frame:
@@ -70,9 +73,19 @@ class SuiteFolder:
     def _take_over(self, earlier: Results, suite: Suite) -> None:
         """The suite may have gained cells, and a sweep seeds. Cells that failed may have been mended."""
         kept = {cell.fingerprint: cell for cell in earlier.cells if cell.checked_status == "ok"}
-        self.results.cells = [kept.pop(cell.fingerprint, cell) for cell in self.results.cells]
-        self.results.started = earlier.started
         by_name = {cell.name: cell for cell in suite.cells}
+        for old in kept.values():
+            if old.name in by_name and (changes := changed_files(old.files or {}, by_name[old.name].files)):
+                raise ConfigError(
+                    f"{self._path} holds results, which are never overwritten, and since their cell "
+                    f"{old.name} was measured, {'; '.join(changes)}; choose another folder"
+                )
+        for index, cell in enumerate(self.results.cells):
+            before = kept.pop(cell.fingerprint, None)
+            # Where nothing says which files a result had, it is measured again.
+            if before and (before.files is not None or not cell.files):
+                self.results.cells[index] = before
+        self.results.started = earlier.started
         for old in kept.values():
             if not (suite.train and old.name in by_name and _only_gained_seeds(by_name[old.name], old)):
                 raise ConfigError(
@@ -95,6 +108,8 @@ def _all_pending(suite: Suite) -> Results:
             policy=cell.policy,
             matrix=cell.matrix,
             fingerprint=cell.fingerprint,
+            task=cell.task,
+            files=digests(cell.files),
             status="pending",
         )
         for cell in suite.cells

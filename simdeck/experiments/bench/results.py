@@ -103,6 +103,10 @@ class CellResult(Stored):
     policy: str
     matrix: dict[str, str]
     fingerprint: str
+    task: str | None = None
+    """A hash of the config's env and wrappers. None where an earlier release recorded none."""
+    files: dict[str, str] | None = None
+    """The SHA-256 of each file that the cell names, by the config's key. None likewise."""
     status: Status
     cause: str | None = None
     measurement: Measurement | None = None

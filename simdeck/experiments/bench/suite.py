@@ -18,6 +18,7 @@ from simdeck.config import Overrides
 from simdeck.config.files import inline_yaml
 from simdeck.config.load import merged
 from simdeck.config.model import FORMAT, FormatNumber
+from simdeck.config.named_files import digests, named_files
 from simdeck.config.overrides import apply_parsed, parse_overrides
 from simdeck.config.problems import Problems
 from simdeck.config.reader import read_file
@@ -130,6 +131,25 @@ class Cell:
         )
         return _digest((self.name, self.seeds, written))
 
+    @cached_property
+    def files(self) -> dict[str, Path]:
+        """The files that the cell names, by the keys that name them."""
+        tree = self.expanded
+        if isinstance(self.tree, Node) and self.contestant:
+            with suppress(ConfigError):  # The cell's own process reports it.
+                tree = expand_variables(apply_parsed(self.tree, policy_changes(self.contestant)))
+        return named_files(tree) if tree else {}
+
+    @cached_property
+    def task(self) -> str:
+        """A hash of what was written for the env, its wrappers, and the env of a sweep's evaluations."""
+        if self.expanded is None:
+            return ""
+        parts = [self.expanded.child("env"), self.expanded.child("wrappers")]
+        if self.contestant:
+            parts.append(self.expanded.nearest(("train", "eval")).child("overrides"))
+        return _digest(inline_yaml([part and part.data() for part in parts]))
+
     @property
     def trains(self) -> bool:
         return self.contestant is not None and _has_trained(self.contestant)
@@ -148,7 +168,9 @@ class Cell:
         ]
         words = [self.config, *(f"{key.rpartition('.')[2]}-{value}" for key, value in axes)]
         label = re.sub(r"[^A-Za-z0-9_.-]+", "_", "-".join(words)).strip("_.-")[-80:]
-        return f"{label or 'config'}-{_digest(inline_yaml(trained))[:8]}"
+        files = digests({key: path for key, path in self.files.items() if not key.startswith("run.")})
+        hashed = _digest(inline_yaml(trained) + "".join(files.values()))
+        return f"{label or 'config'}-{hashed[:8]}"
 
 
 @dataclass(frozen=True)

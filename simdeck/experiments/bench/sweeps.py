@@ -8,7 +8,6 @@ from simdeck.config import Config
 from simdeck.config.load import merged
 from simdeck.config.overrides import apply_parsed
 from simdeck.config.run import OTHERS
-from simdeck.config.sources import RUN_CONFIG
 from simdeck.config.tree import Node
 from simdeck.config.validate import validate
 from simdeck.config.variables import escaped
@@ -16,7 +15,7 @@ from simdeck.experiments.bench.jobs import JobResult, TrainJob
 from simdeck.experiments.bench.results import CurvePoint
 from simdeck.experiments.bench.suite import TRAINED, Cell, policy_changes
 from simdeck.experiments.run import SUMMARY
-from simdeck.experiments.trained.history import PROGRESS, History
+from simdeck.experiments.trained.history import History
 from simdeck.experiments.trained.plan import evaluation_config
 
 
@@ -42,11 +41,7 @@ def train_seed(job: TrainJob) -> JobResult:
     """Train, or go on from the last checkpoint in the job's folder."""
     from simdeck.experiments.training import train
 
-    begun = (job.folder / RUN_CONFIG).is_file() and (job.folder / PROGRESS).is_file()
-    if not begun:  # A kill may have come between the creation of these two.
-        for name in (RUN_CONFIG, PROGRESS):
-            (job.folder / name).unlink(missing_ok=True)
-    train(replace(validate(job.tree), seed=job.seed), out=job.folder, resume=begun)
+    train(replace(validate(job.tree), seed=job.seed), out=job.folder, resume=True)
     return JobResult("ok")
 
 

@@ -46,6 +46,8 @@ class Description(BaseModel):
     """The learner, the algorithm and the hyperparameters."""
     imports: tuple[str, ...] = ()
     """The training config's, which may be what registers the learner."""
+    has_variables: bool = False
+    """Whether `train` has `${NAME}` in place of the text of a variable."""
     deterministic: bool
     spaces: dict[str, str]
     """The outlines of the observations and actions."""

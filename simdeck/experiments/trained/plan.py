@@ -22,11 +22,6 @@ from simdeck.workers.buffers.layout import common_layout
 from simdeck.workers.opening import open_pool
 
 _LAST_CHECKPOINT = "simdeck.experiments.trained.policy:LastCheckpoint"
-# None of these changes what is learnt, or how its evaluations compare.
-_FREE_ON_RESUME = (
-    *("run", "runtime", "vector", "train.callbacks"),
-    *("train.steps", "train.device", "train.threads", "train.checkpoint_every", "train.eval.every"),
-)
 
 
 @dataclass(frozen=True)
@@ -159,16 +154,6 @@ def require_same_spaces(trained: dict[str, str], task: Task, where: str) -> None
             )
 
 
-def require_same_experiment(saved: Config, config: Config) -> None:
-    """Refuse to resume a run with a config that would learn something else."""
-    if changed := list(_differences(saved.to_dict(), config.to_dict(), "")):
-        raise ConfigError(
-            "--resume goes on with the same experiment, but this one differs:\n"
-            + "".join(f"  {line}\n" for line in changed)
-            + f"Only these may change: {', '.join(_FREE_ON_RESUME)}"
-        )
-
-
 def _require_no_statistics(config: Config, opponent: Path, key: str) -> None:
     """A trained opponent would see observations that are normalised by other statistics than its own."""
     stored = checkpoint_at(opponent, key).description.statistics
@@ -189,16 +174,6 @@ def _under(key: str, function: Any, *arguments: Any, separator: str = ": ") -> A
         return function(*arguments)
     except ConfigError as error:
         raise ConfigError("\n".join(f"{key}{separator}{line}" for line in str(error).splitlines())) from None
-
-
-def _differences(before: Any, after: Any, key: str) -> Iterator[str]:
-    if key in _FREE_ON_RESUME or before == after:
-        return
-    if isinstance(before, dict) and isinstance(after, dict):
-        for name in before | after:
-            yield from _differences(before.get(name), after.get(name), f"{key}.{name}".lstrip("."))
-    else:
-        yield f"{key} was {before!r}, and is {after!r}"
 
 
 def _variants(config: Config) -> Iterator[tuple[bool, str, Config]]:

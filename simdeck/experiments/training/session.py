@@ -7,20 +7,30 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from simdeck.config import Config, Overrides, Source, load_config, write_yaml
+from simdeck.config import Config, Overrides, Source, load_config
+from simdeck.config.run_sources import read_sources
 from simdeck.config.sources import RUN_CONFIG
+from simdeck.config.vector import VectorOptions
 from simdeck.errors import ConfigError
-from simdeck.experiments.folders import LOCK, claim_folder, held
+from simdeck.experiments.folders import LOCK, claim_folder, held, is_only_claimed
+from simdeck.experiments.provenance import changes_since, record_sources, remove_sources
 from simdeck.experiments.run import Run
 from simdeck.experiments.trained.checkpoints import CHECKPOINTS, list_checkpoints
 from simdeck.experiments.trained.history import PROGRESS
-from simdeck.experiments.trained.plan import make_plan, require_same_experiment, with_defaults
+from simdeck.experiments.trained.plan import make_plan, with_defaults
 from simdeck.experiments.training.curve import CURVE
 from simdeck.experiments.training.trainer import Trainer
 from simdeck.processes.signals import stop_signals_as_interrupts
-from simdeck.stored import replacing
 
-_OUTPUTS = (LOCK, RUN_CONFIG, PROGRESS, CHECKPOINTS, CURVE, "tensorboard", "log")
+_OUTPUTS = (LOCK, PROGRESS, CHECKPOINTS, CURVE, "tensorboard", "log")
+# None of these changes what is learnt, or how its evaluations compare.
+_FREE_ON_RESUME = (
+    "run",
+    "runtime",
+    *(f"vector.{name}" for name in VectorOptions.model_fields if name not in ("overrides", "wrappers")),
+    *("train.steps", "train.device", "train.threads", "train.checkpoint_every", "train.eval.every"),
+    "train.callbacks",
+)
 
 
 def train(
@@ -50,7 +60,9 @@ def train(
     2048
     """
     loaded = with_defaults(load_config(config, overrides))
-    resume = resume and not _is_unused(out)
+    if resume and _is_unused(out):
+        _require_no_training(config, out)
+        resume = False
     with stop_signals_as_interrupts():
         folder = _folder_to_resume(config, out, loaded) if resume else None
         earlier = list_checkpoints(folder) if folder else []
@@ -62,9 +74,8 @@ def train(
             try:
                 for checkpoint in list_checkpoints(folder):
                     checkpoint.state_layout()
-                with replacing(folder / RUN_CONFIG) as partial:
-                    write_yaml(loaded.to_dict(), partial)
-                return Run(folder, Trainer(plan, folder, on_progress).run())
+                files = record_sources(folder, loaded).files
+                return Run(folder, Trainer(plan, folder, on_progress).run(files))
             except BaseException as error:
                 if isinstance(error, OSError) and error.errno == errno.ENOSPC and error.filename is None:
                     error.filename = str(folder)
@@ -81,10 +92,32 @@ def _is_unused(out: str | os.PathLike[str] | None) -> bool:
     if out is None:
         return False
     folder = Path(out).expanduser()
-    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    if not folder.is_dir():
+        return not folder.exists()
+    return not any(folder.iterdir()) or _learnt_nothing(folder)
+
+
+def _learnt_nothing(folder: Path) -> bool:
+    """Whether a training was killed there before it had written its config."""
+    is_begun = (folder / PROGRESS).is_file() and read_sources(folder) and not (folder / RUN_CONFIG).exists()
+    return is_only_claimed(folder, PROGRESS) or bool(is_begun and not list_checkpoints(folder))
+
+
+def _require_no_training(source: Source, out: object) -> None:
+    if not isinstance(source, str | os.PathLike):
+        return
+    path = Path(source).expanduser()
+    folder = path.parent if path.name == RUN_CONFIG else path
+    if (folder / RUN_CONFIG).is_file() and list_checkpoints(folder):
+        raise ConfigError(
+            f"--resume: {out} holds no training, and {folder} does. To go on in {out}, copy the folder there "
+            f"first. For a new run with its weights, drop --resume and set train.start_from={folder}"
+        )
 
 
 def _new_folder(out: str | os.PathLike[str] | None, config: Config) -> Path:
+    if out is not None and _learnt_nothing(Path(out).expanduser()):
+        return Path(out).expanduser()
     try:
         return claim_folder(out, config.env.type, PROGRESS)
     except ConfigError as error:
@@ -101,12 +134,19 @@ def _folder_to_resume(source: Source, out: str | os.PathLike[str] | None, config
             f"--resume: {folder or 'the config'} is not a training run's folder; "
             "give one as CONFIG or with --out"
         )
-    require_same_experiment(load_config(folder / RUN_CONFIG), config)
+    if changes := changes_since(folder, config, _FREE_ON_RESUME):
+        raise ConfigError(
+            "--resume goes on with the same experiment, but this one differs:\n"
+            + "".join(f"  {line}\n" for line in changes)
+            + f"Only these may change: {', '.join(_FREE_ON_RESUME)}\n"
+            + f"For a new run with its weights, set train.start_from={folder}"
+        )
     return folder
 
 
 def _release(folder: Path, before: set[Path], *, keep: bool) -> None:
     """Remove what a run that learnt nothing has written, so that the mended command can reuse `--out`."""
+    remove_sources(folder)
     for each in map(folder.joinpath, _OUTPUTS):
         if each not in before:
             shutil.rmtree(each) if each.is_dir() else each.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Joins a learner to its envs, and between its updates keeps the curve, checkpoints and evaluations."""
 
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -8,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from simdeck.config.references import with_references
 from simdeck.core.checks import require_finite
 from simdeck.core.seeds import derived_seeds
 from simdeck.errors import BadResultError
@@ -22,6 +24,7 @@ from simdeck.experiments.training.games import GameMeans
 from simdeck.experiments.training.tensorboard import EventFile
 from simdeck.integrations.rows import RowStep
 from simdeck.learners.experience import Experience
+from simdeck.learners.replay import RESUME_ONLY
 from simdeck.registry import import_object
 from simdeck.stored import write_atomically
 
@@ -50,8 +53,8 @@ class Trainer:
         """Those of the curriculum that are still to come."""
         self._callbacks = [import_object(path) for path in options.callbacks]
 
-    def run(self) -> dict[str, Any]:
-        """Train, and return the summary."""
+    def run(self, files: dict[str, str]) -> dict[str, Any]:
+        """Train, and return the summary, which names `files`: the digests of those that the config names."""
         with ExitStack() as cleanup:
             self._open(cleanup)
             self._history.rewind(self._seen)
@@ -62,7 +65,7 @@ class Trainer:
             self._add_point()
             self._keep(evaluate=True)
         self._draw()
-        summary = self._summary()
+        summary = self._summary() | {"files": files}
         self._on_progress(self._experience.steps, self._games.remark)
         write_atomically(self._folder / SUMMARY, json_text(summary, indent=2) + "\n")
         return summary
@@ -130,7 +133,7 @@ class Trainer:
             self._record("train", point)
 
     def _keep(self, *, evaluate: bool) -> None:
-        """Write a checkpoint. Only it stays, with the best, and the one that restarted envs read."""
+        """Write a checkpoint, and delete old ones but for the best and any that a restarted env loads."""
         steps = self._experience.steps
         if steps not in [each.steps for each in checkpoints.list_checkpoints(self._folder)]:
             self._require_finite_weights()
@@ -145,6 +148,8 @@ class Trainer:
         for checkpoint in checkpoints.list_checkpoints(self._folder):
             if checkpoint.steps not in wanted:
                 checkpoints.remove_checkpoint(checkpoint)
+            elif checkpoint.steps != steps:
+                shutil.rmtree(checkpoint.folder / RESUME_ONLY, ignore_errors=True)
         self._events.flush()
 
     def _fill(self, folder: Path) -> None:
@@ -152,10 +157,15 @@ class Trainer:
         save_statistics(self._plan.config, self._experience.envs, folder)
 
     def _description(self, evaluate: bool) -> checkpoints.Description:
+        train = self._options.model_dump(include={"library", "algorithm", "hyperparameters"})
+        # Numbers stay, since the network has them too.
+        texts = [each for each in self._plan.config.references if isinstance(each.value, str)]
+        stored = with_references(train, texts, ("train",))
         return checkpoints.Description(
             seconds=self._seconds(),
             to_evaluate=evaluate,
-            train=self._options.model_dump(include={"library", "algorithm", "hyperparameters"}),
+            train=stored,
+            has_variables=stored != train,
             imports=self._plan.config.imports,
             deterministic=self._options.eval.deterministic,
             spaces=spaces_outline(self._plan.task),
