@@ -66,14 +66,15 @@ def holds_results(folder: object, names: Iterable[str] = ()) -> ConfigError:
 def begun_folder(out: str | os.PathLike[str] | None, first_file: str) -> Path | None:
     """The folder `out`, if an earlier run has claimed it with `first_file`.
 
-    A file of the user's may have that name. One with whole lines is refused by what reads it.
+    A file of the user's may have that name. What reads it refuses it, but skips a journal's unfinished line.
     """
     folder = None if out is None else Path(out).expanduser()
     if folder is None or not (folder / first_file).is_file():
         return None
     with (folder / first_file).open("rb") as file:
-        has_lines = file.readline().endswith(b"\n")
-    return folder if has_lines or read_sources(folder) or is_only_claimed(folder, first_file) else None
+        line = file.readline()
+    will_be_read = line.endswith(b"\n") if first_file.endswith(".jsonl") else bool(line)
+    return folder if will_be_read or read_sources(folder) or is_only_claimed(folder, first_file) else None
 
 
 def is_only_claimed(folder: Path, first_file: str) -> bool:
