@@ -1,4 +1,4 @@
-"""A file of each stored format, as the release a51e9b0 wrote it with `write_stored.py`, opens whole."""
+"""A file of each stored format, as each release wrote it with `write_stored.py`, opens whole."""
 
 import json
 import shutil
@@ -15,9 +15,12 @@ from simdeck.experiments.trained.plan import evaluation_config
 from simdeck.wrappers import NormalizeObservation
 
 
-@pytest.fixture
-def stored(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "stored"))
+since_0_2 = pytest.mark.parametrize("stored", ["release_0_2"], indirect=True)
+
+
+@pytest.fixture(params=["release_0_1", "release_0_2"])
+def stored(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).with_name(request.param), tmp_path / "stored"))
     return lambda name: json.loads(Path(name).read_text())
 
 
@@ -58,12 +61,17 @@ def test_statistics_load(stored):
     assert (env.obs_rms.mean.tolist(), env.obs_rms.var.tolist()) == (saved["mean"], saved["variance"])
 
 
-def test_a_snapshot_plays_on_as_it_did(stored):
-    with make("nes", ["env.state=moment.snapshot"]) as env:
+@pytest.mark.parametrize(
+    ("stored", "engine"),
+    [("release_0_1", "libretro"), ("release_0_2", "libretro"), ("release_0_2", "native")],
+    indirect=["stored"],
+)
+def test_a_snapshot_plays_on_as_it_did(stored, engine):
+    with make("nes", [f"env.engine={engine}", f"env.state={engine}.snapshot"]) as env:
         env.reset()
         for _ in range(50):
             env.step(2)
-        assert env.unwrapped.ram.tobytes().hex() == stored("ram_50_frames_later.json")
+        assert env.unwrapped.ram.tobytes().hex() == stored(f"{engine}_ram_50_frames_later.json")
 
 
 def test_a_carla_run_opens_and_its_logs_are_still_written_with_every_field(stored):
@@ -85,3 +93,38 @@ def test_a_starcraft_dataset_and_its_z_open(stored):
     ] * 2
     with make("sc2", ["env.engine=standin", "env.z_file=sc2_dataset/z.json"]) as env:
         assert np.isfinite(env.reset(seed=0)[0]["scalar_info"]["beginning_order"]).all()
+
+
+@since_0_2
+def test_a_replay_of_the_starcraft_stand_in_is_read(stored):
+    from simdeck.envs.sc2 import ReplaySteps, write_dataset
+
+    assert len(
+        write_dataset("sc2_replays/" + next(Path("sc2_replays").iterdir()).name, "again", engine="standin")
+    ) == len(ReplaySteps("sc2_dataset"))
+
+
+@since_0_2
+@pytest.mark.train
+def test_a_sweep_keeps_its_trainings_and_gains_a_seed(stored, capfd):
+    before = stored("sweep/results.json")["cells"][0]["measurement"]["trainings"][0]
+    Path("sweep.yaml").write_text(Path("sweep.yaml").read_text() + "seeds: [0, 1]\n")
+    trained, _ = command(capfd, "bench", "sweep.yaml", "--out", "sweep")["cells"]
+    kept, added = trained["measurement"]["trainings"]
+    assert (kept, added["seed"]) == (before, 1)
+
+
+@since_0_2
+@pytest.mark.train
+def test_a_dataset_replays_and_a_stopped_recording_goes_on(stored):
+    import minari
+
+    assert run("recorded.yaml", ["run.episodes=3"], out="stopped").summary["complete"]
+    for folder, episodes in (("recorded", 1), ("stopped", 3)):
+        dataset = minari.MinariDataset(Path(folder, "datasets/agent-v0/data").resolve())
+        (start,) = dataset.storage.get_episode_metadata([0])
+        with dataset.recover_environment() as env:
+            first = env.reset(seed=start["seed"], options=start["options"])[0]
+            seen = [first, *(env.step(action)[0] for action in dataset[0].actions)]
+        np.testing.assert_array_equal(seen, dataset[0].observations)
+        assert len(dataset) == episodes

@@ -1,20 +1,24 @@
 """Writes one small file of each stored format into the current folder.
 
-Run it with a release on the path, in an empty folder, and keep the result as `format_N`.
+Run it with a release on the path, in an empty folder, and keep the result as `release_X_Y`.
 """
 
 import json
+import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import gymnasium
 
 import simdeck
 from simdeck.envs.sc2 import SC2Env, make_action, write_dataset
+from simdeck.experiments.run import run
 from simdeck.wrappers import NormalizeObservation
 
 CART_POLE = "env: {type: gymnasium, id: CartPole-v1}\n"
+UNREAD = (".lock", "curve.png", "report.html", "frames", "tensorboard")
 FILES = {
     "config.yaml": "format: 1\nextends: nes_demo\nenv: {max_steps: 400}\nrun: "
     "{episodes: 2, policy: scripted}\n",
@@ -30,6 +34,9 @@ train:
   eval: {episodes: 2, every: 64}
   hyperparameters: {n_steps: 32, batch_size: 32, policy_kwargs: {net_arch: [4]}}
 """,
+    "sweep.yaml": "train: true\nconfigs: {pole: train.yaml}\npolicies: [random]\nepisodes: 2\n",
+    "recorded.yaml": CART_POLE
+    + "run: {episodes: 1, dataset: true, reset_options: {low: -0.01, high: 0.01}}\n",
 }
 
 
@@ -44,15 +51,23 @@ def write_statistics():
     env.save("statistics.json")
 
 
-def write_snapshot():
-    with simdeck.make("nes") as env:
+def write_snapshot(engine):
+    with simdeck.make("nes", [f"env.engine={engine}"]) as env:
         env.reset(seed=0)
         for _ in range(100):
             env.step(1)
-        env.unwrapped.snapshot().save("moment.snapshot")
+        env.unwrapped.snapshot().save(f"{engine}.snapshot")
         for _ in range(50):
             env.step(2)
-        Path("ram_50_frames_later.json").write_text(json.dumps(env.unwrapped.ram.tobytes().hex()))
+        Path(f"{engine}_ram_50_frames_later.json").write_text(json.dumps(env.unwrapped.ram.tobytes().hex()))
+
+
+def write_stopped_run():
+    def stop(result):
+        raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt):
+        run("recorded.yaml", ["run.episodes=3"], out="stopped", on_episode=stop)
 
 
 def write_sc2_dataset():
@@ -83,5 +98,12 @@ if __name__ == "__main__":
         "carla_run",
     )
     write_statistics()
-    write_snapshot()
+    write_snapshot("libretro")
+    write_snapshot("native")
     write_sc2_dataset()
+    command("bench", "sweep.yaml", "--out", "sweep")
+    command("run", "recorded.yaml", "--out", "recorded")
+    write_stopped_run()
+    for pattern in UNREAD:
+        for path in list(Path().rglob(pattern)):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -12,7 +12,7 @@ from simdeck.envs.carla import macad
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.record import RECORDS
 from simdeck.errors import ConfigError
-from simdeck.stored import write_atomically
+from simdeck.stored import Format, write_atomically
 
 
 def convert(file: Annotated[Path, typer.Argument(help="A macad-gym config, as JSON or YAML.")]) -> None:
@@ -34,6 +34,8 @@ def carla_check(
     out: Annotated[Path, typer.Option(help="Where the report goes.")] = Path("carla-report.json"),
 ) -> None:
     """Check the CARLA adapter against a server, and write a report. The server's town is replaced."""
+    if out.exists():  # Only an earlier report is replaced.
+        Format("a report of carla-check").read(out, lambda earlier: (earlier["doctor"], earlier["checks"]))
     env = {"type": "carla_multi", "scenarios": "DEMO_JUNCTION", "camera": "none"}
     options = CarlaOptions.parse(load_config({"env": env}, overrides or []).env.options)
     RECORDS["carla_multi"].engine(options.model_dump()).require()

@@ -1,4 +1,7 @@
-"""A run's scalars as a TensorBoard event file, written without torch."""
+"""A run's scalars as a TensorBoard event file, written without torch.
+
+It uses TensorBoard's own writer, since tensorboardX's hangs once a write has failed, as on a full disk.
+"""
 
 import time
 from importlib.util import find_spec

@@ -145,6 +145,13 @@ def test_a_sensor_that_cannot_work_is_refused(options, message):
         CarlaMultiEnv(engine="standin", scenarios="DEMO_JUNCTION", **options)
 
 
+def test_carla_check_replaces_no_file_of_the_users(tmp_path):
+    (tmp_path / "notes.json").write_text("{}")
+    command = [sys.executable, "-m", "simdeck", "carla-check", "env.engine=standin", "--out", "notes.json"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=300).returncode == 2
+    assert (tmp_path / "notes.json").read_text() == "{}"
+
+
 @pytest.mark.slow
 def test_carla_check_writes_a_report(tmp_path):
     engine = f"env.engine={'launch' if REAL else 'standin'}"

@@ -1,0 +1,84 @@
+format: 1
+imports: []
+seed: 0
+env:
+  type: carla_multi
+  render_mode: null
+  camera: rgb
+  camera_position: dash
+  width: 84
+  height: 84
+  sensors: {}
+  send_measurements: false
+  reward: corl2017
+  planner: true
+  end_on_collision: true
+  end_on_off_road: false
+  end_on_off_route: false
+  end_on_blocked: false
+  blocked_s: 180.0
+  collision_sensor: true
+  lane_sensor: true
+  log_measurements: true
+  log_images: false
+  engine: standin
+  server:
+    binary: null
+    gpu: null
+    args: []
+    host: 127.0.0.1
+    port: 2000
+    start_timeout_s: 120.0
+    timeout_s: 30.0
+  maps_dir: null
+  scenarios: DEMO_JUNCTION
+  routes: null
+  towns: null
+  route_length_m:
+  - 200.0
+  - 400.0
+  num_vehicles: null
+  num_pedestrians: null
+  scenario_order: random
+  max_steps: 2
+  weathers: null
+  actors: {}
+  discrete_actions: true
+  squash_actions: false
+  max_throttle: 0.6
+  remove_finished: false
+  autopilot: follower
+  autopilot_speed_kmh: 30.0
+  autopilot_obeys_lights: null
+  sync_server: true
+  fixed_delta_seconds: 0.05
+  log_dir: null
+wrappers: []
+runtime:
+  python: current
+  packages: []
+vector:
+  num_envs: 1
+  executor: null
+  workers: null
+  autoreset: next_step
+  overrides: []
+  threads: 1
+  timeout_s: 120.0
+  start_timeout_s: 600.0
+  max_restarts: 5
+  ray:
+    address: auto
+    num_cpus: 1.0
+    num_gpus: 0.0
+    resources: {}
+run:
+  episodes: 1
+  policy: random
+  policy_options: {}
+  scored_agents: null
+  videos: 0
+  show_observations: false
+  dataset: false
+  reset_options: {}
+train: null

@@ -1,0 +1,4 @@
+train: true
+configs: {pole: train.yaml}
+policies: [random]
+episodes: 2
