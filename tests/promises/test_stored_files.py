@@ -14,7 +14,6 @@ from simdeck.experiments.run import run
 from simdeck.experiments.trained.plan import evaluation_config
 from simdeck.wrappers import NormalizeObservation
 
-
 since_0_2 = pytest.mark.parametrize("stored", ["release_0_2"], indirect=True)
 
 

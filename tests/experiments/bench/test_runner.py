@@ -48,7 +48,7 @@ def test_a_suites_policies_may_name_agents_and_each_agent_is_reported():
     assert [each.mean_return.value for each in mixed.measurement.agents.values()] == [-1, 1]
     row = list(csv.DictReader(Path("out/results.csv").read_text().splitlines()))[1]
     assert float(row["agents.right.measures.win_low"]) == pytest.approx(0.025 ** (1 / 3), abs=1e-4)
-    assert "<td>win 1 [0.439, 1]</td>" in Path("out/report.html").read_text()
+    assert "<td>win 1 [0.292, 1]</td>" in Path("out/report.html").read_text()
 
 
 @pytest.mark.train
