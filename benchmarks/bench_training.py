@@ -28,7 +28,7 @@ CONFIG = {
     "extends": "metadrive_fast",
     "seed": 0,
     "env": {"num_scenarios": 16},
-    "vector": {"num_envs": ENVS, "executor": "serial", "autoreset": "same_step"},
+    "vector": {"num_envs": ENVS, "executor": "serial"},
     "train": {"steps": STEPS, "threads": 1, "hyperparameters": PPO_ARGUMENTS},
 }
 
@@ -40,7 +40,7 @@ def measure(rounds: int = 11) -> Iterator[Figure]:
     plan = make_plan(load_config(CONFIG))
     games = GameMeans((), plan.config.record.declared_measures)
     experience = Experience(plan.config, plan.task.input, games.add)
-    with closing(experience), make_vec(CONFIG) as envs:
+    with closing(experience), make_vec(CONFIG, ["vector.autoreset=same_step"]) as envs:
         learner = plan.learner(plan.task, experience, lambda *scalar: None, Path(), 0)
         alone, random = ppo_alone(plan.task), np.random.default_rng(0)
         learner.close()  # It has set torch's defaults for itself, and its peer must not share them.

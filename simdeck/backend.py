@@ -1,6 +1,5 @@
 """The kit for writing a backend, in simdeck or in a plugin: all that the built-in ones share."""
 
-import warnings
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -32,6 +31,8 @@ __all__ = [
     "reset_options",
 ]
 
+_OF_PETTINGZOOS_CHECKER = {"options": 1}
+
 Reward = Callable[[Any, Any], float]
 
 
@@ -52,12 +53,10 @@ def reset_options(
 ) -> dict[str, Any]:
     """The options of a `reset`, checked against the `known` names.
 
-    Another name raises `ConfigError`. With `multi_agent` it warns, since PettingZoo's checker passes one.
+    Another name raises `ConfigError`. With `multi_agent`, the one that PettingZoo's checker passes is let by.
     """
     for name in options or ():
-        if name not in known:
-            hint = did_you_mean(str(name), known) or f"; choose from {', '.join(known)}"
-            if not multi_agent:
-                raise ConfigError(f"unknown reset option {name!r}{hint}")
-            warnings.warn(f"unknown reset option {name!r}{hint}", stacklevel=3)
+        if name not in known and not (multi_agent and options == _OF_PETTINGZOOS_CHECKER):
+            hint = did_you_mean(str(name), known) or (f"; choose from {', '.join(known)}" if known else "")
+            raise ConfigError(f"unknown reset option {name!r}{hint}")
     return {name: value for name, value in (options or {}).items() if name in known}

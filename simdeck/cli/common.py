@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, redirect_stdout, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich import box
@@ -108,3 +108,9 @@ def stdout_reserved() -> Iterator[None]:
         sys.stdout.flush()
         os.dup2(saved, 1)
         os.close(saved)
+
+
+def task_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    """The rows that name a summary's reward, and any mend that is turned off."""
+    rows = {"reward": summary["reward"], "mends off": ", ".join(summary["mends_off"])}
+    return [(name, text) for name, text in rows.items() if text]

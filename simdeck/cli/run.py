@@ -15,8 +15,9 @@ from simdeck.cli.common import (
     print_table,
     progress_bar,
     stdout_reserved,
+    task_rows,
 )
-from simdeck.config import load_config
+from simdeck.config.load import load_for_episodes
 from simdeck.experiments import run as experiment
 from simdeck.experiments.episode import EpisodeResult
 from simdeck.experiments.folders import json_text
@@ -34,7 +35,7 @@ def run(
     """Play episodes and write a run folder. Given its --out again, a run that was stopped goes on."""
     played, total_return = 0, 0.0
     with stdout_reserved():
-        loaded = load_config(config, overrides)
+        loaded = load_for_episodes(config, overrides)
         with progress_bar(loaded.env.type, loaded.run.episodes) as show_progress:
 
             def count(result: EpisodeResult) -> None:
@@ -53,6 +54,7 @@ def _rows(summary: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:
     returns = summary["returns"]
     agents = {name: AgentScore(**score) for name, score in summary.get("agents", {}).items()}
     yield "env", f"{summary['env']} on the {summary['engine']} engine"
+    yield from task_rows(summary)
     if isinstance(summary["policy"], str):
         yield "policy", summary["policy"]
     yield "episodes", f"{summary['episodes']}, {summary['steps']:,} steps"

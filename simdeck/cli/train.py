@@ -13,8 +13,9 @@ from simdeck.cli.common import (
     print_table,
     progress_bar,
     stdout_reserved,
+    task_rows,
 )
-from simdeck.config import load_config
+from simdeck.config.load import load_for_episodes
 from simdeck.config.train import TrainOptions
 from simdeck.experiments.folders import json_text
 
@@ -37,7 +38,7 @@ def train(
     from simdeck.experiments import training
 
     with stdout_reserved():
-        loaded = load_config(config, overrides)
+        loaded = load_for_episodes(config, overrides)
         total = (loaded.train or TrainOptions()).steps
         with progress_bar(loaded.env.type, total) as show_progress:
             finished = training.train(
@@ -56,6 +57,7 @@ def train(
 def _rows(summary: dict[str, Any], folder: Path) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = [
         ("env", f"{summary['env']} on the {summary['engine']} engine"),
+        *task_rows(summary),
         ("algorithm", f"{summary['library']} {summary['algorithm']}"),
         ("steps", f"{summary['steps']:,} in {summary['seconds']:,.0f} s"),
     ]

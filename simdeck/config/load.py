@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from simdeck.config.merge import is_inherit, merge_config
 from simdeck.config.model import Config
 from simdeck.config.overrides import Overrides, apply_overrides
+from simdeck.config.run_folders import was_stored
 from simdeck.config.sources import Source, layers
 from simdeck.config.tree import Node
 from simdeck.config.validate import validate
+from simdeck.errors import ConfigError
 
-__all__ = ["Overrides", "Resolution", "Source", "load_config", "resolve"]
+__all__ = ["Overrides", "Resolution", "Source", "load_config", "load_for_episodes", "resolve"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,17 @@ def load_config(config: Source, overrides: Overrides = None) -> Config:
     if isinstance(config, Config) and not overrides:
         return config
     return resolve(config, overrides).config
+
+
+def load_for_episodes(config: Source, overrides: Overrides = None) -> Config:
+    """As `load_config`, for a run or a training. Those reset envs themselves, so refuse `autoreset`."""
+    loaded = load_config(config, overrides)
+    if not loaded.vector.changed("autoreset"):
+        return loaded
+    node = resolve(config, overrides).tree.nearest(("vector", "autoreset"))
+    if not was_stored(node):
+        raise ConfigError(f"{node.origin}: vector.autoreset would have no effect; it is only for make_vec")
+    return load_config(loaded, ["vector.autoreset=!delete"])
 
 
 def resolve(source: Source, overrides: Overrides = None) -> Resolution:

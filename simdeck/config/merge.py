@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from simdeck.config.spellings import in_our_names
 from simdeck.config.tree import DELETE, MAX_NODES, REPLACE, Node
 from simdeck.errors import ConfigError
 from simdeck.registry.option_errors import Key
@@ -61,7 +62,7 @@ def merge_config(base: Node, layer: Node) -> Node:
         for agent, policy in after.value.items():  # A policy for each agent has options for each.
             if agent in before.value and before.value[agent].data() != policy.data():
                 base = _without(base, (*owned, agent))
-    merged = merge(base, layer)
+    merged = merge(*in_our_names(base, layer))
     _refuse_past_limit(sum(1 for _ in islice(merged.walk(), MAX_NODES + 1)), layer)
     return merged
 

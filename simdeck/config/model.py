@@ -13,7 +13,7 @@ from simdeck.config.train import TrainOptions
 from simdeck.config.tree import Node, plain
 from simdeck.config.variables import escaped
 from simdeck.config.vector import RuntimeOptions, VectorOptions
-from simdeck.registry import ENV_REGISTRY, Engine, EnvRecord, Options, Record, Registry
+from simdeck.registry import ENV_REGISTRY, Engine, EnvOptions, EnvRecord, Options, Record, Registry
 from simdeck.registry.options import absolute_path
 
 FORMAT = 1
@@ -92,6 +92,16 @@ class Config(Mapping[str, Any]):
     @cached_property
     def engine(self) -> Engine:
         return self.record.engine(self.env.options)
+
+    @cached_property
+    def env_options(self) -> EnvOptions:
+        """The env's options as an object; a bare `EnvOptions` if it does not declare them as such."""
+        declared = self.record.options
+        return (
+            declared.parse(self.env.options)
+            if declared and issubclass(declared, EnvOptions)
+            else EnvOptions()
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data with absolute paths. Loading it gives this config again."""

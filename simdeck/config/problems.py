@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from simdeck.config.run_folders import was_stored
 from simdeck.config.tree import Node
 from simdeck.errors import ConfigError, did_you_mean
-from simdeck.registry.option_errors import Key, describe, dotted, wanting_text
+from simdeck.registry.option_errors import Key, describe, dotted, idle_keys, wanting_text
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -41,7 +42,9 @@ class Problems:
             try:
                 return model.model_validate(values)
             except ValidationError as error:
-                if not any([_respell(values, node, inner) for inner in wanting_text(error, values)]):  # noqa: C419
+                mended = [_respell(values, node, inner) for inner in wanting_text(error, values)]
+                mended += [_drop_if_stored(values, node, inner) for inner in idle_keys(error, values)]
+                if not any(mended):
                     for inner, text in describe(error, model, values):
                         self.add(node.nearest(inner), key + inner, text)
                     return None
@@ -77,4 +80,14 @@ def _respell(values: Any, root: Node, key: Key) -> bool:
     if isinstance(values[key[-1]], str):
         return False
     values[key[-1]] = spelling
+    return True
+
+
+def _drop_if_stored(values: Any, root: Node, key: Key) -> bool:
+    """Leave out an option with no effect if a run folder has it. Its user can no longer change that."""
+    for part in key[:-1]:
+        values = values[part]
+    if key[-1] not in values or not was_stored(root.nearest(key)):
+        return False
+    del values[key[-1]]
     return True

@@ -73,6 +73,9 @@ class RunOptions(Options):
                 )
         return self
 
+    def idle_options(self) -> dict[str, str]:
+        return {} if self.videos else {"show_observations": "without videos"}
+
     def choices(self) -> dict[str, PolicyChoice]:
         """The policy of each agent that is named. One policy for all comes under `others`."""
         if isinstance(self.policy, str):

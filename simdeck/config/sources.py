@@ -7,6 +7,7 @@ from typing import Any
 
 from simdeck.config.model import MIGRATIONS
 from simdeck.config.reader import MAX_BYTES, read_file
+from simdeck.config.run_folders import RUN_CONFIG, is_a_runs_config
 from simdeck.config.run_sources import read_sources, with_copies
 from simdeck.config.shorthand import expand
 from simdeck.config.tree import Node, Origin, from_data
@@ -21,9 +22,7 @@ __all__ = ["RUN_CONFIG", "SUITES", "Source", "layers", "presets"]
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
-RUN_CONFIG = "config.yaml"
 MAX_LAYERS = 100
-_RUN_RECORDS = ("episodes.jsonl", "progress.jsonl", "summary.json")
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -74,7 +73,7 @@ def _open(name: Any, at: Origin | None, chain: Mapping[Path, str]) -> Iterator[N
     if len(chain) >= MAX_LAYERS:
         raise ConfigError(f"{where}more than {MAX_LAYERS} files in all")
     root = read_file(path, label)
-    if path.name == RUN_CONFIG and any(path.with_name(each).exists() for each in _RUN_RECORDS):
+    if is_a_runs_config(path):
         sources = read_sources(path.parent)
         root = with_copies(root, path.parent, sources) if sources else without_variables(root)
     yield from _extend(root, {**chain, path.resolve(): label})

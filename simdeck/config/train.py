@@ -63,11 +63,16 @@ class EvalOptions(Options):
     every: PositiveInt | None = None
     """The steps between evaluations. By default, a fifth of `train.steps`."""
     overrides: tuple[Override, ...] = ()
-    """What differs from training, such as `env.start_seed=1000` for maps that it has not seen."""
+    """What differs from training, such as `env.traffic_density=0.3`."""
+    unseen_maps: bool = True
+    """Where the env generates maps, play ones that training does not, unless `overrides` choose the first."""
     deterministic: bool = True
     """Take the best action. If false, a stochastic policy samples its actions."""
     opponents: OpponentPolicies = {}
     """Other policies for some of `train.opponents`. By default, `random` takes the place of `self`."""
+
+    def idle_options(self) -> dict[str, str]:
+        return {} if self.episodes else {"every": "with no episodes"}
 
 
 class TrainOptions(Options):

@@ -11,6 +11,7 @@ from simdeck.registry import Options
 from simdeck.registry.options import FileText, absolute_path
 
 MAX_ENVS = 4096
+_OF_WORKERS = ("workers", "threads", "timeout_s", "start_timeout_s")
 _PACKAGE_PATH = re.compile(r"[.~][^:]*|[^:]*(/[^:]*|\.whl|\.tar\.gz)")  # A URL has a colon.
 
 
@@ -121,6 +122,10 @@ class VectorOptions(Options):
     def _refuse_what_would_be_ignored(self) -> Self:
         if len(self.overrides) > self.num_envs:
             raise ValueError(f"overrides has {len(self.overrides)} lists, but num_envs is {self.num_envs}")
-        if self.executor is None and self.ray != RayOptions():
-            raise ValueError("the options under ray need executor: ray")
         return self
+
+    def idle_options(self) -> dict[str, str]:
+        idle = {} if self.executor == "ray" else {"ray": "without executor: ray"}
+        if self.executor == "serial":
+            idle |= dict.fromkeys(_OF_WORKERS, "with executor: serial, which has no workers")
+        return idle

@@ -21,6 +21,9 @@ class TaskOptions(EnvOptions):
     blocked_s: float = Field(90.0, gt=0)
     """The episode ends when the car has stood this long."""
 
+    def reward_name(self) -> str:
+        return "driving"
+
 
 def borrowed(model: type[Options], *names: str) -> Any:
     """A subclass of `TaskOptions` that has these options of a simulator's own env too."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from simdeck.config import Config, Overrides, Source, load_config
+from simdeck.config.load import load_for_episodes
 from simdeck.config.sources import RUN_CONFIG
 from simdeck.config.variables import escaped
 from simdeck.errors import ConfigError
@@ -71,7 +72,7 @@ def run(
     >>> run("nes_demo", ["run.episodes=2"]).summary["episodes"]
     2
     """
-    loaded = load_config(config, overrides)
+    loaded = load_for_episodes(config, overrides)
     loaded = replace(loaded, seed=loaded.seed or 0)
     existed = out is not None and Path(out).expanduser().exists()
     with stop_signals_as_interrupts():
@@ -96,7 +97,9 @@ def run(
 
 def evaluate(config: Config) -> dict[str, Any]:
     """Play a config's episodes as `run` would, but write nothing. Returns the summary."""
-    quiet = replace(config, run=config.run.model_copy(update={"videos": 0, "dataset": False}))
+    quiet = replace(
+        config, run=config.run.model_copy(update={"videos": 0, "show_observations": False, "dataset": False})
+    )
     clock = Clock()
     played = play_episodes(with_policy_statistics(quiet), range(config.run.episodes), Path(), clock.start)
     with closing(played):
@@ -128,6 +131,7 @@ def summarize(
         "format": SUMMARY_FORMAT.number,
         "env": config.env.type,
         "engine": config.engine.name,
+        **task_names(config),
         "policy": played.policy,
         "seed": config.seed,
         "complete": len(results) == config.run.episodes,
@@ -146,6 +150,11 @@ def summarize(
         summary["agent_mean_returns"] = {agent: each.mean_return.value for agent, each in agents.items()}
         summary["agents"] = {agent: each.model_dump(mode="json") for agent, each in agents.items()}
     return summary
+
+
+def task_names(config: Config) -> dict[str, Any]:
+    """What a summary says of the task: the reward, and the mends that are turned off."""
+    return {"reward": config.env_options.reward_name(), "mends_off": config.env_options.mends_off()}
 
 
 class Clock:

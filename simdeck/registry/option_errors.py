@@ -12,6 +12,24 @@ from simdeck.errors import did_you_mean
 Key = tuple[str | int, ...]
 
 
+class IdleOptionError(ValueError):
+    """An option was set that the other options leave with no effect."""
+
+    def __init__(self, name: str, when: str) -> None:
+        super().__init__(f"{name} would have no effect {when}")
+        self.name = name
+
+
+def idle_keys(error: ValidationError, values: Any) -> list[Key]:
+    """The keys of `values` that were refused for having no effect."""
+    causes = ((details, details.get("ctx", {}).get("error")) for details in error.errors())
+    return [
+        (*_key_in(values, details), cause.name)
+        for details, cause in causes
+        if isinstance(cause, IdleOptionError)
+    ]
+
+
 def dotted(key: Key) -> str:
     return ".".join(map(str, key))
 

@@ -116,6 +116,18 @@ class CarlaOptions(SharedOptions, EnvOptions):
     log_dir: FilePath | None = None
     """Where the logs go; `simdeck run` sets it to `logs` in the run folder."""
 
+    def reward_name(self) -> str:
+        own = {name: dict(actor)["reward"] for name, actor in self.actors.items()}
+        return ", ".join([self.reward, *(f"{reward} for {name}" for name, reward in own.items() if reward)])
+
+    def idle_options(self) -> dict[str, str]:
+        idle = {}
+        if self.routes != "random":
+            idle["route_length_m"] = "without routes: random"
+        if self.squash_actions:
+            idle["max_throttle"] = "with squash_actions, whose throttle is not capped"
+        return idle
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.squash_actions and self.discrete_actions:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field, field_validator
 
 from simdeck.registry import EnvOptions, ImportPath
+from simdeck.registry.spellings import Spellings
 
 BLOCKS = {
     "S": "straight",
@@ -25,16 +26,23 @@ _NO_PROTECTOR = "the AI protector would override the policy's steering and throt
 _REFUSED = {
     "use_render": _NO_WINDOW,
     "on_screen": _NO_WINDOW,
-    "horizon": "it is called max_steps",
-    "num_scenarios": "md_macro calls it environment_num, as DI-drive does",
-    "environment_num": "the metadrive env calls it num_scenarios, as MetaDrive does",
-    "map_config": "its entries are plain options, such as map, lane_num and lane_width",
+    "map_config": "of its entries, only type, config, lane_num, lane_width and exit_length are taken",
     "traffic_vehicle_config": "it sets 3D markers and reversing, and traffic here has neither",
     "use_AI_protector": _NO_PROTECTOR,
     "save_level": _NO_PROTECTOR,
     "is_multi_agent": "there is one ego car; the env metadrive_multi has many",
     "target_vehicle_configs": "there is one ego car; md_macro takes its lane as vehicle_config.spawn_lane",
 }
+
+SPELLINGS: Spellings = {
+    "horizon": "max_steps",
+    "map_config.type": None,  # A count and letters tell themselves apart.
+    "map_config.config": "map",
+    "map_config.lane_num": "lane_num",
+    "map_config.lane_width": "lane_width",
+}
+"""MetaDrive's keys that every env here has under another name."""
+_WEIGHTS = ("_reward", "_penalty")
 
 Amount = Annotated[float, Field(ge=0)]
 
@@ -45,6 +53,10 @@ class DrivingOptions(EnvOptions):
     refused: ClassVar[Mapping[str, str]] = {
         key: f"not an option here: {why}" for key, why in _REFUSED.items()
     }
+    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = dict.fromkeys(
+        ("use_render", "on_screen", "use_AI_protector", "is_multi_agent"), (False,)
+    )
+    published_reward: ClassVar[str] = "MetaDrive's"
 
     start_seed: int = Field(0, ge=0, le=MAX_SEED // 2)
     """The seed of the first map."""
@@ -82,6 +94,15 @@ class DrivingOptions(EnvOptions):
     """Your own `cost(previous, current)`. It replaces `info["cost"]`."""
     features: ImportPath | None = None
     """Your own `features(current)`, whose numbers are added to the observation."""
+
+    def reward_name(self) -> str:
+        weights = [
+            name for name in type(self).model_fields if name.endswith(_WEIGHTS) or name == "use_lateral"
+        ]
+        return self.reward or self.weighted(self.published_reward, *weights)
+
+    def mends_off(self) -> list[str]:
+        return list(self.changed(*(name for name in type(self).model_fields if name.startswith("mend_"))))
 
     @field_validator("map", mode="before", check_fields=False)
     @classmethod

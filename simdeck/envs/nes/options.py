@@ -65,6 +65,9 @@ class NesOptions(EnvOptions):
     max_steps: int | None = Field(18_000, ge=1)
     """An episode is truncated after this many frames, whatever `frame_skip` does; 60 make a second."""
 
+    def reward_name(self) -> str:
+        return self.reward or "the game's"
+
     @field_validator("game", mode="before")
     @classmethod
     def _read_game_file(cls, value: Any) -> Any:

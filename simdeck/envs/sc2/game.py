@@ -1,6 +1,5 @@
 """The episodes of `sc2` and `sc2_multi`: starting games, taking turns, rewards and endings."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -161,15 +160,14 @@ class Game:
         first = self._steps == 0
         frames = [player.frame for player in self._players]
         results = {player: result for frame in frames for player, result in frame.results.items()}
-        terminated = any(frame.ended for frame in frames)
-        if first and terminated:
+        ended = any(frame.ended for frame in frames)
+        if first and ended:
             raise ConfigError(
                 "the game ended as it began; the map may be meant for another number of players"
             )
         late = frames[0].game_loop >= self._options.max_game_loops or self._steps == self._options.max_steps
-        truncated = late and not terminated
-        if terminated and not results:
-            warnings.warn("StarCraft II ended the game without a result; it counts as a tie", stacklevel=4)
+        terminated = ended and bool(results)
+        truncated = (late or ended) and not terminated  # A game that ends without a result was cut short.
         turns, previous, self._measurements = [], self._measurements, []
         for seat, player in enumerate(self._players):
             observation, info = player.observe(frames[1 - seat] if self._value_feature else None)

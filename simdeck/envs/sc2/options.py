@@ -6,9 +6,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from simdeck.envs.sc2.client.install import BASE_BUILD, MAP_SUFFIX, known_builds, map_key
-from simdeck.envs.sc2.features.options import FeatureOptions, renamed
+from simdeck.envs.sc2.features.options import FeatureOptions
 from simdeck.registry import RUNS_CODE, EnvOptions, FilePath, ImportPath, Options
 from simdeck.registry.options import absolute_path
+from simdeck.registry.spellings import Spellings
 
 ARENA, MINI_GAME = "Arena", "MoveToBeacon"
 """The stand-in's maps."""
@@ -108,11 +109,8 @@ class ServerOptions(Options):
             raise ValueError(f"engine attach needs one port for each agent, as in ports: {example}")
         return self
 
-    def _changed(self, *names: str) -> list[str]:
-        return [name for name in names if getattr(self, name) != type(self).model_fields[name].default]
-
     def _only_for(self, engine: str, *names: str) -> None:
-        if self.engine != engine and (changed := self._changed(*names)):
+        if self.engine != engine and (changed := self.changed(*names)):
             raise ValueError(f"{' and '.join(changed)}: only for engine {engine}, not {self.engine}")
 
 
@@ -133,6 +131,7 @@ class GameOptions(LobbyOptions):
     """What `sc2` and `sc2_multi` share."""
 
     refused: ClassVar[Mapping[str, str]] = _OTHER_TOOLS_KEYS
+    spellings: ClassVar[Spellings] = {"map_name": "map", "game_steps_per_episode": "max_game_loops"}
 
     map: MapName | None = None
     """A map's name or its `.SC2Map` file. By default `KairosJunctionLE`, or the stand-in's `Arena`."""
@@ -169,10 +168,10 @@ class GameOptions(LobbyOptions):
     enemy_types: Literal["ever_seen", "in_view"] = "ever_seen"
     """What `enemy_unit_type_bool` shows. DI-star's datasets have `ever_seen`, and its agent `in_view`."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_di_star_spelling(cls, values: Any) -> Any:
-        return renamed(values, {"map_name": "map", "game_steps_per_episode": "max_game_loops"})
+    def reward_name(self) -> str:
+        if self.score_reward:
+            return "the game's score"
+        return self.reward or self.weighted("the result", "battle_reward")
 
     @property
     def map_name(self) -> str:
@@ -185,19 +184,19 @@ class GameOptions(LobbyOptions):
         if self.engine == "standin" and map_key(self.map_name) not in map(map_key, offered):
             names = " and ".join(offered)
             raise ValueError(f"map: the stand-in has only {names}; {self.map} needs engine launch or attach")
-        if len(rewards := self._changed("reward", "score_reward", "battle_reward")) > 1:
+        if len(rewards := list(self.changed("reward", "score_reward", "battle_reward"))) > 1:
             raise ValueError(f"{rewards[0]} replaces {rewards[1]}; give only one of them")
         if self.zero_z_exceed_loop and not (self.z_file or self.z_replay):
             raise ValueError("zero_z_exceed_loop: only with z_file or z_replay")
         if self.z_file and self.z_replay:
             raise ValueError("give z_file or z_replay, not both")
-        if self._changed("z_player") and not self.z_replay:
+        if self.changed("z_player") and not self.z_replay:
             raise ValueError("z_player: only with z_replay")
         self._fixed_by_recording("map", "fog")
         return self
 
     def _fixed_by_recording(self, *names: str) -> None:
-        if self.recording and (changed := self._changed(*names)):
+        if self.recording and (changed := self.changed(*names)):
             raise ValueError(f"{' and '.join(changed)}: cannot be chosen for a recording")
 
 

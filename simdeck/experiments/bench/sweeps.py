@@ -58,7 +58,7 @@ def contest_config(config: Config, contestant: Node, training: Path | None) -> C
     changes = [("run.policy", names if by_agent else resolved(names)), *options]
     own = validate(apply_parsed(merged(config)[0], changes)).run
     played = evaluation_config(config, "random" if by_agent else own.choices()[OTHERS].name)
-    kept = own.model_dump(include={"episodes", "videos", "policy_options"})
+    kept = own.model_dump(include={"episodes", "videos", "show_observations", "policy_options"})
     if by_agent:
         kept |= {"policy": own.policy, "scored_agents": own.scored_agents}
     elif isinstance(played.run.policy, dict):  # The learning agents are the others, beside the opponents.

@@ -19,9 +19,10 @@ from simdeck.learners.checks import check_actions
 from simdeck.learners.inputs import outline
 from simdeck.registry import import_object
 from simdeck.workers.buffers.layout import common_layout
-from simdeck.workers.opening import open_pool
+from simdeck.workers.opening import open_pool, variants_of
 
 _LAST_CHECKPOINT = "simdeck.experiments.trained.policy:LastCheckpoint"
+_UNSEEN_MAPS = range(1_000_000, 1_001_000)
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ def evaluation_config(config: Config, policy: str) -> Config:
         policy: What plays the learning agents: a training folder, or any other name that `run.policy` takes.
     """
     options = _options(config)
-    changed: Config = _under("train.eval.overrides", load_config, config, options.eval.overrides)
+    overrides = _under("train.eval.overrides", _evaluation_overrides, config)
+    changed = load_config(config, overrides)
     # A fixed opponent, so that evaluations compare. Against itself a policy would always score about 0.
     opponents = {agent: "random" if name == SELF else name for agent, name in options.opponents.items()}
     opponents |= {agent: policy if name == SELF else name for agent, name in options.eval.opponents.items()}
@@ -129,14 +131,33 @@ def evaluation_config(config: Config, policy: str) -> Config:
             "scored_agents": [OTHERS] if opponents else changed.run.scored_agents,
             "episodes": options.eval.episodes or changed.run.episodes,
             "videos": 0,
+            "show_observations": False,
         }
     )
     # Last in each env's own list too, or that list could bring the training maps back.
-    lists = tuple((*own, *options.eval.overrides) for own in changed.vector.overrides)
+    lists = tuple((*own, *overrides) for own in changed.vector.overrides)
     vector = changed.vector.model_copy(update={"overrides": lists})
     if vector.executor == "ray":  # The training's workers, idle meanwhile, may have reserved every CPU.
         vector = vector.model_copy(update={"ray": vector.ray.model_copy(update={"num_cpus": 0.0})})
     return replace(changed, run=run, vector=vector)
+
+
+def _evaluation_overrides(config: Config) -> tuple[str, ...]:
+    """`train.eval.overrides`, after those that choose unseen maps unless they choose the maps themselves."""
+    options = _options(config)
+    given = options.eval.overrides
+    evaluated = load_config(config, given).env_options
+    if not (options.eval.unseen_maps and evaluated.generated_maps()):
+        return given
+    last_seen = 0
+    for variant in variants_of(config):
+        for stage in ((), *(options.curriculum[steps] for steps in sorted(options.curriculum))):
+            variant = load_config(variant, stage)
+            last_seen = max(last_seen, variant.env_options.generated_maps().stop - 1)
+    first = max(last_seen + 1, _UNSEEN_MAPS.start)
+    unseen = evaluated.with_maps(range(first, first + len(_UNSEEN_MAPS)))
+    both = (*(f"env.{name}={value}" for name, value in unseen.items()), *given)
+    return both if load_config(config, both).env_options.generated_maps().start == first else given
 
 
 def spaces_outline(task: Task) -> dict[str, str]:

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from simdeck.config import Config, Overrides, Source, load_config
+from simdeck.config import Config, Overrides, Source
+from simdeck.config.load import load_for_episodes
 from simdeck.config.run_sources import read_sources
 from simdeck.config.sources import RUN_CONFIG
 from simdeck.config.vector import VectorOptions
@@ -59,7 +60,7 @@ def train(
     >>> train("nes_demo", ["train.steps=2048", "train.eval.episodes=0"]).summary["steps"]
     2048
     """
-    loaded = with_defaults(load_config(config, overrides))
+    loaded = with_defaults(load_for_episodes(config, overrides))
     if resume and _is_unused(out):
         _require_no_training(config, out)
         resume = False

@@ -14,7 +14,7 @@ from simdeck.core.checks import require_finite
 from simdeck.core.seeds import derived_seeds
 from simdeck.errors import BadResultError
 from simdeck.experiments.folders import json_text, package_versions
-from simdeck.experiments.run import SUMMARY, evaluate
+from simdeck.experiments.run import SUMMARY, evaluate, task_names
 from simdeck.experiments.trained import checkpoints
 from simdeck.experiments.trained.history import History, Point
 from simdeck.experiments.trained.plan import Plan, evaluation_config, spaces_outline, with_opponents
@@ -224,6 +224,7 @@ class Trainer:
             "format": FORMAT,
             "env": config.env.type,
             "engine": config.engine.name,
+            **task_names(config),
             "library": self._options.library,
             "algorithm": self._options.algorithm,
             "seed": config.seed,

@@ -33,8 +33,7 @@ RED, YELLOW, GREEN = range(3)
 
 
 def test_pettingzoos_api_test_passes(make_env):
-    with pytest.warns(UserWarning, match="unknown reset option 'options'"):
-        parallel_api_test(make_env(max_steps=15, send_measurements=True), num_cycles=20)
+    parallel_api_test(make_env(max_steps=15, send_measurements=True), num_cycles=20)
 
 
 @standin_only

@@ -11,6 +11,7 @@ from benchmarks.agreement_metadrive import episode
 from simdeck import ConfigError
 from simdeck.envs.metadrive import MetaDriveContinuousEnv, MetaDriveMacroEnv, MetaDriveMultiEnv
 from simdeck.envs.metadrive.continuous.scripted import LanePolicy
+from simdeck.experiments.run import run
 from tests.envs.metadrive.helpers import cars
 
 BRAKE = np.array([0, -1], np.float32)
@@ -157,3 +158,17 @@ def test_md_macros_cars_start_apart(mended, monkeypatch):
         env.reset(seed=seed, options={"map_seed": seed})
         count += overlaps(cars(env)[["x", "y", "heading", "length_m", "width_m"]].tolist())
     assert (count == 0) == mended
+
+
+def test_a_summary_names_the_reward_and_the_mends_that_are_off(tmp_path):
+    def named(source, *overrides):
+        quick = ["env.engine=native", "env.max_steps=2", "run.episodes=1", *overrides]
+        summary = run(source, quick, out=tmp_path / source).summary
+        return summary["reward"], summary["mends_off"]
+
+    assert named("metadrive") == ("MetaDrive's", [])
+    assert named("metadrive_safe", "env.mend_lines=false") == (
+        "MetaDrive's with success_reward=40.0, out_of_road_penalty=40.0, speed_reward=0.0",
+        ["mend_lines"],
+    )
+    assert named("drive_metadrive", "env.mend_ramps=false") == ("driving", ["mend_ramps"])

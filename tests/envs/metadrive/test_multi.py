@@ -62,8 +62,7 @@ def test_it_keeps_every_promise(engine):
 
 
 def test_pettingzoos_own_checks_take_it(multi):
-    with pytest.warns(UserWarning, match="unknown reset option"):
-        parallel_api_test(multi(engine="native", max_steps=50), num_cycles=120)
+    parallel_api_test(multi(engine="native", max_steps=50), num_cycles=120)
 
 
 @pytest.mark.parametrize("scene", SCENES)

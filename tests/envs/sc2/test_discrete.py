@@ -67,6 +67,5 @@ def test_either_of_two_agents_commands_its_own_army(duel, fighter, runner):
     assert rewards == {fighter: 1, runner: -1}
 
 
-@pytest.mark.filterwarnings("ignore:unknown reset option")
 def test_pettingzoo_accepts_the_wrapped_env(duel):
     parallel_api_test(duel, num_cycles=5)

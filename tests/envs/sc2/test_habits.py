@@ -40,12 +40,11 @@ def test_a_win_counts_although_the_game_ends_one_observation_before_it_says_so(g
     assert (endings, reward, info["win"]) == ([0, 2], 1, True)
 
 
-def test_an_end_with_no_result_at_all_is_a_warning(game, env_with):
+def test_an_end_with_no_result_at_all_is_a_truncation_and_no_tie(game, env_with):
     game.tamper = lambda request, response: (
         request.HasField("observation") and response.observation.ClearField("player_result")
     )
-    with pytest.warns(UserWarning, match="without a result"):
-        assert play(env_with(), lambda observation, info: charge(info))[-1][1:3] == (0, True)
+    assert play(env_with(), lambda observation, info: charge(info))[-1][1:4] == (0, False, True)
 
 
 def test_the_games_other_wording_for_a_step_that_comes_too_late_is_understood(game, env_with):
@@ -213,6 +212,10 @@ def test_exchanges_with_the_real_game_play_back(closer):
     files = sorted(Path(folder).glob("exchange_*.gz"))
     assert files
     for file in files:
-        env = closer(SC2Env(engine="standin", recording=file, feature={"spatial_size": (256, 256)}))
+        env = closer(
+            SC2Env(
+                engine="standin", recording=file, feature={"spatial_size": (256, 256), "unknown_ids": "zero"}
+            )
+        )
         assert all(step[0] in env.observation_space for step in play(env, lambda *_: make_action(delay=1)))
         env.close()

@@ -73,9 +73,9 @@ def test_each_sees_its_own_side_and_the_critic_sees_both(duel_with):
     assert zerg in env.observation_space("player_1")
 
 
-def test_an_unknown_reset_option_warns_and_a_bad_value_raises(duel_with):
+def test_an_unknown_reset_option_or_a_bad_value_raises(duel_with):
     env = duel_with()
-    with pytest.warns(UserWarning, match="unknown reset option "):
+    with pytest.raises(ConfigError, match="unknown reset option "):
         env.reset(options={"weather": 1})
     with pytest.raises(ConfigError, match="game_seed"):
         env.reset(options={"game_seed": -1})

@@ -21,9 +21,8 @@ def _each(reason: str, keys: str) -> dict[str, str]:
 
 
 REFUSED = {
-    "horizon": "it is called max_steps",
-    "environment_num": "the metadrive env calls it num_scenarios, as MetaDrive does",
-    "map_config": "its entries are plain options, such as map, lane_num and lane_width",
+    "map_config": "of its entries, only type, config, lane_num and lane_width are taken",
+    "cost_to_reward": "MetaDrive never reads it; to charge for costs, raise the penalties or give a reward",
     "block_dist_config": "the chances of the blocks are MetaDrive's; choose blocks by letter with map",
     "store_map": "maps are always stored; max_stored_maps says how many",
     "traffic_vehicle_config": "it sets 3D markers and reversing, and traffic here has neither",
@@ -59,6 +58,7 @@ REFUSED = {
 }
 REFUSED_OF_VEHICLE = {
     "navigation_module": _PYTHON,
+    "min_pass_steps": "a car must stay 30 steps at the tollgate",
     "image_source": _CAMERAS,
     "destination": "the map's seed chooses the destination, as it does by default in MetaDrive",
     "no_wheel_friction": "tyres always grip",
@@ -81,14 +81,17 @@ REFUSED_OF_DETECTOR = _each(
 
 HARMLESS: dict[str, tuple[Any, ...]] = {
     **dict.fromkeys(("store_map", "static_traffic_object", "action_check", "show_sidewalk"), (True,)),
-    "crash_human_done": (True, False),
+    "crash_human_done": (True,),
+    "map_config": ({"exit_length": 50},),
     "norm_pixel": (True,),
+    "min_pass_steps": (30,),
     "num_agents": (1,),
     "gaussian_noise": (0,),
     "dropout_prob": (0,),
     **dict.fromkeys(
         (
             *("use_render", "manual_control", "image_observation", "is_multi_agent", "use_AI_protector"),
+            "cost_to_reward",
             *("truncate_as_terminate", "disable_collision", "record_episode", "debug", "no_wheel_friction"),
             *("show_fps", "show_logo", "show_interface", "show_skybox", "show_terrain", "show_lidar"),
             *("show_navi_mark", "show_dest_mark", "show_side_detector", "show_lane_line_detector"),

@@ -6,8 +6,9 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from simdeck.envs.metadrive.continuous import keys
-from simdeck.envs.metadrive.options import MAX_SEED, Amount, DrivingOptions
+from simdeck.envs.metadrive.options import MAX_SEED, SPELLINGS, Amount, DrivingOptions
 from simdeck.registry import Options
+from simdeck.registry.spellings import Spellings
 
 MAX_RAYS = 3600
 _UPSTREAM_REGION_M, _ENDLESS_REGION_M = 1024, 2**24
@@ -15,21 +16,7 @@ _GRID_OPTIONS = ("use_multi_discrete", "discrete_steering_dim", "discrete_thrott
 VehicleModel = Literal["default", "static_default", "s", "m", "l", "xl"]
 
 
-class _TakesHarmlessKeys(Options):
-    """Options that also take those of MetaDrive's keys that ask for what happens anyway."""
-
-    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = keys.HARMLESS
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_harmless_keys(cls, values: Any) -> Any:
-        if not isinstance(values, Mapping):
-            return values
-        harmless = {key: cls.harmless.get(key, ()) for key in cls.refused}
-        return {key: value for key, value in values.items() if value not in harmless.get(key, ())}
-
-
-class _RayOptions(_TakesHarmlessKeys):
+class _RayOptions(Options):
     """The options that the lidar and the detectors share."""
 
     num_lasers: int = Field(0, ge=0, le=MAX_RAYS)
@@ -46,6 +33,7 @@ class SideDetectorOptions(_RayOptions):
     """Rays that meet solid lines."""
 
     refused: ClassVar[Mapping[str, str]] = keys.messages(keys.REFUSED_OF_DETECTOR)
+    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = keys.HARMLESS
 
 
 class LaneLineDetectorOptions(SideDetectorOptions):
@@ -73,6 +61,12 @@ class LidarOptions(_RayOptions):
     def is_noisy(self) -> bool:
         return self.rays > 0 and (self.gaussian_noise > 0 or self.dropout_prob > 0)
 
+    def idle_options(self) -> dict[str, str]:
+        idle = {} if self.num_others else {"add_others_navi": "without num_others"}
+        if not self.rays:
+            idle |= dict.fromkeys(("gaussian_noise", "dropout_prob"), "on a lidar that has no rays")
+        return idle
+
     @model_validator(mode="after")
     def _others_need_rays(self) -> Self:
         if self.num_others and not self.rays:
@@ -80,10 +74,11 @@ class LidarOptions(_RayOptions):
         return self
 
 
-class VehicleOptions(_TakesHarmlessKeys):
+class VehicleOptions(Options):
     """The options under `vehicle_config`."""
 
     refused: ClassVar[Mapping[str, str]] = keys.messages(keys.REFUSED_OF_VEHICLE)
+    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = keys.HARMLESS
 
     lidar: LidarOptions = LidarOptions()
     """Rays that meet cars and obstacles."""
@@ -97,8 +92,15 @@ class VehicleOptions(_TakesHarmlessKeys):
     """A negative throttle drives backwards, where it would brake."""
 
 
-class SteeringOptions(DrivingOptions, _TakesHarmlessKeys):
+class SteeringOptions(DrivingOptions):
     """What `metadrive` and `metadrive_multi` share, under MetaDrive's names."""
+
+    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = keys.HARMLESS
+    spellings: ClassVar[Spellings] = {
+        **SPELLINGS,
+        "environment_num": "num_scenarios",
+        "use_lateral": "use_lateral_reward",
+    }
 
     engine: Literal["metadrive", "native"] = "metadrive"
     """`metadrive` is the simulator itself. `native` is simdeck's own model of it, and needs no install."""
@@ -167,6 +169,20 @@ class SteeringOptions(DrivingOptions, _TakesHarmlessKeys):
     def map_seeds(self) -> range:
         return range(self.start_seed, self.start_seed + self.num_scenarios)
 
+    def generated_maps(self) -> range:
+        return self.map_seeds
+
+    def with_maps(self, seeds: range) -> dict[str, Any]:
+        return {"start_seed": seeds.start, "num_scenarios": len(seeds)}
+
+    def idle_options(self) -> dict[str, str]:
+        idle: dict[str, str] = {}
+        if not self.discrete_action:
+            idle |= dict.fromkeys(_GRID_OPTIONS, "without discrete_action: true")
+        if self.engine == "native":
+            idle |= dict.fromkeys(("max_stored_maps", "log_level"), "on the native engine")
+        return idle
+
     @property
     def region_m(self) -> int:
         """The side of the square that has lines and sidewalks."""
@@ -191,13 +207,6 @@ class SteeringOptions(DrivingOptions, _TakesHarmlessKeys):
             raise ValueError(
                 "random_agent_model would replace vehicle_config.vehicle_model; drop one of the two"
             )
-        return self
-
-    @model_validator(mode="after")
-    def _grid_needs_discrete_action(self) -> Self:
-        for name in () if self.discrete_action else _GRID_OPTIONS:
-            if getattr(self, name) != type(self).model_fields[name].default:
-                raise ValueError(f"{name} would have no effect without discrete_action: true")
         return self
 
 

@@ -1,13 +1,14 @@
 """The options of `md_macro`."""
 
 import warnings
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from simdeck.envs.metadrive.options import MAX_SEED, Amount, DrivingOptions
+from simdeck.envs.metadrive.options import MAX_SEED, SPELLINGS, Amount, DrivingOptions
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, MapSpec, draw_lanes
 from simdeck.registry import Options
+from simdeck.registry.spellings import Spellings
 
 TrafficSpeed = Annotated[float, Field(ge=5, le=70)]
 
@@ -25,6 +26,14 @@ class EgoOptions(Options):
 
 class MacroOptions(DrivingOptions):
     """The options of `md_macro`."""
+
+    spellings: ClassVar[Spellings] = {
+        **SPELLINGS,
+        "map_config.exit_length": "exit_length",
+        "num_scenarios": "environment_num",
+        "use_lateral_reward": "use_lateral",
+    }
+    published_reward: ClassVar[str] = "DI-drive's"
 
     engine: Literal["metadrive", "native"] = "metadrive"
     """`metadrive` is the simulator itself. `native` is compiled, needs nothing installed, and is faster."""
@@ -80,6 +89,15 @@ class MacroOptions(DrivingOptions):
     """Seconds in a physics frame. A step is 30 frames."""
     max_steps: int | None = Field(300, ge=1)
     """The episode is truncated after this many steps; null for no limit."""
+
+    def generated_maps(self) -> range:
+        return range(self.start_seed, self.start_seed + self.environment_num)
+
+    def with_maps(self, seeds: range) -> dict[str, Any]:
+        return {"start_seed": seeds.start, "environment_num": len(seeds)}
+
+    def idle_options(self) -> dict[str, str]:
+        return {} if self.traffic_mode == "synch" else {"traffic_range_m": "without traffic_mode: synch"}
 
     @field_validator("engine", mode="before")
     @classmethod

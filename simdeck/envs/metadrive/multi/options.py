@@ -32,7 +32,15 @@ _REFUSED = {
     "random_traffic": "each reset draws new starts and traffic, unless force_seed_spawn_manager is true",
     "random_spawn_lane_index": "the scene chooses each car's lane",
     **dict.fromkeys(
-        ("spawn_roads", "cross_yellow_line_done", "overspeed_penalty", "parking_space_num"), _FIXED
+        (
+            "spawn_roads",
+            "cross_yellow_line_done",
+            "overspeed_penalty",
+            "parking_space_num",
+            "in_spawn_roads",
+            "out_spawn_roads",
+        ),
+        _FIXED,
     ),
 }
 
@@ -59,7 +67,9 @@ class MultiOptions(SteeringOptions):
     """The options of `metadrive_multi`. Names and defaults are those of MetaDrive's env for the scene."""
 
     refused: ClassVar[Mapping[str, str]] = keys.messages(_REFUSED)
-    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = keys.HARMLESS | {"is_multi_agent": (True,)}
+    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = keys.HARMLESS | dict.fromkeys(
+        ("is_multi_agent", "crash_done"), (True,)
+    )
 
     scene: SceneName = "intersection"
     """Where the cars drive. `native` has the first three."""
@@ -92,6 +102,9 @@ class MultiOptions(SteeringOptions):
     def lanes(self) -> int:
         """Lanes in each direction, where they are not random."""
         return self.lane_num or SCENES[self.scene].lane_num
+
+    def generated_maps(self) -> range:
+        return self.map_seeds if self.scene == "procedural" else range(0)
 
     @model_validator(mode="before")
     @classmethod

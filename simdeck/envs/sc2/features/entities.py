@@ -269,11 +269,11 @@ class _Lookup(threading.local):
         self.record["index"] = ids.INDEX
         self._unknown, self._misses = self.record["unknown"][0], self.record["misses"]
 
-    def warn(self) -> None:
+    def report(self, tolerated: bool) -> None:
         if misses := self._misses[0]:
             self._misses[0] = 0
             for miss in set(self._unknown[:misses].tolist()):
-                ids.warn_unknown(*divmod(miss, 2**32))
+                ids.report_unknown(*divmod(miss, 2**32), tolerated=tolerated)
 
 
 _LOOKUP = _Lookup()
@@ -282,14 +282,14 @@ _LOOKUP = _Lookup()
 class Entities:
     """A player's entities, and the features that are counted from them."""
 
-    def __init__(self, decoded: Decoded, map_height: int) -> None:
-        self._map_height = map_height
+    def __init__(self, decoded: Decoded, map_height: int, tolerates_unknown: bool) -> None:
+        self._map_height, self._tolerates_unknown = map_height, tolerates_unknown
         self._bits = np.zeros(1, ENTITY_BITS)
         scalars, lookup = np.zeros(1, SCALARS), _LOOKUP.record
         tables = decoded.units, decoded.orders, decoded.buffs, decoded.passengers
         self.count = count = _fill_entities(self._bits, *tables, map_height, lookup)
         _fill_scalars(scalars, self._bits, count, decoded.frame, decoded.upgrades, lookup)
-        _LOOKUP.warn()
+        _LOOKUP.report(self._tolerates_unknown)
         columns = np.frombuffer(self._bits, ENTITIES)[0]
         self.tags: Array = columns["tag"][:count]
         self.entity_info: dict[str, Array] = {name: columns[name][:count] for name in _ENTITY_FIELDS}
@@ -299,6 +299,6 @@ class Entities:
         bits = np.zeros(1, VALUE_BITS)
         tables = opponent.frame, opponent.units, opponent.upgrades
         _fill_values(bits, self._bits, *tables, self._map_height, _LOOKUP.record)
-        _LOOKUP.warn()
+        _LOOKUP.report(self._tolerates_unknown)
         values = np.frombuffer(bits, VALUES)
         return {name: values[name][0, ...] for name in _VALUE_FIELDS}

@@ -1,4 +1,4 @@
-"""From the game's ids to model indices, and a warning for each id that a later patch added."""
+"""From the game's ids to model indices, and what becomes of an id that a later patch added."""
 
 import warnings
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from simdeck.envs.sc2.features import tables
 from simdeck.envs.sc2.features.schema import Array
+from simdeck.errors import ConfigError
 
 UNIT, ORDER, LATER_ORDER, BUFF, ADDON, UPGRADE, EFFECT = range(7)
 UNKNOWN = -1
@@ -31,7 +32,7 @@ _REPLACED_ABILITIES = {"MorphToBaneling": 80}
 
 
 class UnknownIdWarning(UserWarning):
-    """The game sent an id that DI-star's tables lack. It is given once for each id."""
+    """The game sent an id that DI-star's tables lack, under `unknown_ids: zero`. It comes once for each."""
 
 
 class Renumbering:
@@ -93,10 +94,14 @@ INDEX = _index_table()
 _warned: set[tuple[str, int]] = set()
 
 
-def warn_unknown(kind: int, game_id: int) -> None:
-    name = _NAMES[kind]
+def report_unknown(kind: int, game_id: int, *, tolerated: bool) -> None:
+    """Raise `ConfigError` for an id that the tables lack or, if that is tolerated, warn of it once."""
+    name, outcome = _NAMES[kind], "it is left out" if kind in (UPGRADE, EFFECT) else "it gets index 0"
+    problem = f"StarCraft II {name} {game_id} is not in DI-star's tables"
+    if not tolerated:
+        raise ConfigError(
+            f"{problem}; use the game's version 4.10, or set feature.unknown_ids: zero and {outcome}"
+        )
     if (name, game_id) not in _warned:
         _warned.add((name, game_id))
-        outcome = "it is left out" if kind in (UPGRADE, EFFECT) else "it gets index 0"
-        message = f"StarCraft II {name} {game_id} is not in DI-star's tables; {outcome}"
-        warnings.warn(message, UnknownIdWarning, stacklevel=2)
+        warnings.warn(f"{problem}; {outcome}", UnknownIdWarning, stacklevel=2)

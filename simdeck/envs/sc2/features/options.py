@@ -1,21 +1,14 @@
 """The `feature` section of a config."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from simdeck.registry import Options
+from simdeck.registry.spellings import Spellings
 
 # Positions are bytes, and the game's largest map is 256 cells a side.
 Side = Annotated[int, Field(ge=1, le=256)]
-
-
-def renamed(values: Any, names: Mapping[str, str]) -> Any:
-    """Options with another tool's names for keys changed to ours, unless ours is given too."""
-    if not isinstance(values, Mapping):
-        return values
-    return {names[key] if key in names and names[key] not in values else key: values[key] for key in values}
 
 
 class FeatureOptions(Options):
@@ -24,6 +17,9 @@ class FeatureOptions(Options):
     >>> FeatureOptions.parse(spatial_size=(184, 168)).spatial_size
     (184, 168)
     """
+
+    # DI-star's code reads `bo_zergling_num`, but the configs that it ships say `zergling_num`.
+    spellings: ClassVar[Spellings] = {"zergling_num": "bo_zergling_num"}
 
     spatial_size: tuple[Side, Side] = (152, 160)
     """Height and width of the grid for minimap layers and locations. DI-star's models need the default."""
@@ -39,9 +35,5 @@ class FeatureOptions(Options):
     """Leave out of the build order the spine crawlers that are nearer home than the enemy."""
     seed: int | None = Field(None, ge=0)
     """Seeds the two draws. If unset, the game's first observation does."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_di_star_spelling(cls, values: Any) -> Any:
-        # DI-star's code reads `bo_zergling_num`, but the configs that it ships say `zergling_num`.
-        return renamed(values, {"zergling_num": "bo_zergling_num"})
+    unknown_ids: Literal["refuse", "zero"] = "refuse"
+    """For an id that DI-star's tables lack. `zero` gives it index 0, or leaves out an upgrade or effect."""

@@ -52,12 +52,12 @@ def _image(
 
 
 def effects(
-    decoded: Decoded, map_height: int, grid_width: int, dtype: np.dtype[np.integer]
+    decoded: Decoded, map_height: int, grid_width: int, dtype: np.dtype[np.integer], tolerates_unknown: bool
 ) -> dict[str, Array]:
     """The first 100 locations of each effect. A point that no location stands for is left out."""
     locations = np.zeros((len(EFFECT_IDS), EFFECT_LEN), dtype)
     if len(decoded.effects):
-        rows = _effect_rows(decoded)
+        rows = _effect_rows(decoded, tolerates_unknown)
         counts, last = [0] * len(EFFECT_IDS), np.iinfo(dtype).max
         for effect, x, y in decoded.effect_points.tolist():
             row = rows[effect]
@@ -69,12 +69,12 @@ def effects(
     return dict(zip(EFFECT_IDS, locations, strict=True))
 
 
-def _effect_rows(decoded: Decoded) -> list[int | None]:
+def _effect_rows(decoded: Decoded, tolerates_unknown: bool) -> list[int | None]:
     observer = int(decoded.frame["player_id"][0])
     rows = []
     for _, effect_id, owner in decoded.effects.tolist():
         if effect_id > LAST_KNOWN_EFFECT:
-            ids.warn_unknown(ids.EFFECT, effect_id)
+            ids.report_unknown(ids.EFFECT, effect_id, tolerated=tolerates_unknown)
         rows.append(
             None if owner == observer and effect_id in _HIDDEN_IF_OWN else _EFFECT_ROWS.get(effect_id)
         )

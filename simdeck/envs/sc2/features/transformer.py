@@ -139,12 +139,13 @@ class Features:
         """The features of an observation. With the opponent's own, also `value_feature` for a critic."""
         decoded, grid = self._decode(obs), self._grid
         layers = spatial.minimap(decoded, self.spatial_size, padding_spatial)
-        entities = Entities(decoded, grid.map_height)
+        tolerates_unknown = self._options.unknown_ids == "zero"
+        entities = Entities(decoded, grid.map_height, tolerates_unknown)
         game_loop = int(decoded.frame["game_loop"][0])
         home_race, away_race = self._races_of(int(decoded.frame["player_id"][0]))
         result: dict[str, Any] = {
             "spatial_info": layers
-            | spatial.effects(decoded, grid.map_height, grid.width, self._location_dtype),
+            | spatial.effects(decoded, grid.map_height, grid.width, self._location_dtype, tolerates_unknown),
             "scalar_info": {
                 "time": np.array(game_loop, np.float32),
                 "home_race": np.array(home_race, np.uint8),

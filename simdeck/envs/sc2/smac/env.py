@@ -54,7 +54,7 @@ class SmacEnv(MultiAgentEnv):
             for agent in self.possible_agents
         }
         self.state_space = spaces.Box(-np.inf, np.inf, (encoder.state_size,), np.float32)
-        self._rng = np.random.default_rng()
+        self._rng = np.random.default_rng(options.seed)
         self._game = SmacGame(options)
         self._units: Units | None = None
         self._last_actions: Array | None = None
@@ -72,6 +72,7 @@ class SmacEnv(MultiAgentEnv):
         """Start a battle. A seed loads the map again; without one the armies respawn, which is fast."""
         reset_options(options, (), multi_agent=True)
         if seed is not None:
+            seed += self.options.seed or 0
             self._rng = np.random.default_rng(seed)
         self.agents, self._units = [], None
         units = self._game.next_battle() if seed is None else None

@@ -6,24 +6,18 @@ from typing import Any, ClassVar, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from simdeck.envs.sc2.features.options import renamed
 from simdeck.envs.sc2.options import LAST_SAFE_LOOP, Difficulty, LobbyOptions, MapName, is_map_file
 from simdeck.envs.sc2.smac.scenarios import Scenario, scenarios
 from simdeck.errors import did_you_mean
+from simdeck.registry.spellings import Spellings
 
 STAND_IN_MAPS = ("3m", "8m", "25m", "5m_vs_6m", "8m_vs_9m", "10m_vs_11m", "27m_vs_30m", "2s3z", "3s5z")
 MAP_SOURCE = "https://github.com/oxwhirl/smac#smac-maps"
 _LEVELS = dict(zip("123456789A", get_args(Difficulty), strict=True))
-# PyMARL's configs spell these out. With these values they ask for nothing.
-_SWITCHED_OFF = {
-    **dict.fromkeys(("heuristic_ai", "heuristic_rest", "debug"), False),
-    **dict.fromkeys(("seed", "game_version"), None),
-    **dict.fromkeys(("replay_dir", "replay_prefix"), ""),
-}
 
 
 class SmacOptions(LobbyOptions):
-    """A battle of SMAC. It also takes SMAC's spellings `map_name` and `game_version`.
+    """A battle of SMAC. It also takes SMAC's spellings, such as `map_name`.
 
     >>> SmacOptions.parse(map_name="2s3z", difficulty="7").battle.n_agents
     5
@@ -34,11 +28,21 @@ class SmacOptions(LobbyOptions):
         **dict.fromkeys(
             ("window_size_x", "window_size_y"), "the game's window has a fixed size; see render_mode"
         ),
-        "seed": "write it at the top of the config, or give it to reset",
         "debug": "exchange_dir records every request and response",
         **dict.fromkeys(("replay_dir", "replay_prefix"), "give a folder to the env's method save_replay"),
-        "episode_limit": "write max_steps",
         "capability_config": "SMACv2's generated scenarios are not offered",
+    }
+    # PyMARL's configs spell these out.
+    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = {
+        **dict.fromkeys(("heuristic_ai", "heuristic_rest", "debug"), (False,)),
+        **dict.fromkeys(("replay_dir", "replay_prefix"), ("",)),
+        "window_size_x": (1920,),
+        "window_size_y": (1200,),
+    }
+    spellings: ClassVar[Spellings] = {
+        "map_name": "map",
+        "game_version": "version",
+        "episode_limit": "max_steps",
     }
 
     map: MapName = "8m"
@@ -47,6 +51,8 @@ class SmacOptions(LobbyOptions):
     """For a map of your own: what its entry in SMAC's registry of maps would hold."""
     difficulty: Difficulty = "very_hard"
     """The bot's level, also as SMAC's `1` to `9` and `A`. The stand-in has only SMAC's default, 7."""
+    seed: int | None = Field(None, ge=0)
+    """Seeds the games, as PyMARL's `env_args.seed` does. It is added to a seed that `reset` is given."""
     step_mul: int = Field(8, ge=1)
     """Game loops in a step."""
     move_amount: float = Field(2.0, gt=0, le=256)
@@ -102,14 +108,29 @@ class SmacOptions(LobbyOptions):
     def episode_limit(self) -> int:
         return self.max_steps or self.battle.limit
 
-    @model_validator(mode="before")
+    def reward_name(self) -> str:
+        weights = [name for name in type(self).model_fields if name.startswith("reward_")]
+        return self.weighted("SMAC's", *weights)
+
+    def idle_options(self) -> dict[str, str]:
+        idle = {}
+        if self.obs_all_health:
+            idle["obs_own_health"] = "with obs_all_health"
+        if self.obs_instead_of_state:
+            idle["state_timestep_number"] = "with obs_instead_of_state"
+        if self.reward_only_positive:
+            idle["reward_negative_scale"] = "with reward_only_positive"
+        if self.reward_sparse:
+            dense = ("reward_only_positive", "reward_negative_scale", "reward_defeat")
+            idle |= dict.fromkeys(dense, "with reward_sparse")
+        if not self.reward_scale:
+            idle["reward_scale_rate"] = "without reward_scale"
+        return idle
+
+    @field_validator("version", mode="before")
     @classmethod
-    def _accept_smac_spelling(cls, values: Any) -> Any:
-        if isinstance(values, Mapping):
-            values = {
-                key: value for key, value in values.items() if (key, value) not in _SWITCHED_OFF.items()
-            }
-        return renamed(values, {"map_name": "map", "game_version": "version"})
+    def _accept_no_version(cls, value: Any) -> Any:
+        return "latest" if value is None else value
 
     @field_validator("difficulty", mode="before")
     @classmethod
@@ -124,7 +145,7 @@ class SmacOptions(LobbyOptions):
         if self.engine == "standin" and (self.map not in STAND_IN_MAPS or self.scenario):
             offered = ", ".join(STAND_IN_MAPS)
             raise ValueError(f"map: the stand-in has only {offered}; any other needs engine launch or attach")
-        if self.engine == "standin" and self._changed("difficulty"):
+        if self.engine == "standin" and self.changed("difficulty"):
             raise ValueError("difficulty: the stand-in's bot has only SMAC's default level, 7")
         if self.episode_limit * self.step_mul > LAST_SAFE_LOOP:
             raise ValueError(f"max_steps times step_mul passes the game's limit of {LAST_SAFE_LOOP} loops")

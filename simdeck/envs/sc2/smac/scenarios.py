@@ -10,10 +10,6 @@ from pydantic import Field, model_validator
 
 from simdeck.registry import Options
 
-MapType = Literal[
-    "marines", "stalkers", "zealots", "hydralisks", "colossus",
-    "stalkers_and_zealots", "colossi_stalkers_zealots", "MMM", "bane",
-]  # fmt: skip
 MEDIVAC = 54
 """The game's own id."""
 
@@ -40,6 +36,7 @@ UNIT_TYPES: Mapping[str, UnitTypes] = {
     "MMM": UnitTypes((25, 15, 200), enemy_ids=(51, 48, MEDIVAC), healer=2),
     "bane": UnitTypes((1, 11), enemy_ids=(9, 105)),
 }
+_ONE_OTHER_TYPE = UnitTypes((15,))  # SMAC's scale for a type that it does not know.
 
 
 class Scenario(Options):
@@ -57,15 +54,18 @@ class Scenario(Options):
     """The bot's race."""
     unit_type_bits: int = Field(ge=0, le=3)
     """The length of a unit's one-hot type; 0 where each side has one type."""
-    map_type: MapType
-    """Which types of unit the agents have."""
+    map_type: str
+    """Which types of unit the agents have, such as `MMM`. With one type on each side, any name will do."""
 
     @property
     def unit_types(self) -> UnitTypes:
-        return UNIT_TYPES[self.map_type]
+        return UNIT_TYPES.get(self.map_type, _ONE_OTHER_TYPE)
 
     @model_validator(mode="after")
     def _fit_map_type(self) -> Self:
+        if self.unit_type_bits and self.map_type not in UNIT_TYPES:
+            mixed = ", ".join(name for name, types in UNIT_TYPES.items() if types.enemy_ids)
+            raise ValueError(f"map_type: with unit_type_bits, SMAC knows only {mixed}")
         if self.unit_type_bits != len(self.unit_types.enemy_ids):
             raise ValueError(f"unit_type_bits should be {len(self.unit_types.enemy_ids)} for {self.map_type}")
         if self.unit_types.healer is not None and self.n_agents > self.n_enemies:

@@ -96,7 +96,7 @@ def main(count):
     assert bounds_are_checked()
     warnings.simplefilter("ignore", UnknownIdWarning)
     rng, info = random.Random(0), game_info()
-    features = Features(info, frame())
+    features = Features(info, frame(), {"feature": {"unknown_ids": "zero"}})
     frames = [random_frame(rng, units) for units in [0, 1, 2, 3, 5, 8] * 10 + [600]]
     whole = [encoded for each in frames for encoded in (each.SerializeToString(), scrambled(rng, each))]
     raw = [scrambled(rng, each.observation.raw_data) for each in frames]

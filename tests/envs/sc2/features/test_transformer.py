@@ -40,12 +40,16 @@ def effect(effect_id, x, y, owner=2):
         (frame(effects=[effect(13, 5, 5)]), "effect 13", "spatial_info/effect_PsiStorm"),
     ],
 )
-def test_an_unknown_id_gives_zero_and_one_warning(monkeypatch, observation, message, key):
+def test_an_unknown_id_is_refused_or_on_request_gives_zero_and_one_warning(
+    monkeypatch, observation, message, key
+):
     monkeypatch.setattr(ids, "_warned", set())
     if "upgrade" in message:
         observation.observation.raw_data.player.upgrade_ids.append(14)
+    with pytest.raises(ConfigError, match=f"{message} is not in DI-star's tables.*unknown_ids: zero"):
+        transform(observation)
     with warnings.catch_warnings(record=True, action="always") as caught:
-        results = [transform(observation), transform(observation)]
+        results = [transform(observation, unknown_ids="zero") for _ in range(2)]
     assert [(each.category, message in str(each.message)) for each in caught] == [(UnknownIdWarning, True)]
     assert not any(flat(result)[key].any() for result in results)
 

@@ -243,3 +243,14 @@ def test_a_step_logs_nothing_under_pymarls_root_logger_and_a_running_env_is_not_
         assert not caplog.records
         with pytest.raises(SimulatorError, match=r"cannot be copied .* make a second env"):
             copy.deepcopy(env)
+
+
+def test_pymarls_seed_fixes_the_games_of_resets_that_are_given_none():
+    def battle(seed):
+        with SmacEnv(engine="standin", map_name="3m", seed=seed, game_version=None) as env:
+            infos = env.reset()[1]
+            while env.agents:
+                infos = env.step({agent: infos[agent]["scripted_action"] for agent in env.agents})[4]
+            return env.state().tolist()
+
+    assert battle(1) == battle(1) != battle(2)
