@@ -9,12 +9,13 @@ from typing import Any
 
 from gymnasium import Space
 
-from simdeck.config import Config, load_config
+from simdeck.config import Config
 from simdeck.config.run import OTHERS, PolicyChoice, RunOptions
 from simdeck.core.step import Agent, Info
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.policies import Policy
 from simdeck.registry import POLICY_REGISTRY, import_object
+from simdeck.workers.opening import variants_of
 
 PolicyFactory = Callable[[Agent, Space[Any], Space[Any]], Policy]
 """Builds a policy from an agent's name, observation space and action space."""
@@ -44,7 +45,7 @@ class _SharedOptions(dict[str, Any]):
 
 
 def _shared_options(config: Config) -> _SharedOptions:
-    first, *others = (load_config(config, each).env.options for each in config.vector.overrides or [()])
+    first, *others = (each.env.options for each in variants_of(config))
     return _SharedOptions(
         {name: value for name, value in first.items() if all(each.get(name) == value for each in others)}
     )

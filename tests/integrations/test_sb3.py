@@ -36,7 +36,8 @@ def test_it_gives_what_sb3s_own_vec_env_gives(config, build, executor):
                 info.get("episode", {}).pop("t", None)
         return results
 
-    with vec_env(config, ["vector.num_envs=2", "vector.workers=1", f"vector.executor={executor}"]) as envs:
+    workers = ["vector.workers=1"] if executor == "process" else []
+    with vec_env(config, ["vector.num_envs=2", f"vector.executor={executor}", *workers]) as envs:
         np.testing.assert_equal(play(envs), play(make_vec_env(build, 2)))
 
 

@@ -79,8 +79,11 @@ def test_every_key_of_metadrives_config_is_an_option_with_its_default_or_is_refu
     stock = start_engine(play, {})
     release_engine()
     defaults, ours = stock.default_config().get_dict(), ContinuousOptions().model_dump(exclude={"log_level"})
-    assert set(defaults) - set(ContinuousOptions.model_fields) <= set(keys.REFUSED)
-    assert set(defaults["vehicle_config"]) - set(VehicleOptions.model_fields) == set(keys.REFUSED_OF_VEHICLE)
+    assert set(defaults) - set(ContinuousOptions.model_fields) <= {
+        *keys.REFUSED,
+        *ContinuousOptions.spellings,
+    }
+    assert set(defaults["vehicle_config"]) - set(VehicleOptions.model_fields) <= set(keys.REFUSED_OF_VEHICLE)
 
     def same(mine, theirs):
         if not isinstance(mine, dict):

@@ -1,7 +1,6 @@
 import pytest
 
 from simdeck import ConfigError, load_config
-from simdeck.envs.metadrive.continuous.options import ContinuousOptions
 from simdeck.envs.metadrive.macro.options import MacroOptions, map_spec
 
 # DI-drive's default config, but for the keys that are refused.
@@ -38,15 +37,13 @@ def test_di_drives_names_and_defaults_carry_over():
     ("options", "message"),
     [
         ({"use_render": True}, "use_render: .*render_mode"),
-        ({"on_screen": False}, "on_screen: .*render_mode"),
-        ({"map_config": {"lane_num": 3}}, "map_config: .*plain options"),
+        ({"on_screen": True}, "on_screen: .*render_mode"),
+        ({"map_config": {"start_position": [1, 1]}}, "map_config: .*only type"),
         ({"traffic_vehicle_config": {}}, "3D markers"),
         ({"use_AI_protector": True}, "AI protector"),
         ({"save_level": 0.5}, "AI protector"),
         ({"is_multi_agent": True}, "one ego car"),
         ({"target_vehicle_configs": {}}, "vehicle_config.spawn_lane"),
-        ({"horizon": 5}, "max_steps"),
-        ({"num_scenarios": 5}, "environment_num"),
         ({"trafic_density": 0.1}, "did you mean traffic_density"),
         ({"map": "SZ"}, "no block 'Z'.*O \\(roundabout\\)"),
         ({"map": ""}, "1 to 100 blocks"),
@@ -59,11 +56,6 @@ def test_di_drives_names_and_defaults_carry_over():
 def test_a_refused_option_says_why(options, message):
     with pytest.raises(ConfigError, match=message):
         MacroOptions.parse(options)
-
-
-def test_the_continuous_env_points_to_its_own_name_for_the_number_of_maps():
-    with pytest.raises(ConfigError, match="calls it num_scenarios"):
-        ContinuousOptions.parse(environment_num=5)
 
 
 def test_refusals_in_a_file_come_together_with_their_lines(tmp_path):

@@ -33,14 +33,17 @@ QUICK = {
 
 def experiment(config, algorithm="ppo", library="sb3", steps=512, episodes=2):
     train = {"library": library, "algorithm": algorithm, "steps": steps, "threads": 1}
-    train |= {"hyperparameters": QUICK[library, algorithm], "eval": {"episodes": episodes, "every": steps}}
+    train |= {
+        "hyperparameters": QUICK[library, algorithm],
+        "eval": {"episodes": episodes, "every": steps if episodes else None},
+    }
     return {**config, "train": train}
 
 
 def searching(config, steps=256, episodes=2):
     """The example's learner on 8 envs, which needs no torch. On `Cue`, a generation takes 64 steps."""
     train = {"library": "cross_entropy", "algorithm": "linear", "steps": steps}
-    train["eval"] = {"episodes": episodes, "every": 10**6}
+    train["eval"] = {"episodes": episodes, "every": 10**6 if episodes else None}
     vector = {"num_envs": 8, "executor": "serial"}
     return {**config, "imports": [str(EXAMPLE_LEARNER)], "vector": vector, "train": train}
 

@@ -25,7 +25,7 @@ OTHERS = {
 
 def training(config, algorithm, hyperparameters, steps, library="sb3", episodes=2):
     section = {"library": library, "algorithm": algorithm, "hyperparameters": hyperparameters, "threads": 1}
-    evaluation = {"episodes": episodes, "every": 10**6}
+    evaluation = {"episodes": episodes, "every": 10**6 if episodes else None}
     return {**config, "train": {**section, "steps": steps, "checkpoint_every": 10**6, "eval": evaluation}}
 
 

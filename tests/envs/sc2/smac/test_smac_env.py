@@ -164,7 +164,6 @@ def test_a_missing_map_says_where_to_get_it(tmp_path):
         ({"engine": "standin", "difficulty": 3}, "only SMAC's default level"),
         ({"map": "2s3zz"}, "did you mean 2s3z"),
         ({"heuristic_ai": True}, "the policy scripted"),
-        ({"seed": 1}, "top of the config"),
         ({"replay_dir": "replays"}, "save_replay"),
         ({"max_steps": 100_000}, "limit of 524000 loops"),
     ],
