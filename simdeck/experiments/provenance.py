@@ -20,6 +20,8 @@ from simdeck.config.run_sources import CODE, SOURCES, Sources, copy_of, outdated
 from simdeck.config.sources import RUN_CONFIG
 from simdeck.config.tree import Node, Origin, from_data
 from simdeck.config.validate import validate
+from simdeck.errors import ConfigError
+from simdeck.registry.imports import is_outdated
 from simdeck.stored import MIB, replacing, write_atomically
 
 MAX_COPIED_BYTES = MIB
@@ -42,8 +44,14 @@ def config_files(config: Config) -> dict[str, Path]:
 
 
 def record_sources(folder: Path, config: Config) -> Sources:
-    """Write `sources.json`, copies of the user's Python files, and `config.yaml`."""
+    """Write `sources.json`, copies of the user's Python files, and `config.yaml`.
+
+    Raises:
+        ConfigError: If the code that would run is no longer that of its file, as may happen in a notebook.
+    """
     files, salt = config_files(config), secrets.token_hex(16)
+    if edited := next(filter(is_outdated, files.values()), None):
+        raise ConfigError(f"{edited} has changed since this Python imported it; start Python again")
     sources = Sources(files=digests(files), variables=_variable_hashes(config, salt), salt=salt)
     write_atomically(folder / SOURCES, sources.model_dump_json(indent=2) + "\n")
     for label, path in files.items():

@@ -11,6 +11,8 @@ from typing import Any
 
 from simdeck.errors import ConfigError, did_you_mean
 
+_IMPORTED_CODE: dict[Path, bytes] = {}
+
 
 def import_source(source: str) -> ModuleType:
     """Import a module by name, or a `.py` file, once."""
@@ -44,6 +46,11 @@ def split_import_path(path: str) -> tuple[str, str]:
     return source, name
 
 
+def is_outdated(path: Path) -> bool:
+    """Whether a `.py` file has been edited since this process imported it by its path."""
+    return path in _IMPORTED_CODE and _IMPORTED_CODE[path] != path.read_bytes()
+
+
 def _is_dotted_name(text: str) -> bool:
     return all(part.isidentifier() for part in text.split("."))
 
@@ -66,4 +73,5 @@ def _import_file(path: Path) -> ModuleType:
     except BaseException:
         del sys.modules[name]
         raise
+    _IMPORTED_CODE[path] = path.read_bytes()
     return module

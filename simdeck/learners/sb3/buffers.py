@@ -90,6 +90,8 @@ class Rollouts(_View):
 class _SingleSteps(_View):
     """A replay buffer with one column, to which each row that acted adds its step and its next mask."""
 
+    next_masks: Masks | None
+
     def add(self, observations: Any, following: Any, actions: Any, *rest: Any) -> None:
         for row, info in enumerate(rest[-1]):
             if info.get(info_keys.IDLE):

@@ -124,6 +124,14 @@ def test_a_run_folder_repeats_its_run_with_its_own_copies():
     assert run("second").summary["returns"] == [1, 1, 1]
 
 
+def test_a_file_that_was_edited_after_this_python_imported_it_gives_no_result():
+    run(CONFIG)
+    write_policy(20)
+    with pytest.raises(ConfigError, match=r"mine\.py has changed since this Python imported it"):
+        run(CONFIG, out="second")
+    assert not Path("second").exists()
+
+
 def training():
     return searching(CONFIG | {"run": {}}, steps=64, episodes=1)
 
