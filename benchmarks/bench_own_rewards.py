@@ -1,8 +1,9 @@
 """What a user's reward, cost and features cost over a MetaDrive engine's bare batch of 64 envs.
 
-Each figure is a ratio of median CPU times, in bursts that take turns in this process. Both sides drive the
-same episodes, resets included: the actions are random, with enough throttle to keep the cars moving. Each
-side has played them once before, so that neither builds a map.
+Each figure is a ratio of median CPU times, in bursts that take turns in this process. Both sides play the
+same episodes, resets included, and have played them once before, so that neither builds a map. The actions
+are random. Cars that are `driving` get enough throttle to keep moving. With actions from the whole space they
+stay `near the start`, where the traffic still waits and the engine has least to do.
 """
 
 import time
@@ -15,12 +16,14 @@ import simdeck
 from benchmarks.timing import Figure, interleave
 
 ENVS = 64
-PRESETS = {
-    "metadrive": ("metadrive_fast", 100),
-    "metadrive_multi": ("metadrive_intersection", 60),
-    "md_tactical": ("md_tactical", 25),
+DRIVING, WHOLE_SPACE = ([-0.1, 0], [0.1, 1]), ([-1, -1], [1, 1])
+CASES = {
+    "metadrive, driving": ("metadrive_fast", 100, DRIVING),
+    "metadrive, near the start": ("metadrive_fast", 200, WHOLE_SPACE),
+    "metadrive_multi, driving": ("metadrive_intersection", 40, DRIVING),
+    "md_tactical": ("md_tactical", 12, None),
 }
-"""With the steps in a burst."""
+"""A preset, the steps in a burst, and the bounds of steering and throttle."""
 
 
 def reward(previous, current):
@@ -52,24 +55,24 @@ CONTENDERS = {
 
 
 def measure() -> Iterator[Figure]:
-    for name, (preset, steps) in PRESETS.items():
+    for name, (preset, steps, bounds) in CASES.items():
         common = {"env.engine": "native", "vector.num_envs": ENVS, "vector.executor": "serial"}
         with ExitStack() as stack:
             bursts = {}
             for label, overrides in CONTENDERS.items():
                 envs = stack.enter_context(simdeck.make_vec(preset, common | overrides))
-                bursts[label] = driving(envs, steps)
-            seconds = interleave(bursts, 9, time.process_time)
+                bursts[label] = playing(envs, steps, bounds)
+            seconds = interleave(bursts, 15, time.process_time)
         yield Figure(f"{name}: a bare step of a car", 1e6 * seconds["bare"] / steps / envs.num_envs, "µs")
         ratio = seconds["batched"] / seconds["bare"]
         yield Figure(f"{name}: a batched reward, cost and features", ratio, at_most=1.3)
         yield Figure(f"{name}: a plain reward", seconds["plain"] / seconds["bare"])
 
 
-def driving(envs, steps: int) -> Callable[[], None]:
+def playing(envs, steps: int, bounds) -> Callable[[], None]:
     random = np.random.default_rng(0)
-    if envs.single_action_space.shape:
-        actions = random.uniform([-0.1, 0], [0.1, 1], (steps, envs.num_envs, 2)).astype(np.float32)
+    if bounds:
+        actions = random.uniform(*bounds, (steps, envs.num_envs, 2)).astype(np.float32)
     else:
         actions = random.integers(envs.single_action_space.n, size=(steps, envs.num_envs))
 

@@ -2,8 +2,7 @@
 
 import logging
 import reprlib
-from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from simdeck.core.batch import is_batched
-from simdeck.core.checks import require_finite
+from simdeck.core.checks import all_finite, require_finite
 from simdeck.errors import BadResultError, ConfigError
 from simdeck.registry.imports import import_object
 
@@ -34,14 +33,14 @@ class UserFunctions:
     false if no function is given, so that the env can skip measuring.
 
     Args:
-        kind: Makes a function's argument from the fields, which it gets as keywords: numbers, or columns.
+        kind: The class of a function's arguments, which takes the fields as keywords: numbers, or columns.
         example: One row of plausible measurements. `features` is called with it once, to count them.
         reward: An import path or None, as are `cost` and `features`.
     """
 
     def __init__(
         self,
-        kind: Callable[..., Any],
+        kind: type,
         example: Table,
         *,
         reward: str | None = None,
@@ -107,19 +106,42 @@ class UserFunctions:
 class _Argument:
     """A copy of some rows, in the form that each kind of function takes."""
 
-    def __init__(self, kind: Callable[..., Any], table: Table, rows: Any) -> None:
-        self._kind, self._rows = kind, table.take(rows)
-        self._rows.flags.writeable = False  # The three functions share it.
-        self._names = table.dtype.names or ()
-        self.count = len(self._rows)
+    __slots__ = ("_bytes", "_columns", "_dtype", "_kind", "count")
 
-    @cached_property
+    def __init__(self, kind: type, table: Table, rows: Any) -> None:
+        # numpy copies rows field by field, and bytes all at once.
+        self._bytes = table.view(_opaque(table.itemsize)).take(rows)
+        self._kind, self._dtype, self.count = kind, table.dtype, len(self._bytes)
+        self._columns: Any = None
+
+    @property
     def columns(self) -> Any:
-        return self._kind(**{name: self._rows[name] for name in self._names})
+        if self._columns is None:
+            rows = self._bytes.view(self._dtype)
+            rows.setflags(write=False)  # The three functions share it.
+            self._columns = _instance(self._kind, {name: rows[name] for name in self._dtype.names or ()})
+        return self._columns
 
     @property
     def each(self) -> list[Any]:
-        return [self._kind(**dict(zip(self._names, row, strict=True))) for row in self._rows.copy().tolist()]
+        names, rows = self._dtype.names or (), self._bytes.copy().view(self._dtype).tolist()
+        return [_instance(self._kind, dict(zip(names, row, strict=True))) for row in rows]
+
+
+@cache
+def _opaque(size: int) -> np.dtype[np.void]:
+    return np.dtype((np.void, size))
+
+
+def _instance(kind: type, fields: dict[str, Any]) -> Any:
+    if not hasattr(kind, "__dataclass_fields__"):
+        return kind(**fields)
+    # A frozen dataclass's `__init__` takes as long as a step of a quick engine.
+    made: Any = object.__new__(kind)
+    vars(made).update(fields)
+    if hasattr(kind, "__post_init__"):
+        made.__post_init__()
+    return made
 
 
 class _Function:
@@ -141,7 +163,8 @@ class _Function:
             amounts = self._numbers(self._call(previous.columns, current.columns), (current.count,))
         else:
             pairs = zip(previous.each, current.each, strict=True)
-            amounts = np.array([self._numbers(self._call(*pair), ()) for pair in pairs])
+            found = [self._call(*pair) for pair in pairs]
+            amounts = np.array([each if type(each) is float else self._numbers(each, ()) for each in found])
         return self._finite(amounts.astype(np.float64))
 
     def count(self, example: _Argument) -> int:
@@ -193,7 +216,8 @@ class _Function:
         return numbers
 
     def _finite(self, numbers: Table) -> Table:
-        require_finite(numbers, self._returned)
+        if not all_finite(numbers):
+            require_finite(numbers, self._returned)
         return numbers
 
 

@@ -18,6 +18,8 @@ CAR_FIELDS = ("cars_distance_m", "cars_ahead_m", "cars_right_m", "cars_ahead_m_s
 SURROUNDINGS = (*((name, "f8") for name in POSE_FIELDS), *((name, "f8", (CAR_COUNT,)) for name in CAR_FIELDS))
 """The fields that `measure_surroundings` fills in, for an env's dtype of measurements."""
 
+_MOST_CARS, _TICKS_PER_M2 = 2**16, 2**24  # With the range's 12 bits, a key fits a float's 53.
+
 Y_TO_THE_RIGHT, Y_TO_THE_LEFT = 1.0, -1.0
 """Where a map's y lies from its x, seen from above: as in CARLA, and as in MetaDrive."""
 
@@ -59,31 +61,29 @@ def measure_surroundings(row: Any, poses: NDArray[np.float64], own: int, y_side:
     """
     row.x, row.y, row.heading = poses[own, 0], poses[own, 1], poses[own, 2]
     row.velocity_x, row.velocity_y = poses[own, 3], poses[own, 4]
-    # Until a place is filled in, it holds its car's squared distance and row, which are quicker to sort.
-    count = _sort_nearest(poses, own, row.cars_distance_m, row.cars_ahead_m)
+    keys = row.cars_distance_m  # Until a place is filled in.
+    _sort_nearest(poses, own, keys)
     cos, sin = math.cos(row.heading), math.sin(row.heading)
     for place in range(CAR_COUNT):
-        other = int(row.cars_ahead_m[place]) if place < count else own
+        other = own if keys[place] == math.inf else int(keys[place]) % _MOST_CARS
         dx, dy = poses[other, 0] - row.x, poses[other, 1] - row.y
         dvx, dvy = poses[other, 3] - row.velocity_x, poses[other, 4] - row.velocity_y
-        row.cars_distance_m[place] = math.sqrt(row.cars_distance_m[place]) if place < count else math.inf
+        row.cars_distance_m[place] = math.inf if other == own else math.sqrt(dx * dx + dy * dy)
         row.cars_ahead_m[place], row.cars_right_m[place] = dx * cos + dy * sin, y_side * (dy * cos - dx * sin)
         row.cars_ahead_m_s[place] = dvx * cos + dvy * sin
         row.cars_right_m_s[place] = y_side * (dvy * cos - dvx * sin)
 
 
 @inlined
-def _sort_nearest(poses: NDArray[np.float64], own: int, squares: Any, numbers: Any) -> int:
-    count, limit = 0, CAR_RANGE_M**2
+def _sort_nearest(poses: NDArray[np.float64], own: int, keys: NDArray[np.float64]) -> None:
+    """Each key has a car's squared distance and its row, so that a sort needs no branch to mispredict."""
+    for place in range(CAR_COUNT):
+        keys[place] = math.inf
+    x, y = poses[own, 0], poses[own, 1]
     for other in range(len(poses)):
-        square = (poses[other, 0] - poses[own, 0]) ** 2 + (poses[other, 1] - poses[own, 1]) ** 2
-        if square < limit and other != own:
-            count = min(count + 1, CAR_COUNT)
-            place = count - 1
-            while place and squares[place - 1] > square:
-                squares[place], numbers[place] = squares[place - 1], numbers[place - 1]
-                place -= 1
-            squares[place], numbers[place] = square, other
-            if count == CAR_COUNT:
-                limit = squares[CAR_COUNT - 1]
-    return count
+        square = (poses[other, 0] - x) ** 2 + (poses[other, 1] - y) ** 2
+        if square < CAR_RANGE_M**2 and other != own:
+            key = float(int(square * _TICKS_PER_M2) * _MOST_CARS + other)
+            for place in range(CAR_COUNT):
+                held = keys[place]
+                keys[place], key = held if held < key else key, held if held > key else key

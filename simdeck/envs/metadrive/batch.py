@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from simdeck.backend import BatchResults, UserFunctions
 from simdeck.core.batch import InfoColumns, Mask, OptionsByEnv, Seeds
-from simdeck.core.info_keys import CHOICE, COST
+from simdeck.core.info_keys import CHOICE
 from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.measurements import example_row, measure_cars
 from simdeck.envs.metadrive.options import DrivingOptions
@@ -178,16 +178,10 @@ class DrivingBatch:
             self._feature_columns(observations)[rows] = features
 
     def _call_functions(self, rows: Rows, observations: Any) -> None:
-        if not len(rows):
-            return
-        rewards, costs, features = self._functions.step(self._previous, self._current, rows)
-        if rewards is not None:
-            self.outcomes["reward"][rows] = rewards
-        if costs is not None:
-            self._total_costs[rows] += costs
-            self._infos[COST][rows], self._infos["total_cost"][rows] = costs, self._total_costs[rows]
-        if features is not None:
-            self._feature_columns(observations)[rows] = features
+        if len(rows):
+            found = self._functions.step(self._previous, self._current, rows)
+            columns = None if found.features is None else self._feature_columns(observations)
+            _store(*found, rows, self.outcomes, self._total_costs, columns)
 
     def _feature_columns(self, observations: Any) -> Any:
         if isinstance(observations, dict):
@@ -209,3 +203,20 @@ def _copy_results(outcomes: Table, active: Mask, rewards: Table, terminated: Mas
                 outcome = outcomes[row]
                 rewards[row] = outcome.reward
                 terminated[row], truncated[row] = outcome.terminated, outcome.truncated
+
+
+@kernel
+def _store(
+    rewards: Any, costs: Any, features: Any, rows: Rows, outcomes: Table, total_costs: Table, columns: Any
+) -> None:
+    """Put what a user's functions gave, each of which may be None, in these rows of the results."""
+    for at, row in enumerate(rows):
+        outcome = outcomes[row]
+        if rewards is not None:
+            outcome.reward = rewards[at]
+        if costs is not None:
+            total_costs[row] += costs[at]
+            outcome.cost, outcome.total_cost = costs[at], total_costs[row]
+        if features is not None:
+            for number in range(features.shape[1]):
+                columns[row, number] = features[at, number]

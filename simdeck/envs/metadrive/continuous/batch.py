@@ -10,6 +10,7 @@ from simdeck.envs.metadrive.continuous.actions import Actions
 from simdeck.envs.metadrive.engines.guard import import_metadrive
 from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.measurements import MEASURED, SteeringMeasurements
+from simdeck.kernels import kernel
 
 
 class ContinuousBatch(DrivingBatch):
@@ -35,5 +36,14 @@ class ContinuousBatch(DrivingBatch):
         return self._actions.batch_controls(actions, active)
 
     def _note_controls(self, rows: Rows, controls: Table | None) -> None:
-        steering, throttle = (0.0, 0.0) if controls is None else controls.take(rows, axis=0).T
-        self._current["steering"][rows], self._current["throttle"][rows] = steering, throttle
+        _copy_controls(self._current, rows, controls)
+
+
+@kernel
+def _copy_controls(current: Table, rows: Rows, controls: Any) -> None:
+    for row in rows:
+        now = current[row]
+        if controls is None:
+            now.steering, now.throttle = 0.0, 0.0
+        else:
+            now.steering, now.throttle = controls[row, 0], controls[row, 1]
