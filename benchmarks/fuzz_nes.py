@@ -6,6 +6,7 @@ refused with a `ConfigError`, or play two drawn frames. A stray index raises, an
 """
 
 import faulthandler
+import itertools
 import sys
 import tempfile
 from collections import Counter
@@ -15,13 +16,19 @@ import numpy as np
 
 from simdeck import ConfigError
 from simdeck.envs.nes import Game, NesEnv
-from simdeck.envs.nes.native import console, mappers, opcodes, pictures, states
+from simdeck.envs.nes.native import console, frames, mappers, opcodes, pictures, states
 from simdeck.envs.nes.native.emulator import NativeEmulator
 from simdeck.envs.nes.native.scoring import scoring_of
 from simdeck.envs.nes.rom import read_rom
 
 RULES = scoring_of(Game.parse(variables={"a": 0x7FF, "b": 0x7FFF}, done={"variable": "a", "equals": 7}))
-PLAN, PICTURE = pictures.shrinking_to(73, 64, 8, 5), np.zeros((60, 64, 1), np.uint8)
+PLANS = (
+    (pictures.plan_of(pictures.POOLED_THEN_SHRUNK, 73, 64, 8, 5), (60, 64, 1)),
+    (pictures.plan_of(pictures.SHRUNK_THEN_POOLED, 84, 84), (84, 84, 3)),
+    (pictures.plan_of(pictures.SCREEN), (224, 256, 3)),
+    (pictures.plan_of(pictures.RAM), (10240, 1, 1)),
+)
+TURNS = itertools.cycle(PLANS)
 LIMITS = np.array(list(console.SAVED_NUMBERS.values()))
 TARGETS = np.array([*range(0x2000, 0x2008)] * 6 + [*range(0x4000, 0x4018), *range(0x6000, 0x10000, 0x7FF)])
 JAMS = opcodes.OPERATIONS == opcodes.JAM
@@ -57,15 +64,19 @@ def mutated(state: bytes, random: np.random.Generator) -> bytes:
     return data[: random.integers(len(data)) if random.random() < 0.02 else None].tobytes()
 
 
-def play(emulator: NativeEmulator) -> None:
-    emulator.play((0x55, 0xAA), 2, 2, RULES, PLAN, PICTURE)
+def play(emulator: NativeEmulator, rules=RULES) -> None:
+    (plan, shape), progress = next(TURNS), np.zeros(1, frames.PROGRESS)
+    progress["frames_left"] = 2
+    state = emulator.consoles, progress, np.zeros(1, np.intp), np.array([0xAA55])
+    outputs = np.zeros((1, *shape), np.uint8), np.zeros((1, 2), np.int64), np.zeros((1, 3, 2), np.int64)
+    frames.play(*state, 2, 2, rules, plan, pictures.mixes(), *outputs)
 
 
 def require_bounds_checks(emulator: NativeEmulator) -> None:
     variables = RULES.variables.copy()
     variables["bytes"] = 9
     try:
-        emulator.play((0, 0), 1, 0, RULES._replace(variables=variables))
+        play(emulator, RULES._replace(variables=variables))
     except IndexError:
         return
     sys.exit("bounds checks are off; set NUMBA_BOUNDSCHECK=1")

@@ -11,7 +11,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 Mask = NDArray[np.bool_]
 InfoColumns = Mapping[str, Any]
-"""For each key of the infos, an array with a row for each agent, or for a nested dict a mapping of those."""
+"""For each key of the infos, an array with a row for each agent, or for a nested dict a mapping of those.
+
+A nested dict whose keys differ between rows is a `simdeck.core.infos.ColumnInfos`.
+"""
 Seeds = Mapping[int, int]
 """By env, for those that are reset with a seed."""
 OptionsByEnv = Mapping[int, dict[str, Any]]

@@ -156,11 +156,13 @@ class ColumnInfos(Infos):
         try:
             return cls(len(rows), {key: column[rows] for key, column in columns.items()})
         except TypeError:  # Only a reset's infos nest, as a rule, and a step is quicker without the test.
-            nested = {
-                key: cls.of_batch(column, rows) if isinstance(column, Mapping) else np.asarray(column)[rows]
-                for key, column in columns.items()
-            }
-            return cls(len(rows), nested)
+            return cls(len(rows), {key: cls._rows_of(column, rows) for key, column in columns.items()})
+
+    @classmethod
+    def _rows_of(cls, column: Any, rows: Positions) -> Any:
+        if isinstance(column, ColumnInfos):  # Some of its rows may lack a key.
+            return column.take(rows)
+        return cls.of_batch(column, rows) if isinstance(column, Mapping) else np.asarray(column)[rows]
 
     def __contains__(self, key: str) -> bool:
         return key in self.columns

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 # A pad is a byte with one bit for each button, in the order that the console reads them.
 BUTTONS = ("a", "b", "select", "start", "up", "down", "left", "right")
@@ -36,9 +37,11 @@ class Controls:
             self.meanings = list(BUTTONS)
             self._pads = None
             self.space = spaces.MultiBinary(len(BUTTONS) * players)
+            self._bits, self._places = np.arange(2), 2 ** np.arange(len(BUTTONS) * players)
             return
         self.meanings = ["+".join(buttons) or "noop" for buttons in actions]
         self._pads = [pad_of(buttons) for buttons in actions]
+        self._bits, self._places = np.array(self._pads), 256 ** np.arange(players)
         count = len(actions)
         self.space = spaces.Discrete(count) if players == 1 else spaces.MultiDiscrete([count, count])
         if players == 1:
@@ -72,3 +75,11 @@ class Controls:
             elif array.dtype.kind in "iu" and min(numbers) >= 0 and max(numbers) < len(self._pads):
                 return self._pads[numbers[0]], self._pads[numbers[1]] if array.ndim else 0
         raise ValueError(f"the action {action!r} is not in {self.space}")
+
+    def pads_of_rows(self, actions: NDArray[Any]) -> NDArray[np.int64]:
+        """As `pads`, for whole numbers with a row for each action. The second pad is the higher byte."""
+        if np.count_nonzero((actions < 0) | (actions >= len(self._bits))):
+            for action in actions:
+                self.pads(action)
+        bits = self._bits[actions]
+        return bits @ self._places if bits.ndim > 1 else bits

@@ -4,26 +4,24 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-import cv2
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from simdeck.backend import info_keys
 from simdeck.envs.nes import catalog
 from simdeck.envs.nes.controls import STANDARD_ACTIONS, Controls
-from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Frame, require_ram
+from simdeck.envs.nes.emulator import HEIGHT, WIDTH, require_ram
 from simdeck.envs.nes.game import CARTRIDGE_RAM_BYTES, RAM_BYTES
 from simdeck.envs.nes.options import NesOptions
+from simdeck.envs.nes.plain_session import PlainSession
 from simdeck.envs.nes.record import RECORD
-from simdeck.envs.nes.session import Session
+from simdeck.envs.nes.rules import fits_kernels
+from simdeck.envs.nes.session import Session, StepResult
 from simdeck.envs.nes.snapshot import Snapshot
 
-StepResult = tuple[Frame, float, bool, bool, dict[str, Any]]
 
-
-class NesEnv(gymnasium.Env[Frame, Any]):
+class NesEnv(gymnasium.Env[Any, Any]):
     """An NES game, one frame to a step. `info` holds the game's variables.
 
     It takes `NesOptions`, as an object, a mapping or keywords. `copy.deepcopy` gives an independent env.
@@ -44,11 +42,11 @@ class NesEnv(gymnasium.Env[Frame, Any]):
             options.game, options.rom, options.reward is not None
         )
         self._controls = Controls(options.actions or self.game.actions or STANDARD_ACTIONS, options.players)
-        self._open_session: Session | None = Session(options, self.game, self._rom)
-        self._observes_cartridge = self.game.uses_cartridge_ram
-        ram_shape = (RAM_BYTES + CARTRIDGE_RAM_BYTES * self._observes_cartridge,)
+        self._open_session: Session | None = self._new_session()
+        ram_shape = (RAM_BYTES + CARTRIDGE_RAM_BYTES * self.game.uses_cartridge_ram,)
         shape = ram_shape if options.observation == "ram" else (HEIGHT, WIDTH, 3)
-        self.observation_space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
+        space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
+        self.observation_space = self._session.functions.features.observation_space(space)
         self.action_space = self._controls.space
         self.render_mode = options.render_mode
         self.metadata = {**self.metadata, "render_fps": round(self._session.emulator.fps)}
@@ -58,7 +56,7 @@ class NesEnv(gymnasium.Env[Frame, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Frame, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Start an episode, and the emulator again if the env was closed.
 
         Args:
@@ -68,10 +66,7 @@ class NesEnv(gymnasium.Env[Frame, Any]):
         Raises:
             ConfigError: If an option is unknown, or a state does not fit. The old episode then goes on.
         """
-        self._open_session = session = self._open_session or Session(self.options, self.game, self._rom)
-        super().reset(seed=seed)
-        choice = session.begin(options or {}, self.np_random)
-        return self._observe(), {**session.values(), info_keys.CHOICE: choice}
+        return self._reset(seed, options, None)
 
     def step(self, action: Any) -> StepResult:
         """Hold the action's buttons for one frame."""
@@ -79,25 +74,20 @@ class NesEnv(gymnasium.Env[Frame, Any]):
 
     def step_repeated(self, action: Any, times: int, max_pool: bool) -> StepResult:
         """What `frame_skip` would get from `times` steps, without converting the frames that it drops."""
-        pads = self._controls.pads(action)
-        if times < 1:
-            raise ValueError(f"times should be at least 1, not {times}")
-        if max_pool and self.options.observation == "ram":
-            return self._step_pooling_ram(action, times)
-        session = self._session
-        outcome = session.advance(pads, times, 1 + max_pool)
-        observation = self._observe()
-        if max_pool and session.last_step_frames > 1:
-            cv2.max(observation, session.emulator.screen(age=1), observation)
-        return observation, *outcome
+        return self._session.step(self._controls.pads(action), times, max_pool, None)
 
     def render(self) -> Any:
         """The last frame in colour, if `render_mode` is set."""
         return self._session.screen() if self.render_mode else None
 
-    def snapshot(self) -> Snapshot:
-        """The console and its screen as they are now, for `reset(options={"state": snapshot})`."""
-        return self._session.snapshot()
+    def snapshot(self, picture: bool = True) -> Snapshot:
+        """The console as it is now, for `reset(options={"state": snapshot})`.
+
+        Args:
+            picture: Whether it holds the screen, which is most of its size. Without one, the reset shows
+                the frame that would follow with no button held. The steps after it are the same.
+        """
+        return self._session.snapshot(picture)
 
     @property
     def ram(self) -> NDArray[np.uint8]:
@@ -141,19 +131,14 @@ class NesEnv(gymnasium.Env[Frame, Any]):
             raise ResetNeeded("the env is closed; call reset() first")
         return self._open_session
 
-    def _observe(self) -> Frame:
-        if self.options.observation == "ram":
-            return self._session.memory(self._observes_cartridge)
-        return self._session.screen()
+    def _reset(self, seed: int | None, options: dict[str, Any] | None, view: Any) -> tuple[Any, Any]:
+        self._open_session = session = self._open_session or self._new_session()
+        super().reset(seed=seed)
+        return session.reset(options or {}, self.np_random, view)
 
-    def _step_pooling_ram(self, action: Any, times: int) -> StepResult:
-        """An emulator keeps its last two pictures but only its last RAM, so this goes a frame at a time."""
-        newer, total, terminated, truncated, info = self.step(action)
-        older = newer
-        for _ in range(times - 1):
-            if terminated or truncated:
-                break
-            older = newer
-            newer, reward, terminated, truncated, info = self.step(action)
-            total += reward
-        return np.maximum(older, newer), total, terminated, truncated, info
+    def _new_session(self) -> Session:
+        if self.options.engine != "native" or not fits_kernels(self.game):
+            return PlainSession(self.options, self.game, self._rom)
+        from simdeck.envs.nes.native.session import NativeSession
+
+        return NativeSession(self.options, self.game, self._rom)

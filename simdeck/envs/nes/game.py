@@ -13,7 +13,7 @@ RAM_BYTES = 0x800
 CARTRIDGE_RAM_START, CARTRIDGE_RAM_BYTES = 0x6000, 0x2000
 POWER_ON = "power_on"
 # Keys that the env and the shared wrappers put in `info`.
-RESERVED_NAMES = (info_keys.CHOICE, info_keys.EPISODE, *sorted(info_keys.NOT_FOR_ENVS))
+RESERVED_NAMES = (info_keys.CHOICE, info_keys.COST, info_keys.EPISODE, *sorted(info_keys.NOT_FOR_ENVS))
 
 
 def _lower(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """The options of the `nes` env."""
 
 from collections.abc import Mapping
+from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -9,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from simdeck.envs.nes.game import ActionSet, Game
 from simdeck.registry import RUNS_CODE, EnvOptions, FilePath, ImportPath
 from simdeck.registry.options import absolute_path
+from simdeck.registry.spellings import Spellings
 
 
 class NesOptions(EnvOptions):
@@ -25,20 +27,30 @@ class NesOptions(EnvOptions):
         "inttype": "give an integration folder's path as `game`",
         "use_restricted_actions": "actions are stable-retro's DISCRETE; for its ALL, set `actions: buttons`",
         "record": "there are no .bk2 movies; the wrapper record_video writes videos",
-        "obs_type": "set `observation` to screen or ram; for grey frames add the wrapper grayscale",
         # ALE
         "frameskip": "a step is one frame; add the wrapper `frame_skip: {skip: 4}`",
         "frame_skip": "it is a wrapper: put `frame_skip: {skip: 4}` under `wrappers`",
         "repeat_action_probability": "add the wrapper sticky_actions",
         "full_action_space": "set `actions` to a list of button combinations, or to `buttons`",
-        "max_num_frames_per_episode": "it is called max_steps here, and counts frames too",
         "mode": "an NES game has no mode switch; choose in its menu with `game.start`, or give a `state`",
         "difficulty": "the NES has no such switch; choose in its menu with `game.start`, or give a `state`",
         "continuous": "an NES controller has only buttons",
         "continuous_action_threshold": "an NES controller has only buttons",
         "sound_obs": "there is no sound",
-        # nes-py
-        "rom_path": "it is called rom here",
+    }
+    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = {
+        "scenario": (None, "scenario"),
+        "info": (None, "data"),
+        "inttype": ("stable", "STABLE"),
+        "use_restricted_actions": ("discrete", "DISCRETE"),
+        **dict.fromkeys(("record", "continuous", "sound_obs"), (False,)),
+        **dict.fromkeys(("frameskip", "frame_skip"), (1,)),
+        "repeat_action_probability": (0,),
+    }
+    spellings: ClassVar[Spellings] = {
+        "obs_type": "observation",
+        "max_num_frames_per_episode": "max_steps",
+        "rom_path": "rom",
     }
 
     engine: Literal["libretro", "nes-py", "native"] = "libretro"
@@ -62,6 +74,10 @@ class NesOptions(EnvOptions):
     """How many controllers an action holds."""
     reward: ImportPath | None = None
     """`reward(previous, current)` over the game's variables on each frame, in place of the game's reward."""
+    cost: ImportPath | None = None
+    """`cost(previous, current)`, likewise. A step's sum is in `info["cost"]`."""
+    features: ImportPath | None = None
+    """`features(current)` gives numbers that follow the RAM, or that stand beside the screen in a Dict."""
     max_steps: int | None = Field(18_000, ge=1)
     """An episode is truncated after this many frames, whatever `frame_skip` does; 60 make a second."""
 
@@ -80,6 +96,16 @@ class NesOptions(EnvOptions):
         if _is_path(value) or any((path / name).is_file() for name in ("data.json", "rom.nes")):
             return catalog.read_game(path)
         return value
+
+    @field_validator("observation", mode="before")
+    @classmethod
+    def _take_other_tools_words(cls, value: Any) -> Any:
+        word = value.name if isinstance(value, Enum) else value
+        if not isinstance(word, str):
+            return value
+        if word == "grayscale":
+            raise ValueError("should be screen or ram; for grey frames add the wrapper grayscale")
+        return "screen" if word.lower() in ("image", "rgb") else word.lower()
 
     @field_validator("state", mode="before")
     @classmethod

@@ -6,7 +6,8 @@ from simdeck.envs.nes.game import CARTRIDGE_RAM_START, Condition, Game, RewardTe
 
 Values = Mapping[str, int]
 Reader = Callable[[Sequence[int], Sequence[int]], int]
-Reward = Callable[[Values, Values], float]
+
+_MAX_COMPILED_VALUE = 1 << 56
 
 # For each encoding, its base and what each byte is worth. A nibble above 9 (a blank tile, often)
 # is taken modulo 10, as stable-retro's definitions expect.
@@ -22,20 +23,17 @@ _DIGITS = {
 class Rules:
     """Reads a game's variables from RAM, and gives each frame's reward and end."""
 
-    def __init__(self, game: Game, reward: Reward | None = None) -> None:
+    def __init__(self, game: Game) -> None:
         self._readers = [(name, reader(variable)) for name, variable in game.variables.items()]
         self._terms = [(name, term, period(game.variables[name])) for name, term in game.reward.items()]
         self._bonuses = game.bonuses
         self._frame_reward = game.frame_reward
         self._done = game.done
-        self._own_reward = reward
 
     def measure(self, ram: Sequence[int], cartridge_ram: Sequence[int] = b"") -> dict[str, int]:
         return {name: read(ram, cartridge_ram) for name, read in self._readers}
 
     def reward(self, previous: Values, current: Values) -> float:
-        if self._own_reward:
-            return self._own_reward(dict(previous), dict(current))
         total = float(self._frame_reward)
         for name, term, wrap in self._terms:
             if change := current[name] - (previous[name] if term.change else 0):
@@ -66,6 +64,19 @@ def period(variable: Variable) -> int:
     if variable.mask:
         return 1 << variable.mask.bit_length()
     return int(digits_of(variable)[0] ** len(variable.addresses))
+
+
+def largest_value(variable: Variable) -> int:
+    """The most that its bytes can be worth, before any mask."""
+    base, digits = digits_of(variable)
+    largest = sum(max(digits) * base**place for place in range(len(variable.addresses)))
+    return largest >> (variable.encoding == "signed")
+
+
+def fits_kernels(game: Game) -> bool:
+    """Whether 64-bit arithmetic will do for the game. It will not for a binary number of eight bytes."""
+    sizes = (max(period(each), largest_value(each)) for each in game.variables.values())
+    return max(sizes, default=0) <= _MAX_COMPILED_VALUE
 
 
 def reader(variable: Variable) -> Reader:

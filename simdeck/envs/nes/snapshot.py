@@ -8,12 +8,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-from simdeck.envs.nes.emulator import HEIGHT, WIDTH
+import numpy as np
+
+from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Frame
 from simdeck.errors import ConfigError
 from simdeck.stored import MIB, Format, replacing
 
-FORMAT = Format("a snapshot", 1, max_bytes=MIB)
-"""Of snapshot.json, which a snapshot file zips together with the parts `machine` and `screen`."""
+FORMAT = Format("a snapshot", 2, migrations={1: dict}, max_bytes=MIB)
+"""Of snapshot.json, which a snapshot file zips with the parts `machine` and `screen`.
+
+Since format 2 the screen may be empty.
+"""
 MAX_PART_BYTES = 64 * MIB
 
 
@@ -35,7 +40,11 @@ class Snapshot:
     rom_sha1: str
     machine: bytes = field(repr=False)
     screen: bytes = field(repr=False)
-    """RGB pixels, because restoring a console does not restore its picture."""
+    """RGB pixels, because restoring a console does not restore its picture. It may be empty."""
+
+    def picture(self) -> Frame:
+        """A new array of the screen, for a snapshot that has one."""
+        return np.frombuffer(self.screen, np.uint8).reshape(HEIGHT, WIDTH, 3).copy()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that the option `state` accepts."""
@@ -77,7 +86,7 @@ class Snapshot:
             raise ConfigError(f"the snapshot is of another ROM, whose SHA-1 is {self.rom_sha1}")
         if self.emulator != emulator and (self.emulator, emulator) != ("FCEUmm", "native"):
             raise ConfigError(f"the snapshot was taken on {self.emulator}, and this env runs {emulator}")
-        if len(self.screen) != HEIGHT * WIDTH * 3:
+        if len(self.screen) not in (0, HEIGHT * WIDTH * 3):
             raise ConfigError("the snapshot is damaged: its screen has the wrong size")
 
 

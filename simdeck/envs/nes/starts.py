@@ -6,13 +6,13 @@ from itertools import takewhile
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simdeck.backend import reset_options
 from simdeck.envs.nes.controls import pad_of
-from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Emulator, Frame
+from simdeck.envs.nes.emulator import Emulator, Frame
 from simdeck.envs.nes.game import POWER_ON, Game, StartStep
 from simdeck.envs.nes.rom import Rom
 from simdeck.envs.nes.snapshot import Snapshot
@@ -21,6 +21,25 @@ from simdeck.errors import ConfigError, did_you_mean
 
 RESET_OPTIONS = ("state", "start_seed")
 SEED_LIMIT = 2**31
+
+
+class Start(NamedTuple):
+    """Where an episode begins."""
+
+    snapshot: Snapshot
+    seed: int | None
+    """If there is one, the game's `seeded_steps` are played from the snapshot."""
+    choice: dict[str, Any]
+    """The reset options that repeat it."""
+
+
+def noise(seed: int | None, index: int, step: StartStep) -> bytes:
+    """The bytes for `step.randomize`, where it is that one of the seeded steps."""
+    return hashlib.shake_128(f"{seed} {index}".encode()).digest(len(step.randomize))
+
+
+def cannot_load(emulator: Emulator) -> ConfigError:
+    return ConfigError(f"this version of {emulator.name} cannot load the snapshot")
 
 
 class Starts:
@@ -34,31 +53,42 @@ class Starts:
         # What does not depend on the seed is played once.
         steps = game.start or (StartStep(),)
         fixed = tuple(takewhile(lambda step: not step.randomize, steps))
-        self._seeded_steps = steps[len(fixed) :]
+        self.seeded_steps = steps[len(fixed) :]
         self._play(fixed, seed=0)
         self._booted = self.take(emulator.screen())
         self._named: dict[str, Snapshot] = {}
         if self._default != POWER_ON:
             self._named[self._default] = self._find(self._default)
 
-    def begin(self, options: Mapping[str, Any], random: np.random.Generator) -> tuple[Frame, dict[str, Any]]:
-        """Go to the start that the reset options choose. Returns its frame, and options that repeat it."""
-        state, seed = self._parse(options)
+    def choose(self, options: Mapping[str, Any], random: np.random.Generator) -> Start:
+        """The start that the reset options stand for."""
+        state, seed = self._parse(options) if options else (self._default, None)
         if isinstance(state, Snapshot):
-            return self.restore(state), {}
+            self._check_fits(state)
+            return Start(state, None, {})
         if state != POWER_ON:
-            return self.restore(self._find(state)), {"state": state}
-        screen = self.restore(self._booted)
-        if not self._seeded_steps:
-            return screen, {"state": POWER_ON}
+            return Start(self._find(state), None, {"state": state})
+        if not self.seeded_steps:
+            return Start(self._booted, None, {"state": POWER_ON})
         seed = int(random.integers(SEED_LIMIT)) if seed is None else seed
-        self._play(self._seeded_steps, seed)
-        return self._emulator.screen(), {"state": POWER_ON, "start_seed": seed}
+        return Start(self._booted, seed, {"state": POWER_ON, "start_seed": seed})
 
-    def take(self, screen: Frame) -> Snapshot:
+    def go_to(self, start: Start) -> bool:
+        """Bring the emulator to the start. Returns whether it has the picture, and not the snapshot."""
+        if not self._emulator.load(start.snapshot.machine):
+            raise cannot_load(self._emulator)
+        if start.seed is not None:
+            self._play(self.seeded_steps, start.seed)
+        elif not start.snapshot.screen:
+            self._emulator.run((0, 0))
+            self._emulator.load(start.snapshot.machine)
+        return start.seed is not None or not start.snapshot.screen
+
+    def take(self, screen: Frame | None) -> Snapshot:
         """A snapshot of the emulator, with this screen."""
         name, machine = self._emulator.name, self._emulator.save()
-        return Snapshot(emulator=name, rom_sha1=self._rom.sha1, machine=machine, screen=screen.tobytes())
+        pixels = b"" if screen is None else screen.tobytes()
+        return Snapshot(emulator=name, rom_sha1=self._rom.sha1, machine=machine, screen=pixels)
 
     def _parse(self, options: Mapping[str, Any]) -> tuple[str | Snapshot, int | None]:
         options = reset_options(options, RESET_OPTIONS)
@@ -70,25 +100,17 @@ class Starts:
             return state, None
         if isinstance(seed, bool) or not isinstance(seed, Integral) or int(seed) < 0:
             raise ConfigError(f"start_seed should be a whole number from 0 up, not {seed!r}")
-        if state != POWER_ON or not self._seeded_steps:
+        if state != POWER_ON or not self.seeded_steps:
             raise ConfigError("start_seed needs a start from power_on with a `randomize` step")
         return state, int(seed)
 
     def _play(self, steps: Iterable[StartStep], seed: int) -> None:
         for index, step in enumerate(steps):
-            noise = hashlib.shake_128(f"{seed} {index}".encode()).digest(len(step.randomize))
-            for address, byte in zip(step.randomize, noise, strict=True):
+            for address, byte in zip(step.randomize, noise(seed, index, step), strict=True):
                 self._emulator.write(address, byte)
             pads = (pad_of(step.press), 0)
             for _ in range(step.frames):
                 self._emulator.run(pads)
-
-    def restore(self, snapshot: Snapshot) -> Frame:
-        """Load the snapshot into the emulator, and return its screen."""
-        self._check_fits(snapshot)
-        if not self._emulator.load(snapshot.machine):
-            raise ConfigError(f"this version of {self._emulator.name} cannot load the snapshot")
-        return np.frombuffer(snapshot.screen, np.uint8).reshape(HEIGHT, WIDTH, 3).copy()
 
     def _check_fits(self, snapshot: Snapshot) -> None:
         sha1 = snapshot.rom_sha1 if snapshot.rom_sha1 in self._rom.hashes else self._rom.sha1

@@ -139,6 +139,19 @@ def test_keys_map_to_the_actions_that_hold_their_buttons(nes):
     assert held.tolist() == [1, 0, 0, 1, 1, 0, 0, 0]
 
 
+def test_a_key_of_another_adapter_with_an_exact_equivalent_is_taken():
+    theirs = [
+        "obs_type=RAM",
+        "max_num_frames_per_episode=7",
+        f"rom_path={CATCH}",
+        "record=false",
+        "frameskip=1",
+    ]
+    with make("nes_demo", ["wrappers=[]", *(f"env.{each}" for each in theirs)]) as env:
+        options = env.unwrapped.options
+    assert (options.observation, options.max_steps, options.rom) == ("ram", 7, CATCH)
+
+
 def test_a_key_of_another_adapter_is_refused_with_what_to_write():
     with pytest.raises(ConfigError, match="add the wrapper `frame_skip"):
         make("nes_demo", ["env.frameskip=4"])
@@ -175,11 +188,11 @@ def test_bad_reset_options_are_refused_and_the_episode_goes_on(nes, options, mes
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "format 2.*upgrade"),
+        ({"format": 3}, "format 3.*upgrade"),
         ({"rom_sha1": "0" * 40}, "another ROM"),
         ({"emulator": "nes-py"}, "taken on nes-py"),
         ({"machine": b"FCS"}, "cannot load the snapshot"),
-        ({"screen": b""}, "damaged"),
+        ({"screen": b"x"}, "damaged"),
     ],
 )
 def test_a_snapshot_that_does_not_fit_is_refused(nes, tmp_path, change, message):

@@ -13,12 +13,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simdeck import ENV_REGISTRY, WRAPPER_REGISTRY, ConfigError, load_config, make, make_vec
+from simdeck import ENV_REGISTRY, WRAPPER_REGISTRY, ConfigError, load_config, make
+from simdeck.build import engine_env
 from simdeck.envs.nes import Game, NesEnv, NesOptions, stable_retro
 from simdeck.envs.nes.native import console, states
 from simdeck.envs.nes.native.emulator import NativeEmulator
-from simdeck.envs.nes.native.fused import FusedStep
-from simdeck.envs.nes.native.scoring import scoring_of
 from simdeck.envs.nes.rom import read_rom
 from simdeck.envs.nes.rules import Rules
 from simdeck.envs.nes.tools.compare import compare
@@ -34,6 +33,7 @@ from tests.envs.nes.helpers import (
     with_values,
 )
 
+RESIZE = {"resize": {"width": 84, "height": 84}}
 ROM = CATCH.read_bytes()
 SKIP = {"frame_skip": {"skip": 4, "max_pool": True}}
 
@@ -87,29 +87,38 @@ def test_random_scenes_have_fceumms_very_pixels(nes, noisy):
 
 
 @pytest.mark.parametrize(
-    ("wrappers", "is_fused"),
+    ("wrappers", "left"),
     [
-        (None, True),
-        ([SKIP, "grayscale", {"resize": {"width": 84, "height": 84}}, {"frame_stack": {"size": 2}}], True),
-        (["grayscale", {"resize": {"width": 101, "height": 7}}, {"crop": {"left": 9, "right": 2}}], True),
-        ([{"frame_skip": {"skip": 3}}, "grayscale", {"crop": {"left": 8, "bottom": 1}}], True),
-        ([SKIP, "grayscale", {"resize": {"width": 128, "height": 112}}], True),
-        ([SKIP, "grayscale", {"resize": {"width": 64, "height": 73, "interpolation": "linear"}}], True),
-        ([SKIP, {"resize": {"width": 64, "height": 73}}, "grayscale"], False),
+        (None, "frame_skip"),
+        ([SKIP, "grayscale", RESIZE, {"frame_stack": {"size": 2}}], "frame_skip frame_stack"),
+        (["grayscale", {"resize": {"width": 101, "height": 7}}, {"crop": {"left": 9, "right": 2}}], ""),
+        ([{"frame_skip": {"skip": 3}}, "grayscale", {"crop": {"left": 8, "bottom": 1}}], "frame_skip"),
+        ([SKIP, "grayscale", {"resize": {"width": 128, "height": 112}}], "frame_skip resize"),
+        (
+            [SKIP, "grayscale", {"resize": RESIZE["resize"] | {"interpolation": "linear"}}],
+            "frame_skip resize",
+        ),
+        ([SKIP, {"resize": {"width": 64, "height": 73}}, "grayscale"], "frame_skip grayscale"),
+        ([SKIP, "clip_reward", RESIZE, {"crop": {"top": 3, "left": 5}}], "frame_skip clip_reward"),
+        (["grayscale", RESIZE, SKIP, {"crop": {"top": 3}}], "frame_skip crop"),
+        ([SKIP, SKIP, "grayscale"], "frame_skip frame_skip grayscale"),
+        (["clip_reward", SKIP, "grayscale"], "clip_reward frame_skip grayscale"),
+        ([SKIP], "frame_skip"),
     ],
 )
-def test_a_fused_step_gives_what_the_wrappers_give(noisy, wrappers, is_fused):
+def test_a_fused_step_gives_what_the_wrappers_give(noisy, monkeypatch, wrappers, left):
     rom, snapshot = noisy
     game = {"variables": {"n": 0}, "reward": {"n": 0.1}, "done": {"variable": "n", "equals": 14}}
     options = {"rom": str(rom), "game": game, "engine": "native", "max_steps": 13}
     config = load_config(
         {"extends": "nes_rom", "env": options} | ({"wrappers": wrappers} if wrappers else {})
     )
-    fused, plain = make(config), NesEnv(options)
-    plain.unwrapped._session._scoring = None
+    fused = make(config)
+    assert [spec.type for spec in engine_env(config)[1]] == left.split()
+    monkeypatch.setattr("simdeck.envs.nes.env.fits_kernels", lambda game: False)
+    plain = NesEnv(options)
     for spec in config.wrappers:
         plain = WRAPPER_REGISTRY.get(spec.type)(plain, **spec.options)
-    assert (FusedStep.__name__ in str(fused)) == is_fused
     assert (fused.observation_space, fused.metadata) == (plain.observation_space, plain.metadata)
     for first in range(5):  # So that the game ends on each frame of a step, or is truncated.
         state = snapshot(mask=0x1E | first << 5)
@@ -123,18 +132,6 @@ def test_a_fused_step_gives_what_the_wrappers_give(noisy, wrappers, is_fused):
             assert rest == expected_rest
         assert rest[1:3] == [first > 0, first == 0]
         assert fused.unwrapped.snapshot() == plain.unwrapped.snapshot()
-
-
-@pytest.mark.parametrize("overrides", [[], ["wrappers=[]", "env.observation=ram"]], ids=["fused", "bare"])
-def test_a_batch_gives_what_fceumms_single_envs_give(overrides):
-    common = ["vector.num_envs=3", "vector.executor=serial", "env.max_steps=22", *overrides]
-    ours, theirs = (make_vec("nes_demo", [*common, f"env.engine={each}"]) for each in ("native", "libretro"))
-    for envs in ours, theirs:
-        envs.reset(seed=1)
-    for actions in np.random.default_rng(0).integers(3, size=(25, 3)):
-        np.testing.assert_equal(ours.step(actions), theirs.step(actions))
-    ours.close()
-    theirs.close()
 
 
 ADDRESS = st.sampled_from([0, 1, 2, 0x6000, 0x7FFD])
@@ -185,17 +182,20 @@ def test_the_compiled_rules_equal_the_plain_ones(tmp_path_factory, definition):
     # On each frame the ROM copies what the test put at $10 to where the variables lie.
     addresses = [*range(5), *range(0x6000, 0x6003), *range(0x7FFD, 0x8000)]
     loop = b"".join(copy_byte(0x10 + n, address) for n, address in enumerate(addresses))
-    emulator = NativeEmulator(read_rom(cartridge(tmp_path_factory.getbasetemp() / "copy.nes", loop=loop)))
+    rom = cartridge(tmp_path_factory.getbasetemp() / "copy.nes", loop=loop)
     game, random = Game.parse(definition), np.random.default_rng(0)
-    rules, scoring = Rules(game), scoring_of(game)
+    env, rules = NesEnv(rom=rom, game=game, engine="native"), Rules(game)
+    env.reset()
     for _ in range(12):
         for n in range(len(addresses)):
-            emulator.write(0x10 + n, random.choice([0, 0, 0, 1, 2, 0x99, 255]))
-        before = rules.measure(emulator.ram, emulator.cartridge_ram)
-        _, reward, over = emulator.play((0, 0), 1, 0, scoring)
-        after = rules.measure(emulator.ram, emulator.cartridge_ram)
-        assert scoring.values[0].tolist() == list(after.values())
+            env.write_ram(0x10 + n, random.choice([0, 0, 0, 1, 2, 0x99, 255]))
+        before = rules.measure(env.ram.tolist(), env.cartridge_ram.tolist())
+        _, reward, over, _, info = env.step(0)
+        after = rules.measure(env.ram.tolist(), env.cartridge_ram.tolist())
+        assert info == after
         assert (reward, over) == (rules.reward(before, after), rules.is_over(before, after))
+        if over:
+            env.reset(options={"state": env.snapshot()})
 
 
 def test_a_variable_too_wide_to_compile_is_still_read(nes):

@@ -1,26 +1,21 @@
 """The `native` engine's `Emulator`."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simdeck.envs.nes.controls import Pads
 from simdeck.envs.nes.emulator import HEIGHT, NTSC_FPS, WIDTH, Frame
-from simdeck.envs.nes.game import CARTRIDGE_RAM_BYTES, CARTRIDGE_RAM_START, RAM_BYTES, Game
+from simdeck.envs.nes.game import CARTRIDGE_RAM_BYTES, RAM_BYTES
 from simdeck.envs.nes.native import console, fceumm_states, frames, mappers, pictures, states
-from simdeck.envs.nes.native.pictures import Shrinking
-from simdeck.envs.nes.native.scoring import Scoring, scoring_of
 from simdeck.envs.nes.rom import TILE_BANK_BYTES, Rom
+from simdeck.envs.nes.snapshot import Snapshot
+from simdeck.envs.nes.starts import cannot_load
 from simdeck.errors import ConfigError
-
-_NO_PICTURE = np.zeros((0, 0, 1), np.uint8)
 
 
 class NativeEmulator:
-    """An `Emulator` that runs simdeck's own console. It can also apply a game's rules itself, in `play`."""
+    """An `Emulator` that runs simdeck's own console."""
 
     name = "native"
     fps = NTSC_FPS
@@ -30,53 +25,58 @@ class NativeEmulator:
         if reason := why_unsupported(rom):
             raise ConfigError(f"the native engine cannot play {rom.path}: {reason}; set env.engine=libretro")
         self._rom, self._like_fceumm = rom, like_fceumm
-        self.consoles = states.power_on(rom, like_fceumm)
-        memory = self.consoles["memory"][0]
-        self._ram, self._cartridge_ram = (
-            memory[:RAM_BYTES],
-            memory[console.CARTRIDGE_RAM :][:CARTRIDGE_RAM_BYTES],
-        )
-        self.ram: Sequence[int] = self._ram.data
-        self._chip_bytes = int(self.consoles["ram_bytes"][0])
-        self.cartridge_ram: Sequence[int] = self._cartridge_ram[: None if self._chip_bytes else 0].data
-        self._no_rules, self._no_shrinking = _nothing_to_do()
+        self._last_checked: tuple[bytes, bytes | None] = b"", None
+        self._use(states.power_on(rom, like_fceumm))
+
+    def move_to(self, blank: states.Consoles) -> None:
+        """Go on in a row of a larger array. The ROM's unused space is not copied, and so takes no memory."""
+        states.power_on(self._rom, self._like_fceumm, blank)
+        for name in "changing", "emphasis", "pictures":
+            blank[name] = self.consoles[name]
+        self._use(blank)
 
     def run(self, pads: Pads, draw: bool = True) -> None:
-        self.play(pads, 1, int(draw), self._no_rules)
-
-    def play(
-        self,
-        pads: Pads,
-        count: int,
-        shown: int,
-        rules: Scoring,
-        plan: Shrinking | None = None,
-        out: NDArray[Any] = _NO_PICTURE,
-    ) -> tuple[int, float, bool]:
-        """See `frames.play`."""
-        return frames.play(self.consoles, pads, count, shown, rules, plan or self._no_shrinking, out)
+        frames.run(self.consoles, np.zeros(1, np.intp), np.array([pads[0] | pads[1] << 8]), 1, int(draw))
 
     def screen(self, age: int = 0) -> Frame:
         frame = np.empty((HEIGHT, WIDTH, 3), np.uint8)
-        pictures.to_rgb(self.consoles, age, pictures.palette().ravel(), frame.ravel())
+        pictures.first_screen(self.consoles, age, pictures.mixes(), frame)
         return frame
 
     def write(self, address: int, byte: int) -> None:
-        if address < RAM_BYTES:
-            self._ram[address] = byte
-        else:
-            self._cartridge_ram[(address - CARTRIDGE_RAM_START) % self._chip_bytes :: self._chip_bytes] = byte
+        states.write(self.consoles, 0, address, byte)
 
     def save(self) -> bytes:
         return states.save(self.consoles)
 
     def load(self, state: bytes) -> bool:
-        if state.startswith(fceumm_states.MAGIC):
-            state = fceumm_states.convert(state, self._rom, self._like_fceumm) or b""
-        return states.load(self.consoles, state)
+        if checked := self._checked(state):
+            states.load(self.consoles, 0, checked)
+        return checked is not None
+
+    def state_in(self, snapshot: Snapshot) -> bytes:
+        """What `states.load` takes for the snapshot. Raises `ConfigError` if it is not sound."""
+        if checked := self._checked(snapshot.machine):
+            return checked
+        raise cannot_load(self)
 
     def close(self) -> None:
         """It holds nothing but arrays."""
+
+    def _use(self, consoles: states.Consoles) -> None:
+        self.consoles, memory = consoles, consoles["memory"][0]
+        cartridge_bytes = CARTRIDGE_RAM_BYTES if consoles["ram_bytes"][0] else 0
+        self.ram: Sequence[int] = memory[:RAM_BYTES].data
+        self.cartridge_ram: Sequence[int] = memory[console.CARTRIDGE_RAM :][:cartridge_bytes].data
+
+    def _checked(self, given: bytes) -> bytes | None:
+        """Most episodes start from the same state as the last."""
+        if given is not self._last_checked[0]:
+            state = given
+            if state.startswith(fceumm_states.MAGIC):
+                state = fceumm_states.convert(state, self._rom, self._like_fceumm) or b""
+            self._last_checked = given, states.checked(self.consoles, state)
+        return self._last_checked[1]
 
 
 def why_unsupported(rom: Rom) -> str | None:
@@ -102,15 +102,7 @@ def why_unsupported(rom: Rom) -> str | None:
 
 
 def _most_ram_bytes(rom: Rom) -> int:
-    if (
-        rom.mapper == mappers.MMC1 and len(rom.tiles) <= TILE_BANK_BYTES
-    ):  # Its tile register has bits to spare.
+    if rom.mapper == mappers.MMC1 and len(rom.tiles) <= TILE_BANK_BYTES:
+        # Its tile register has bits to spare.
         return console.WRITABLE_END - console.CARTRIDGE_RAM
     return 0 if rom.mapper in mappers.LATCH_AT_6000 else CARTRIDGE_RAM_BYTES
-
-
-@cache
-def _nothing_to_do() -> tuple[Scoring, Shrinking]:
-    rules = scoring_of(Game.parse())
-    assert rules is not None
-    return rules, pictures.shrinking_to(1, 1)

@@ -1,91 +1,95 @@
-"""Does the work of a config's first wrappers inside the compiled step, for one env or for a batch."""
+"""Has the compiled step do the work of a config's `grayscale`, `resize` and `crop`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
-from numpy.typing import NDArray
 
-from simdeck.backend import BatchResults
 from simdeck.config import Spec
-from simdeck.envs.nes.controls import Pads
-from simdeck.envs.nes.emulator import HEIGHT, WIDTH, Frame
-from simdeck.envs.nes.env import NesEnv, StepResult
-from simdeck.envs.nes.native.pictures import Shrinking, can_shrink, shrinking_to
+from simdeck.envs.nes.emulator import HEIGHT, WIDTH
+from simdeck.envs.nes.env import NesEnv
+from simdeck.envs.nes.native import pictures
+from simdeck.envs.nes.native.views import View
+from simdeck.envs.nes.session import StepResult
 from simdeck.registry import WRAPPER_REGISTRY
 
-_ORDER = ("frame_skip", "grayscale", "resize", "crop")
+_ORDER = ("grayscale", "resize", "crop")
+# These neither read nor change an observation, so the pictures can be made before them.
+_BLIND = (
+    *("noop_reset", "sticky_actions", "episodic_life", "time_limit"),
+    *("clip_reward", "scale_reward", "normalize_reward", "episode_stats"),
+)
 
 
-def fuse(env: NesEnv, wrappers: Sequence[Spec]) -> tuple[gymnasium.Env[Any, Any], int]:
-    """The `Engine.fuse` of `native`. It takes `grayscale` and whichever of `_ORDER` stand beside it."""
-    taken: dict[str, dict[str, Any]] = {}
-    allowed = iter(_ORDER)
-    for spec in wrappers:
-        if spec.type not in allowed or not _is_fusable(spec):
-            break
-        taken[spec.type] = spec.options
-    if "grayscale" not in taken or env.options.observation != "screen" or not env._session.is_compiled:
-        return env, 0
-    wrapped = env
-    for name, options in taken.items():
-        wrapped = WRAPPER_REGISTRY.get(name)(wrapped, **options)
-    skip, size, crop = taken.get("frame_skip", {}), taken.get("resize", {}), taken.get("crop", {})
-    edges = (crop.get(edge, 0) for edge in ("top", "bottom", "left"))
-    plan = shrinking_to(size.get("height", HEIGHT), size.get("width", WIDTH), *edges)
-    return FusedStep(wrapped, skip.get("skip", 1), skip.get("max_pool", False), plan), len(taken)
+def fuse(env: NesEnv, wrappers: Sequence[Spec]) -> tuple[gymnasium.Env[Any, Any], list[int]]:
+    """The `Engine.fuse` of `native`."""
+    if env.options.observation != "screen":
+        return env, []
+    positions, pools_screens = _choose(wrappers, "observation" if env.options.features else None)
+    taken = {wrappers[each].type: {**wrappers[each].options, "key": None} for each in positions}
+    if "grayscale" not in taken and "resize" not in taken:
+        return env, []
+    return FusedStep(env, _view(taken, pools_screens)), positions
 
 
-def _is_fusable(spec: Spec) -> bool:
+def _choose(wrappers: Sequence[Spec], key: str | None) -> tuple[list[int], bool]:
+    """The positions of the wrappers to take, and whether a `frame_skip` pools the screens before them."""
+    positions: list[int] = []
+    allowed, pools_screens = iter(_ORDER), False
+    for position, spec in enumerate(wrappers):
+        if spec.type == "frame_skip" and spec.options["max_pool"]:
+            # Only the engine can pool screens, and only these pass its `step_repeated` on.
+            reaches_engine = all(each.type == "noop_reset" for each in wrappers[:position])
+            if not reaches_engine or spec.options["key"] is not None:
+                break
+            pools_screens = True
+        elif spec.type not in (*_BLIND, "frame_skip"):
+            if spec.type not in allowed or spec.options["key"] != key or not _is_exact(spec):
+                break
+            positions.append(position)
+    return positions, pools_screens
+
+
+def _is_exact(spec: Spec) -> bool:
     options = spec.options
     if spec.type == "resize":
-        return options["interpolation"] == "area" and can_shrink(options["height"], options["width"])
+        return options["interpolation"] == "area" and pictures.can_shrink(options["height"], options["width"])
     return True
 
 
-class FusedStep(gymnasium.Wrapper[Frame, Any, Frame, Any]):
-    """Steps past the wrappers inside it, with the same results. They still give the spaces and resets."""
+def _view(taken: dict[str, dict[str, Any]], pools_screens: bool) -> View:
+    """The wrappers themselves check their options, give the shape, and convert a snapshot's screen."""
+    wrapped: Any = gymnasium.Env()
+    wrapped.observation_space = gymnasium.spaces.Box(0, 255, (HEIGHT, WIDTH, 3), np.uint8)
+    wrapped.action_space = gymnasium.spaces.Discrete(1)
+    changes = []
+    for name, options in taken.items():
+        wrapped = WRAPPER_REGISTRY.get(name)(wrapped, **options)
+        changes.append(wrapped.observation)
+    size, crop = taken.get("resize", {}), taken.get("crop", {})
+    edges = (crop.get(edge, 0) for edge in ("top", "bottom", "left"))
+    kind = pictures.POOLED_THEN_SHRUNK if pools_screens else pictures.SHRUNK_THEN_POOLED
+    plan = pictures.plan_of(kind, size.get("height", HEIGHT), size.get("width", WIDTH), *edges)
+    return View(plan, wrapped.observation_space.shape, changes)
 
-    def __init__(self, env: gymnasium.Env[Frame, Any], skip: int, max_pool: bool, plan: Shrinking) -> None:
+
+class FusedStep(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """The env with the smaller pictures of a view."""
+
+    env: NesEnv
+
+    def __init__(self, env: NesEnv, view: View) -> None:
         super().__init__(env)
-        self._nes: Any = env.unwrapped
-        self._skip, self._shown, self._plan = skip, 1 + max_pool, plan
-        self._shape: Any = env.observation_space.shape
+        self.view = view
+        picture = gymnasium.spaces.Box(0, 255, view.shape, np.uint8)
+        self.observation_space = env._session.functions.features.observation_space(picture)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
+        return self.env._reset(seed, options, self.view)
 
     def step(self, action: Any) -> StepResult:
-        observation = np.empty(self._shape, np.uint8)
-        return observation, *self.step_into(self._nes._controls.pads(action), observation)
+        return self.step_repeated(action, 1, False)
 
-    def step_into(self, pads: Pads, out: Frame) -> tuple[float, bool, bool, dict[str, Any]]:
-        """Write the observation to `out`, and return the rest of the step."""
-        return self._nes._session.advance(pads, self._skip, self._shown, (self._plan, out))  # type: ignore[no-any-return]
-
-
-class NativeBatch:
-    """The `Engine.batch` of `native`. Each console draws straight into its row of the results."""
-
-    def __init__(self, envs: Sequence[Any]) -> None:
-        self._envs = envs
-        self._controls = envs[0].unwrapped._controls
-        self._names = list(envs[0].unwrapped.game.variables)
-
-    def step(
-        self, actions: Any, active: NDArray[np.bool_], results: BatchResults
-    ) -> Mapping[str, NDArray[Any]]:
-        rows = np.flatnonzero(active).tolist()
-        pads = [self._controls.pads(actions[row]) for row in rows]
-        values = [[0] * len(self._names)] * len(self._envs)
-        for row, held in zip(rows, pads, strict=True):
-            env = self._envs[row]
-            if isinstance(env, FusedStep):
-                reward, terminated, truncated, info = env.step_into(held, results.observations[row])
-            else:
-                results.observations[row], reward, terminated, truncated, info = env.step(actions[row])
-            results.rewards[row], results.terminated[row], results.truncated[row] = (
-                reward,
-                terminated,
-                truncated,
-            )
-            values[row] = list(info.values())
-        return dict(zip(self._names, np.array(values).T, strict=True))
+    def step_repeated(self, action: Any, times: int, max_pool: bool) -> StepResult:
+        return self.env._session.step(self.env._controls.pads(action), times, max_pool, self.view)

@@ -14,7 +14,6 @@ from simdeck.kernels import Number, inner
 
 Table = NDArray[Any]
 
-_MAX_PERIOD = 1 << 56
 _BEYOND = 1 << 60
 """More than any value or change."""
 
@@ -41,10 +40,8 @@ class Scoring(NamedTuple):
     """Written on each frame: a row of the variables' values, and a row of their changes."""
 
 
-def scoring_of(game: Game) -> Scoring | None:
-    """The game's tables, or None if a variable is too wide for 64-bit arithmetic."""
-    if any(max(period(each), 256 ** len(each.addresses)) > _MAX_PERIOD for each in game.variables.values()):
-        return None
+def scoring_of(game: Game) -> Scoring:
+    """The tables of a game for which `rules.fits_kernels` holds."""
     index = {name: number for number, name in enumerate(game.variables)}
     variables = []
     for each in game.variables.values():

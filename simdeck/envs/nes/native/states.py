@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simdeck.envs.nes.game import CARTRIDGE_RAM_START
 from simdeck.envs.nes.native import apu, console, cpu, mappers, ppu
 from simdeck.envs.nes.native.console import CONSOLE, CYCLE_DOTS, LINE_DOTS, NEVER, SAVED_BYTES, SAVED_NUMBERS
 from simdeck.envs.nes.rom import RAM_BANK_BYTES, TRAINER_OFFSET, Rom, mirrored
 
 Consoles = NDArray[Any]
-"""An array of one `CONSOLE`."""
+"""An array of `CONSOLE`, all with one ROM."""
 
 MAGIC = b"simdeck nes 2\n\0\0"
 _FIRST_MAGIC = b"simdeck nes 1\n\0\0"
@@ -30,9 +31,9 @@ _TILE_RAM_BYTES = 0x2000
 _TRAINER_PLACE = console.CARTRIDGE_RAM + TRAINER_OFFSET
 
 
-def power_on(rom: Rom, like_fceumm: bool) -> Consoles:
-    """A console as FCEUmm switches one on: RAM full of $FF, and no vertical blank for two frames."""
-    consoles = np.zeros(1, CONSOLE)
+def power_on(rom: Rom, like_fceumm: bool, blank: Consoles | None = None) -> Consoles:
+    """One console as FCEUmm switches it on: RAM full of $FF, and no vertical blank for two frames."""
+    consoles = np.zeros(1, CONSOLE) if blank is None else blank
     c = consoles[0]
     _insert(c, rom)
     for name in "nmi_at", "hit_dot", "frame_irq_at", "dmc_irq_at", "mapper_irq_at":
@@ -84,29 +85,43 @@ def _ram_bytes(rom: Rom) -> int:
 
 
 def save(consoles: Consoles) -> bytes:
-    return b"".join([MAGIC, *(part.data for part in _parts(consoles))])
+    """The first console's state."""
+    return b"".join([MAGIC, *(part[0].data for part in _parts(consoles))])
 
 
-def load(consoles: Consoles, state: bytes) -> bool:
-    """Whether the state was sound. If not, the console is unchanged."""
-    parts = _parts(consoles)
+def checked(consoles: Consoles, state: bytes) -> bytes | None:
+    """The state in today's format, or None if it is not a sound one for these consoles."""
+    sizes = [part.shape[1] for part in _parts(consoles)]
     if state.startswith(_FIRST_MAGIC):  # It had one bank of RAM, whichever the program chose.
-        further_banks = (len(parts[-1]) - console.CARTRIDGE_RAM) // RAM_BANK_BYTES - 1
+        further_banks = (sizes[-1] - console.CARTRIDGE_RAM) // RAM_BANK_BYTES - 1
         state = MAGIC + state[len(MAGIC) :] + state[-RAM_BANK_BYTES:] * further_banks
-    if len(state) != len(MAGIC) + sum(map(len, parts)) or not state.startswith(MAGIC):
-        return False
-    if not _is_sound(np.frombuffer(state, "<i8", len(SAVED_NUMBERS), len(MAGIC))):
-        return False
+    if len(state) != len(MAGIC) + sum(sizes) or not state.startswith(MAGIC):
+        return None
+    return state if _is_sound(np.frombuffer(state, "<i8", len(SAVED_NUMBERS), len(MAGIC))) else None
+
+
+def load(consoles: Consoles, rows: Any, state: bytes) -> None:
+    """Put a state that has been `checked` into these rows."""
     rest = np.frombuffer(state, np.uint8, offset=len(MAGIC))
-    for part in parts:
-        part[:], rest = rest[: len(part)], rest[len(part) :]
-    consoles["sprites_stale"] = 1
-    return True
+    for part in _parts(consoles):
+        part[rows], rest = rest[: part.shape[1]], rest[part.shape[1] :]
+    consoles["sprites_stale"][rows] = 1
+
+
+def write(consoles: Consoles, rows: Any, address: int, values: Any) -> None:
+    """Change a byte of the console's RAM or the cartridge's, in each of these rows."""
+    places = range(address, address + 1)
+    if address >= CARTRIDGE_RAM_START:  # A small chip is repeated.
+        chip_bytes = int(consoles["ram_bytes"][0])
+        first = console.CARTRIDGE_RAM + (address - CARTRIDGE_RAM_START) % chip_bytes
+        places = range(first, console.CARTRIDGE_RAM + RAM_BANK_BYTES, chip_bytes)
+    for place in places:
+        consoles["memory"][rows, place] = values
 
 
 def _parts(consoles: Consoles) -> list[NDArray[np.uint8]]:
-    raw = consoles.view(np.uint8)
-    return [raw[_NUMBERS], raw[_BYTES], raw[console.MEMORY_OFFSET :][: consoles["state_end"][0]]]
+    raw = consoles.view(np.uint8).reshape(len(consoles), -1)
+    return [raw[:, _NUMBERS], raw[:, _BYTES], raw[:, console.MEMORY_OFFSET :][:, : consoles["state_end"][0]]]
 
 
 def _is_sound(numbers: NDArray[np.int64]) -> bool:
