@@ -82,6 +82,8 @@ class UserFunctions:
         if isinstance(space, spaces.Box) and len(space.shape) == 1:
             return spaces.Box(np.append(space.low, -bound), np.append(space.high, bound), dtype=np.float32)
         parts = space.spaces if isinstance(space, spaces.Dict) else {"observation": space}
+        if "features" in parts:
+            raise ConfigError("the option features adds a part of that name, and the observation has one")
         return spaces.Dict({**parts, "features": spaces.Box(-bound, bound)})
 
     @staticmethod

@@ -10,8 +10,9 @@ PENALTIES = {"pedestrian": 0.5, "vehicle": 0.6, "static": 0.65, "red_light": 0.7
 MEASURES = {
     "route_completion": Measure("route_completion", share=True),
     **{key: Measure(key) for key in ("driving_score", *(f"infractions_{kind}" for kind in PENALTIES))},
+    "cost": Measure("total_cost"),
 }
-"""The fields of a `Score` that runs report."""
+"""The fields of a `Score` that runs report, and the user's own cost if there is one."""
 TAIL_SHARE = 0.8
 """Of a vehicle's half length: the point behind its centre that must not pass a red light."""
 BLOCKED_S = 180.0

@@ -25,7 +25,7 @@ class StateDriver:
         """It has no memory."""
 
     def act(self, observation: NDArray[np.float32], info: Mapping[str, Any]) -> NDArray[np.float32]:
-        state = dict(zip(_NAMES, observation.tolist(), strict=True))
+        state = dict(zip(_NAMES, observation[: len(_NAMES)].tolist(), strict=True))
         points = [complex(state[f"waypoint{n}_x"], state[f"waypoint{n}_y"]) for n in range(WAYPOINTS)]
         aim = points[0] + (points[1] - points[0]) * min(state["speed"] / 20, 1) + WAYPOINT_SPACING_M / 3
         bend = max(2 * abs(point.imag) / abs(point) ** 2 for point in points[1:])

@@ -1,6 +1,7 @@
 """One driving task, which each simulator offers with the same spaces, reward, `info` and endings."""
 
 import math
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -12,10 +13,12 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from simdeck.core.info_keys import CHOICE
+from simdeck.driving.own_functions import OneCarFunctions
 from simdeck.driving.reward import driving_reward
 from simdeck.driving.scene import Scene
 from simdeck.driving.score import GRACE_S, SECONDS_PER_M, Score
 from simdeck.driving.state import state_space, state_vector
+from simdeck.driving.surroundings import Surroundings
 from simdeck.driving.task_options import STEP_S, WAYPOINTS, TaskOptions
 
 _STEER_PER_STEP = 0.2  # About as fast as the wheels of CARLA's cars turn.
@@ -32,6 +35,30 @@ class Moment(NamedTuple):
     crash: bool
 
 
+@dataclass(frozen=True, kw_only=True)
+class TaskMeasurements(Surroundings):
+    """What a user's functions are given: the step's `info`, and the controls that led there."""
+
+    steer: float
+    """As applied, after the limit on its change."""
+    throttle: float
+    success: bool
+    crash: bool
+    forward_speed: float
+    route_length: float
+    route_completion: float
+    route_offset: float
+    outside_lanes: float
+    infractions_pedestrian: int
+    infractions_vehicle: int
+    infractions_static: int
+    infractions_red_light: int
+    off_road: bool
+    off_route: bool
+    blocked: bool
+    driving_score: float
+
+
 class DrivingTask(gymnasium.Env[State, Any]):
     """Follow a route through traffic and lights. A simulator's subclass adds `_start` and `_advance`.
 
@@ -42,7 +69,10 @@ class DrivingTask(gymnasium.Env[State, Any]):
 
     def __init__(self, options: TaskOptions) -> None:
         self.options, self.render_mode = options, options.render_mode
-        self.observation_space: spaces.Space[Any] = state_space(WAYPOINTS, 0)
+        self._own = OneCarFunctions(
+            TaskMeasurements, reward=options.reward, cost=options.cost, features=options.features
+        )
+        self.observation_space = self._own.observation_space(state_space(WAYPOINTS, 0))
         self.action_space = spaces.Box(-1, 1, (2,), np.float32)
         self._scene: Scene | None = None
         self._info: dict[str, Any] = {}
@@ -57,7 +87,9 @@ class DrivingTask(gymnasium.Env[State, Any]):
         moment, choice = self._start(options)
         limit_s = moment.score.route_length * SECONDS_PER_M + GRACE_S
         self._steps_left = self.options.max_steps or math.ceil(limit_s / STEP_S)
-        return self._take(moment, 0.0, 0.0), self._info | {CHOICE: choice}
+        state = self._take(moment, 0.0, 0.0)
+        info = self._info | {CHOICE: choice}
+        return self._own.after_reset(state, info) if self._own else state, info
 
     def step(self, action: Any) -> tuple[State, float, bool, bool, dict[str, Any]]:
         """Drive for 0.1 s. It ends at the goal, at a crash, off the road or the route, or blocked."""
@@ -69,11 +101,13 @@ class DrivingTask(gymnasium.Env[State, Any]):
         wanted, throttle = map(float, pair.tolist())
         steer = max(self._scene.steer - _STEER_PER_STEP, min(self._scene.steer + _STEER_PER_STEP, wanted))
         previous, steps_left, self._steps_left = self._info, self._steps_left - 1, 0
-        state, info = self._take(self._advance(steer, throttle), steer, throttle), self._info
+        state, info = self._take(self._advance(steer, throttle), steer, throttle), dict(self._info)
         ended = any(info[key] for key in ("success", "crash", "off_road", "off_route", "blocked"))
         self._steps_left = 0 if ended else steps_left
         reward = driving_reward(SimpleNamespace(**previous), SimpleNamespace(**info))
-        return state, reward, ended, not ended and not steps_left, dict(info)
+        if self._own:
+            state, reward = self._own.after_step(state, reward, info)
+        return state, reward, ended, not ended and not steps_left, info
 
     def render(self) -> Any:
         """The scene from above, drawn alike on every simulator."""
@@ -109,4 +143,6 @@ class DrivingTask(gymnasium.Env[State, Any]):
             "forward_speed": scene.ego.speed_m_s,
         }
         self._info = outcome | score._asdict()
+        if self._own:
+            self._own.measure(self._info | {"steer": steer, "throttle": throttle}, scene.ego, scene.near)
         return state_vector(self._scene, WAYPOINTS, 0)

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field, create_model
 
 from simdeck.driving import score
-from simdeck.registry import EnvOptions, Measure, Options
+from simdeck.registry import EnvOptions, ImportPath, Measure, Options
 
 STEP_S = 0.1
 WAYPOINTS = 5
@@ -20,6 +20,12 @@ class TaskOptions(EnvOptions):
     """The time limit. By default the leaderboard's: 0.8 s for each metre of the route, and 5 s."""
     blocked_s: float = Field(90.0, gt=0)
     """The episode ends when the car has stood this long."""
+    reward: ImportPath | None = None
+    """Your own `reward(previous, current)`. It replaces the whole reward."""
+    cost: ImportPath | None = None
+    """Your own `cost(previous, current)`, for `info["cost"]`."""
+    features: ImportPath | None = None
+    """Your own `features(current)`, whose numbers are added to the observation."""
 
     def reward_name(self) -> str:
         return "driving"

@@ -9,7 +9,7 @@ from simdeck.envs.carla.rewards import REWARDS
 from simdeck.envs.carla.scenarios.model import ActorName
 from simdeck.envs.carla.sensors.options import MAX_PIXELS, CameraPosition, CameraType, SensorOptions
 from simdeck.errors import did_you_mean
-from simdeck.registry import RUNS_CODE, Options
+from simdeck.registry import RUNS_CODE, ImportPath, Options
 from simdeck.registry.options import absolute_import_path
 
 ActorType = Literal["vehicle_4W", "vehicle_2W", "pedestrian", "traffic_light", "camera"]
@@ -63,6 +63,10 @@ class SharedOptions(Options):
     """Observe a mapping of `image`, `command` and `measurements` (speed and distance to the goal)."""
     reward: Annotated[str, BeforeValidator(_reward_name_or_path), RUNS_CODE] = "corl2017"
     """`driving`, `corl2017`, `lane_keep`, `custom`, or the import path of `reward(previous, current)`."""
+    cost: ImportPath | None = None
+    """Your own `cost(previous, current)`, for `info["cost"]`."""
+    features: ImportPath | None = None
+    """Your own `features(current)`, whose numbers the observation has under `features`."""
     planner: bool = True
     """Measure the distance to the goal along a route, and give its commands; or else in a straight line."""
     end_on_collision: bool = True

@@ -4,7 +4,7 @@ import copy
 import os
 import warnings
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,13 +13,16 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import ParallelEnv
 
-from simdeck.backend import MultiAgentEnv, load_reward
+from simdeck.backend import MultiAgentEnv
 from simdeck.core import info_keys
 from simdeck.core.checks import finite_number
+from simdeck.driving.own_functions import OneCarFunctions
 from simdeck.envs.carla.actions import actions_for, decode_all
+from simdeck.envs.carla.actor_options import ActorSpec
 from simdeck.envs.carla.keyboard import Keyboard
 from simdeck.envs.carla.logs import EpisodeLog
 from simdeck.envs.carla.macad import convert, unknown_keys
+from simdeck.envs.carla.measurements import MeasurementsWithSurroundings
 from simdeck.envs.carla.observations import observation_space, observe
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.record import RECORDS
@@ -68,9 +71,7 @@ class CarlaMultiEnv(MultiAgentEnv):
         self._logging = any(spec.log_images or spec.log_measurements for spec in self._specs.values())
         if self._logging and options.log_dir is None:
             raise ConfigError("log_images and log_measurements need log_dir, which only `simdeck run` sets")
-        self._rewards = {
-            name: REWARDS.get(spec.reward) or load_reward(spec.reward) for name, spec in agents.items()
-        }
+        self._own = {name: _own_functions(spec) for name, spec in agents.items()}
         self._actions = {name: actions_for(spec, options) for name, spec in agents.items()}
         self._sampler = ScenarioSampler(scenarios, options.scenario_order == "sequential")
         self._supervisor = Supervisor(options, {scenario.map for scenario in scenarios})
@@ -94,7 +95,8 @@ class CarlaMultiEnv(MultiAgentEnv):
         self.possible_agents = list(agents)
         self.agents: list[str] = []
         self.observation_spaces = {
-            name: observation_space(spec, sensors[name]) for name, spec in agents.items()
+            name: self._own[name].observation_space(observation_space(spec, sensors[name]))
+            for name, spec in agents.items()
         }
         self.action_spaces = {name: actions.space for name, actions in self._actions.items()}
 
@@ -161,7 +163,10 @@ class CarlaMultiEnv(MultiAgentEnv):
             | {info_keys.CHOICE: dict(choice), **facts, **episode.places[name]}
             for name in self.agents
         }
-        return {name: observe(episode.actors[name]) for name in self.agents}, infos
+        observations = {name: observe(episode.actors[name]) for name in self.agents}
+        for name, own in self._measured(episode, self.agents):
+            observations[name] = own.after_reset(observations[name], infos[name])
+        return observations, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         """Advance the world by one tick. An agent that is left out of `actions` keeps its last control.
@@ -184,7 +189,9 @@ class CarlaMultiEnv(MultiAgentEnv):
         self._supervisor.call(episode.advance)
         episode.decode_sensors()
         rewards = {
-            name: finite_number(self._rewards[name](previous[name], actor.now), f"the reward of {name}")
+            name: finite_number(reward(previous[name], actor.now), f"the reward of {name}")
+            if (reward := REWARDS.get(actor.spec.reward))
+            else 0.0
             for name, actor in actors.items()
         }
         out_of_time = episode.step >= episode.max_steps
@@ -192,6 +199,8 @@ class CarlaMultiEnv(MultiAgentEnv):
         terminated = {name: actor.terminated for name, actor in actors.items()}
         truncated = {name: out_of_time and not ended for name, ended in terminated.items()}
         infos = {name: actor.now._asdict() for name, actor in actors.items()}
+        for name, own in self._measured(episode, agents):
+            observations[name], rewards[name] = own.after_step(observations[name], rewards[name], infos[name])
         if self._log is not None:
             self._log.write(episode.active, episode.step, rewards)
         self._supervisor.call(episode.stop_finished)
@@ -222,6 +231,13 @@ class CarlaMultiEnv(MultiAgentEnv):
         twin._sampler = copy.deepcopy(self._sampler, memo)
         return twin
 
+    def _measured(self, episode: "Episode", agents: list[str]) -> Iterator[tuple[str, OneCarFunctions]]:
+        """The agents that have functions of the user's, once those have taken in the present."""
+        for name in agents:
+            if own := self._own[name]:
+                own.measure(episode.actors[name].now._asdict(), *episode.whereabouts(name))
+                yield name, own
+
     def _scene(self, agent: str) -> "Scene":
         assert self._episode is not None
         return self._episode.scene(agent)
@@ -235,3 +251,10 @@ class CarlaMultiEnv(MultiAgentEnv):
         if self._keyboard is not None:
             closing.callback(self._keyboard.close)
         self._closer = weakref.finalize(self, closing.close)
+
+
+def _own_functions(spec: ActorSpec) -> OneCarFunctions:
+    reward = None if spec.reward in REWARDS else spec.reward
+    return OneCarFunctions(
+        MeasurementsWithSurroundings, reward=reward, cost=spec.cost, features=spec.features
+    )

@@ -1,6 +1,6 @@
 """What is known of an actor at one step."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 COMMANDS = ("REACH_GOAL", "GO_STRAIGHT", "TURN_RIGHT", "TURN_LEFT", "LANE_FOLLOW")
 """The route's commands, in the order of their numbers in an observation."""
@@ -65,3 +65,13 @@ class Measurements(NamedTuple):
     @property
     def collisions(self) -> int:
         return self.collision_vehicles + self.collision_pedestrians + self.collision_other
+
+
+class MeasurementsWithSurroundings(Measurements):
+    """What a user's functions are given. It also has the attributes of `Surroundings`."""
+
+    def __new__(cls, *values: Any, **fields: Any) -> Self:
+        own = {name: fields.pop(name) for name in fields.keys() & cls._fields}
+        made = super().__new__(cls, *values, **own)
+        vars(made).update(fields)
+        return made

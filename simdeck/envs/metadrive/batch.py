@@ -179,9 +179,9 @@ class DrivingBatch:
 
     def _call_functions(self, rows: Rows, observations: Any) -> None:
         if len(rows):
-            found = self._functions.step(self._previous, self._current, rows)
-            columns = None if found.features is None else self._feature_columns(observations)
-            _store(*found, rows, self.outcomes, self._total_costs, columns)
+            rewards, costs, features = self._functions.step(self._previous, self._current, rows)
+            columns = None if features is None else self._feature_columns(observations)
+            _store(rewards, costs, features, rows, self.outcomes, self._total_costs, columns)
 
     def _feature_columns(self, observations: Any) -> Any:
         if isinstance(observations, dict):

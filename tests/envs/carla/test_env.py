@@ -266,7 +266,9 @@ def test_a_fault_in_a_users_reward_is_not_blamed_on_the_server(make_env):
     env = make_env(reward="tests.envs.carla.helpers:broken_reward", camera="none")
     env.reset()
     session = session_of(env)
-    with pytest.raises(RuntimeError, match=r"^a fault in the user's own code$"):
+    with pytest.raises(
+        RuntimeError, match=r"^a fault in the user's own code\nThis is from the reward .*broken_reward"
+    ):
         env.step({})
     env.reset()
     assert session_of(env) is session
@@ -323,7 +325,7 @@ def test_an_asynchronous_world_moves_on_between_steps(make_env):
 def test_a_reward_that_is_not_finite_is_an_error(make_env):
     env = make_env(actors={"car2": {"reward": "tests.envs.carla.helpers:nan_reward"}}, camera="none")
     env.reset()
-    with pytest.raises(BadResultError, match="nan, which is not finite"):
+    with pytest.raises(BadResultError, match=r"nan_reward returned has nan.*not finite"):
         env.step({})
 
 

@@ -30,7 +30,16 @@ _FOR_MOVERS = (
 )
 _MEANINGLESS = {
     "traffic_light": _FOR_MOVERS,
-    "camera": (*_FOR_MOVERS, "driver", "send_measurements", "reward", "log_measurements", "observed"),
+    "camera": (
+        *_FOR_MOVERS,
+        "driver",
+        "send_measurements",
+        "reward",
+        "cost",
+        "features",
+        "log_measurements",
+        "observed",
+    ),
 }
 
 

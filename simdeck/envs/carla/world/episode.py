@@ -3,16 +3,18 @@
 import math
 from collections.abc import Mapping
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, get_args
 
 import carla
 import numpy as np
 
-from simdeck.driving.scene import Scene
+from simdeck.driving.scene import Scene, Search
 from simdeck.driving.score import GRACE_S, SECONDS_PER_M
 from simdeck.envs.carla.actions import FULL_BRAKE
 from simdeck.envs.carla.actor_options import ActorSpec
 from simdeck.envs.carla.driving.right_of_way import Traffic
+from simdeck.envs.carla.driving.road_graph import heading_of
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenarios.model import Scenario, WeatherParameter
 from simdeck.envs.carla.sensors.base import ClientSensor, ServerSensor, make_sensor
@@ -115,6 +117,17 @@ class Episode:
         if not isinstance(actor, Mover):
             raise ConfigError(f"{name} does not move, so it can have no sensor that the client computes")
         return actor.scene(self._time_s)
+
+    def whereabouts(self, name: str) -> tuple[Any, Search]:
+        """An actor as a `RoadUser`, and the search for those around it."""
+        actor = self.actors[name]
+        if isinstance(actor, Mover):
+            return actor.body, self._traffic.near
+        now = actor.now
+        place = SimpleNamespace(
+            point=complex(now.x, now.y), heading=heading_of(now.yaw), z=now.z, speed_m_s=0
+        )
+        return place, self._traffic.near
 
     def _settle(self, spawner: Spawner) -> Any:
         """Let new actors come to rest, start the sensors, and return the first frame's snapshot."""
