@@ -1,11 +1,11 @@
 """Estimates with 95% intervals, and whether two samples differ beyond noise.
 
-`scipy.stats` takes a second to import, so it is imported where it is used.
+Intervals use `scipy.special`, since importing `scipy.stats` would add a second to every run.
 """
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ CONFIDENCE = 0.95
 # Stricter than the intervals' 95%, since one comparison of suites makes many tests.
 CHANGE_CONFIDENCE = 0.99
 _TAIL = (1 - CONFIDENCE) / 2
+_NORMAL_QUANTILE = NormalDist().inv_cdf(1 - _TAIL)
 
 
 def mean_interval(values: NDArray[np.float64]) -> Interval | None:
@@ -34,26 +35,25 @@ def share_interval(values: NDArray[np.float64], trials: int | None = None) -> In
         values: Independent shares, such as one for each episode or for each trained agent.
         trials: How many outcomes of 0 or 1 the values are the means of, if they are such means.
     """
-    from scipy import stats
+    from scipy.special import betaincinv
 
     if len(values) < 2:
         return None
     share, count = float(values.mean()), float(trials or len(values))
     if trials != len(values) and (squared_error := values.var(ddof=1) / len(values)) > 1e-12:
-        few_values = _t_quantile(math.inf) / _t_quantile(len(values) - 1)
+        few_values = _NORMAL_QUANTILE / _t_quantile(len(values) - 1)
         count = min(share * (1 - share) / squared_error * few_values**2, trials or math.inf)
     wins, losses = share * count, (1 - share) * count
     return (
-        float(stats.beta.ppf(_TAIL, wins, losses + 1)) if wins else 0.0,
-        float(stats.beta.isf(_TAIL, wins + 1, losses)) if losses else 1.0,
+        float(betaincinv(wins, losses + 1, _TAIL)) if wins else 0.0,
+        float(betaincinv(wins + 1, losses, 1 - _TAIL)) if losses else 1.0,
     )
 
 
 def interquartile_mean(values: NDArray[np.float64]) -> float:
     """The mean without the lowest and the highest quarter."""
-    from scipy import stats
-
-    return float(stats.trim_mean(values, 0.25))
+    cut = len(values) // 4
+    return float(np.sort(values)[cut : len(values) - cut].mean())
 
 
 def interquartile_interval(values: NDArray[np.float64]) -> Interval | None:
@@ -85,8 +85,7 @@ def _t_interval(centre: float, error: float, freedom: int) -> Interval:
     return float(centre - margin), float(centre + margin)
 
 
-@cache
 def _t_quantile(freedom: float) -> float:
-    from scipy import stats
+    from scipy.special import stdtrit
 
-    return float(stats.t.isf(_TAIL, freedom))
+    return float(stdtrit(freedom, 1 - _TAIL))

@@ -34,13 +34,12 @@ KINDS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_intervals_cover_the_true_figure(kind):
     interval, draw, truth = KINDS[kind]
     random = np.random.default_rng(0)
     covered = [
-        np.mean([low <= truth <= high for low, high in map(interval, draw(random, (2000, size)))])
+        np.mean([low <= truth <= high for low, high in map(interval, draw(random, (4000, size)))])
         for size in SIZES
     ]
     assert min(covered) >= 0.93, covered
