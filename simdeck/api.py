@@ -51,10 +51,10 @@ def make_vec(config: Source, overrides: Overrides = None) -> "SupervisedVectorEn
     (2, 4)
     """
     from simdeck.vector.env import SupervisedVectorEnv
-    from simdeck.workers.opening import open_pool
+    from simdeck.workers.opening import env_configs, open_pool
 
     loaded = load_config(config, overrides)
-    pool = open_pool(loaded, batched=True)
+    pool = open_pool(env_configs(loaded), batched=True)
     try:
         envs = SupervisedVectorEnv(pool, loaded)
         envs.spec = vector_spec(loaded)

@@ -13,11 +13,13 @@ from simdeck.core.rows import BatchEnv
 from simdeck.core.step import agent_spaces, is_multi_agent
 from simdeck.errors import ConfigError
 from simdeck.mask_info import with_mask_in_info
+from simdeck.policies import read_env_observations
 from simdeck.registry import WRAPPER_REGISTRY, EnvRecord, Record, import_object
 from simdeck.specs import attach_spec
 from simdeck.wrappers import EpisodeStats, RecordVideo
 from simdeck.wrappers.base import Wrapper
 from simdeck.wrappers.episodes import DefaultSeed
+from simdeck.wrappers.infos import KeepEnvObservation
 from simdeck.wrappers.rewards import KeepRawReturn
 from simdeck.wrappers.statistics import CompleteStats
 
@@ -60,6 +62,11 @@ def wrap(env: Any, config: Config, wrappers: Sequence[Spec]) -> Any:
     Another library's wrapper may change rewards and end episodes, which returns and stats must survive.
     """
     raw_return_kept = counts_episodes = False
+    opponents = [
+        name for spec in wrappers[1:] if spec.type == "opponents" for name in spec.options["policy"].values()
+    ]
+    if read_env_observations(config.record, opponents):
+        env = KeepEnvObservation(env)
     for spec in wrappers:
         wrapper = _load_wrapper(spec)
         env = with_mask_in_info(env, before_wrapper=True)

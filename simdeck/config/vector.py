@@ -5,7 +5,16 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from simdeck.registry import Options
 from simdeck.registry.options import FileText, absolute_path
@@ -98,7 +107,7 @@ class VectorOptions(Options):
     }
 
     num_envs: int = Field(1, ge=1, le=MAX_ENVS)
-    """How many envs run at once."""
+    """How many envs run at once. If it is left out, a run on an engine with a batch takes up to 64."""
     executor: Literal["serial", "process", "ray"] | None = None
     """Where they run. By default one env runs in this process, and more run in worker processes."""
     workers: int | None = Field(None, ge=1, le=MAX_ENVS)
@@ -117,6 +126,14 @@ class VectorOptions(Options):
     """How often an env may be restarted without finishing an episode in between."""
     ray: RayOptions = RayOptions()
     """The cluster, and each worker's share of it, for `executor: ray`."""
+
+    @property
+    def sets_num_envs(self) -> bool:
+        return "num_envs" in self.model_fields_set
+
+    @model_serializer(mode="wrap")
+    def _keep_num_envs_open(self, dump: SerializerFunctionWrapHandler) -> Any:
+        return {name: each for name, each in dump(self).items() if name != "num_envs" or self.sets_num_envs}
 
     @model_validator(mode="after")
     def _refuse_what_would_be_ignored(self) -> Self:

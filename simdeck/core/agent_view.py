@@ -1,7 +1,7 @@
 """Draws what agents observe beside the env's own picture, for videos."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from simdeck.core.images import is_channels_first
 from simdeck.core.spaces import Tree, leaf_spaces
-from simdeck.core.step import Agent, Outcomes, Spaces
+from simdeck.core.step import Agent, Spaces
 from simdeck.core.video import require_frame
 
 Picture = NDArray[np.uint8]
@@ -35,7 +35,7 @@ class AgentView:
         self._spaces = dict(islice(observation_spaces.items(), MOST_AGENTS))
         self._trees = {agent: Tree(space) for agent, space in self._spaces.items()}
 
-    def beside(self, scene: Any, latest: Outcomes) -> Picture:
+    def beside(self, scene: Any, latest: Mapping[Agent, Any]) -> Picture:
         """The scene, enlarged if it is small, with each agent's latest observation beside it."""
         require_frame(scene)
         scene = np.kron(scene, np.ones((zoom := math.ceil(_LEAST_HEIGHT / len(scene)), zoom, 1), np.uint8))
@@ -45,7 +45,7 @@ class AgentView:
         for index, agent in enumerate(self._spaces):
             left, top = (side * each for each in divmod(index, rows))
             if agent in latest:
-                tiles = self._tiles(agent, latest[agent].observation)
+                tiles = self._tiles(agent, latest[agent])
                 panels[top : top + side, left : left + side] = _panel(tiles, side, str(agent))
         return np.hstack([scene, panels])
 

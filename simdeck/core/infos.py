@@ -1,6 +1,7 @@
 """The infos of many rows: as columns, which an engine's batch gives, or as the dicts of single envs."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -47,8 +48,8 @@ class Infos:
         """As `put`, into the dict that a row has under `outer`, if it has one."""
         raise NotImplementedError
 
-    def take(self, positions: Positions) -> "Infos":
-        """The infos of some of the rows."""
+    def take(self, positions: Positions, keys: Collection[str] | None = None) -> "Infos":
+        """The infos of some of the rows. If `keys` are given, the others may be left out."""
         raise NotImplementedError
 
     def update(
@@ -105,7 +106,7 @@ class DictInfos(Infos):
             if where[row] and isinstance(info.get(outer), Mapping):
                 self._dicts[row] = {**info, outer: {**info[outer], key: value}}
 
-    def take(self, positions: Positions) -> "DictInfos":
+    def take(self, positions: Positions, keys: Collection[str] | None = None) -> "DictInfos":
         return DictInfos([self._dicts[position] for position in positions.tolist()])
 
     def update(
@@ -185,9 +186,11 @@ class ColumnInfos(Infos):
         if isinstance(inner := self.columns.get(outer), ColumnInfos):
             inner.put(key, values, where & self.has(outer))
 
-    def take(self, positions: Positions) -> "ColumnInfos":
+    def take(self, positions: Positions, keys: Collection[str] | None = None) -> "ColumnInfos":
         taken = ColumnInfos(len(positions), {})
         for key, column in self.columns.items():
+            if keys is not None and key not in keys:
+                continue
             if key in self.masks:
                 if not (mask := self.masks[key][positions]).any():
                     continue
@@ -231,9 +234,9 @@ class ColumnInfos(Infos):
     def dicts(self) -> list[Info]:
         infos: list[Info] = [{} for _ in range(self.size)]
         for key, column in self.columns.items():
-            for info, value, has in zip(infos, _by_row(column), self.has(key).tolist(), strict=True):
-                if has:
-                    info[key] = value
+            pairs: Any = zip(infos, _by_row(column), strict=True)
+            for info, value in compress(pairs, self.masks[key].tolist()) if key in self.masks else pairs:
+                info[key] = value
         return infos
 
     def as_columns(self) -> "ColumnInfos":

@@ -1,6 +1,7 @@
 """Action masks in one form: a flag for each value of each part of an action, as in sb3-contrib."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
 from simdeck.core.info_keys import ACTION_MASK
+from simdeck.core.infos import Infos
 from simdeck.core.step import Info
 from simdeck.errors import BadResultError
 
@@ -45,19 +47,32 @@ def action_mask(space: Space[Any], observation: Any, info: Info) -> Masks | None
     return row
 
 
-def allowed_action(space: Space[Any], action: Any, mask: Any, rng: np.random.Generator | None = None) -> Any:
+def masks_of_rows(space: Space[Any], observations: Any, infos: Infos, count: int) -> Masks | None:
+    """As `action_mask`, for the columns of that many rows. A row that has no mask may do anything."""
+    if not takes_masks(space):
+        return None
+    if ACTION_MASK in infos:
+        given = infos.has(ACTION_MASK)
+        masks = np.ones((count, part_sizes(space).sum()), np.bool_)
+        masks[given] = as_masks(space, infos[ACTION_MASK][given])
+        return masks
+    if not isinstance(observations, Mapping) or (column := observations.get(ACTION_MASK)) is None:
+        return None
+    return as_masks(space, np.concatenate(column, axis=1) if isinstance(column, tuple) else column)
+
+
+def allowed_action(space: Space[Any], action: Any, mask: Any, draws: Iterator[float]) -> Any:
     """One agent's action under the mask that the env gave, which for a `Dict` or `Tuple` has the same parts.
 
-    A forbidden part becomes an allowed value: one that `rng` draws, or else the first.
+    A forbidden part becomes an allowed value: the next of `draws` chooses it, as in `kept_within`.
     """
     if isinstance(space, spaces.Dict) and isinstance(mask, Mapping):
-        return {key: allowed_action(part, action[key], mask.get(key), rng) for key, part in space.items()}
+        return {key: allowed_action(part, action[key], mask.get(key), draws) for key, part in space.items()}
     if isinstance(space, spaces.Tuple) and isinstance(mask, tuple | list) and len(mask) == len(space):
-        return tuple(allowed_action(*each, rng) for each in zip(space, action, mask, strict=True))
+        return tuple(allowed_action(*each, draws) for each in zip(space, action, mask, strict=True))
     if mask is None or not takes_masks(space):
         return action
-    draws = rng.random(np.size(action)) if rng else 0.0
-    return kept_within(space, action, as_masks(space, [mask]), draws)[0]
+    return kept_within(space, action, as_masks(space, [mask]), list(islice(draws, np.size(action))))[0]
 
 
 def as_masks(space: Space[Any], given: Any) -> Masks:

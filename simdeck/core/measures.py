@@ -6,6 +6,9 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from simdeck.core.checks import finite_number
+from simdeck.core.rows import BatchStep, Indices
+
 Over = Literal["last", "any", "sum"]
 
 
@@ -34,6 +37,51 @@ class Measure:
         if self.over == "any":
             return np.maximum(so_far, np.sign(np.abs(value, dtype=float)))  # A NaN stays, and is refused.
         return so_far + value if self.over == "sum" else value
+
+
+class MeasureTotals:
+    """Each row's measures in its current game."""
+
+    def __init__(self, measures: Mapping[str, Measure], row_count: int) -> None:
+        self._measures = measures
+        self._of_all_steps = {name: each for name, each in measures.items() if each.over != "last"}
+        self._totals = {name: np.zeros(row_count) for name in self._of_all_steps}
+        self._known = {name: np.zeros(row_count, np.bool_) for name in self._of_all_steps}
+        self._last_infos: dict[int, dict[str, Any]] = {}
+        self._last_keys = {each.key for each in measures.values() if each.over == "last"}
+
+    def restart(self, rows: Indices) -> None:
+        for name in self._of_all_steps:
+            self._totals[name][rows] = self._known[name][rows] = 0
+        for row in rows.tolist() if self._last_infos else ():
+            self._last_infos.pop(row, None)
+
+    def add(self, step: BatchStep) -> None:
+        infos, rows = step.infos, step.rows
+        for name, measure in self._of_all_steps.items():
+            if measure.key in infos:
+                values, has = infos[measure.key], infos.has(measure.key)
+                if type(values) is not np.ndarray or values.dtype.kind not in "biuf" or values.ndim > 1:
+                    what = f"the measure {name} (info[{measure.key!r}])"
+                    values = [finite_number(each.get(measure.key, 0), what) for each in infos.dicts()]
+                self._totals[name][rows] = measure.fold(self._totals[name][rows], values)
+                self._known[name][rows[has]] = True
+        if self._last_keys and len(ended := step.done.nonzero()[0]):
+            last = infos.take(ended, self._last_keys).dicts()
+            self._last_infos.update(zip(rows[ended].tolist(), last, strict=True))
+
+    def of(self, row: int, where: str) -> dict[str, float]:
+        """Those that the row's infos had. `where` starts the `BadResultError` of one that is no number."""
+        found, last = {}, self._last_infos.get(row, {})
+        for name, measure in self._measures.items():
+            if measure.over == "last" and measure.key in last:
+                value = last[measure.key]
+            elif measure.over != "last" and self._known[name][row]:
+                value = self._totals[name][row]
+            else:
+                continue
+            found[name] = finite_number(value, f"{where}: the measure {name} (info[{measure.key!r}])")
+        return found
 
 
 def mean_measures(rows: Iterable[Mapping[str, float]], measures: Mapping[str, Measure]) -> dict[str, float]:

@@ -7,9 +7,8 @@ not the game's with `info["life_lost"]`, and the reset after it with `info["cont
 
 import numpy as np
 
-from simdeck.core.info_keys import CONTINUED, LIFE_LOST, RAW_RETURN
+from simdeck.core.info_keys import CONTINUED, RAW_RETURN
 from simdeck.core.rows import BatchStep, Indices, rows_of_envs
-from simdeck.core.step import Outcome, Outcomes
 
 
 class Returns:
@@ -41,29 +40,3 @@ class Returns:
             self.raw[rows] = np.where(step.infos.has(RAW_RETURN), reported, self.raw[rows] + step.rewards)
         else:
             self.raw[rows] += step.rewards
-
-
-class Tally:
-    """One agent's raw return and steps in the current game."""
-
-    def __init__(self) -> None:
-        self.raw_return = 0.0
-        self.steps = 0
-        self._before_start = 0.0
-
-    def start(self, outcome: Outcome) -> None:
-        if not outcome.info.get(CONTINUED):
-            self.raw_return, self.steps = 0.0, 0
-            self._before_start = outcome.info.get(RAW_RETURN, 0.0)  # Earned inside `noop_reset`.
-
-    def add(self, outcome: Outcome) -> None:
-        self.steps += 1
-        if RAW_RETURN in outcome.info:
-            self.raw_return = outcome.info[RAW_RETURN] - self._before_start
-        else:
-            self.raw_return += float(outcome.reward)
-
-
-def game_goes_on(last: Outcomes) -> bool:
-    """Whether an episode that ended with these outcomes was only one life of its game."""
-    return any(outcome.info.get(LIFE_LOST) for outcome in last.values())

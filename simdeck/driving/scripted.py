@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from simdeck.driving.state import WAYPOINT_SPACING_M, state_names
 from simdeck.driving.task_options import WAYPOINTS
+from simdeck.errors import ConfigError
 
 _NAMES = state_names(WAYPOINTS, 0)
 _CURVATURE_PER_STEER = 0.29
@@ -18,8 +20,11 @@ _CRUISE_M_S, _CORNERING_M_S2, _BRAKING_M_S2, _GAP_M = 8.0, 2.5, 2.0, 2.5
 class StateDriver:
     """Steers for the next waypoint, slows for bends, and stops short of what is ahead. It needs no `info`."""
 
+    reads_env_observation = True
+
     def __init__(self, observation_space: Any, action_space: Any) -> None:
-        """The spaces are the same on every simulator."""
+        if action_space not in (None, spaces.Box(-1, 1, (2,), np.float32)):
+            raise ConfigError("the policy scripted cannot drive with a wrapper that changes the actions")
 
     def reset(self, seed: int | None = None) -> None:
         """It has no memory."""

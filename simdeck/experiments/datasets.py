@@ -4,11 +4,10 @@ A kill in the middle of a write can damage an HDF5 file. So each episode's recor
 complete, and a run that goes on builds its datasets anew from those.
 """
 
-import errno
-import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,10 +22,11 @@ from simdeck.experiments.folders import holds_results
 from simdeck.experiments.policies import agent_choices
 from simdeck.experiments.trajectories import DATASETS, RECORDED, Trajectory, read_trajectories
 from simdeck.registry import Requirements
-from simdeck.stored import MIB
 from simdeck.workers.protocol import Description
 
 MINARI = Requirements(modules=("minari", "h5py", "PIL"), extra="datasets")
+# Beside the numbers, HDF5 writes headers, names, and blocks that it fills later.
+_COLUMN_BYTES, _NAME_BYTES, _SPARE_BYTES = 2048, 256, 1 << 17
 _STORABLE = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Text)
 
 
@@ -59,58 +59,75 @@ class DatasetWriter:
             agent: (len(seen.paths), len(taken.paths)) for agent, (seen, taken) in self._trees.items()
         }
         self._storages: dict[str, Any] = {}
-        self._added: list[int] = []
+        self._episodes: dict[str, list[int]] = {agent: [] for agent in self._spaces}
+        """For each of a dataset's episodes, the run's episode that it is part of."""
+        self._steps = dict.fromkeys(self._spaces, 0)
         taken = [path for each in self._ids.values() if (path := folder / DATASETS / each).exists()]
         if taken and not (folder / RECORDED).exists():  # Only an unfinished run's datasets are built anew.
             raise holds_results(taken[0])
         (folder / RECORDED).mkdir(parents=True, exist_ok=True)
-        self._rebuild(finished)
+        for dataset_id in self._ids.values():
+            shutil.rmtree(folder / DATASETS / dataset_id, ignore_errors=True)
+        for episode in sorted(finished):
+            self.add({episode: None})
 
-    def add(self, episode: int) -> None:
-        """Add an episode that has been recorded."""
-        from minari.data_collector import EpisodeBuffer
-
-        for trajectory in read_trajectories(self._folder, episode, self._leaves):
-            seen, taken = self._trees[trajectory.agent]
-            buffer = EpisodeBuffer(
-                seed=trajectory.seed,
-                options=stored_options(trajectory.options or {}) or None,
-                observations=_nested(seen, trajectory.observations),
-                actions=_nested(taken, trajectory.actions),
-                rewards=trajectory.rewards,
-                terminations=trajectory.terminations,
-                truncations=trajectory.truncations,
-                infos=trajectory.infos,
-            )
-            with self._writing(trajectory) as storage:
-                storage.update_episodes([buffer])
-        self._added.append(episode)
+    def add(self, episodes: Mapping[int, Iterable[Trajectory] | None]) -> None:
+        """Add these episodes of the run. One whose trajectories are None is read from its recording."""
+        by_agent = defaultdict(list)
+        for episode, given in episodes.items():
+            for each in read_trajectories(self._folder, episode, self._leaves) if given is None else given:
+                by_agent[each.agent].append((episode, each))
+        for agent, own in by_agent.items():
+            columns = [column for _, each in own for column in each.columns]
+            with self._writing(agent, sum(each.nbytes + _COLUMN_BYTES for each in columns)) as file:
+                for episode, trajectory in own:
+                    self._add_trajectory(file, trajectory)
+                    self._episodes[agent].append(episode)
+                    self._steps[agent] += len(trajectory.rewards)
 
     def finish(self) -> None:
-        """Put the episodes in their own order, which workers may not have finished them in."""
-        if self._added != sorted(self._added):
-            self._rebuild(self._added)
+        """Put the episodes in their own order, which the envs may not have finished them in."""
+        from simdeck.experiments.minari_files import renumber
 
-    def _rebuild(self, episodes: Iterable[int]) -> None:
-        ordered, self._added, self._storages = sorted(episodes), [], {}
-        for dataset_id in self._ids.values():
-            shutil.rmtree(self._folder / DATASETS / dataset_id, ignore_errors=True)
-        for episode in ordered:
-            self.add(episode)
+        for agent, episodes in self._episodes.items():
+            ordered = sorted(range(len(episodes)), key=episodes.__getitem__)
+            if moved := {old: new for new, old in enumerate(ordered) if old != new}:
+                with self._writing(agent, len(moved) * _NAME_BYTES) as file:
+                    renumber(file, moved)
+
+    def _add_trajectory(self, file: Any, trajectory: Trajectory) -> None:
+        from simdeck.experiments.minari_files import add_episode
+
+        seen, taken = self._trees[trajectory.agent]
+        attributes = {"total_steps": len(trajectory.rewards)}
+        if trajectory.seed is not None:
+            attributes["seed"] = trajectory.seed
+        attributes |= _flattened(stored_options(trajectory.options or {}), "options")
+        columns = {
+            "observations": seen.unflatten(trajectory.observations),
+            "actions": taken.unflatten(trajectory.actions),
+            "rewards": trajectory.rewards,
+            "terminations": trajectory.terminations,
+            "truncations": trajectory.truncations,
+            "infos": trajectory.infos,
+        }
+        add_episode(file, len(self._episodes[trajectory.agent]), attributes, columns)
 
     @contextmanager
-    def _writing(self, trajectory: Trajectory) -> Iterator[Any]:
-        path = self._folder / DATASETS / self._ids[trajectory.agent]
-        # HDF5 crashes the process if the disk fills under it. It pads each column to whole chunks.
-        columns = (*trajectory.observations, *trajectory.actions, *trajectory.infos.values())
-        if shutil.disk_usage(self._folder).free < MIB + sum(2 * each.nbytes + MIB // 64 for each in columns):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
-        try:
-            if trajectory.agent not in self._storages:
-                self._storages[trajectory.agent] = self._create(trajectory.agent, path)
-            yield self._storages[trajectory.agent]
-        except (OSError, RuntimeError) as error:  # HDF5 reports a failed write as either.
-            raise OSError(f"cannot write the dataset {path}: {error}") from None
+    def _writing(self, agent: str, more_bytes: int) -> Iterator[Any]:
+        from simdeck.experiments.minari_files import FILE, opened
+
+        path = self._folder / DATASETS / self._ids[agent]
+        if agent not in self._storages:
+            self._storages[agent] = self._create(agent, path)
+        with opened(path / "data" / FILE, more_bytes + _SPARE_BYTES) as file:
+            try:
+                yield file
+            except (OSError, RuntimeError) as error:  # HDF5 reports a failed write as either.
+                raise OSError(f"cannot write the dataset {path}: {error}") from None
+        size_mb = round((path / "data" / FILE).stat().st_size / 1e6, 1)
+        totals = {"total_episodes": len(self._episodes[agent]), "total_steps": self._steps[agent]}
+        self._storages[agent].update_metadata(totals | {"dataset_size": size_mb})
 
     def _create(self, agent: str, path: Path) -> Any:
         import minari
@@ -165,5 +182,10 @@ def _dataset_ids(agents: Iterable[str]) -> dict[str, str]:
     }
 
 
-def _nested(tree: Tree, columns: list[Any]) -> Any:
-    return tree.unflatten([column.tolist() if column.dtype.kind == "U" else column for column in columns])
+def _flattened(options: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    """Nested options under the names that Minari gives their attributes."""
+    flat = {}
+    for key, value in options.items():
+        name = f"{prefix}/{key}"
+        flat |= _flattened(value, name) if isinstance(value, dict) else {name: value}
+    return flat

@@ -7,15 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from gymnasium import Space
 
-from simdeck.config import Config
+from simdeck.config import Config, Spec
 from simdeck.config.run import OTHERS, PolicyChoice, RunOptions
-from simdeck.core.step import Agent, Info
+from simdeck.core.batch import is_batched
+from simdeck.core.info_keys import ENV_OBSERVATION
+from simdeck.core.infos import Infos
+from simdeck.core.rows import Indices
+from simdeck.core.spaces import map_arrays
+from simdeck.core.step import SOLE_AGENT, Agent, Info
 from simdeck.errors import ConfigError, did_you_mean
-from simdeck.policies import Policy
+from simdeck.policies import BatchPolicy, Policy, read_env_observations
 from simdeck.registry import POLICY_REGISTRY, import_object
 from simdeck.workers.opening import variants_of
+
+_BLOCK_ROWS, _BLOCK_ROWS_IN_A_BATCH = 8, 64
+_KEEP_OBSERVATION = "simdeck.wrappers.infos:KeepEnvObservation"
 
 PolicyFactory = Callable[[Agent, Space[Any], Space[Any]], Policy]
 """Builds a policy from an agent's name, observation space and action space."""
@@ -33,6 +42,30 @@ class _FunctionPolicy:
 
     def act(self, observation: Any, info: Info) -> Any:
         return self._function(observation, info, **self._options)
+
+
+class _BatchedFunctionPolicy(BatchPolicy):
+    """A `batched` function of (observations, infos) as a policy."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any], *spaces: Space[Any]) -> None:
+        super().__init__(*spaces)
+        self._function = function
+        self._options = options
+
+    def act_rows(self, rows: Indices, observations: Any, infos: Infos) -> Any:
+        actions = self._function(map_arrays(np.ndarray.copy, observations), infos, **self._options)
+        return map_arrays(np.asarray, actions)
+
+
+class _OnEnvObservation:
+    """A backend's own policy, which is given the env's observation in place of the wrappers'."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.reset = policy.reset
+        self._act = policy.act
+
+    def act(self, observation: Any, info: Info) -> Any:
+        return self._act(info.get(ENV_OBSERVATION, observation), info)
 
 
 class _SharedOptions(dict[str, Any]):
@@ -54,16 +87,21 @@ def _shared_options(config: Config) -> _SharedOptions:
 def policy_factory(config: Config) -> PolicyFactory:
     """What builds the policies of `run.policy`. A wrong name or option fails here, before any env starts."""
     own, shared = config.record.policies, _shared_options(config)
-    factories = {agent: choice_factory(choice, own, shared) for agent, choice in config.run.choices().items()}
+    block_rows = _BLOCK_ROWS_IN_A_BATCH if config.engine.batch else _BLOCK_ROWS
+    choices = config.run.choices().items()
+    factories = {agent: choice_factory(choice, own, shared, block_rows) for agent, choice in choices}
     return lambda agent, *spaces: factories[_key_of(agent, factories)](agent, *spaces)
 
 
 def choice_factory(
-    choice: PolicyChoice, own: Mapping[str, str], env_options: Mapping[str, Any]
+    choice: PolicyChoice, own: Mapping[str, str], env_options: Mapping[str, Any], block_rows: int = 1
 ) -> PolicyFactory:
-    """What builds one named policy. `own` holds the env's own policies, such as `scripted`."""
+    """What builds one named policy. `own` holds the env's own policies, such as `scripted`.
+
+    `block_rows` is how many rows a trained network takes at once.
+    """
     with _under_its_keys(choice):
-        factory = _factory(choice, own, env_options)
+        factory = _factory(choice, own, env_options, block_rows)
 
     def build(agent: Agent, observation_space: Space[Any], action_space: Space[Any]) -> Policy:
         with _under_its_keys(choice):
@@ -94,6 +132,24 @@ def scored_agents(options: RunOptions, agents: Iterable[Agent]) -> list[str]:
     return scored
 
 
+def keeps_rows_apart(config: Config) -> bool:
+    """Whether the policies are known to cost little for each env, and to share no state between episodes."""
+    for choice in config.run.choices().values():
+        if not (choice.is_trained or choice.name in config.record.policies):
+            target = _target(choice.name, {})
+            if not (is_batched(target) or (inspect.isclass(target) and issubclass(target, BatchPolicy))):
+                return False
+    return True
+
+
+def with_env_observation(config: Config) -> Config:
+    """One env's config, whose infos hold its observation if a policy needs that from under the wrappers."""
+    names = [choice.name for choice in config.run.choices().values()]
+    if not config.wrappers or not read_env_observations(config.record, names):
+        return config
+    return replace(config, wrappers=(Spec(_KEEP_OBSERVATION, {}), *config.wrappers))
+
+
 def with_policy_statistics(config: Config) -> Config:
     """The config with its normalisers frozen as they were when its trained policies were saved."""
     trained = [choice for choice in config.run.choices().values() if choice.is_trained]
@@ -121,20 +177,20 @@ def _key_of(agent: Agent, by_agent: Mapping[str, Any]) -> str:
     return key
 
 
-def _factory(choice: PolicyChoice, own: Mapping[str, str], env_options: Mapping[str, Any]) -> PolicyFactory:
+def _factory(
+    choice: PolicyChoice, own: Mapping[str, str], env_options: Mapping[str, Any], block_rows: int
+) -> PolicyFactory:
     name, options = choice.name, choice.options
-    if name in own:
-        target = import_object(own[name])
-    elif name in POLICY_REGISTRY:
-        target = POLICY_REGISTRY.get(name)
-    elif Path(name).is_absolute() and Path(name).exists():
+    if name not in own and name not in POLICY_REGISTRY and Path(name).is_absolute() and Path(name).exists():
         from simdeck.experiments.trained.policy import trained_policy
 
         build_trained = trained_policy(Path(name), options)
-        return lambda agent, *spaces: build_trained(*spaces)
-    else:
-        target = import_object(name)
-
+        # The envs of several agents have more rows for each call.
+        several = block_rows * 4 if block_rows == _BLOCK_ROWS_IN_A_BATCH else block_rows
+        return lambda agent, *spaces: build_trained(
+            *spaces, block_rows=block_rows if agent == SOLE_AGENT else several
+        )
+    target = _target(name, own)
     if "env_options" in inspect.signature(target).parameters:
         options = {"env_options": env_options, **options}
 
@@ -147,11 +203,28 @@ def _factory(choice: PolicyChoice, own: Mapping[str, str], env_options: Mapping[
         kinds = "a class of (observation_space, action_space) or a function of (observation, info)"
         raise ConfigError(f"run.policy: {name}: {error}; a policy is {kinds}") from None
     is_class: bool = inspect.isclass(target)
-    if not is_class:
-        return lambda agent, *spaces: _FunctionPolicy(target, keywords(agent))
-    if missing := [method for method in ("reset", "act") if not hasattr(target, method)]:
+    if is_class and (missing := [method for method in ("reset", "act") if not hasattr(target, method)]):
         raise ConfigError(f"run.policy: {name} has no method {' or '.join(missing)}")
-    return lambda agent, *spaces: target(*spaces, **keywords(agent))
+
+    def build(agent: Agent, *spaces: Space[Any]) -> Policy:
+        policy: Policy
+        if is_class:
+            policy = target(*spaces, **keywords(agent))
+        elif is_batched(target):
+            policy = _BatchedFunctionPolicy(target, keywords(agent), *spaces)
+        else:
+            policy = _FunctionPolicy(target, keywords(agent))
+        if isinstance(policy, BatchPolicy):
+            policy.plays_one_agent |= _asks_for_its_agent(target)
+        return _OnEnvObservation(policy) if getattr(target, "reads_env_observation", False) else policy
+
+    return build
+
+
+def _target(name: str, own: Mapping[str, str]) -> Any:
+    if name in own:
+        return import_object(own[name])
+    return POLICY_REGISTRY.get(name) if name in POLICY_REGISTRY else import_object(name)
 
 
 def _asks_for_its_agent(target: Callable[..., Any]) -> bool:

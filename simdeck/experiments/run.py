@@ -25,9 +25,9 @@ from simdeck.experiments.folders import (
     package_versions,
 )
 from simdeck.experiments.journal import Journal
+from simdeck.experiments.playing.scheduling import play_episodes
 from simdeck.experiments.policies import with_policy_statistics
 from simdeck.experiments.provenance import changes_since, record_sources, remove_sources, stored_run
-from simdeck.experiments.scheduling import play_episodes
 from simdeck.experiments.scores import agent_scores, combined_digest, overall_score
 from simdeck.experiments.trajectories import DATASETS
 from simdeck.processes.signals import stop_signals_as_interrupts

@@ -12,8 +12,10 @@ from gymnasium import Space, spaces
 from simdeck.api import make
 from simdeck.config.sources import presets
 from simdeck.core import info_keys
+from simdeck.core.infos import DictInfos
 from simdeck.core.masks import allowed_action, given_mask
-from simdeck.core.returns import Tally
+from simdeck.core.returns import Returns
+from simdeck.core.rows import BatchStep
 from simdeck.core.step import Outcome, is_multi_agent
 from simdeck.errors import ConfigError
 from simdeck.integrations.keywords import load_with_keywords
@@ -102,7 +104,7 @@ class DingEnv(BaseEnv):  # type: ignore[misc]
         self._seed: int | None = None
         self._action_seed: int | None = None
         self._dynamic_seed = True
-        self._tally = Tally()
+        self._returns = Returns(1, 1)
         self._mask: Any = None
 
     @cached_property
@@ -127,7 +129,7 @@ class DingEnv(BaseEnv):  # type: ignore[misc]
         observation, info = self._env.reset(seed=self._seed, options=options or None)
         if self._dynamic_seed:
             self._seed = None
-        self._tally.start(Outcome(observation, 0.0, False, False, info))
+        self._returns.start(_as_row(Outcome(observation, 0.0, False, False, info)))
         self._mask = given_mask(observation, info)
         return observation
 
@@ -137,13 +139,13 @@ class DingEnv(BaseEnv):  # type: ignore[misc]
         if isinstance(self._spaces[1], spaces.Discrete) and np.shape(action) == (1,):
             action = action[0]
         outcome = Outcome(*self._env.step(action))
-        self._tally.add(outcome)
+        self._returns.add(_as_row(outcome))
         self._mask = given_mask(outcome.observation, outcome.info)
         if outcome.info.get(info_keys.LIFE_LOST) and not self._dynamic_seed:
             outcome.observation, info = self._env.reset()
             outcome.terminated, self._mask = False, given_mask(outcome.observation, info)
         if outcome.done:
-            outcome.note(eval_episode_return=float(self._tally.raw_return))
+            outcome.note(eval_episode_return=float(self._returns.raw[0]))
         reward = np.array([outcome.reward], np.float32)
         return BaseEnvTimestep(outcome.observation, reward, bool(outcome.done), old_info(outcome))
 
@@ -152,7 +154,7 @@ class DingEnv(BaseEnv):  # type: ignore[misc]
             self._spaces[1].seed(self._action_seed)
             self._action_seed = None
         space = self._spaces[1]
-        action = allowed_action(space, space.sample(), self._mask, space.np_random)
+        action = allowed_action(space, space.sample(), self._mask, iter(space.np_random.random, None))
         return np.array([action], np.int64) if isinstance(space, spaces.Discrete) else action
 
     def close(self) -> None:
@@ -181,3 +183,10 @@ class DingEnv(BaseEnv):  # type: ignore[misc]
                 "`simdeck train` with train.library=ding trains one policy for all its agents"
             )
         return env
+
+
+def _as_row(outcome: Outcome) -> BatchStep:
+    ends = np.array([outcome.terminated], np.bool_), np.array([outcome.truncated], np.bool_)
+    return BatchStep(
+        np.zeros(1, np.intp), None, np.array([outcome.reward], float), *ends, DictInfos([outcome.info])
+    )

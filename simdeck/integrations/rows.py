@@ -3,7 +3,7 @@
 A step works on whole columns. Only a row whose episode ended costs any Python of its own.
 """
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,9 +13,15 @@ from numpy.typing import NDArray
 from simdeck.api import make_vec
 from simdeck.config import Config, load_config
 from simdeck.core import info_keys
-from simdeck.core.masks import Masks, action_mask, as_masks, part_sizes, takes_masks
+from simdeck.core.episodes import Episodes
+from simdeck.core.infos import ColumnInfos
+from simdeck.core.masks import Masks, action_mask, masks_of_rows
+from simdeck.core.rows import BatchStep, Indices, take
 from simdeck.core.spaces import Tree
 from simdeck.core.step import Info
+from simdeck.vector.env import loop_of
+from simdeck.vector.stepper import envs_of
+from simdeck.workers.protocol import Written
 
 Columns = dict[str, Any]
 """Infos as Gymnasium batches them: an array for each key, and under `_key` which rows have it."""
@@ -29,6 +35,7 @@ class Game(NamedTuple):
     raw_return: float
     length: int
     last_info: Info
+    measures: dict[str, float]
 
 
 @dataclass(slots=True)
@@ -56,10 +63,12 @@ class RowStep:
     """By row, for those whose whole game ended. A game that was lost with its worker is left out."""
     last_masks: dict[int, Masks] = field(default_factory=dict)
     """By row, for those that ended, if the envs give masks: those of `last_observations`."""
+    last_states: dict[int, Any] = field(default_factory=dict)
+    """By env, for those whose episode ended, once `state` has been called: the global state at the end."""
 
 
 class Rows:
-    """Steps a config's vector env with same-step resets, and counts each row's raw return."""
+    """A config's vector env with same-step resets, whose episode loop it watches."""
 
     def __init__(self, config: Config) -> None:
         self.envs = make_vec(load_config(config, {"vector.autoreset": "same_step"}))
@@ -69,70 +78,56 @@ class Rows:
         self.action_space = self.envs.single_action_space
         self.live = np.zeros(self.count, np.bool_)
         """The rows that act next."""
-        self._playing = self.live
+        loop = loop_of(self.envs)
+        loop.watchers.append(self._watch)
+        self._stepper = stepper = loop.stepper
+        self._name = config.env.type
+        self._episodes = Episodes(
+            self.envs.env_count,
+            stepper.width,
+            config.record.declared_measures,
+            multi_agent=stepper.layout.multi_agent,
+        )
         self._tree = Tree(self.observation_space)
-        self._returns = _Returns(self.count)
         self._masks: Masks | None = None
+        self._keeps_last_states = False
+        self._step = self._blank_step()
 
     def reset(self, seed: Any, options: Any = None) -> tuple[Any, Columns]:
         """Start an episode in every env. `seed` and `options` are as for the vector env."""
+        self._step = self._blank_step()
         observations, infos = self.envs.reset(seed=seed, options=options)
         self._take_live(infos)
         self._masks = self._read_masks(observations, infos)
-        self._returns.start(np.ones(self.count, np.bool_), infos)
         return observations, infos
 
     def step(self, actions: Any) -> RowStep:
         """Take an action for each row. Those of rows that are not `live` are ignored."""
-        observations, rewards, terminated, truncated, infos = self.envs.step(actions)
-        acted, played = self.live, self._playing
-        self._take_live(infos)
-        game_over = _has(infos, info_keys.FINAL_OBS, self.count)
-        trip_over = _is_set(infos, info_keys.TRIP_ENDED, self.count) & ~game_over
-        for columns, rows in ((infos, trip_over), (infos.get(info_keys.FINAL_INFO, {}), game_over)):
-            if info_keys.TRIP_ENDED in columns:
-                ended = rows & _is_set(columns, info_keys.TRIP_ENDED, self.count)
-                timed_out = _is_set(columns, info_keys.TIMED_OUT, self.count)
-                terminated = np.where(ended, ~timed_out, terminated)
-                truncated = truncated | (ended & timed_out)
-        began = self.live & (game_over | trip_over | ~acted)
-        step = RowStep(observations, rewards, terminated, truncated, acted, began, infos, {}, {}, {})
-        self._returns.add(played, game_over, rewards, infos)
-        for row in np.flatnonzero(trip_over).tolist():
-            step.last_observations[row] = self._tree.unflatten(
-                [each[row].copy() for each in self._tree.flatten(observations)]
-            )
-            step.last_infos[row] = row_info(infos, row)
-        for row in np.flatnonzero(game_over).tolist():
-            step.last_observations[row] = infos[info_keys.FINAL_OBS][row]
-            info = step.last_infos[row] = row_info(infos.get(info_keys.FINAL_INFO, {}), row)
-            if played[row] and not info.get(info_keys.LIFE_LOST) and info_keys.RESTART_CAUSE not in info:
-                step.games[row] = Game(float(self._returns.raw[row]), int(self._returns.lengths[row]), info)
-        if (joined := self._playing & (game_over | ~played)).any():
-            self._returns.start(joined, infos)
+        step = self._step = self._blank_step()
+        step.observations, step.rewards, _, _, step.infos = self.envs.step(actions)
+        self._take_live(step.infos)
+        step.began &= self.live
         if self._masks is not None:
             step.last_masks = self._last_masks(step, self._masks)
-        self._masks = self._read_masks(observations, infos)
+        self._masks = self._read_masks(step.observations, step.infos)
         return step
+
+    def state(self) -> Any:
+        """The global state, with a row for each env. From its first call on, steps have `last_states`."""
+        states = self.envs.state()
+        self._keeps_last_states = True
+        return states
 
     def action_masks(self) -> Masks | None:
         """Which actions each row may take next; None if the envs give no mask."""
         return self._masks
 
     def _read_masks(self, observations: Any, infos: Columns) -> Masks | None:
-        if not takes_masks(self.action_space):
-            return None
+        given = ColumnInfos(self.count, {})
         if info_keys.ACTION_MASK in infos:
-            column, given = infos[info_keys.ACTION_MASK], self.live & infos[f"_{info_keys.ACTION_MASK}"]
-        elif isinstance(observations, Mapping) and info_keys.ACTION_MASK in observations:
-            column, given = observations[info_keys.ACTION_MASK], self.live
-            if isinstance(column, tuple):
-                column = np.concatenate(column, axis=1)
-        else:
-            return None
-        masks = np.ones((self.count, part_sizes(self.action_space).sum()), np.bool_)
-        if given.any():
-            masks[given] = as_masks(self.action_space, column[given])
+            given.put(info_keys.ACTION_MASK, infos[info_keys.ACTION_MASK], infos[f"_{info_keys.ACTION_MASK}"])
+        if (masks := masks_of_rows(self.action_space, observations, given, self.count)) is not None:
+            masks[~self.live] = True
         return masks
 
     def _last_masks(self, step: RowStep, before: Masks) -> dict[int, Masks]:
@@ -146,37 +141,39 @@ class Rows:
     def close(self) -> None:
         self.envs.close()
 
+    def _blank_step(self) -> RowStep:
+        terminated, truncated, began = np.zeros((3, self.count), np.bool_)
+        return RowStep(None, np.zeros(0), terminated, truncated, self.live, began, {}, {}, {}, {})
+
+    def _watch(self, finished: Sequence[Written]) -> None:
+        """Fill in the step with what its resets will hide."""
+        results, step = self._stepper.results(finished), self._step
+        if finished[0].is_reset:
+            step.began[results.rows] = self._episodes.start(envs_of(finished), results).began
+            return
+        progress, rows = self._episodes.add(results), results.rows
+        step.terminated[rows], step.truncated[rows] = progress.terminated, progress.truncated
+        step.began[rows] = progress.began
+        if len(ended := (progress.terminated | progress.truncated).nonzero()[0]):
+            self._keep_endings(results, ended)
+        if self._keeps_last_states and (envs := [env for each in finished for env in each.ended]):
+            step.last_states = dict(zip(envs, self._stepper.states()[envs], strict=True))
+
+    def _keep_endings(self, results: BatchStep, ended: Indices) -> None:
+        step, episodes = self._step, self._episodes
+        observations, done = take(results.observations, ended), results.done[ended].tolist()
+        lasts = zip(results.rows[ended].tolist(), results.infos.take(ended).dicts(), done, strict=True)
+        for position, (row, info, is_done) in enumerate(lasts):
+            step.last_observations[row] = self._tree.row(observations, position)
+            step.last_infos[row] = dict(info)
+            if is_done and not info.get(info_keys.LIFE_LOST) and info_keys.RESTART_CAUSE not in info:
+                totals = float(episodes.returns.raw[row]), int(episodes.returns.steps[row])
+                step.games[row] = Game(*totals, step.last_infos[row], episodes.measures.of(row, self._name))
+
     def _take_live(self, infos: Columns) -> None:
-        if self.envs.agents is None:
-            self._playing = np.ones(self.count, np.bool_)
-        else:
-            del infos[f"_{info_keys.LIVE}"]
-            self._playing = np.asarray(infos.pop(info_keys.LIVE))
-        self.live = self._playing & ~_is_set(infos, info_keys.SEAT_WAITING, self.count)
-
-
-class _Returns:
-    """Each row's raw return and steps in its current game: `core.returns.Tally` for whole columns."""
-
-    def __init__(self, count: int) -> None:
-        self.raw = np.zeros(count)
-        self.lengths = np.zeros(count, np.int64)
-        self._before_start = np.zeros(count)
-
-    def start(self, rows: NDArray[np.bool_], infos: Columns) -> None:
-        if info_keys.CONTINUED in infos:
-            rows = rows & ~infos[info_keys.CONTINUED].astype(np.bool_)
-        self.raw[rows] = self.lengths[rows] = self._before_start[rows] = 0
-        if info_keys.RAW_RETURN in infos:  # Earned inside `noop_reset`.
-            self._before_start[rows] = infos[info_keys.RAW_RETURN][rows]
-
-    def add(self, acted: NDArray[np.bool_], ended: NDArray[np.bool_], rewards: Any, infos: Columns) -> None:
-        self.lengths += acted
-        np.add(self.raw, rewards, out=self.raw, where=acted)
-        for columns, of_ended in ((infos, False), (infos.get(info_keys.FINAL_INFO, {}), True)):
-            if info_keys.RAW_RETURN in columns:
-                rows = acted & (ended == of_ended) & columns[f"_{info_keys.RAW_RETURN}"]
-                np.subtract(columns[info_keys.RAW_RETURN], self._before_start, out=self.raw, where=rows)
+        if self.envs.agents is not None:
+            del infos[f"_{info_keys.LIVE}"], infos[info_keys.LIVE]
+        self.live = self._stepper.live & self._episodes.acting
 
 
 def row_info(infos: Columns, row: int) -> Info:
@@ -186,12 +183,3 @@ def row_info(infos: Columns, row: int) -> Info:
         for key, column in infos.items()
         if (has := infos.get(f"_{key}")) is not None and has[row] and key not in _NOT_THE_ENVS
     }
-
-
-def _has(infos: Columns, key: str, count: int) -> NDArray[np.bool_]:
-    rows: NDArray[np.bool_] = infos[f"_{key}"] if key in infos else np.zeros(count, np.bool_)
-    return rows
-
-
-def _is_set(infos: Columns, key: str, count: int) -> NDArray[np.bool_]:
-    return np.asarray(infos[key], np.bool_) if key in infos else np.zeros(count, np.bool_)

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from lazy_loader import attach as _attach
 
 if TYPE_CHECKING:
-    from simdeck.learners.base import ActorState, Learner, Task
+    from simdeck.learners.base import ActorRows, ActorState, Learner, Task
     from simdeck.learners.experience import Experience
 
-__all__ = ["ActorState", "Experience", "Learner", "Task"]
+__all__ = ["ActorRows", "ActorState", "Experience", "Learner", "Task"]
 
 if not TYPE_CHECKING:  # Validating a config reads `builtin`, and needs none of these.
     __getattr__, __dir__, _ = _attach(
         __name__,
-        submod_attrs={"base": ["ActorState", "Learner", "Task"], "experience": ["Experience"]},
+        submod_attrs={"base": ["ActorRows", "ActorState", "Learner", "Task"], "experience": ["Experience"]},
     )

@@ -69,6 +69,22 @@ class ActorState:
 Actor = Callable[[Any, ActorState], Any]
 """A trained policy: from one observation, as the learner takes it, to an action."""
 
+
+@dataclass
+class ActorRows:
+    """What a batch actor knows of its rows, apart from the observations. Each array has a row for each."""
+
+    draws: NDArray[np.float64] | None
+    """`flatdim(action_space)` numbers from 0 to 1, by each episode's own seed; None for the best actions."""
+    action_masks: NDArray[np.bool_] | None
+    """Which actions are allowed now; None if the env does not say."""
+    memory: tuple[NDArray[Any], ...]
+    """The actor's own, such as a recurrent state: empty at first, and zeros where an episode starts."""
+
+
+BatchActor = Callable[[Any, ActorRows], Any]
+"""As `Actor`, with a row for each agent."""
+
 ScalarLog = Callable[[str, float, int], None]
 """Takes a name, a value and the steps so far, for TensorBoard."""
 
@@ -128,6 +144,11 @@ class Learner(ABC):
     @abstractmethod
     def load_actor(cls, task: Task, folder: Path) -> Actor:
         """The policy that `save` wrote. Several agents and episodes may share it."""
+
+    @classmethod
+    def load_batch_actor(cls, task: Task, folder: Path, deterministic: bool) -> BatchActor | None:
+        """The same policy for many rows in one call. By default there is none, and `load_actor` serves."""
+        return None
 
 
 def learner_class(options: TrainOptions) -> type[Learner]:

@@ -14,9 +14,10 @@ from gymnasium.vector.utils import batch_space
 from simdeck.config import Config, Overrides
 from simdeck.core.info_keys import LIVE
 from simdeck.core.step import ResetOptions
-from simdeck.vector.autoreset import Autoreset
 from simdeck.vector.configuring import changed_configs, require_same_spaces
+from simdeck.vector.kept_infos import KeptInfos
 from simdeck.vector.lending import Lender
+from simdeck.vector.loop import EpisodeLoop
 from simdeck.vector.selection import Selection
 from simdeck.vector.stepper import Stepper
 from simdeck.workers.opening import deal_variants, variants_of
@@ -63,7 +64,10 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         self.render_mode = first.render_mode
         self._pool = pool
         self._variants = variants_of(config)
-        self._autoreset = Autoreset(self._stepper, autoreset_mode)
+        in_same_step = autoreset_mode is AutoresetMode.SAME_STEP
+        self._loop = EpisodeLoop(self._stepper, resets_at_once=in_same_step)
+        self._infos = KeptInfos(self._stepper, keeps_finals=in_same_step)
+        self._loop.watchers.append(self._infos.watch)
         self._table = self._stepper.table
         # A masked reset returns the other envs' observations again, and a batch keeps no copy of them.
         keeps_no_copy = self.batched and autoreset_mode is AutoresetMode.DISABLED
@@ -107,7 +111,8 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         if len(envs) == self.env_count:
             self._in_step = False
             self._sent.clear()
-            self._autoreset.discard()
+            self._loop.discard()
+            self._infos.take_all()
             stepper.turn_to(self._lender.free_page(stepper.page))
             if stepper.statistics and any(each is not None for each in seeds):
                 stepper.statistics.current = {}
@@ -116,33 +121,27 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
             self._require_received(self._envs)
             self._in_step = False
             self._settle()
-        self._autoreset.reset(envs, _given(envs, seeds), _given(envs, own_options))
-        self._autoreset.wait(len(envs))
-        result = (
-            self._lender.hand_out(stepper.page),
-            self._with_live(self._autoreset.take_all_infos(), _EVERY_ROW),
-        )
+        self._loop.reset(envs, _given(envs, seeds), _given(envs, own_options))
+        self._loop.wait(len(envs))
+        result = self._lender.hand_out(stepper.page), self._take_all_infos()
         self._in_step = True
         return result
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Infos]:
         """Step every env, and return the observations, rewards, terminated, truncated and infos."""
-        stepper, autoreset, table = self._stepper, self._autoreset, self._table
+        stepper, loop, table = self._stepper, self._loop, self._table
         self._require_steppable(self._envs)
         given = stepper.deal(self._envs, actions)
         self._in_step = False
         stepper.turn_to(self._lender.free_page(stepper.page))
         try:
-            autoreset.step(self._envs, given, eager=False)
-            autoreset.wait(self.env_count)
+            loop.step(self._envs, given, eager=False)
+            loop.wait(self.env_count)
         except Exception:
-            autoreset.take_all_infos()
+            self._take_all_infos()
             self._in_step = not self._pool.awaited
             raise
-        observations, infos = (
-            self._lender.hand_out(stepper.page),
-            self._with_live(autoreset.take_all_infos(), _EVERY_ROW),
-        )
+        observations, infos = self._lender.hand_out(stepper.page), self._take_all_infos()
         result = observations, table.rewards.copy(), table.terminated.copy(), table.truncated.copy(), infos
         self._in_step = True
         return result
@@ -154,7 +153,7 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         given = self._stepper.deal(envs, actions)
         self._in_step = False
         self._settle()
-        self._autoreset.step(sorted(envs), given, eager=True)
+        self._loop.step(sorted(envs), given, eager=True)
         self._sent.update(envs)
         self._in_step = True
 
@@ -162,27 +161,25 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         self, count: int | None = None
     ) -> tuple[np.ndarray, Any, np.ndarray, np.ndarray, np.ndarray, Infos]:
         """The ids of the first `count` envs to finish, or of all that were sent, then what `step` returns."""
-        autoreset, table = self._autoreset, self._table
+        loop, table = self._loop, self._table
         count = len(self._sent) if count is None else count
         if not 0 < count <= len(self._sent):
             raise ValueError(f"cannot receive {count} envs when {len(self._sent)} have been sent actions")
         self._require_in_step()
         self._in_step = False
         try:
-            autoreset.wait(count)
+            loop.wait(count)
         except Exception:
-            self._sent.intersection_update(autoreset.ready)  # An env that raised has no result to come.
+            self._sent.intersection_update(loop.ready)  # An env that raised has no result to come.
             self._in_step = not self._pool.awaited
             raise
-        envs = sorted(autoreset.ready[:count])
-        del autoreset.ready[:count]
+        envs = sorted(loop.ready[:count])
+        del loop.ready[:count]
         self._sent.difference_update(envs)
         rows = self._stepper.rows_of(envs)
         observations = table.observation_tree.batch([column[rows] for column in table.pages[0]])
-        flags, infos = (
-            (table.terminated[rows], table.truncated[rows]),
-            self._with_live(autoreset.take_infos(rows), rows),
-        )
+        flags = table.terminated[rows], table.truncated[rows]
+        infos = self._with_live(self._infos.take(rows), rows)
         result = np.array(envs), observations, table.rewards[rows], *flags, infos
         self._in_step = True
         return result
@@ -256,6 +253,10 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
     def _settle(self) -> None:
         self._stepper.settle(was_lent=self._lender.lends(self._stepper.page))
 
+    def _take_all_infos(self) -> Infos:
+        self._loop.ready = []
+        return self._with_live(self._infos.take_all(), _EVERY_ROW)
+
     def _with_live(self, infos: Infos, rows: slice | np.ndarray) -> Infos:
         if self.agents is not None:
             live = self._stepper.live[rows].copy()
@@ -293,7 +294,7 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         self._require_in_step()
         self._require_received(envs)
         if self.autoreset_mode is AutoresetMode.DISABLED and (
-            over := sorted(self._autoreset.over.intersection(envs))
+            over := sorted(self._loop.over.intersection(envs))
         ):
             raise ResetNeeded(f"the episodes of envs {over} are over; reset them with options['reset_mask']")
 
@@ -305,6 +306,11 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
     def _require_received(self, envs: Sequence[int]) -> None:
         if self._sent and (waiting := sorted(self._sent.intersection(envs))):
             raise RuntimeError(f"envs {waiting} have been sent actions; receive their results first")
+
+
+def loop_of(envs: SupervisedVectorEnv) -> EpisodeLoop:
+    """The loop under a vector env, for those that watch its episodes."""
+    return envs._loop
 
 
 def _given(envs: list[int], by_env: Sequence[Any]) -> dict[int, Any]:

@@ -31,7 +31,7 @@ class Stepper:
     Args:
         pool: It must be `batched`.
         for_playing: Each env then keeps its own statistics, so that an episode depends on no other, and the
-            agents of an env may have different spaces.
+            agents of an env may have different spaces. The caller tells the pool of finished games.
     """
 
     def __init__(self, pool: Pool, *, for_playing: bool = False) -> None:
@@ -40,6 +40,7 @@ class Stepper:
         self.width = len(layout.agents)
         """How many rows an env has."""
         self.all_envs = list(range(layout.env_count))
+        self.all_rows = np.arange(layout.env_count * self.width)
         trees = Tree(layout.observation_space), Tree(layout.action_space)
         memory = pool.memory if all(tree.arrays_only for tree in trees) else None
         self.table = Table(layout, memory)
@@ -53,7 +54,11 @@ class Stepper:
         self._took_part = self.live.copy()
         self.statistics = None if for_playing else SharedMoments()
         self._eager = False
-        self._errors: list[Exception] = []
+        self.errors: list[Exception] = []
+        """Those that envs have raised, until `raise_errors`."""
+        self.cut_short: set[int] = set()
+        """The envs that were lost in mid-episode. Whoever needs to know takes them out."""
+        self._for_playing = for_playing
         self._states: Any = None
         self._consecutive = all(envs[-1] - envs[0] == len(envs) - 1 for envs in pool.shares)
         self._named: set[tuple[str, ...]] = set()
@@ -77,7 +82,7 @@ class Stepper:
                 )
 
     def rows_of(self, envs: Sequence[int]) -> Indices:
-        return rows_of_envs(np.array(envs, np.intp), self.width)
+        return self.all_rows if envs is self.all_envs else rows_of_envs(np.array(envs, np.intp), self.width)
 
     def reset(self, envs: list[int], seeds: Seeds, options: OptionsByEnv, *, eager: bool = False) -> None:
         """Start resetting these envs, which are in ascending order. With `eager`, none waits for another."""
@@ -87,16 +92,12 @@ class Stepper:
             [(own, "reset_rows", arguments) for own in self._by_request(envs, eager)], eager=eager
         )
 
-    def step(self, envs: list[int], actions: Any, *, eager: bool = False) -> None:
-        """As `reset`, for a step. `actions` has a row for each agent of these envs."""
-        self.step_dealt(envs, self.deal(envs, actions), eager=eager)
-
     def deal(self, envs: list[int], actions: Any) -> Given:
         """Put the actions of these envs, which may be in any order, in the table."""
         rows = slice(None) if envs is self.all_envs else self.rows_of(envs)
-        return deal_actions(self.table, actions, rows, envs, batched=self.batched)
+        return deal_actions(self.table, actions, rows, batched=self.batched)
 
-    def step_dealt(self, envs: list[int], given: Given, *, eager: bool = False) -> None:
+    def step(self, envs: list[int], given: Given, *, eager: bool = False) -> None:
         """Start a step with the actions that `deal` has put in the table, or has returned."""
         shared, requests = self.statistics and self.statistics.current, []
         for own in self._by_request(envs, eager):
@@ -114,7 +115,7 @@ class Stepper:
         finished = []
         for envs, result in self.pool.collect():
             if type(result) is Failure:
-                self._errors.append(result.error)
+                self.errors.append(result.error)
                 self._keep_last_observations(self.rows_of(envs))
                 continue
             written = self._truncated(envs) if type(result) is Interrupted else self._taken(result)
@@ -125,30 +126,38 @@ class Stepper:
             self.statistics.add_waiting()
         return finished
 
-    @property
-    def has_errors(self) -> bool:
-        return bool(self._errors)
-
     def raise_errors(self) -> None:
         """Raise the first error that an env has had since this was last called."""
-        if self._errors:
-            errors, self._errors = self._errors, []
+        if self.errors:
+            errors, self.errors = self.errors, []
             raise errors[0]
 
     def results(self, finished: Sequence[Written]) -> BatchStep:
-        """A copy of what these resets, or these steps, gave the agents that took part."""
-        table, rows = self.table, self.rows_of(sorted(env for each in finished for env in each.envs))
-        infos = gathered(
-            len(rows), [(rows.searchsorted(at), part) for each in finished for at, part in each.infos]
-        )
+        """What these resets, or these steps, gave the agents that took part.
+
+        If those are all of them, the observations are the table's own.
+        """
+        table, parts = self.table, [part for each in finished for part in each.infos]
+        if sum(len(each.envs) for each in finished) == len(self.all_envs):
+            rows = self.all_rows
+        else:
+            rows = self.rows_of(envs_of(finished))
+            parts = [(rows.searchsorted(at), part) for at, part in parts]
+        infos = gathered(len(rows), parts)
         if self.layout.multi_agent and not (took_part := self._took_part[rows]).all():
             rows, infos = rows[took_part], infos.take(took_part.nonzero()[0])
-        observations = table.observation_tree.unflatten([column[rows] for column in table.pages[self.page]])
+        observations = self.observations(rows)
         if finished[0].is_reset:
             return BatchStep.first(rows, observations, infos)
-        return BatchStep(
-            rows, observations, table.rewards[rows], table.terminated[rows], table.truncated[rows], infos
-        )
+        ends = table.terminated[rows], table.truncated[rows]
+        return BatchStep(rows, observations, table.rewards[rows], *ends, infos)
+
+    def observations(self, rows: Indices) -> Any:
+        """The latest of these rows: the table's own if they are all of them, and otherwise a copy."""
+        columns = self.table.pages[self.page]
+        if len(rows) < len(self.all_rows):
+            columns = [column[rows] for column in columns]
+        return self.table.observation_tree.unflatten(columns)
 
     def states(self) -> Any:
         """The global state, with a row for each env. One that was lost has the last that was asked of it."""
@@ -173,7 +182,7 @@ class Stepper:
     def discard(self) -> None:
         """Drop the results of the steps that are under way."""
         self.pool.drain()
-        self._errors = []
+        self.errors = []
         if self.statistics:
             self.statistics.waiting = []
 
@@ -202,7 +211,7 @@ class Stepper:
             live = table.live[rows]
             ended = False if written.is_reset else table.terminated[rows] | table.truncated[rows]
             self._took_part[rows], self.live[rows] = live | ended, live
-        if written.ended:
+        if written.ended and not self._for_playing:
             self.pool.finish_episode(*written.ended)
         if written.samples and self.statistics:
             self.statistics.waiting += written.samples
@@ -210,6 +219,7 @@ class Stepper:
 
     def _truncated(self, envs: list[int]) -> Written:
         table, rows = self.table, self.rows_of(envs)
+        self.cut_short.update(envs)
         self._keep_last_observations(rows)
         table.rewards[rows] = table.terminated[rows] = 0
         table.truncated[rows] = self._took_part[rows] = self.live[rows]
@@ -221,5 +231,11 @@ class Stepper:
 
     def _mark_restarts(self, written: Written) -> None:
         for env in self.pool.restarted.keys() & written.envs:
+            self.cut_short.add(env)
             restart: Mapping[str, Any] = {RESTARTED: True, RESTART_CAUSE: self.pool.restarted.pop(env)}
             written.infos.append((self.rows_of([env]), DictInfos([dict(restart)] * self.width)))
+
+
+def envs_of(finished: Sequence[Written]) -> list[int]:
+    """The envs of these answers, in ascending order."""
+    return sorted([env for each in finished for env in each.envs])

@@ -14,10 +14,9 @@ from simdeck.workers.placement import place_for_pool
 from simdeck.workers.pool import Pool
 
 
-def open_pool(config: Config, count: int | None = None, *, batched: bool = False) -> Pool:
-    """The config's envs, or only the first `count` of them. `batched` is as for `Pool`."""
-    configs = env_configs(config)[:count]
-    return Pool(configs, _executor(configs[0]), config.vector, batched=batched)
+def open_pool(configs: Sequence[Config], *, batched: bool = False) -> Pool:
+    """The envs that have these of `env_configs`. `batched` is as for `Pool`."""
+    return Pool(configs, _executor(configs[0]), configs[0].vector, batched=batched)
 
 
 def env_configs(config: Config) -> list[Config]:

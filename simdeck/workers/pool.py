@@ -154,6 +154,18 @@ class Pool:
                 results[_envs(asked)[0]] = result
         return [results[_envs(asked)[0]] for asked, _, _ in requests]
 
+    def ask_meanwhile(self, env: int, method: str) -> Any:
+        """One idle env's result, while the answers that are due to lists of other envs stay due."""
+        self.submit([(env, method, ())], eager=True)
+        answers = self.collect()
+        while env not in (asked := [each[0] for each in answers]):
+            answers += self.collect()
+        result = answers.pop(asked.index(env))[1]
+        self._answers, self.awaited = answers, self.awaited + len(answers)
+        if type(result) is Failure:
+            raise result.error
+        return result
+
     def ask_all(self, method: str, *arguments: Any) -> list[Any]:
         return self.ask([(env, method, arguments) for env in range(len(self))])
 

@@ -83,17 +83,12 @@ class Written:
     columns: list[Any] | None = None
     """These envs' rows of what was written, from a host that cannot reach the parent's table."""
     failed: tuple[list[int], "Failure"] | None = None
+    seconds: float = 0.0
+    """How long the host took over these envs."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Written, (
-            self.is_reset,
-            self.envs,
-            self.ended,
-            self.infos,
-            self.samples,
-            self.columns,
-            self.failed,
-        )
+        results = self.is_reset, self.envs, self.ended, self.infos, self.samples, self.columns
+        return Written, (*results, self.failed, self.seconds)
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,7 @@ class TableWriter:
         self, written: Written, envs: list[int], page: int, shared: Shared, first: Any, options: Any
     ) -> Written:
         """`first` is the seeds of a reset, or the given actions of a step."""
+        began = time.perf_counter()
         for group, own in self._units(envs):
             if group is None:
                 self._serve_singly(written, own, page, shared, first, options)
@@ -112,6 +113,7 @@ class TableWriter:
             except Exception as error:
                 written.failed = own, Failure(error)
                 break
+        written.seconds = time.perf_counter() - began
         if self._sends_rows:
             rows = rows_of_envs(np.array(written.envs, np.intp), self._width)
             written.columns = [
@@ -186,6 +188,9 @@ class TableWriter:
         for env in envs:
             for row, action in enumerate(given[env], env * self._width):
                 for column, leaf in zip(table.actions, table.action_tree.flatten(action), strict=True):
-                    if not np.can_cast(np.asarray(leaf).dtype, column.dtype, "same_kind"):
+                    value = np.asarray(leaf)
+                    if value.shape != column.shape[1:] or not np.can_cast(
+                        value.dtype, column.dtype, "same_kind"
+                    ):
                         require_action(table.layout.action_space, action)
                     column[row] = leaf

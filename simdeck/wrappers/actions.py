@@ -11,11 +11,13 @@ from pydantic import Field, model_validator
 from simdeck.core.actions import require_action, require_actions
 from simdeck.core.batch import OptionsByEnv, Seeds
 from simdeck.core.checks import all_finite
+from simdeck.core.draws import Draws
+from simdeck.core.episodes import Beginnings
 from simdeck.core.rows import BatchStep, Indices, rows_of_envs
 from simdeck.core.spaces import common_space, holds_objects, map_arrays, objects
 from simdeck.registry import Options
 from simdeck.wrappers.base import Misfit, NoOptions, O, renamed
-from simdeck.wrappers.rows import BatchWrapper, Beginnings
+from simdeck.wrappers.rows import BatchWrapper
 
 
 class _Bounds:
@@ -156,7 +158,7 @@ class StickyActions(BatchWrapper[StickyActionsOptions]):
         return self._stuck(np.array([self.asked_env]), objects([action]))[0]
 
     def prepare(self) -> None:
-        self._draws = _Draws(self.row_count)
+        self._draws = Draws(self.row_count)
         self._last: Any = None
         self._has_last = np.zeros(self.row_count, np.bool_)
         self._beginnings = Beginnings(self.row_count, self.multi_agent)
@@ -198,24 +200,3 @@ class StickyActions(BatchWrapper[StickyActionsOptions]):
             return last[rows]
 
         return map_arrays(keep, self._last, actions)
-
-
-class _Draws:
-    """Random numbers from 0 to 1, from a generator for each row. They are drawn ahead, in blocks."""
-
-    _BLOCK = 256
-
-    def __init__(self, row_count: int) -> None:
-        self._generators = [np.random.default_rng()] * row_count
-        self._numbers = np.zeros((row_count, self._BLOCK))
-        self._used = np.full(row_count, self._BLOCK)
-
-    def reseed(self, row: int, generator: np.random.Generator) -> None:
-        self._generators[row], self._used[row] = generator, self._BLOCK
-
-    def next(self, rows: Indices) -> Any:
-        for row in rows[self._used[rows] == self._BLOCK].tolist():
-            self._numbers[row], self._used[row] = self._generators[row].random(self._BLOCK), 0
-        used = self._used[rows]
-        self._used[rows] = used + 1
-        return self._numbers[rows, used]

@@ -1,16 +1,24 @@
-"""The wrapper that gives infos a fixed form."""
+"""The wrappers that change nothing but infos."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from simdeck.core.info_keys import CONTINUED, LIFE_LOST, RAW_RETURN, SEAT_WAITING, TIMED_OUT, TRIP_ENDED
+from simdeck.core.info_keys import (
+    CONTINUED,
+    ENV_OBSERVATION,
+    LIFE_LOST,
+    RAW_RETURN,
+    SEAT_WAITING,
+    TIMED_OUT,
+    TRIP_ENDED,
+)
 from simdeck.core.infos import ColumnInfos
 from simdeck.core.rows import BatchStep
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.registry import Options
-from simdeck.wrappers.base import layers_of
+from simdeck.wrappers.base import NoOptions, layers_of
 from simdeck.wrappers.episodes import EpisodicLife
 from simdeck.wrappers.rewards import RewardWrapper
 from simdeck.wrappers.rows import BatchWrapper
@@ -49,7 +57,9 @@ class NumericInfo(BatchWrapper[NumericInfoOptions]):
     def after_reset(self, first: BatchStep) -> None:
         if self._shapes is None:
             numbers = {
-                key: each for key, each in first.infos.as_columns().columns.items() if _is_numeric(each)
+                key: each
+                for key, each in first.infos.as_columns().columns.items()
+                if _is_numeric(each) and key != ENV_OBSERVATION
             }
             keys = list(numbers) if self.options.keys is None else self.options.keys
             kept = (
@@ -70,7 +80,7 @@ class NumericInfo(BatchWrapper[NumericInfoOptions]):
     def _reduce(self, step: BatchStep) -> None:
         given, count = step.infos.as_columns().columns, len(step.rows)
         self._seen.update(given)
-        columns = {}
+        columns = {ENV_OBSERVATION: given[ENV_OBSERVATION]} if ENV_OBSERVATION in given else {}
         for key, shape in (self._shapes or {}).items():
             column = given[key] if key in given else np.zeros((count, *shape))
             if not _is_numeric(column) or column.shape[1:] != shape:
@@ -81,6 +91,16 @@ class NumericInfo(BatchWrapper[NumericInfoOptions]):
                 )
             columns[key] = column if shape else column.astype(np.float64)
         step.infos = ColumnInfos(count, columns)
+
+
+class KeepEnvObservation(BatchWrapper[NoOptions]):
+    """Copies the observation into the info, for a backend's own policy that plays under other wrappers."""
+
+    def after_reset(self, first: BatchStep) -> None:
+        first.infos[ENV_OBSERVATION] = first.observations
+
+    def after_step(self, step: BatchStep) -> None:
+        self.after_reset(step)
 
 
 def _is_numeric(column: Any) -> bool:

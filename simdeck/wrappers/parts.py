@@ -7,13 +7,14 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from gymnasium import Space, spaces
 
+from simdeck.core.episodes import Beginnings
 from simdeck.core.images import declare_channels_first, is_channels_first
 from simdeck.core.rows import BatchStep, Indices
 from simdeck.core.spaces import PartPath, Tree, common_space
 from simdeck.errors import did_you_mean
 from simdeck.registry import Options
 from simdeck.wrappers.base import Misfit
-from simdeck.wrappers.rows import BatchWrapper, Beginnings, tree_of
+from simdeck.wrappers.rows import BatchWrapper, tree_of
 
 PartKey = str | int | None
 MAX_OBSERVATION_SIZE = 1 << 26

@@ -8,7 +8,6 @@ from gymnasium import Space
 
 from simdeck.core.batch import Mask, OptionsByEnv, Seeds
 from simdeck.core.checks import finite_number
-from simdeck.core.info_keys import SEAT_WAITING, TRIP_ENDED
 from simdeck.core.infos import DictInfos
 from simdeck.core.rows import BatchEnv, BatchStep, Indices, rows_of_envs
 from simdeck.core.spaces import Tree, column_space, common_space, holds_objects, objects
@@ -161,32 +160,6 @@ class BatchWrapper(Wrapper[O], BatchEnv):
         return dict(
             zip((self._agents[row % self._width] for row in step.rows.tolist()), outcomes, strict=True)
         )
-
-
-class Beginnings:
-    """Tells which rows of a step begin anew: an agent that has just joined, or a seat with a new car."""
-
-    def __init__(self, row_count: int, multi_agent: bool) -> None:
-        self._running = np.zeros(row_count, np.bool_)
-        self._multi_agent = multi_agent
-
-    def reset(self, all_rows: Indices, first: BatchStep) -> None:
-        """Note a reset of the envs that have `all_rows`, whether or not each agent is there yet."""
-        self._running[all_rows] = False
-        self._running[first.rows] = True
-
-    def of(self, step: BatchStep) -> Indices | None:
-        """The rows whose observation is their first; None if there are none."""
-        waiting = step.infos.flags(SEAT_WAITING)
-        if waiting is None and not self._multi_agent:
-            return None
-        begins = ~self._running[step.rows]
-        self._running[step.rows] = True if waiting is None else ~waiting
-        if waiting is not None:
-            if (ended := step.infos.flags(TRIP_ENDED)) is not None:
-                begins |= ended
-            begins &= ~waiting
-        return step.rows[begins] if begins.any() else None
 
 
 def tree_of(by_agent: Spaces) -> Tree:

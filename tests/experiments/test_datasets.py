@@ -1,13 +1,12 @@
 """`run.dataset`, read back through Minari."""
 
 import json
-import shutil
+import resource
 import signal
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -178,12 +177,17 @@ def test_a_dataset_that_was_put_in_the_folder_is_not_overwritten():
 
 
 @pytest.mark.train
-def test_a_full_disk_is_found_before_hdf5_writes(monkeypatch):
-    rooms = [1 << 30, 1000]
-    with monkeypatch.context() as patch:
-        patch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=rooms.pop(0)))
-        with pytest.raises(OSError, match=r"No space left.*agent-v0"):
-            run(toy(), RECORD, out="out")
+def test_a_write_that_would_fail_is_found_before_hdf5_tries_it():
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def limit_files(result):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, before[1]))
+
+    try:
+        with pytest.raises(OSError, match=r"File too large.*agent-v0"):
+            run(toy(), RECORD, out="out", on_episode=limit_files)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert load("out").total_episodes == 1
     assert load(run(toy(), RECORD, out="out").folder).total_episodes == 2
 

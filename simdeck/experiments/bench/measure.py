@@ -1,35 +1,40 @@
 """Measures one cell: plays its episodes for each seed, and works out its figures."""
 
+import logging
 import shutil
+from collections import deque
 from collections.abc import Sequence
-from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
-from simdeck.api import make
 from simdeck.config import Config, load_config
 from simdeck.config.validate import validate
+from simdeck.config.vector import VectorOptions
 from simdeck.core.checks import finite_number
 from simdeck.experiments.bench.jobs import JobResult, MeasureJob, seed_folder
 from simdeck.experiments.bench.results import Episodes, Measurement, Training
 from simdeck.experiments.bench.suite import TRAINED
 from simdeck.experiments.bench.sweeps import contest_config, read_curve
 from simdeck.experiments.datasets import discard_recordings
-from simdeck.experiments.episode import EpisodeResult, Player, Step, answering, columns
+from simdeck.experiments.episode import EpisodeResult, columns
 from simdeck.experiments.folders import package_versions
-from simdeck.experiments.policies import policy_factory
+from simdeck.experiments.playing.player import Player, Variant
+from simdeck.experiments.playing.scheduling import play_episodes
+from simdeck.experiments.policies import policy_factory, with_env_observation
 from simdeck.experiments.run import SUMMARY, Clock, with_outputs
-from simdeck.experiments.scheduling import play_episodes
 from simdeck.experiments.scores import Estimate, agent_scores, combined_digest, overall_score
 from simdeck.experiments.statistics import interquartile_interval, interquartile_mean
 from simdeck.experiments.trajectories import DATASETS
 from simdeck.stored import Format
+from simdeck.workers.opening import open_pool
 
 _WARM_UP_STEPS = 25
 _FRAME_SIDE = 360
+_log = logging.getLogger("simdeck.bench")
 
 
 def measure(job: MeasureJob) -> JobResult:
@@ -53,18 +58,16 @@ def measure(job: MeasureJob) -> JobResult:
 
 def _warm_up(config: Config, folder: Path) -> bytes | None:
     """Play a few steps, so that compiling and caching are not measured. Returns a frame as PNG."""
-    frame = None
-    config = load_config(config, {"run.videos": 0, "run.dataset": False})
-    # Whatever goes wrong here and matters will go wrong again, in the measured episodes.
-    with suppress(Exception), closing(make(config, {"env.render_mode": "rgb_array"})) as env:
-        player = Player.for_env(env, config, policy_factory(config), folder)
-        with closing(player.play(0)) as requests, suppress(StopIteration):
-            answer, serve = None, answering(env, config.env.type)
-            for _ in range(_WARM_UP_STEPS):
-                request = requests.send(answer)
-                answer = serve(request)
-                if isinstance(request, Step):
-                    frame = env.render()
+    config = replace(config, vector=VectorOptions(executor="serial"))
+    try:
+        config = load_config(config, {"run.videos": 0, "run.dataset": False, "env.render_mode": "rgb_array"})
+        with open_pool([with_env_observation(config)], batched=True) as pool:
+            player = Player(pool, [Variant(config, policy_factory(config), iter([0]))], folder)
+            deque(islice(player.play(), _WARM_UP_STEPS), maxlen=0)
+            (frame,) = pool.ask_all("render")
+    except Exception as error:  # A fault that is not the picture's comes again in the measured episodes.
+        _log.info("the report has no picture of %s: %r", config.env.type, error)
+        return None
     return _png(frame) if isinstance(frame, np.ndarray) and frame.shape[2:] == (3,) else None
 
 

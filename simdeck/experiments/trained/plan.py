@@ -19,7 +19,7 @@ from simdeck.learners.checks import check_actions
 from simdeck.learners.inputs import outline
 from simdeck.registry import import_object
 from simdeck.workers.buffers.layout import common_layout
-from simdeck.workers.opening import open_pool, variants_of
+from simdeck.workers.opening import env_configs, open_pool, variants_of
 
 _LAST_CHECKPOINT = "simdeck.experiments.trained.policy:LastCheckpoint"
 _UNSEEN_MAPS = range(1_000_000, 1_001_000)
@@ -214,7 +214,7 @@ def _variants(config: Config) -> Iterator[tuple[bool, str, Config]]:
 def _task(config: Config) -> tuple[Task, tuple[str, ...]]:
     """The task, and the learning agents."""
     options = _options(config)
-    with open_pool(with_opponents(config, Path()), len(config.vector.overrides) or 1) as pool:
+    with open_pool(env_configs(with_opponents(config, Path()))[: len(config.vector.overrides) or 1]) as pool:
         try:
             layout = common_layout(pool.descriptions)
         except ConfigError as error:

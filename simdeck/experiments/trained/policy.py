@@ -6,20 +6,19 @@ from pathlib import Path
 from typing import Any, Literal
 from weakref import WeakValueDictionary
 
-import numpy as np
 from gymnasium import Space
 
 from simdeck.config import Config
 from simdeck.config.train import TrainOptions
-from simdeck.core.masks import action_mask
 from simdeck.core.step import Info
 from simdeck.errors import ConfigError
+from simdeck.experiments.trained.actors import TrainedBatchPolicy, TrainedPolicy
 from simdeck.experiments.trained.checkpoints import Checkpoint, checkpoint_at, list_checkpoints
 from simdeck.experiments.trained.history import History
 from simdeck.experiments.trained.plan import require_same_spaces
 from simdeck.experiments.trained.statistics import with_statistics
-from simdeck.learners.base import Actor, ActorState, Task, learner_class
-from simdeck.learners.experience import env_actions
+from simdeck.learners.base import Actor, BatchActor, Task, learner_class
+from simdeck.policies import Policy
 from simdeck.registry import Options
 from simdeck.registry.imports import import_source
 from simdeck.registry.learners import LEARNER_REGISTRY
@@ -34,24 +33,6 @@ class TrainedOptions(Options):
     """Take the best action, or else sample one. By default, as `train.eval.deterministic` was."""
 
 
-class TrainedPolicy:
-    """Plays one agent with a learner's actor."""
-
-    def __init__(self, task: Task, actor: Actor, deterministic: bool) -> None:
-        self._task = task
-        self._actor = actor
-        self._state = ActorState(deterministic, np.random.default_rng(0))
-
-    def reset(self, seed: int) -> None:
-        self._state = ActorState(self._state.deterministic, np.random.default_rng(seed))
-
-    def act(self, observation: Any, info: Info) -> Any:
-        space = self._task.action_space
-        self._state.action_mask = partial(action_mask, space, observation, info)
-        action = env_actions(space, self._actor(self._task.input.one(observation), self._state))
-        return action[()] if isinstance(action, np.ndarray) else action
-
-
 class _Network:
     """A checkpoint's network, which is loaded once for all the agents that it plays."""
 
@@ -64,10 +45,16 @@ class _Network:
         self._learner = learner_class(self._options)
         self.stochastic = self._options.declared()[1].stochastic
         self._actor: Actor | None = None
+        self._batch_actors: dict[bool, BatchActor | None] = {}
 
     def policy(
-        self, observation_space: Space[Any], action_space: Space[Any], deterministic: bool
-    ) -> TrainedPolicy:
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        deterministic: bool,
+        block_rows: int = 1,
+    ) -> Policy:
+        """With `block_rows`, a policy for that many rows at once, if the learner has one."""
         checkpoint = self.checkpoint
         if not deterministic and not self.stochastic:
             raise ConfigError(
@@ -77,6 +64,13 @@ class _Network:
         require_same_spaces(
             checkpoint.description.spaces, task, f"run.policy: {checkpoint.folder.parents[1]}"
         )
+        if block_rows > 1 and deterministic not in self._batch_actors:
+            with checkpoint.reading() as folder:
+                self._batch_actors[deterministic] = self._learner.load_batch_actor(
+                    task, folder, deterministic
+                )
+        if block_rows > 1 and (actor := self._batch_actors[deterministic]):
+            return TrainedBatchPolicy(task, actor, deterministic, block_rows)
         if self._actor is None:
             with checkpoint.reading() as folder:
                 self._actor = self._learner.load_actor(task, folder)
@@ -103,9 +97,7 @@ class LastCheckpoint:
         return self._policy.act(observation, info)
 
 
-def trained_policy(
-    folder: Path, options: dict[str, Any]
-) -> Callable[[Space[Any], Space[Any]], TrainedPolicy]:
+def trained_policy(folder: Path, options: dict[str, Any]) -> Callable[..., Policy]:
     """What builds each agent's policy from its spaces. They share one network."""
     checkpoint, chosen = _choose(folder, options)
     deterministic = (

@@ -12,6 +12,7 @@ from pettingzoo import ParallelEnv
 from simdeck.config.policy_check import unknown_policy
 from simdeck.config.run import PolicyChoice
 from simdeck.config.train import OpponentsOptions
+from simdeck.core.info_keys import SEAT_WAITING, TRIP_ENDED
 from simdeck.core.seeds import derived_seeds
 from simdeck.core.step import (
     Agent,
@@ -119,7 +120,13 @@ class _Game:
             agent: self._policies[agent].act(now.observation, now.info)
             for agent, now in self._opponents.items()
         }
-        return self._split(step_outcomes(self.env.step({**actions, **theirs}), multi_agent=True))
+        before = self._opponents
+        outcomes = self._split(step_outcomes(self.env.step({**actions, **theirs}), multi_agent=True))
+        for agent, now in self._opponents.items():
+            was_over = now.info.get(TRIP_ENDED) or (agent in before and before[agent].info.get(SEAT_WAITING))
+            if was_over and not now.info.get(SEAT_WAITING):
+                self._policies[agent].reset(int(self._random.integers(2**31)))
+        return outcomes
 
     def _split(self, outcomes: Outcomes) -> Outcomes:
         going_on = set(self.env.agents)

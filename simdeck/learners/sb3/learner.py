@@ -1,6 +1,5 @@
 """The learner for Stable-Baselines3, sb3-contrib, and any algorithm that subclasses theirs."""
 
-import inspect
 import numbers
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -19,16 +18,17 @@ from stable_baselines3.common.save_util import load_from_zip_file, recursive_get
 from simdeck.config.train import TrainOptions
 from simdeck.core.checks import finite_number
 from simdeck.errors import ConfigError
-from simdeck.learners.base import Actor, ActorState, ScalarLog, Task
+from simdeck.learners.base import Actor, BatchActor, ScalarLog, Task
 from simdeck.learners.builtin import SB3_ALGORITHMS
 from simdeck.learners.checks import check_network_actions
 from simdeck.learners.experience import Experience
 from simdeck.learners.replay import load_arrays, save_arrays
+from simdeck.learners.sb3.actors import Actors
 from simdeck.learners.sb3.arguments import algorithm_class, arguments_for, check_buffer, given_arguments
 from simdeck.learners.sb3.buffers import MASKS, Rollouts, refill, replay_arrays, store_singly
 from simdeck.learners.sb3.envs import SpacesOnly, TrainingVecEnv, with_images_as_they_are
 from simdeck.learners.sb3.masking import Masking
-from simdeck.learners.torch_learner import TorchLearner, apart_from_training, arrays_of, seeded
+from simdeck.learners.torch_learner import TorchLearner, apart_from_training, arrays_of
 from simdeck.registry import import_object
 from simdeck.registry.imports import import_source, split_import_path
 
@@ -106,21 +106,17 @@ class SB3Learner(TorchLearner):
     @classmethod
     def load_actor(cls, task: Task, folder: Path) -> Actor:
         """The policy on the CPU. Loading it unpickles no code."""
-        model = _model_without_envs(task)
-        network, masking = model.policy, Masking(model)
-        network.load_state_dict(_stored(folder, "cpu")[0]["policy"])
-        takes_masks = "action_masks" in inspect.signature(network.predict).parameters
+        return _actors(task, folder).for_one()
 
-        def act(observation: Any, state: ActorState) -> Any:
-            mask = state.action_mask()
-            masks = {"action_masks": mask} if takes_masks else {}
-            masking.allow(None if mask is None else mask[None])
-            action, state.memory = network.predict(
-                observation, state.memory, deterministic=state.deterministic, **masks
-            )
-            return action
+    @classmethod
+    def load_batch_actor(cls, task: Task, folder: Path, deterministic: bool) -> BatchActor | None:
+        return _actors(task, folder).for_rows(deterministic)
 
-        return seeded(act)
+
+def _actors(task: Task, folder: Path) -> Actors:
+    model = _model_without_envs(task)
+    model.policy.load_state_dict(_stored(folder, "cpu")[0]["policy"])
+    return Actors(model)
 
 
 class _Hooks(BaseCallback):  # type: ignore[misc]

@@ -29,6 +29,8 @@ class ExpertPolicy:
         UnavailableError: MetaDrive is not installed.
     """
 
+    reads_env_observation = True
+
     def __init__(
         self,
         observation_space: spaces.Space[Any],

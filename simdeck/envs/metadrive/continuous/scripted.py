@@ -45,6 +45,8 @@ class LanePolicy:
         ConfigError: The env has no lidar, has other sensors in place of the offsets, or other actions.
     """
 
+    reads_env_observation = True
+
     def __init__(
         self,
         observation_space: spaces.Space[Any],

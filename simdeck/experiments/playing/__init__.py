@@ -1,0 +1,1 @@
+"""Plays the episodes of runs, evaluations and suites, on the episode loop that training uses."""
