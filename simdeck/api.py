@@ -51,6 +51,7 @@ def make_vec(config: Source, overrides: Overrides = None) -> "SupervisedVectorEn
     (2, 4)
     """
     from simdeck.vector.env import SupervisedVectorEnv
+    from simdeck.vector.wrapping import with_vector_wrappers
     from simdeck.workers.opening import env_configs, open_pool
 
     loaded = load_config(config, overrides)
@@ -58,7 +59,7 @@ def make_vec(config: Source, overrides: Overrides = None) -> "SupervisedVectorEn
     try:
         envs = SupervisedVectorEnv(pool, loaded)
         envs.spec = vector_spec(loaded)
+        return cast(SupervisedVectorEnv, with_vector_wrappers(envs, loaded))
     except BaseException:
         pool.close()
         raise
-    return envs

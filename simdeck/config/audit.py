@@ -32,6 +32,8 @@ def audit(tree: Node) -> Iterator[Finding]:
     for key, node in tree.walk():
         if len(key) == 3 and key[0] == "wrappers" and key[2] not in WRAPPER_REGISTRY:
             yield Finding(key[:2], node.holding(key[2]), "imports and calls this wrapper")
+        elif len(key) == 4 and key[:2] == ("vector", "wrappers") and key[3] not in ("type", "options"):
+            yield Finding(key[:3], node.holding(key[3]), "imports and calls this wrapper")
         elif isinstance(node.value, str | Path) and (
             effect := _effect(tree, key, node.value if isinstance(node.value, str) else str(node.value))
         ):
@@ -50,6 +52,8 @@ def _effect(tree: Node, key: Key, text: str) -> str | None:
 def _code_run(tree: Node, key: Key, text: str) -> str | None:
     if key[0] == "imports":
         return "imports this"
+    if key[:2] == ("vector", "wrappers") and key[3:] in ((), ("type",)):
+        return "imports and calls this wrapper"
     if key[:2] == ("runtime", "packages"):
         return "installs this"
     if key == ("runtime", "python"):

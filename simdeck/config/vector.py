@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from simdeck.registry import Options
-from simdeck.registry.options import FileText, absolute_path
+from simdeck.registry.options import FileText, ImportPath, absolute_path
 
 MAX_ENVS = 4096
 _OF_WORKERS = ("workers", "threads", "timeout_s", "start_timeout_s")
@@ -93,6 +93,23 @@ class RayOptions(Options):
     """The custom resources that each worker reserves."""
 
 
+class VectorWrapperSpec(Options):
+    """One of `vector.wrappers`. It may also be written as `path`, or as `{path: options}`."""
+
+    type: ImportPath
+    """The import path of a `gymnasium.vector.VectorWrapper`."""
+    options: dict[str, Any] = {}
+    """Its keywords."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_short_forms(cls, value: Any) -> Any:
+        if isinstance(value, dict) and len(value) == 1 and not value.keys() & cls.model_fields:
+            ((path, options),) = value.items()
+            return {"type": path, "options": options or {}}
+        return {"type": value} if isinstance(value, str) else value
+
+
 class VectorOptions(Options):
     """The `vector` section: how many envs there are, and where they run."""
 
@@ -116,6 +133,8 @@ class VectorOptions(Options):
     """When `make_vec` resets an env whose episode has ended, as in Gymnasium."""
     overrides: tuple[tuple[Override, ...], ...] = ()
     """Lists of overrides that the envs take in turn: with n lists, env i takes list i mod n."""
+    wrappers: tuple[VectorWrapperSpec, ...] = ()
+    """Gymnasium's vector wrappers, innermost first, such as `gymnasium.wrappers.vector.NormalizeReward`."""
     threads: int = Field(1, ge=1, le=1024)
     """How many threads BLAS, OpenMP, numba and OpenCV may each use in a worker."""
     timeout_s: PositiveFloat = 120.0

@@ -188,7 +188,7 @@ class ColumnInfos(Infos):
 
     def take(self, positions: Positions, keys: Collection[str] | None = None) -> "ColumnInfos":
         taken = ColumnInfos(len(positions), {})
-        for key, column in self.columns.items():
+        for key, column in self.columns.items() if len(positions) else ():
             if keys is not None and key not in keys:
                 continue
             if key in self.masks:

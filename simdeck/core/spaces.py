@@ -55,7 +55,7 @@ class Tree:
     def stack(self, values: Sequence[Any]) -> Any:
         """Values of the space as columns, with a row for each. Those of one value are views of it."""
         if not self.nested and self.arrays_only:
-            return np.asarray(values[0])[None] if len(values) == 1 else np.array(values)
+            return np.asarray(values[0])[None] if len(values) == 1 else np.array(list(values))
         by_leaf = zip(self.dtypes, *map(self.flatten, values), strict=True)
         return self.unflatten(
             [objects(each) if dtype.hasobject else np.array(each) for dtype, *each in by_leaf]

@@ -32,6 +32,7 @@ from simdeck.experiments.scores import agent_scores, combined_digest, overall_sc
 from simdeck.experiments.trajectories import DATASETS
 from simdeck.processes.signals import stop_signals_as_interrupts
 from simdeck.stored import MIB, Format, write_atomically
+from simdeck.vector.wrapping import as_env_wrappers
 
 EPISODES = "episodes.jsonl"
 SUMMARY = "summary.json"
@@ -116,7 +117,7 @@ def with_outputs(config: Config, folder: Path) -> Config:
         changes["env.render_mode"] = "rgb_array" if shared else config.record.video_mode
     if (option := config.record.log_option) and config.env.options.get(option) is None:
         changes[f"env.{option}"] = escaped(str(folder.resolve() / "logs"))
-    return with_policy_statistics(load_config(config, changes))
+    return with_policy_statistics(load_config(as_env_wrappers(config), changes))
 
 
 def summarize(

@@ -21,6 +21,7 @@ from simdeck.core.spaces import Tree
 from simdeck.core.step import Info
 from simdeck.vector.env import loop_of
 from simdeck.vector.stepper import envs_of
+from simdeck.vector.wrapping import as_env_wrappers
 from simdeck.workers.protocol import Written
 
 Columns = dict[str, Any]
@@ -71,7 +72,7 @@ class Rows:
     """A config's vector env with same-step resets, whose episode loop it watches."""
 
     def __init__(self, config: Config) -> None:
-        self.envs = make_vec(load_config(config, {"vector.autoreset": "same_step"}))
+        self.envs = make_vec(load_config(as_env_wrappers(config), {"vector.autoreset": "same_step"}))
         self.count = self.envs.num_envs
         """How many rows there are."""
         self.observation_space = self.envs.single_observation_space

@@ -30,6 +30,7 @@ from simdeck.experiments.scores import Estimate, agent_scores, combined_digest, 
 from simdeck.experiments.statistics import interquartile_interval, interquartile_mean
 from simdeck.experiments.trajectories import DATASETS
 from simdeck.stored import Format
+from simdeck.vector.wrapping import as_env_wrappers
 from simdeck.workers.opening import open_pool
 
 _WARM_UP_STEPS = 25
@@ -58,7 +59,7 @@ def measure(job: MeasureJob) -> JobResult:
 
 def _warm_up(config: Config, folder: Path) -> bytes | None:
     """Play a few steps, so that compiling and caching are not measured. Returns a frame as PNG."""
-    config = replace(config, vector=VectorOptions(executor="serial"))
+    config = replace(as_env_wrappers(config), vector=VectorOptions(executor="serial"))
     try:
         config = load_config(config, {"run.videos": 0, "run.dataset": False, "env.render_mode": "rgb_array"})
         with open_pool([with_env_observation(config)], batched=True) as pool:

@@ -11,6 +11,7 @@ from simdeck.api import make_vec
 from simdeck.build import engine_env, obstacles_to_batching
 from simdeck.config import Config, Spec, load_config
 from simdeck.core.step import stack_of
+from simdeck.vector.wrapping import as_env_wrappers
 from simdeck.wrappers.base import NoOptions, Wrapper
 
 _WARM_UP_STEPS = 10
@@ -71,6 +72,7 @@ class Probe(Wrapper[NoOptions]):
 
 def profile(config: Config, seconds: float) -> Profile:
     """Take random actions on one env in a worker for about `seconds`, and time each part of a step."""
+    config = as_env_wrappers(config)
     probed = replace(config, seed=None, wrappers=(*config.wrappers, Spec(f"{__name__}:Probe", {})))
     executor = "ray" if config.vector.executor == "ray" else "process"
     alone = {"num_envs": 1, "workers": 1, "overrides": [], "executor": executor, "autoreset": "disabled"}

@@ -18,6 +18,7 @@ from simdeck.learners.base import Learner, Task, learner_class
 from simdeck.learners.checks import check_actions
 from simdeck.learners.inputs import outline
 from simdeck.registry import import_object
+from simdeck.vector.wrapping import as_env_wrappers
 from simdeck.workers.buffers.layout import common_layout
 from simdeck.workers.opening import env_configs, open_pool, variants_of
 
@@ -38,7 +39,8 @@ class Plan:
 
 
 def with_defaults(config: Config) -> Config:
-    """The config with a seed and a `train` section."""
+    """The config with a seed and a `train` section, and with all its wrappers under `wrappers`."""
+    config = as_env_wrappers(config)
     return replace(config, seed=config.seed or 0, train=config.train or TrainOptions())
 
 
