@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
 
+import simdeck
 from simdeck import make
 from simdeck.driving.scripted import StateDriver
 from simdeck.driving.state import state_names
+from simdeck.driving.task_options import WAYPOINTS
 from simdeck.envs.metadrive.driving_task.lights import RouteLights
 from simdeck.testing import check_env
 
@@ -107,3 +109,18 @@ def test_without_lights_metadrive_has_none():
         while not truncated:
             observation, _, _, truncated, info = env.step(driver.act(observation, info))
             assert observation[state_names(5, 0).index("light_distance")] == 40
+
+
+def test_the_lead_keeps_its_speed_when_another_car_leaves_the_map():
+    lead_speed, departures = state_names(WAYPOINTS, 0).index("lead_speed"), 0
+    with simdeck.make("drive_metadrive", ["env.lights=false", "env.traffic_density=0.2"]) as env:
+        driver = StateDriver(None, None)
+        for seed in range(6):
+            (state, info), ends = env.reset(seed=seed), []
+            while not any(ends):
+                before, count = state, len(env.unwrapped._now)
+                state, _, *ends, info = env.step(driver.act(state, info))
+                if len(env.unwrapped._now) < count and before[lead_speed] > 5 and state[lead_speed - 1] < 25:
+                    assert state[lead_speed] == pytest.approx(before[lead_speed], abs=1)
+                    departures += 1
+    assert departures

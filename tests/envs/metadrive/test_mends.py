@@ -1,5 +1,8 @@
 """MetaDrive's bugs are mended on both engines, and each comes back with its option."""
 
+import os
+import subprocess
+import sys
 from functools import partial
 from itertools import combinations
 
@@ -11,6 +14,7 @@ from benchmarks.agreement_metadrive import episode
 from simdeck import ConfigError
 from simdeck.envs.metadrive import MetaDriveContinuousEnv, MetaDriveMacroEnv, MetaDriveMultiEnv
 from simdeck.envs.metadrive.continuous.scripted import LanePolicy
+from simdeck.envs.metadrive.engines.guard import release_engine, start_engine
 from simdeck.experiments.run import run
 from tests.envs.metadrive.helpers import cars
 
@@ -172,3 +176,69 @@ def test_a_summary_names_the_reward_and_the_mends_that_are_off(tmp_path):
         ["mend_lines"],
     )
     assert named("drive_metadrive", "env.mend_ramps=false") == ("driving", ["mend_ramps"])
+
+
+PARKING = """
+from simdeck.envs.metadrive import MetaDriveMultiEnv
+for mended in (True, False):
+    with MetaDriveMultiEnv(scene="parking_lot", mend_parking=mended) as env:
+        env.reset(seed=0)
+        print([car.navigation.checkpoints[-1] for car in env.simulator.stock.agents.values()])
+"""
+
+
+@pytest.mark.slow
+def test_parking_spaces_do_not_depend_on_the_hash_seed():
+    def goals(hash_seed):
+        variables = os.environ | {"PYTHONHASHSEED": hash_seed}
+        return subprocess.check_output(
+            [sys.executable, "-c", PARKING], env=variables, timeout=300
+        ).splitlines()
+
+    (mended, unmended), (mended_again, unmended_again) = goals("1"), goals("2")
+    assert mended == mended_again
+    assert unmended != unmended_again
+
+
+@pytest.mark.slow
+def test_the_lidar_sees_cones_as_wide_as_metadrives_does():
+    hits = []
+    for engine in ("metadrive", "native"):
+        with MetaDriveContinuousEnv(
+            engine=engine, map="SS", accident_prob=1, traffic_density=0, crash_object_done=False
+        ) as env:
+            env.reset(options={"map_seed": 0})
+            hits.append(sum((env.step([0, 0.5])[0][-240:] < 1).sum() for _ in range(125)))
+    assert hits[1] == pytest.approx(hits[0], rel=0.015)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"map": "Cr", "traffic_density": 0},
+        CROWDED | {"crash_vehicle_done": False, "crash_object_done": False},
+        {"map": "S", "traffic_mode": "respawn", "traffic_density": 1, "crash_vehicle_done": False},
+    ],
+)
+def test_with_the_mends_off_it_is_metadrives_own_env_step_for_step(options):
+    mends_off = dict.fromkeys(("mend_ramps", "mend_spawns", "mend_lines", "mend_reverse"), False)
+    actions, ours = [], []
+    with MetaDriveContinuousEnv(max_steps=400, **options, **mends_off) as env:
+        driver = LanePolicy(env.observation_space, env.action_space, env.options.model_dump())
+        observation, info = env.reset(options={"map_seed": 0})
+        while not (ours and any(ours[-1][2:4])):
+            actions.append(driver.act(observation, info))
+            ours.append(env.step(actions[-1]))
+            observation, *_, info = ours[-1]
+    stock = start_engine(overlaps, options)
+    try:
+        stock.reset(seed=0)
+        for action, (observation, reward, terminated, _, info) in zip(actions, ours, strict=True):
+            theirs = stock.step(action.tolist())
+            np.testing.assert_allclose(observation, theirs[0], atol=1e-4)
+            assert (reward, terminated, info["cost"]) == pytest.approx(
+                (*theirs[1:3], theirs[4]["cost"]), abs=1e-4
+            )
+    finally:
+        release_engine()

@@ -84,7 +84,7 @@ def test_it_equals_metadrives_own_env_step_for_step(multi, scene, monkeypatch):
     finally:
         release_engine()
 
-    env = multi(scene=scene, **options)
+    env = multi(scene=scene, mend_parking=False, **options)
     np.testing.assert_allclose(list(env.reset()[0].values()), list(first.values()), atol=1e-5)
     ended = 0
     for theirs in expected:

@@ -23,6 +23,8 @@ class Outline(NamedTuple):
     width_m: float
     is_obstacle: bool
     is_agent: bool
+    speed_m_s: float
+    """Forwards."""
 
 
 class Painter:
@@ -45,7 +47,7 @@ class Painter:
 
 def _as_cars(outlines: Sequence[Outline]) -> Table:
     cars, columns = np.zeros(len(outlines), CAR), np.reshape(outlines, (-1, len(Outline._fields))).T
-    cars["x"], cars["y"], cars["heading"], length_m, width_m, is_obstacle, _ = columns
+    cars["x"], cars["y"], cars["heading"], length_m, width_m, is_obstacle, *_ = columns
     cars["length_m"], cars["width_m"] = np.maximum([length_m, width_m], _SMALLEST_M)
     cars["wake_road"] = np.where(is_obstacle, PARKED, AWAKE)
     return cars

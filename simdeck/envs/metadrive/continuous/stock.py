@@ -71,6 +71,7 @@ class StockEnv:
                 each.top_down_width,
                 is_obstacle=not isinstance(each, BaseVehicle) or each.break_down or each.body.isStatic(),
                 is_agent=each in agents,
+                speed_m_s=0.0 if each.body.isStatic() else float(each.velocity.dot(each.heading)),
             )
             for each in sorted(objects.values(), key=lambda each: each not in agents)
         ]

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from simdeck.driving.topdown import RoadMap
 
 _RUN_OUT_M = 8.0  # The goal is short of the road's end.
-_LONGEST_STEP_M = 4.0
 
 
 @dataclass(slots=True)
@@ -38,11 +37,9 @@ class _Car:
     is_walker: bool = False
 
 
-def _car(now: Outline, before: Outline) -> _Car:
-    point, heading = complex(now.x, -now.y), cmath.rect(1.0, -now.heading)
-    moved = point - complex(before.x, -before.y)
-    speed_m_s = (moved / heading).real / STEP_S if abs(moved) < _LONGEST_STEP_M else 0.0
-    return _Car(point, heading, speed_m_s, now.length_m / 2, now.width_m / 2)
+def _car(outline: Outline) -> _Car:
+    point, heading = complex(outline.x, -outline.y), cmath.rect(1.0, -outline.heading)
+    return _Car(point, heading, outline.speed_m_s, outline.length_m / 2, outline.width_m / 2)
 
 
 class MetaDriveDrivingTask(DrivingTask):
@@ -72,7 +69,7 @@ class MetaDriveDrivingTask(DrivingTask):
         choice = self._world.reset(seed=int(self.np_random.integers(2**63)), options=options)[1][CHOICE]
         self._simulator = self._world.simulator
         self._now = self._simulator.outlines()
-        self._network, start = self._simulator.network(), _car(self._now[0], self._now[0]).point
+        self._network, start = self._simulator.network(), _car(self._now[0]).point
         self._route = lane_route(self._network, start)
         self._index, start_m, _ = self._route.locate(start, 0)
         goal_m = self._route.length_m - _RUN_OUT_M
@@ -88,15 +85,10 @@ class MetaDriveDrivingTask(DrivingTask):
         return self._moment()
 
     def _moment(self) -> Moment:
-        before, self._now = self._now, self._simulator.outlines()
-        # When a car has left, the rows no longer match, and the traffic's speeds are unknown for a step.
-        self._before = before if len(before) == len(self._now) else self._now
-        ego, flags, route, time_s = (
-            _car(self._now[0], before[0]),
-            self._simulator.ego,
-            self._route,
-            self._time_s,
-        )
+        before, self._now = _car(self._now[0]), self._simulator.outlines()
+        ego, flags, route, time_s = _car(self._now[0]), self._simulator.ego, self._route, self._time_s
+        # Over the whole step, since a braked car trembles too fast to count as standing.
+        ego.speed_m_s = ((ego.point - before.point) / ego.heading).real / STEP_S
         self._index, along_m, offset_m = route.locate(ego.point, self._index)
         crash = "vehicle" if flags["crash_vehicle"] else "static" if flags["crash_object"] else None
         if crash:
@@ -112,7 +104,7 @@ class MetaDriveDrivingTask(DrivingTask):
             outside_lanes=bool(flags["out_of_route"]),
             off_road=not flags["on_lane"],
         )
-        yaw_rate = cmath.phase(ego.heading * cmath.rect(1.0, before[0].heading)) / STEP_S
+        yaw_rate = cmath.phase(ego.heading / before.heading) / STEP_S
         light = self._lights.next_light(along_m + ego.half_length_m, time_s)
         scene = Scene(
             time_s, ego, yaw_rate, 0.0, 0.0, route, along_m, offset_m, *light, self._near, self._roads
@@ -120,8 +112,7 @@ class MetaDriveDrivingTask(DrivingTask):
         return Moment(scene, score, crash is not None)
 
     def _near(self, point: complex, radius_m: float) -> list[_Car]:
-        pairs = zip(self._now[1:], self._before[1:], strict=True)
-        return [_car(now, before) for now, before in pairs if abs(complex(now.x, -now.y) - point) < radius_m]
+        return [_car(each) for each in self._now[1:] if abs(complex(each.x, -each.y) - point) < radius_m]
 
     def _roads(self) -> "RoadMap":
         self._road_map = self._road_map or road_map(self._network)

@@ -81,6 +81,8 @@ class MultiOptions(SteeringOptions):
     """Steps for which a car whose trip has failed stays where it is."""
     force_seed_spawn_manager: bool = False
     """The map's seed fixes the starts and goals too, which are otherwise drawn at each reset."""
+    mend_parking: bool = True
+    """A seed fixes who gets which space of the `parking_lot`. In MetaDrive, `PYTHONHASHSEED` does too."""
     max_steps: int | None = Field(1000, ge=1)
     """A trip times out after this many steps, and no car enters after so many of the episode."""
     lane_num: int | None = Field(None, ge=1, le=8)

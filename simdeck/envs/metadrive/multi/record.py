@@ -11,8 +11,8 @@ _DRIVERS = "simdeck.envs.metadrive.continuous"
 
 
 def _refine_engine(engine: Engine, options: MultiOptions) -> Engine:
-    """MetaDrive deals out parking spaces in the order of a set."""
-    return replace(engine, deterministic=options.scene != "parking_lot")
+    """Unmended, MetaDrive deals out parking spaces in the order of a set."""
+    return replace(engine, deterministic=options.mend_parking or options.scene != "parking_lot")
 
 
 RECORD = EnvRecord(

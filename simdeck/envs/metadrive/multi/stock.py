@@ -1,9 +1,7 @@
 """The `metadrive` engine: MetaDrive's own multi-agent envs, with their ever new names dealt to seats."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 from metadrive.component.pgblock.intersection import InterSection
@@ -15,6 +13,7 @@ from simdeck.core.batch import Mask
 from simdeck.envs.metadrive.batch import Start
 from simdeck.envs.metadrive.continuous.rewards import EGO
 from simdeck.envs.metadrive.continuous.stock import StockEnv, map_config, measure, quick_copies, stock_config
+from simdeck.envs.metadrive.engines.managers import ParkingManager
 from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.multi import trips
 from simdeck.envs.metadrive.multi.options import MultiOptions
@@ -38,6 +37,7 @@ class StockSimulator(StockEnv):
 
     def __init__(self, owner: object, options: MultiOptions) -> None:
         self._seat_count, self._repeats_entrances = options.num_agents, options.force_seed_spawn_manager
+        self._mends_parking = options.scene == "parking_lot" and options.mend_parking
         self._after_lidar = TOLL_FLAGS * (options.scene == "tollgate")
         self.egos, self.seats = np.zeros(options.num_agents, EGO), np.zeros(options.num_agents, trips.SEAT)
         self.outcomes, self.episode = self.seats, np.zeros(1, trips.EPISODE)[0]
@@ -48,10 +48,12 @@ class StockSimulator(StockEnv):
 
     def start(self, starts: Mapping[int, Start], active: Mask, observations: Table) -> None:
         choice, noise_seed = starts[0]
-        with ExitStack() as restore:  # The scenes set these for good, which would change every later map.
-            for block in (TInterSection, InterSection, Roundabout):
-                restore.enter_context(patch.object(block, "EXIT_PART_LENGTH", block.EXIT_PART_LENGTH))
+        arms_m = {block: block.EXIT_PART_LENGTH for block in (TInterSection, InterSection, Roundabout)}
+        try:
             by_name, _ = self._reset_stock(choice)
+        finally:  # The scenes set these for good, which would change every later map.
+            for block, length_m in arms_m.items():
+                block.EXIT_PART_LENGTH = length_m
         self.egos[:], self.seats[:] = np.zeros((), EGO), np.zeros((), trips.SEAT)
         self.episode, self.seat_of = np.zeros(1, trips.EPISODE)[0], {}
         self.egos["random_state"] = np.random.default_rng(noise_seed).integers(2**62, size=len(self.egos))
@@ -87,6 +89,8 @@ class StockSimulator(StockEnv):
 
     def _start(self) -> None:
         super()._start()
+        if self._mends_parking:
+            self.stock.engine.update_manager("spawn_manager", ParkingManager())
         remove_finished = self.stock._after_vehicle_done
 
         def report_first(*results: Any) -> Any:

@@ -13,6 +13,8 @@ Directions = NDArray[np.float64]
 Fan = tuple[float, float, float, float, float]
 """Its origin, the unit vector of its first ray, and its reach. The rays go round to the left."""
 
+_NEAR_MISS_M = 0.01  # Bullet counts a ray that comes this close to a cylinder as a hit.
+
 
 def directions(count: int) -> Directions:
     """The cosine and sine of each ray's angle from the first."""
@@ -38,7 +40,11 @@ def cast(fan: Fan, rays: Directions, box: Box, is_round: bool, ranges: Observati
     for step in range(first, first + count):
         ray = step + len(rays) if step < 0 else step
         ahead, left = rays[ray, 0] * cos - rays[ray, 1] * sin, rays[ray, 0] * sin + rays[ray, 1] * cos
-        hit_m = _to_circle(x, y, ahead, left, box[5]) if is_round else _to_box(x, y, ahead, left, box)
+        hit_m = (
+            _to_circle(x, y, ahead, left, box[5] + _NEAR_MISS_M)
+            if is_round
+            else _to_box(x, y, ahead, left, box)
+        )
         if hit_m > 0:
             ranges[ray] = min(ranges[ray], hit_m / fan[4])
 

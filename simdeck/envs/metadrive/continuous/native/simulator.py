@@ -18,6 +18,7 @@ from simdeck.envs.metadrive.continuous.options import ContinuousOptions, Steerin
 from simdeck.envs.metadrive.continuous.render import Outline
 from simdeck.envs.metadrive.continuous.rewards import rules_of
 from simdeck.envs.metadrive.maps.network import Network, Row, Table
+from simdeck.envs.metadrive.physics.bodies import CAR
 from simdeck.envs.metadrive.seeding import Choice, MapSpec
 
 
@@ -43,12 +44,14 @@ class NativeWorld(NamedTuple):
         return recent_map(self.maps[self.world]).network
 
     def outlines(self) -> list[Outline]:
-        shapes = self.bodies[["shown_x", "shown_y", "shown_heading", "length_m", "width_m"]].tolist()
+        bodies = self.bodies
+        shapes = bodies[["shown_x", "shown_y", "shown_heading", "length_m", "width_m"]].tolist()
+        forwards = bodies["vx"] * bodies["shown_forward_x"] + bodies["vy"] * bodies["shown_forward_y"]
+        speeds = np.where(bodies["kind"] == CAR, forwards, 0.0).tolist()
         roles = self.worlds.tables.cars["role"][self.world].tolist()
-        pairs = zip(shapes, roles, strict=False)
         return [
-            Outline._make((*shape, role == PARKED, role == CONTROLLED))
-            for shape, role in pairs
+            Outline._make((*shape, role == PARKED, role == CONTROLLED, speed_m_s))
+            for shape, role, speed_m_s in zip(shapes, roles, speeds, strict=False)
             if role != GONE
         ]
 
