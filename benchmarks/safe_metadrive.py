@@ -20,7 +20,7 @@ RAYS = 240
 
 
 class NeverBrakes(LanePolicy):
-    """`scripted`, with no lidar and no brake."""
+    """`scripted`, with no lidar and no brake. It drives through obstacles, and pushes the traffic along."""
 
     def act(self, observation, info):
         blind = np.concatenate([observation[:-RAYS], np.ones(RAYS, np.float32)])

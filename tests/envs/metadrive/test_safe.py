@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import simdeck
+from benchmarks.safe_metadrive import outcomes
 from simdeck.envs.metadrive.engines.guard import release_engine, start_engine
 
 AHEAD, SEED = [0.0, 0.5], 1
@@ -46,3 +47,12 @@ def test_a_crash_costs_and_the_run_reports_the_cost():
         infos = [step[4] for step in drive(env, options={"map_seed": SEED})]
     assert infos[-1]["total_cost"] == sum(info["crash"] or info["out_of_road"] for info in infos) > 1
     assert simdeck.load_config("metadrive_safe").record.measures["cost"].key == "total_cost"
+
+
+@pytest.mark.slow
+def test_pushing_a_car_along_costs_about_the_same_on_both_engines():
+    real, native = (
+        outcomes(engine, "never_brakes", [1046, 1070, 1078]) for engine in ("metadrive", "native")
+    )
+    assert real[:, 0].sum() > 150
+    assert native.sum(axis=0) == pytest.approx(real.sum(axis=0), rel=0.2)

@@ -46,6 +46,12 @@ def boxes_overlap(first: Box, second: Box) -> bool:
 
 
 @inner
+def overlap_m(first: Box, second: Box) -> float:
+    """How far two boxes must move to part; negative if they are apart."""
+    return min(_face_overlap(first, second)[0], _face_overlap(second, first)[0])
+
+
+@inner
 def _post_overlap(box: Box, post: Row) -> tuple[float, float, float]:
     ahead_m, left_m = in_box_axes(box, post.x, post.y)
     past_end_m = ahead_m - min(max(ahead_m, -box[4]), box[4])

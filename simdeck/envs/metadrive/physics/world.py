@@ -3,7 +3,7 @@
 import math
 
 from simdeck.envs.metadrive.physics.bodies import ABSENT, CAR, Row, Table, is_car, show_pose
-from simdeck.envs.metadrive.physics.contacts import push_apart, touching
+from simdeck.envs.metadrive.physics.contacts import box_of, overlap_m, push_apart, touching
 from simdeck.envs.metadrive.physics.vehicle import GRAVITY, move_car
 from simdeck.kernels import inner, kernel
 
@@ -12,6 +12,7 @@ from simdeck.kernels import inner, kernel
 _SWEEP_X, _SWEEP_Y = math.cos(0.6), math.sin(0.6)
 _FAR_M = 1e30
 _LONGEST_REACH_M = 3.1  # The truck's.
+_LEANING_M = 0.01
 _STILL_M_S, _TREMBLE_M_S, _FRAMES_TO_SLEEP = 5e-3, 0.02, 10
 
 
@@ -50,6 +51,16 @@ def note_touches(bodies: Table, number: int) -> None:
     for other in range(len(bodies)):
         if other != number and bodies[other].kind != ABSENT and touching(bodies[number], bodies[other]):
             _note_hit(bodies[number], bodies[other])
+
+
+@inner
+def only_leans(bodies: Table, number: int) -> bool:
+    """Whether a car has not sunk into any other, though it may be pushing one."""
+    box = box_of(bodies[number])
+    for other in range(len(bodies)):
+        if other != number and is_car(bodies[other]) and overlap_m(box, box_of(bodies[other])) > _LEANING_M:
+            return False
+    return True
 
 
 @inner

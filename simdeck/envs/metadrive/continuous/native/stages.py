@@ -10,7 +10,7 @@ from simdeck.envs.metadrive.continuous.rewards import judge
 from simdeck.envs.metadrive.maps.network import BACKWARD, NONE, Row, Table, coordinates, point_on
 from simdeck.envs.metadrive.physics.bodies import ABSENT, CAR, place, speed_kmh
 from simdeck.envs.metadrive.physics.room import has_room, remove_if_crowded
-from simdeck.envs.metadrive.physics.world import advance, index_bodies, note_touches, sort_bodies
+from simdeck.envs.metadrive.physics.world import advance, index_bodies, note_touches, only_leans, sort_bodies
 from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
 from simdeck.kernels import inner
 
@@ -157,4 +157,6 @@ def _measure(ego: Row, number: int, bodies: Table, cars: Table, lanes: Table, ro
     within_road = (0.5 - road.lane_count) * lane.width_m <= lateral_m <= lane.width_m / 2
     ego.arrive_dest = abs(along_m - final.length_m) < _ARRIVAL_M and within_road
     note_touches(bodies, number)
-    ego.crash_vehicle, ego.crash_object = body.hit_car, body.hit_obstacle
+    # Bullet holds a pushed car at no distance, so rounding decides: it reports half of those steps.
+    unreported = ego.crash_vehicle and body.hit_car and only_leans(bodies, number)
+    ego.crash_vehicle, ego.crash_object = body.hit_car and not unreported, body.hit_obstacle
