@@ -16,7 +16,7 @@ from simdeck.registry.option_errors import Key, models_in
 _LIKE_AN_IMPORT_PATH = re.compile(
     r"[A-Za-z_][\w.]*:[A-Za-z_][\w./-]*|.*\.py(:.*)?|([A-Za-z_]\w*\.){2,}\w+|[a-z_]\w*\.[A-Z]\w*"
 )
-_FOLDER = "loads this import path or trained agent; a checkpoint holds pickles and import paths of its own"
+_FOLDER = "loads this import path or trained agent"
 
 
 class Finding(NamedTuple):

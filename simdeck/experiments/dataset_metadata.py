@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from simdeck.config import Config
+from simdeck.config.references import with_references
 from simdeck.errors import ConfigError
 from simdeck.experiments.provenance import stored_data
 from simdeck.registry import WRAPPER_REGISTRY
@@ -32,6 +33,11 @@ def dataset_spec(config: Config) -> EnvSpec:
         if each.key[0] in _ENV_SECTIONS and not isinstance(each.value, str | dict)
     ]
     return replace(spec, kwargs={"config": sections} | ({"overrides": numbers} if numbers else {}))
+
+
+def episode_options(options: Mapping[str, Any], config: Config) -> dict[str, Any]:
+    """An episode's `stored_options`, with `${NAME}` in place of a variable's value."""
+    return stored_options(with_references(dict(options), config.references, ("run", "reset_options")))
 
 
 def stored_options(options: Mapping[str, Any], key: str = "run.reset_options") -> dict[str, Any]:

@@ -17,9 +17,10 @@ from gymnasium import Space, spaces
 from simdeck.config import Config
 from simdeck.core.spaces import Tree, leaf_spaces, part_name
 from simdeck.errors import ConfigError
-from simdeck.experiments.dataset_metadata import dataset_spec, stored_options
+from simdeck.experiments.dataset_metadata import dataset_spec, episode_options, stored_options
 from simdeck.experiments.folders import holds_results
 from simdeck.experiments.policies import agent_choices
+from simdeck.experiments.provenance import stored_run
 from simdeck.experiments.trajectories import DATASETS, RECORDED, Trajectory, read_trajectories
 from simdeck.registry import Requirements
 from simdeck.workers.protocol import Description
@@ -102,7 +103,7 @@ class DatasetWriter:
         attributes = {"total_steps": len(trajectory.rewards)}
         if trajectory.seed is not None:
             attributes["seed"] = trajectory.seed
-        attributes |= _flattened(stored_options(trajectory.options or {}), "options")
+        attributes |= _flattened(episode_options(trajectory.options or {}, self._config), "options")
         columns = {
             "observations": seen.unflatten(trajectory.observations),
             "actions": taken.unflatten(trajectory.actions),
@@ -146,7 +147,7 @@ class DatasetWriter:
             {
                 "dataset_id": path.name,
                 "minari_version": minari.__version__,
-                "algorithm_name": agent_choices(config.run, self._spaces)[agent].name,
+                "algorithm_name": agent_choices(stored_run(config), self._spaces)[agent].name,
                 "description": f"Played in simdeck's {config.env.type}, on the {config.engine.name} engine.",
             }
         )

@@ -89,7 +89,10 @@ def policy_factory(config: Config) -> PolicyFactory:
     own, shared = config.record.policies, _shared_options(config)
     block_rows = _BLOCK_ROWS_IN_A_BATCH if config.engine.batch else _BLOCK_ROWS
     choices = config.run.choices().items()
-    factories = {agent: choice_factory(choice, own, shared, block_rows) for agent, choice in choices}
+    factories = {
+        agent: choice_factory(_with_named_code(choice, config), own, shared, block_rows)
+        for agent, choice in choices
+    }
     return lambda agent, *spaces: factories[_key_of(agent, factories)](agent, *spaces)
 
 
@@ -168,6 +171,16 @@ def with_policy_statistics(config: Config) -> Config:
                 "normalisers, and the agents of one env share one set"
             )
     return frozen[0]
+
+
+def _with_named_code(choice: PolicyChoice, config: Config) -> PolicyChoice:
+    if not choice.is_trained:
+        return choice
+    from simdeck.experiments.trained.named_code import named_code
+
+    given = choice.options.get("imports") or []
+    imports = [*given, *named_code(config)] if isinstance(given, list) else given
+    return replace(choice, options=choice.options | {"imports": imports})
 
 
 def _key_of(agent: Agent, by_agent: Mapping[str, Any]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from simdeck.config import Config, Overrides, Source, load_config
 from simdeck.config.load import load_for_episodes
+from simdeck.config.references import with_references
 from simdeck.config.sources import RUN_CONFIG
 from simdeck.config.variables import escaped
 from simdeck.errors import ConfigError
@@ -209,7 +210,8 @@ class _RunFolder:
         )
         with closing(played):
             for result in map(self._clock.lap, played):
-                kept = replace(result, timing=None)
+                choice = with_references(result.choice, self._config.references, ("run", "reset_options"))
+                kept = replace(result, timing=None, choice=choice)
                 self._journal.add(_line(kept))
                 self.results.append(kept)
                 on_episode(result)

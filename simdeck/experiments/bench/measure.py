@@ -25,6 +25,7 @@ from simdeck.experiments.folders import package_versions
 from simdeck.experiments.playing.player import Player, Variant
 from simdeck.experiments.playing.scheduling import play_episodes
 from simdeck.experiments.policies import policy_factory, with_env_observation
+from simdeck.experiments.provenance import stored_run
 from simdeck.experiments.run import SUMMARY, Clock, with_outputs
 from simdeck.experiments.scores import Estimate, agent_scores, combined_digest, overall_score
 from simdeck.experiments.statistics import interquartile_interval, interquartile_mean
@@ -111,7 +112,7 @@ def _summarize(
     # The episodes of one trained agent are not independent draws of what the training gives.
     samples = list(by_seed.values()) if trainings else [[result] for result in results]
     measures = config.record.declared_measures
-    score, agents = overall_score(samples, measures), agent_scores(samples, config.run, measures)
+    score, agents = overall_score(samples, measures), agent_scores(samples, stored_run(config), measures)
     for agent in agents.values():
         if trainings and agent.policy.endswith(str(Path(trainings[-1].folder))):
             agent.policy = TRAINED

@@ -44,8 +44,6 @@ class Description(BaseModel):
     """Whether an evaluation was due, so that a run that is killed during it makes up for it."""
     train: dict[str, Any]
     """The learner, the algorithm and the hyperparameters."""
-    imports: tuple[str, ...] = ()
-    """The training config's, which may be what registers the learner."""
     has_variables: bool = False
     """Whether `train` has `${NAME}` in place of the text of a variable."""
     deterministic: bool

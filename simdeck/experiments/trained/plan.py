@@ -9,10 +9,11 @@ from gymnasium import spaces
 
 from simdeck.config import Config, load_config
 from simdeck.config.policy_check import unknown_policy
-from simdeck.config.run import OTHERS
+from simdeck.config.run import OTHERS, PolicyChoice
 from simdeck.config.train import SELF, TrainOptions
 from simdeck.errors import ConfigError
 from simdeck.experiments.trained.checkpoints import Checkpoint, checkpoint_at
+from simdeck.experiments.trained.named_code import named_code
 from simdeck.experiments.trained.statistics import statistics_files, with_statistics
 from simdeck.learners.base import Learner, Task, learner_class
 from simdeck.learners.checks import check_actions
@@ -106,9 +107,11 @@ def with_opponents(config: Config, run_folder: Path) -> Config:
     if not (opponents := _options(config).opponents):
         return config
     selves = [agent for agent, name in opponents.items() if name == SELF]
+    code: dict[str, Any] = {"imports": named_code(config)}
+    options = {agent: code for agent, name in opponents.items() if PolicyChoice(name, {}).is_trained}
     wrapper = {
         "policy": opponents | dict.fromkeys(selves, _LAST_CHECKPOINT),
-        "policy_options": {agent: {"folder": str(run_folder.resolve())} for agent in selves},
+        "policy_options": options | dict.fromkeys(selves, code | {"folder": str(run_folder.resolve())}),
     }
     return load_config(config, {"wrappers": [*config["wrappers"], {"opponents": wrapper}]})
 

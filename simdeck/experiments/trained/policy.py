@@ -1,6 +1,6 @@
 """A training run's folder as a policy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -9,19 +9,17 @@ from weakref import WeakValueDictionary
 from gymnasium import Space
 
 from simdeck.config import Config
-from simdeck.config.train import TrainOptions
 from simdeck.core.step import Info
 from simdeck.errors import ConfigError
 from simdeck.experiments.trained.actors import TrainedBatchPolicy, TrainedPolicy
 from simdeck.experiments.trained.checkpoints import Checkpoint, checkpoint_at, list_checkpoints
 from simdeck.experiments.trained.history import History
+from simdeck.experiments.trained.named_code import checked_options
 from simdeck.experiments.trained.plan import require_same_spaces
 from simdeck.experiments.trained.statistics import with_statistics
 from simdeck.learners.base import Actor, BatchActor, Task, learner_class
 from simdeck.policies import Policy
 from simdeck.registry import Options
-from simdeck.registry.imports import import_source
-from simdeck.registry.learners import LEARNER_REGISTRY
 
 
 class TrainedOptions(Options):
@@ -31,17 +29,16 @@ class TrainedOptions(Options):
     """`best` is the one whose evaluation had the highest mean return."""
     deterministic: bool | None = None
     """Take the best action, or else sample one. By default, as `train.eval.deterministic` was."""
+    imports: tuple[str, ...] = ()
+    """The modules and files whose classes it may use. A run adds those that its config names."""
 
 
 class _Network:
     """A checkpoint's network, which is loaded once for all the agents that it plays."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, imports: Sequence[str]) -> None:
         self.checkpoint = checkpoint
-        description = checkpoint.description
-        for source in () if description.train.get("library") in LEARNER_REGISTRY else description.imports:
-            import_source(source)
-        self._options = TrainOptions.parse(description.train)
+        self._options = checked_options(checkpoint, imports)
         self._learner = learner_class(self._options)
         self.stochastic = self._options.declared()[1].stochastic
         self._actor: Actor | None = None
@@ -82,14 +79,16 @@ class LastCheckpoint:
 
     _in_use: WeakValueDictionary[tuple[Path, int], _Network] = WeakValueDictionary()
 
-    def __init__(self, observation_space: Space[Any], action_space: Space[Any], folder: str) -> None:
+    def __init__(
+        self, observation_space: Space[Any], action_space: Space[Any], folder: str, imports: Sequence[str]
+    ) -> None:
         self._spaces = observation_space, action_space
-        self._folder = Path(folder)
+        self._folder, self._imports = Path(folder), imports
 
     def reset(self, seed: int) -> None:
         checkpoint = checkpoint_at(self._folder, "train.opponents")
         key = checkpoint.folder, checkpoint.folder.stat().st_mtime_ns
-        self._network = self._in_use[key] = self._in_use.get(key) or _Network(checkpoint)
+        self._network = self._in_use[key] = self._in_use.get(key) or _Network(checkpoint, self._imports)
         self._policy = self._network.policy(*self._spaces, deterministic=not self._network.stochastic)
         self._policy.reset(seed)
 
@@ -103,7 +102,7 @@ def trained_policy(folder: Path, options: dict[str, Any]) -> Callable[..., Polic
     deterministic = (
         checkpoint.description.deterministic if chosen.deterministic is None else chosen.deterministic
     )
-    return partial(_Network(checkpoint).policy, deterministic=deterministic)
+    return partial(_Network(checkpoint, chosen.imports).policy, deterministic=deterministic)
 
 
 def with_trained_statistics(config: Config) -> Config:

@@ -166,7 +166,6 @@ class Trainer:
             to_evaluate=evaluate,
             train=stored,
             has_variables=stored != train,
-            imports=self._plan.config.imports,
             deterministic=self._options.eval.deterministic,
             spaces=spaces_outline(self._plan.task),
             statistics=statistics_files(self._plan.config),

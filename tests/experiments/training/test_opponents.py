@@ -119,9 +119,9 @@ def test_agents_that_share_a_policy_are_each_shown(tmp_path):
 def test_self_is_the_last_checkpoint_at_the_start_of_each_episode(tmp_path, monkeypatch):
     loaded, load = [], policy._Network.__init__
 
-    def note(self, checkpoint):
+    def note(self, checkpoint, imports):
         loaded.append(checkpoint.steps)
-        load(self, checkpoint)
+        load(self, checkpoint, imports)
 
     monkeypatch.setattr(policy._Network, "__init__", note)
     changes = {"train.opponents": {"short": "self"}, "train.checkpoint_every": 128}

@@ -273,8 +273,8 @@ def test_a_training_holds_no_variables_value(with_variables):
 def test_a_dataset_holds_no_variables_value_and_its_env_is_recovered(with_variables):
     import minari
 
-    folder = run(with_variables, ["run.dataset=true"]).folder
-    assert holds(folder, SECRET) == holds(folder, "424200") == []
+    folder = run(with_variables, ["run.dataset=true", "run.reset_options.key=${TOKEN}"]).folder
+    assert holds(folder, SECRET) == holds(folder, "424200") == holds(folder, "mine.py") == []
     env = minari.MinariDataset(folder / "datasets/agent-v0/data").recover_environment()
     env.reset()
     assert env.step(0)[1] == 424200 + len(SECRET)
