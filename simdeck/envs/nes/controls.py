@@ -81,5 +81,5 @@ class Controls:
         if np.count_nonzero((actions < 0) | (actions >= len(self._bits))):
             for action in actions:
                 self.pads(action)
-        bits = self._bits[actions]
+        bits: NDArray[np.int64] = self._bits[actions]
         return bits @ self._places if bits.ndim > 1 else bits

@@ -76,6 +76,8 @@ class _Section(Options):
 
 
 class Variable(_Section):
+    """A number in RAM, as `data.json` describes it."""
+
     address: Annotated[Whole, Field(ge=0)]
     type: Annotated[str, AfterValidator(_type)]
     mask: Annotated[Whole, Field(ge=1)] | None = None
@@ -108,15 +110,19 @@ class Test(_Section):
 
 
 class Pay(_Section):
+    """What a rise earns and what a fall costs; under `time`, what each frame does."""
+
     reward: Amount = 0
     penalty: Amount = 0
 
 
 class RewardTest(Test, Pay):
-    pass
+    """One variable's part of the reward."""
 
 
 class Reward(_Section):
+    """One player's reward."""
+
     variables: dict[str, RewardTest] = Field(default_factory=dict)
     time: Pay | None = None
     script: str | None = None
@@ -136,10 +142,14 @@ class Node(_Section):
 
 
 class Done(Node):
+    """The game's end."""
+
     script: str | None = None
 
 
 class Scenario(_Section):
+    """All of `scenario.json`."""
+
     reward: Reward = Field(default_factory=Reward)
     rewards: tuple[Reward, ...] = ()
     done: Done = Field(default_factory=Done)
