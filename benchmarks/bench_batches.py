@@ -51,7 +51,7 @@ FOR_PICTURES = [
     "channels_first",
 ]
 FIVE = ["episode_stats", "normalize_observation", "frame_stack", "normalize_reward", "clip_reward"]
-RUN_EPISODES = {"metadrive": 1024, "metadrive_multi": 64, "md_tactical": 1024, "nes": 256}
+RUN_EPISODES = {"metadrive": 256, "metadrive_multi": 16, "md_tactical": 512, "nes": 128}
 
 
 def measure() -> Iterator[Figure]:

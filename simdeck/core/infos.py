@@ -1,6 +1,7 @@
 """The infos of many rows: as columns, which an engine's batch gives, or as the dicts of single envs."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from itertools import compress
 from typing import Any
 
@@ -165,6 +166,15 @@ class ColumnInfos(Infos):
             return column.take(rows)
         return cls.of_batch(column, rows) if isinstance(column, Mapping) else np.asarray(column)[rows]
 
+    @classmethod
+    def of_whole_batch(cls, columns: InfoColumns, rows: Positions) -> "ColumnInfos":
+        """As `of_batch`, and quicker, where those are all its rows."""
+        copy = np.ndarray.copy
+        try:
+            return cls(len(rows), {key: copy(column) for key, column in columns.items()})
+        except TypeError:
+            return cls.of_batch(columns, rows)
+
     def __contains__(self, key: str) -> bool:
         return key in self.columns
 
@@ -244,15 +254,16 @@ class ColumnInfos(Infos):
 
     def for_gymnasium(self) -> dict[str, Any]:
         """As Gymnasium's vector envs give infos: each key's array, and under `_key` which rows have it."""
-        infos: dict[str, Any] = {}
-        if self.columns:
-            everyone = np.empty((len(self.columns), self.size), np.bool_)
-            everyone.fill(True)
-            for (key, column), mask in zip(self.columns.items(), everyone, strict=False):
-                infos[key] = column.for_gymnasium() if type(column) is ColumnInfos else column
-                infos["_" + str(key)] = mask
-            for key, mask in self.masks.items():
-                infos[f"_{key}"] = mask
+        if not self.columns:
+            return {}
+        everyone = np.empty(self.size, np.bool_)
+        everyone.fill(True)
+        infos: dict[str, Any] = dict.fromkeys(_with_mask_keys(tuple(self.columns)), everyone)
+        infos.update(self.columns)
+        if ColumnInfos in map(type, self.columns.values()):
+            infos |= {key: each.for_gymnasium() for key, each in infos.items() if type(each) is ColumnInfos}
+        for key, mask in self.masks.items():
+            infos[f"_{key}"] = mask
         return infos
 
     def _add_column(self, key: str, model: Any) -> Any:
@@ -275,6 +286,11 @@ def gathered(size: int, parts: Sequence[tuple[Any, Infos]]) -> Infos:
     if any(singles.dicts()):
         columns.update(np.arange(size), singles)
     return columns
+
+
+@lru_cache(maxsize=256)
+def _with_mask_keys(keys: tuple[str, ...]) -> dict[str, None]:
+    return dict.fromkeys(name for key in keys for name in (key, f"_{key}"))
 
 
 def _by_row(values: Any) -> list[Any]:

@@ -130,18 +130,30 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Infos]:
         """Step every env, and return the observations, rewards, terminated, truncated and infos."""
         stepper, loop, table = self._stepper, self._loop, self._table
-        self._require_steppable(self._envs)
+        if loop.over or self._sent or not self._in_step:
+            self._require_steppable(self._envs)
         given = stepper.deal(self._envs, actions)
         self._in_step = False
         stepper.turn_to(self._lender.free_page(stepper.page))
+        host, own = self._pool.host, None
+        is_plain = host and not (given or loop.over or stepper.normalizes) and len(loop.watchers) == 1
         try:
-            loop.step(self._envs, given, eager=False)
-            loop.wait(self.env_count)
+            if host and is_plain and (group := host.writer.sole_group()):
+                own = loop.step_here(group)
+            else:
+                loop.step(self._envs, given, eager=False)
+            if own is None:
+                loop.wait(self.env_count)
         except Exception:
             self._take_all_infos()
             self._in_step = not self._pool.awaited
             raise
-        observations, infos = self._lender.hand_out(stepper.page), self._take_all_infos()
+        infos = (
+            self._take_all_infos()
+            if own is None
+            else self._with_live(own.as_columns().for_gymnasium(), _EVERY_ROW)
+        )
+        observations = self._lender.hand_out(stepper.page)
         result = observations, table.rewards.copy(), table.terminated.copy(), table.truncated.copy(), infos
         self._in_step = True
         return result

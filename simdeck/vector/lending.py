@@ -19,6 +19,7 @@ class Lender:
 
     def __init__(self, table: Table, *, always_copy: bool) -> None:
         self._table = table
+        self._is_one_array = table.observation_tree.arrays_only and not table.observation_tree.nested
         worthwhile = table.page_bytes >= _SMALLEST_LOAN_BYTES and table.observation_tree.arrays_only
         self._loans: dict[int, weakref.ref[np.ndarray] | None] = dict.fromkeys(
             range(1, PAGES) if worthwhile and not always_copy else ()
@@ -36,6 +37,8 @@ class Lender:
         return page in self._loans
 
     def hand_out(self, page: int) -> Any:
+        if self._is_one_array and not self._loans:
+            return self._table.pages[page][0].copy()
         if page in self._loans:
             block, columns = self._table.view(page)
             self._loans[page] = weakref.ref(block)

@@ -6,7 +6,9 @@ A vector env, and so training, runs on it, and so do runs and evaluations.
 from collections.abc import Callable, Sequence
 
 from simdeck.core.batch import OptionsByEnv, Seeds
+from simdeck.core.infos import Infos
 from simdeck.vector.stepper import Stepper
+from simdeck.workers.batches import Group
 from simdeck.workers.protocol import Written
 from simdeck.workers.table_writer import Given
 
@@ -58,6 +60,23 @@ class EpisodeLoop:
             stepper.reset(ended, {}, {}, eager=eager)
             envs = sorted(set(envs) - self.over)
         stepper.step(envs, given, eager=eager)
+
+    def step_here(self, group: Group) -> Infos | None:
+        """Step a batch that is in this process, without the messages that cost more than a quick env's step.
+
+        Returns the infos if that is all. After an ending or an error it returns None, and `wait` goes on.
+        """
+        stepper, self._eager = self.stepper, False
+        try:
+            rows, infos, ended = group.step(stepper.table, stepper.page, stepper.all_envs)
+        except Exception as error:
+            stepper.pool.submit([(stepper.all_envs, "fail_rows", (error,))])
+            return None
+        if not ended:
+            return infos
+        self._take([stepper.taken(Written(False, stepper.all_envs, ended, [(rows, infos)], []))])
+        self.reset_ended()
+        return None
 
     def wait(self, count: int) -> None:
         """Until that many envs are ready. An env's error is raised once the others have finished."""

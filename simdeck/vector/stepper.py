@@ -44,6 +44,8 @@ class Stepper:
         trees = Tree(layout.observation_space), Tree(layout.action_space)
         memory = pool.memory if all(tree.arrays_only for tree in trees) else None
         self.table = Table(layout, memory)
+        is_plain = trees[1].arrays_only and not trees[1].nested
+        self._plain_actions = (trees[1].dtypes[0], self.table.actions[0].shape) if is_plain else None
         self.hosts_write_table = pool.in_process or memory is not None
         pool.share(layout, self.table if pool.in_process else memory)
         self.page = 0
@@ -94,6 +96,13 @@ class Stepper:
 
     def deal(self, envs: list[int], actions: Any) -> Given:
         """Put the actions of these envs, which may be in any order, in the table."""
+        if (
+            envs is self.all_envs
+            and type(actions) is np.ndarray
+            and (actions.dtype, actions.shape) == self._plain_actions
+        ):
+            self.table.actions[0][...] = actions
+            return None
         rows = slice(None) if envs is self.all_envs else self.rows_of(envs)
         return deal_actions(self.table, actions, rows, batched=self.batched)
 
@@ -118,7 +127,7 @@ class Stepper:
                 self.errors.append(result.error)
                 self._keep_last_observations(self.rows_of(envs))
                 continue
-            written = self._truncated(envs) if type(result) is Interrupted else self._taken(result)
+            written = self._truncated(envs) if type(result) is Interrupted else self.taken(result)
             if self.pool.restarted and (written.is_reset or written is not result):
                 self._mark_restarts(written)
             finished.append(written)
@@ -198,7 +207,8 @@ class Stepper:
             )
         return filter(None, [sorted(set(own).intersection(envs)) for own in shares])
 
-    def _taken(self, written: Written) -> Written:
+    def taken(self, written: Written) -> Written:
+        """Bring the table and the statistics up to date with a host's answer, and return it."""
         table = self.table
         if written.columns is not None:
             rows = self.rows_of(written.envs)

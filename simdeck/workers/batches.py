@@ -66,12 +66,14 @@ class EngineBatch(BatchEnv):
         """Step the envs of these rows. `actions` and `results` have all rows; the infos have only these."""
         batch = self._batch or self._first_batch()
         active = self._everyone if rows is self.all_rows else self._mask(rows // self._width)
-        columns: InfoColumns = (batch.step_repeated if repeats else batch.step)(
-            actions, active, results, *repeats
-        )
+        if repeats:
+            columns: InfoColumns = batch.step_repeated(actions, active, results, *repeats)
+        else:
+            columns = batch.step(actions, active, results)
         self._clock += 1
-        if active is not self._everyone:
-            self._began_at += ~active
+        if active is self._everyone:
+            return ColumnInfos.of_whole_batch(columns, rows)
+        self._began_at += ~active
         return ColumnInfos.of_batch(columns, rows)
 
     def reset_rows(self, envs: Indices, seeds: Seeds, options: OptionsByEnv) -> BatchStep:
@@ -241,8 +243,10 @@ class Group:
                 self.engine.name_the_fault(
                     self.engine, rows, take(results.observations, rows), results.rewards[rows]
                 )
-            done = results.terminated | results.truncated
-            done = done if is_whole else done[rows]
+            # A search of the bytes takes a tenth of the time of `any`.
+            if 1 not in results.terminated.tobytes() and 1 not in results.truncated.tobytes():
+                return table_rows, infos, []
+            done = (results.terminated | results.truncated)[rows]
         else:
             step = self.top.step_rows(
                 rows, table.action_tree.unflatten([each[table_rows] for each in table.actions])

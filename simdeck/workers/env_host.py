@@ -22,7 +22,7 @@ _log = logging.getLogger("simdeck.vector")
 class EnvHost:
     """Routes each request to an env's slot, or to the writer of the table, and returns errors as answers."""
 
-    _writer: TableWriter
+    writer: TableWriter
 
     def __init__(self, build: Builder) -> None:
         self._build = build
@@ -34,7 +34,7 @@ class EnvHost:
         env, method, arguments = request
         try:
             if method in FOR_MANY:
-                result = getattr(self._writer, method)(env, *arguments)
+                result = getattr(self.writer, method)(env, *arguments)
                 if type(result) is Written and result.failed:
                     self._close_if_lost(*result.failed)
                 return result
@@ -55,7 +55,7 @@ class EnvHost:
     def share(self, layout: Layout, place: SharedMemory | Table | None) -> None:
         """Write results into the parent's table, which is given or is in this memory, or else send them."""
         table = place if isinstance(place, Table) else Table(layout, place)
-        self._writer = TableWriter(self._slots, self._unsettled, table, sends_rows=place is None)
+        self.writer = TableWriter(self._slots, self._unsettled, table, sends_rows=place is None)
         for env, slot in self._slots.items():
             slot.rows = rows_for(table, env)
 
@@ -63,6 +63,7 @@ class EnvHost:
         time.sleep(seconds)
 
     def close(self) -> None:
+        self._unsettled.update(self._slots)
         self._close([*self._slots.values(), self._members])
 
     def _wanted_configs(self) -> dict[int, Config]:

@@ -16,6 +16,7 @@ from simdeck.workers.buffers.layout import Layout
 from simdeck.workers.buffers.memory import SharedMemory
 from simdeck.workers.buffers.table import Table
 from simdeck.workers.executors.base import Executor, Link
+from simdeck.workers.executors.serial import SerialExecutor
 from simdeck.workers.protocol import (
     HOST,
     ON_LOSS,
@@ -92,6 +93,8 @@ class Pool:
         self._owner = os.getpid()
         self.memory = executor.memory
         self.in_process = executor.in_process
+        self.host = executor.host if isinstance(executor, SerialExecutor) else None
+        """The envs' host, if it is in this process."""
         self.awaited = 0
         """How many requests have been submitted and not collected."""
         self.lost: dict[int, str] = {}

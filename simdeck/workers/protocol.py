@@ -17,7 +17,7 @@ Request = tuple[Any, str, tuple[Any, ...]]
 
 The methods in `FOR_MANY` take a list of one host's envs in place of the index.
 """
-FOR_MANY = frozenset({"reset_rows", "step_rows", "states"})
+FOR_MANY = frozenset({"reset_rows", "step_rows", "fail_rows", "states"})
 
 HOST = -1
 """In place of an env's index: the request sets up the host itself, and nobody awaits its result."""
@@ -37,7 +37,7 @@ class OnLoss(Enum):
 
 
 ON_LOSS = {
-    **dict.fromkeys(("step", "step_rows", "resume_task"), OnLoss.INTERRUPT),
+    **dict.fromkeys(("step", "step_rows", "fail_rows", "resume_task"), OnLoss.INTERRUPT),
     **dict.fromkeys(("reset", "reset_rows"), OnLoss.RESEED),
     **dict.fromkeys(("render", "call", "look_up", "has_attr"), OnLoss.RESET_FIRST),
     **dict.fromkeys(

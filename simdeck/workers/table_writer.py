@@ -39,6 +39,17 @@ class TableWriter:
         self._width = len(table.layout.agents)
         self._members: dict[Group, set[int]] = {}
 
+    def sole_group(self) -> Group | None:
+        """The batch that has all the envs, if there is one and none of them is due to leave it."""
+        if self._unsettled or len(self._members) != 1:
+            return None
+        ((group, members),) = self._members.items()
+        return group if len(members) == len(self._slots) else None
+
+    def fail_rows(self, envs: list[int], error: Exception) -> None:
+        """Answer with the error of a step that the caller took in `sole_group` itself."""
+        raise error
+
     def reset_rows(
         self, envs: list[int], seeds: Seeds, options: OptionsByEnv, page: int, shared: Shared
     ) -> Written:

@@ -19,7 +19,7 @@ class SerialExecutor:
     in_process = True
 
     def __init__(self, build: Builder) -> None:
-        self._host = EnvHost(build)
+        self.host = EnvHost(build)
         self._queue: deque[tuple[Request, bool]] = deque()
         self._results: list[Any] = []
 
@@ -42,7 +42,7 @@ class SerialExecutor:
         eager = False
         while self._queue and not eager:
             request, eager = self._queue[0]  # It stays queued until it is answered, in case of Ctrl-C.
-            self._results.append(self._host.answer(request))
+            self._results.append(self.host.answer(request))
             self._queue.popleft()
         results, self._results = self._results, []
         return results
@@ -50,7 +50,7 @@ class SerialExecutor:
     def discard_answers(self, timeout_s: float) -> bool:
         for request, _ in self._queue:
             if request[0] == HOST:
-                self._host.answer(request)
+                self.host.answer(request)
         self._queue.clear()
         self._results = []
         return True
@@ -62,4 +62,4 @@ class SerialExecutor:
         self._queue.clear()
 
     def close(self) -> None:
-        self._host.close()
+        self.host.close()
