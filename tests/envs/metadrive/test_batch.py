@@ -179,3 +179,26 @@ def test_a_vector_env_keeps_its_batch_with_a_users_functions(preset):
         envs.reset(seed=0)
         assert envs.step(envs.action_space.sample())[0] in envs.observation_space
         assert envs.batched
+
+
+@pytest.mark.parametrize("executor", ["serial", "process"])
+def test_a_vector_env_gives_the_state_of_each_scene(executor):
+    config = {"env": {"type": "metadrive_multi", "engine": "native", "num_agents": 4}}
+    with simdeck.make_vec(config, {"vector": {"executor": executor, "num_envs": 2}}) as envs:
+        envs.reset(seed=[3, 4])
+        envs.step(np.ones((8, 2), np.float32))
+        states = envs.state()
+    with simdeck.make(config) as env:
+        env.reset(seed=4)
+        env.step(dict.fromkeys(env.agents, (1, 1)))
+        assert states[1].tolist() == env.state().tolist() != states[0].tolist()
+
+
+def test_under_frame_skip_a_users_cost_and_the_step_reward_add_up():
+    config = {"extends": "metadrive_fast", "env": {"cost": own.paths("batched_")["cost"]}}
+    with simdeck.make(config) as env, simdeck.make_vec(config | {"wrappers": ["frame_skip"]}) as skipping:
+        env.reset(seed=0)
+        skipping.reset(seed=[0])
+        infos, summed = [env.step([0, 1])[4] for _ in range(4)], skipping.step(np.float32([[0, 1]]))[4]
+    for key in ("cost", "step_reward"):
+        assert summed[key][0] == pytest.approx(sum(info[key] for info in infos)) != infos[-1][key]

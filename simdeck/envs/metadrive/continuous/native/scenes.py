@@ -166,14 +166,31 @@ class _Spawner:
         wake_road: int = NONE,
     ) -> tuple[Any, ...]:
         """A row of `SPAWN`."""
-        power = 1 - next(parameter_shares(self._objects.below(_OBJECT_SEEDS)))
-        first_timer, timers = 0, [0] * TIMER_DRAWS
+        power, first_timer, timers = _power(self._objects.below(_OBJECT_SEEDS)), 0, [0] * TIMER_DRAWS
         if role not in (CONTROLLED, PARKED):
-            driver = Draws(self._traffic.below(_OBJECT_SEEDS))
-            first_timer = driver.below(OVERTAKE_STEPS)
-            timers = [driver.below(OVERTAKE_STEPS // 2) for _ in timers]
+            first_timer, *timers = _timers(self._traffic.below(_OBJECT_SEEDS))
         needs_room = self._spec.mend_spawns and role != CONTROLLED
         return along_m, lateral_m, power, model, role, lane, NONE, wake_road, needs_room, first_timer, timers
+
+
+# Seeding a generator is most of a scene's cost. Objects have few seeds, so each one's draws are kept.
+_POWERS, _TIMERS = np.full(_OBJECT_SEEDS, np.nan), np.zeros((_OBJECT_SEEDS, 1 + TIMER_DRAWS), np.uint8)
+
+
+def _power(seed: int) -> float:
+    if math.isnan(_POWERS[seed]):
+        _POWERS[seed] = 1 - next(parameter_shares(seed))
+    return float(_POWERS[seed])
+
+
+def _timers(seed: int) -> list[int]:
+    """The steps that a driver waits before it overtakes: the first time, and each later time."""
+    timers: list[int] = _TIMERS[seed].tolist()
+    if not any(timers):
+        driver = Draws(seed)
+        timers = [driver.below(OVERTAKE_STEPS), *(driver.below(OVERTAKE_STEPS // 2) for _ in timers[1:])]
+        _TIMERS[seed] = timers
+    return timers
 
 
 def _draw_scene(spec: Any) -> Scene:
