@@ -3,10 +3,10 @@ extends: metadrive_fast
 env:
   start_seed: 10000
   num_scenarios: 1000
-  max_steps: 650  # Before a line across the road it can only wait. Judge it with the default, 1000.
+  max_steps: 650  # Cuts a long wait short. Judge it with the default, 1000.
   vehicle_config:
     lidar: {num_lasers: 32, num_others: 4, distance: 40}
-    side_detector: {num_lasers: 16, distance: 30}  # Without it, such lines teach it to fear every ramp.
+    side_detector: {num_lasers: 16, distance: 30}
   # With Gaussian actions the spread soon shrinks, and the driver stops trying other ways past a car.
   discrete_action: true
   use_multi_discrete: true

@@ -72,14 +72,14 @@ def test_a_route_file_gives_its_waypoints_weather_and_towns(make_env, route_file
         ("<routes>", "<routes>" + " " * (17 << 20), {}, "limit of 16 MiB"),
         ("", "", {"towns": ["Town02"]}, "has no route in Town02"),
         ("", "", {"scenarios": "DEMO_JUNCTION"}, "give only one"),
-        ("", "", {"route_length_m": [30, 20]}, "least length and then the greatest"),
+        ("", "", {"routes": "random", "route_length_m": [30, 20]}, "least length and then the greatest"),
     ],
     ids=range(8),
 )
 def test_a_bad_route_file_is_refused_with_its_route_named(route_file, old, new, options, message):
     route_file.write_text(ROUTES.replace(old, new))
     with pytest.raises(ConfigError, match=message):
-        CarlaOptions.parse(routes=route_file, **options)
+        CarlaOptions.parse({"routes": route_file}, **options)
 
 
 @standin_only
