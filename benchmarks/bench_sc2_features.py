@@ -37,7 +37,7 @@ def _game() -> tuple[Features, list[tuple[bytes, bytes]]]:
     pairs = [
         (_read(f"p{own}_{loop}.obs"), _read(f"p{3 - own}_{loop}.obs")) for loop in LOOPS for own in (1, 2)
     ]
-    return Features(_read("game_info"), pairs[0][0]), pairs
+    return Features(_read("game_info"), pairs[0][0], {"feature": {"unknown_ids": "zero"}}), pairs
 
 
 def _seconds(calls: dict[str, Callable[..., object]], inputs: list, rounds: int) -> dict[str, float]:

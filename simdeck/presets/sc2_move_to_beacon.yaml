@@ -4,3 +4,4 @@ env:
   map: MoveToBeacon
   bot: null
   score_reward: true
+  feature: {unknown_ids: zero}  # DI-star's tables lack the mini-games' own units, such as the beacon.

@@ -34,7 +34,7 @@ def cases(golden):
 
 def transformed(golden, case):
     observation = read(golden / case["obs"])
-    features = Features(read(golden / case["game_info"]), observation)
+    features = Features(read(golden / case["game_info"]), observation, {"feature": {"unknown_ids": "zero"}})
     opponent = case["opponent_obs"] and read(golden / case["opponent_obs"])
     return features, features.transform_obs(observation, case["padding_spatial"], opponent)
 
@@ -80,7 +80,9 @@ def test_every_recording_transforms_into_the_schemas_ranges(test_data):
     for recording in recordings:
         info = recording.with_name("game_info.pb.gz")
         info = info if info.exists() else games / "tvt" / info.name
-        features = Features(read(info), read(recording), {"feature": {"spatial_size": (256, 256)}})
+        features = Features(
+            read(info), read(recording), {"feature": {"spatial_size": (256, 256), "unknown_ids": "zero"}}
+        )
         for key, values in flat(features.transform_obs(read(recording), padding_spatial=True)).items():
             if not key.startswith("game_info"):
                 assert values.dtype == fields[key].dtype

@@ -37,7 +37,7 @@ pytestmark = ALLOW_UNKNOWN_IDS
 
 @pytest.fixture(scope="module")
 def features():
-    return Features(game_info(), frame())
+    return Features(game_info(), frame(), {"feature": {"unknown_ids": "zero"}})
 
 
 def check_against_plain_decoder(features, seed, units):
