@@ -89,7 +89,8 @@ def changed_files(recorded: Mapping[str, str], files: Mapping[str, Path]) -> lis
     for label, before in recorded.items():
         if label in files and digest(files[label]) != before:
             lines.append(f"{files[label]} has changed ({label})")
-        elif label not in files and IMPORTED not in label:  # Python's path depends on how it was started.
+        # Python's path depends on how it was started, and an empty file is a marker or a lock.
+        elif label not in files and IMPORTED not in label and before != hashlib.sha256().hexdigest():
             lines.append(f"the file of {label} is gone")
     return lines
 

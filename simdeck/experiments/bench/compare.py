@@ -29,16 +29,13 @@ class Change:
 
 
 def require_same_tasks(old: Results, suite: Suite) -> None:
-    """Refuse to compare returns that another env, wrapper or reward gave. The policy is what may differ."""
+    """Refuse to compare returns across an edit to the files of an env, a wrapper or a reward."""
     before = {cell.name: cell for cell in old.cells if cell.checked_status == "ok"}
     for cell in suite.cells:
         if (was := before.get(cell.name)) is None:
             continue
         files = {key: each for key, each in (was.files or {}).items() if key.startswith(_OF_THE_TASK)}
-        changes = changed_files(files, cell.files)
-        if was.task not in (None, cell.task):
-            changes.append("the config's env or wrappers have changed")
-        if changes:
+        if changes := changed_files(files, cell.files):
             raise ConfigError(
                 f"--compare: since the cell {cell.name} was measured, {'; '.join(changes)}. The figures "
                 "would be of two tasks; to set those side by side, make them two cells of one suite"
@@ -70,6 +67,8 @@ def _cell(name: str, old: CellResult | None, new: CellResult | None, tolerance: 
         for figure, was, now, sign in _moved(old.measurement, new.measurement, tolerance):
             verdict = "changed" if not sign else "better" if sign * (now - was) > 0 else "worse"
             yield Change(name, figure, number(was), number(now), verdict)
+        if old.task and new.task and old.task != new.task:
+            yield Change(name, "the config's env or wrappers", old.task[:8], new.task[:8], "changed")
 
 
 def _moved(old: Measurement, new: Measurement, tolerance: float) -> Iterator[tuple[str, float, float, int]]:

@@ -185,10 +185,9 @@ def test_a_suite_keeps_no_cell_whose_file_was_edited_and_compares_only_like_task
     with pytest.raises(ConfigError, match=r"mine\.py has changed"):
         run_suite(load_suite("exp.json"), "report")
     require_same_tasks(old, load_suite("exp.json", ["vector.num_envs=2"]))
-    changes = compare(old, run_suite(load_suite("exp.json"), "again")[1])
+    changes = compare(old, run_suite(load_suite("exp.json", ["env.bonus=1"]), "again")[1])
+    assert changes[-1].figure == "the config's env or wrappers"
     assert [each.figure for each in changes][:2] == ["the file of run.policy", "mean return"]
-    with pytest.raises(ConfigError, match="env or wrappers have changed"):
-        require_same_tasks(old, load_suite("exp.json", ["env.bonus=1"]))
     edit("pay.py")
     with pytest.raises(ConfigError, match=r"pay\.py has changed"):
         require_same_tasks(old, load_suite("exp.json"))
