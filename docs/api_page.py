@@ -13,7 +13,11 @@ import simdeck
 MODULES = ["", "wrappers", "registry", "backend", "kernels", "testing", "config", "processes", "learners"]
 MODULES += ["policies"]
 MODULES += ["experiments.run", "experiments.training", "envs.carla", "envs.metadrive", "envs.nes", "envs.sc2"]
-OWN_NAMES = {"policies": ["BatchPolicy"], "experiments.run": ["run", "Run"], "kernels": ["kernel", "inner", "inlined"]}
+OWN_NAMES = {
+    "policies": ["BatchPolicy"],
+    "experiments.run": ["run", "Run"],
+    "kernels": ["kernel", "inner", "inlined"],
+}
 RETURNED = {"": ["simdeck.vector.env:SupervisedVectorEnv", "simdeck.vector.selection:Selection"]}
 # These import libraries that cannot share one environment, so they are read and not imported.
 READ_AS_TEXT = {

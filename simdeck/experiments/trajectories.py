@@ -50,7 +50,7 @@ def write_trajectories(run_folder: Path, episode: int, trajectories: list[Trajec
         for each in trajectories
     ]
     head = json_text({"format": _FORMAT.number, "trajectories": heads}).encode()
-    data = b"".join([column.tobytes() for each in trajectories for column in each.columns])
+    data = b"".join([np.ascontiguousarray(column).data for each in trajectories for column in each.columns])
     # Pictures shrink to a small part of their size. Floats hardly shrink, and take long to try.
     has_pictures = any(leaf.dtype == np.uint8 for each in trajectories for leaf in each.observations)
     (run_folder / RECORDED).mkdir(parents=True, exist_ok=True)

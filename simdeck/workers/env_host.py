@@ -67,7 +67,8 @@ class EnvHost:
         self._close([*self._slots.values(), self._members])
 
     def _wanted_configs(self) -> dict[int, Config]:
-        return {env: config for env, slot in self._slots.items() if (config := slot.wanted_config())}
+        wanted = {env: slot.wanted_config() for env, slot in self._slots.items()}
+        return {env: config for env, config in wanted.items() if config is not None}
 
     def _close_if_lost(self, envs: list[int], failure: Failure) -> None:
         if isinstance(failure.error, SimulatorError):

@@ -45,7 +45,9 @@ def _own(config: Config, env: int) -> Config:
     if (name := config.record.log_option) and options.get(name) and config.vector.num_envs > 1:
         options[name] = str(Path(options[name], f"env-{env}"))
     seed = None if config.seed is None else config.seed + env
-    return replace(config, seed=seed, env=Spec(config.env.type, options))
+    own = replace(config, seed=seed, env=Spec(config.env.type, options))
+    vars(own)["engine"] = config.engine  # Finding it again would validate the options once for each env.
+    return own
 
 
 def _executor(config: Config) -> Executor:

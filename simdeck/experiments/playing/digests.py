@@ -2,7 +2,7 @@
 
 import hashlib
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,10 +23,9 @@ class Digests:
         self._hashes = [hashlib.sha256() for _ in range(env_count)]
         self._columns = tree = Tree(column_space(spaces))
         self._agents = [(Tree(space), [leaf for _, leaf in leaf_spaces(space)]) for space in spaces.values()]
-        self._packs = (
-            tree.arrays_only
-            and sum(each.nbytes for each in tree.flatten(tree.zeros(1))) <= _MOST_PACKED_BYTES
-        )
+        forms = [*zip(tree.dtypes, tree.shapes, strict=True), ("<f8", ())]
+        self._record = np.dtype([(str(number), *form) for number, form in enumerate(forms)])
+        self._packs = tree.arrays_only and self._record.itemsize <= _MOST_PACKED_BYTES
 
     def restart(self, env: int) -> None:
         self._hashes[env] = hashlib.sha256()
@@ -39,7 +38,7 @@ class Digests:
         hashes, width = self._hashes, len(self._agents)
         if self._packs:
             columns = [*self._columns.flatten(step.observations), step.rewards]
-            for env, data in bytes_by_env(envs, step.rows, width, columns):
+            for env, data in bytes_by_env(envs, step.rows, width, self._record, columns):
                 hashes[env].update(data)
             return
         for position, row in enumerate(step.rows.tolist()):
@@ -51,19 +50,15 @@ class Digests:
 
 
 def bytes_by_env(
-    envs: list[int], rows: Indices, width: int, columns: Sequence[NDArray[Any]]
+    envs: list[int], rows: Indices, width: int, record: np.dtype[Any], columns: Iterable[NDArray[Any]]
 ) -> Iterator[tuple[int, memoryview]]:
-    """For each env, the bytes of its rows, each of which has its entries of all the columns in turn."""
-    if not len(rows):
-        return iter(())
-    if len(rows) == 1:
-        return iter([(int(rows[0]) // width, memoryview(b"".join([each.tobytes() for each in columns])))])
-    flat = [np.ascontiguousarray(each).reshape(len(rows), -1).view(np.uint8) for each in columns]
-    packed = np.concatenate(flat, axis=1)
-    data, size = packed.reshape(-1).data, packed.shape[1]
-    if len(rows) == len(envs) * width:
-        bounds = list(range(0, len(data) + 1, size * width))
-    else:
+    """For each env, the bytes of a record for each of its rows. The columns are the record's fields."""
+    records = np.empty(len(rows), record)
+    for name, column in zip(record.names or (), columns, strict=True):
+        records[name] = column
+    data, size = records.view(np.uint8).data, record.itemsize
+    bounds: Sequence[int] = range(0, len(data) + 1, size * width)
+    if len(rows) < len(envs) * width:
         bounds = [*(rows.searchsorted(np.multiply(envs, width)) * size).tolist(), len(data)]
     return zip(envs, map(data.__getitem__, map(slice, bounds, bounds[1:])), strict=True)
 

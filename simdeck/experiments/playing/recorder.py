@@ -28,23 +28,26 @@ _ALL_AGENTS = -1
 
 
 class _Tape:
-    """Records as bytes, in stretches that each have one layout."""
+    """Records as bytes, in stretches that each have one type."""
 
     def __init__(self) -> None:
-        self._stretches: list[tuple[Layout, bytearray]] = []
+        self._stretches: list[tuple[np.dtype[Any], list[bytes]]] = []
+        self._record: np.dtype[Any] | None = None
+        self._latest: list[bytes] = []
 
-    def append(self, layout: Layout, data: memoryview) -> None:
-        if not self._stretches or self._stretches[-1][0] is not layout:
-            self._stretches.append((layout, bytearray()))
-        self._stretches[-1][1].extend(data)
+    def append(self, record: np.dtype[Any], data: memoryview) -> None:
+        if record is not self._record:
+            self._record, self._latest = record, []
+            self._stretches.append((record, self._latest))
+        self._latest.append(data.tobytes())
 
     def columns(self) -> Columns:
         """The fields that every record has, in one shape."""
-        parts = [np.frombuffer(data, list(layout)) for layout, data in self._stretches]
+        parts = [np.frombuffer(b"".join(pieces), record) for record, pieces in self._stretches]
         columns = {}
-        for name, _, shape in self._stretches[0][0] if parts else ():
+        for name in parts[0].dtype.names:
             fields = [part[name] for part in parts if name in part.dtype.fields and not _lacks(part, name)]
-            if len(fields) == len(parts) and all(each.shape[1:] == shape for each in fields):
+            if len(fields) == len(parts) and all(each.shape[1:] == fields[0].shape[1:] for each in fields):
                 columns[name] = np.concatenate(fields)
         return columns
 
@@ -62,7 +65,7 @@ class Recorder:
         self._actions = [Tree(space) for space in env.action_spaces.values()]
         self._columns = Tree(column_space(env.observation_spaces)), Tree(column_space(env.action_spaces))
         self._whole = batched and all(tree.arrays_only for tree in self._columns)
-        self._layouts: dict[Layout, Layout] = {}
+        self._records: dict[Layout, np.dtype[Any]] = {}
         self._seen: dict[int, defaultdict[int, _Tape]] = {}
         self._taken: dict[int, defaultdict[int, _Tape]] = {}
         self._starters: dict[int, list[int]] = {}
@@ -140,10 +143,11 @@ class Recorder:
     ) -> None:
         width = len(self._agents)
         layout = tuple([(name, column.dtype, column.shape[1:]) for name, column in columns.items()])
-        layout = self._layouts.setdefault(layout, layout)
+        if (record := self._records.get(layout)) is None:
+            record = self._records[layout] = np.dtype(list(layout))
         owner = _ALL_AGENTS if self._whole else int(rows[0]) % width
-        for env, data in bytes_by_env(envs, rows, width, list(columns.values())):
-            tapes[env][owner].append(layout, data)
+        for env, data in bytes_by_env(envs, rows, width, record, columns.values()):
+            tapes[env][owner].append(record, data)
 
 
 def _by_agent(tapes: dict[int, _Tape]) -> Iterator[tuple[int, Columns]]:

@@ -8,8 +8,10 @@ import torch
 from gymnasium import spaces
 from scipy import special
 from stable_baselines3.common.distributions import DiagGaussianDistribution
+from stable_baselines3.common.policies import BasePolicy
 
 from simdeck.core.masks import Masks
+from simdeck.core.spaces import map_arrays
 from simdeck.learners.base import Actor, ActorRows, ActorState, BatchActor
 from simdeck.learners.sb3.masking import Masking
 from simdeck.learners.torch_learner import seeded, torch_threads
@@ -22,6 +24,8 @@ class Actors:
 
     def __init__(self, model: Any) -> None:
         self._network, self._masking = model.policy, Masking(model)
+        self._network.set_training_mode(False)
+        self._is_plain = type(self._network).predict is BasePolicy.predict
         self._takes_masks = "action_masks" in inspect.signature(self._network.predict).parameters
 
     def for_one(self) -> Actor:
@@ -45,6 +49,8 @@ class Actors:
             if noise and state.draws is not None:
                 noise.draws = state.draws.clip(_TINY)
             with torch_threads(1):  # More threads would change the rounding.
+                if self._is_plain:
+                    return self._best_actions(observations, state.action_masks)
                 actions, memory = self._predict(observations, memory, state.action_masks, True)
             state.memory = tuple(each.swapaxes(0, 1) for each in memory or ())
             return actions
@@ -55,6 +61,19 @@ class Actors:
         self._masking.allow(masks)
         given = {"action_masks": masks} if self._takes_masks else {}
         return self._network.predict(observations, memory, deterministic=deterministic, **given)
+
+    def _best_actions(self, observations: Any, masks: Masks | None) -> Any:
+        """As the library's own `predict`, which spends half its time on setting each layer's mode."""
+        network, space = self._network, self._network.action_space
+        self._masking.allow(masks)
+        with torch.inference_mode():
+            chosen = network._predict(map_arrays(torch.from_numpy, observations), deterministic=True)
+        actions = chosen.numpy().reshape(-1, *space.shape)
+        return (
+            network.unscale_action(actions)
+            if isinstance(space, spaces.Box) and network.squash_output
+            else actions
+        )
 
     def _noise(self) -> "_Noise | None":
         """None unless the policy has a distribution of its last layer alone, as PPO's has."""
