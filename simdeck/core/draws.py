@@ -30,7 +30,7 @@ class Draws:
         """Start a row's stream anew, from a generator or a seed."""
         self._sources[row], self._used[row] = source, self._ahead
 
-    def next(self, rows: Indices) -> NDArray[Any]:
+    def next(self, rows: Indices) -> Any:
         """The next value of each of these rows."""
         used = self._used[rows]
         for position in (used == self._ahead).nonzero()[0].tolist():

@@ -12,4 +12,4 @@ class MultiAgentEnv(ParallelEnv[str, Any, Any]):
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.close()
+        self.close()  # type: ignore[no-untyped-call]

@@ -185,7 +185,7 @@ def _dataset_ids(agents: Iterable[str]) -> dict[str, str]:
 
 def _flattened(options: Mapping[str, Any], prefix: str) -> dict[str, Any]:
     """Nested options under the names that Minari gives their attributes."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in options.items():
         name = f"{prefix}/{key}"
         flat |= _flattened(value, name) if isinstance(value, dict) else {name: value}

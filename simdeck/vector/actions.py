@@ -17,7 +17,7 @@ def deal_actions(table: Table, actions: Any, rows: slice | Indices, *, batched: 
     An env thus sees what it was given, and refuses it or not as it would alone.
     An engine's batch takes any numbers of the right kind, as its `step` rounds them to the space's type.
     """
-    tree, count = table.action_tree, len(table.rewards if type(rows) is slice else rows)  # type: ignore[arg-type]
+    tree, count = table.action_tree, len(table.rewards if type(rows) is slice else rows)
     try:
         given = tree.flatten(actions)
     except (KeyError, IndexError, TypeError):

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any, Self
 
-import gymnasium
 from gymnasium.vector import VectorEnv, VectorWrapper
 
 from simdeck.config import Config, load_config
@@ -25,7 +24,7 @@ _SAME_FOR_ONE_ENV = (
 _PAST_THE_WRAPPERS = ("send", "receive")
 
 
-class WrappedVectorEnv(VectorWrapper):  # type: ignore[type-arg]
+class WrappedVectorEnv(VectorWrapper):
     """A vector env inside the wrappers of `vector.wrappers`, with the methods of the env itself."""
 
     def __getattr__(self, name: str) -> Any:
@@ -72,7 +71,7 @@ def as_env_wrappers(config: Config) -> Config:
 
 def _for_one_env(spec: VectorWrapperSpec) -> dict[str, Any]:
     wrapper = _load(spec)
-    name = wrapper.__name__ if wrapper is getattr(gymnasium.wrappers.vector, wrapper.__name__, None) else ""
+    name = wrapper.__name__ if wrapper.__module__.startswith("gymnasium.") else ""
     if name in _OURS:
         return {_OURS[name][0]: _OURS[name][1] | spec.options}
     if name in _SAME_FOR_ONE_ENV:

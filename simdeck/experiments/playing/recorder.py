@@ -43,7 +43,7 @@ class _Tape:
 
     def columns(self) -> Columns:
         """The fields that every record has, in one shape."""
-        parts = [np.frombuffer(b"".join(pieces), record) for record, pieces in self._stretches]
+        parts: list[Any] = [np.frombuffer(b"".join(pieces), record) for record, pieces in self._stretches]
         columns = {}
         for name in parts[0].dtype.names:
             fields = [part[name] for part in parts if name in part.dtype.fields and not _lacks(part, name)]
@@ -125,7 +125,8 @@ class Recorder:
                 is_seeded = first == 0 and agent in self._starters[env]
                 trajectory = Trajectory(
                     self._agents[agent],
-                    *((seed, options) if is_seeded else (None, None)),
+                    seed=seed if is_seeded else None,
+                    options=options if is_seeded else None,
                     observations=list(_part(seen, _LEAF, moments).values()),
                     actions=list(
                         _part(taken[agent], _LEAF, slice(asked[first], asked[last - 1] + 1)).values()

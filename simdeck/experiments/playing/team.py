@@ -85,7 +85,7 @@ class Team:
             yield self._policies[owner], (owners == owner).nonzero()[0]
 
 
-def _for_rows(build: PolicyFactory, agent: Agent, spaces: Any, rows: list[int]) -> BatchPolicy:
+def _for_rows(build: PolicyFactory, agent: Agent, spaces: tuple[Any, Any], rows: list[int]) -> BatchPolicy:
     policy = build(agent, *spaces)
     if isinstance(policy, BatchPolicy):
         return policy

@@ -81,9 +81,8 @@ class TrainedBatchPolicy(BatchPolicy):
             block: Any = np.arange(start, start + self._block).clip(max=stop - 1)
             if stop - start == self._block:
                 block = slice(start, stop)
-            state = ActorRows(
-                *(None if each is None else each[block] for each in (draws, masks)), take(memory, block)
-            )
+            own_draws, own_masks = (None if each is None else each[block] for each in (draws, masks))
+            state = ActorRows(own_draws, own_masks, take(memory, block))
             actions.append(self._actor(take(inputs, block), state)[: stop - start])
             self._remember(rows[start:stop], state.memory)
         return env_actions(self.action_space, np.concatenate(actions))
