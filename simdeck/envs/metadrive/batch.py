@@ -11,7 +11,7 @@ from simdeck.backend import BatchResults, UserFunctions
 from simdeck.core.batch import InfoColumns, Mask, OptionsByEnv, Seeds
 from simdeck.core.info_keys import CHOICE
 from simdeck.envs.metadrive.maps.network import Table
-from simdeck.envs.metadrive.measurements import example_row, measure_cars
+from simdeck.envs.metadrive.measurements import Poses, example_row, measure_cars
 from simdeck.envs.metadrive.options import DrivingOptions
 from simdeck.envs.metadrive.seeding import Choice
 from simdeck.kernels import kernel
@@ -45,8 +45,8 @@ class Simulator(Protocol):
 
     def step(self, controls: Table, active: Mask, observations: Table) -> None: ...
 
-    def poses(self, active: Mask) -> NDArray[np.float64]:
-        """For each active world, the `POSE_FIELDS` of its cars, with the controlled ones first."""
+    def poses(self, active: Mask) -> Poses:
+        """The cars of the active worlds."""
 
     def world(self, world: int) -> Any:
         """What an env shows of its world as `simulator`."""
@@ -168,7 +168,7 @@ class DrivingBatch:
         self._call_functions(rows, observations)
 
     def _measure(self, rows: Rows, active: Mask, controls: Table | None) -> None:
-        measure_cars(self._previous, self._current, rows, self.simulator.egos, self.simulator.poses(active))
+        measure_cars(self._previous, self._current, rows, self.simulator.egos, *self.simulator.poses(active))
         self._note_controls(rows, controls)
 
     def _begin_trips(self, rows: Rows, active: Mask, observations: Any) -> None:

@@ -57,22 +57,25 @@ MEASURED = (
 )
 """The fields of `Measurements`, for a dtype."""
 
+Poses = tuple[NDArray[np.float64], NDArray[np.int64]]
+"""For each world, the `POSE_FIELDS` of its cars, the controlled ones first; and how many of its rows count."""
+
 
 @kernel
 def measure_cars(
-    previous: Table, current: Table, rows: NDArray[np.intp], egos: Table, poses: NDArray[np.float64]
+    previous: Table, current: Table, rows: NDArray[np.intp], egos: Table, poses: Table, counts: Table
 ) -> None:
     """Move these rows of `current` to `previous`, and fill in their `MEASURED` anew.
 
     Args:
         egos: What the engine says of each row's car.
-        poses: For each world, the poses of its cars, with the controlled ones first.
+        poses: With `counts`, as `Poses` has them.
     """
     agents = len(current) // len(poses)
     for row in rows:
         previous[row] = current[row]
-        now, ego = current[row], egos[row]
-        measure_surroundings(now, poses[row // agents], row % agents, Y_TO_THE_LEFT)
+        now, ego, world = current[row], egos[row], row // agents
+        measure_surroundings(now, poses[world, : counts[world]], row % agents, Y_TO_THE_LEFT)
         now.speed_kmh, now.distance_m = ego.speed_kmh, ego.distance_m
         now.lane, now.lateral_m, now.lane_width_m = ego.lane, ego.lateral_m, ego.lane_width_m
         now.route_completion, now.arrive_dest = ego.route_completion, ego.arrive_dest

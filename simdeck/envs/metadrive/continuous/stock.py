@@ -16,7 +16,6 @@ from metadrive.engine.core.collision_callback import collision_callback
 from metadrive.manager.base_manager import BaseManager
 from metadrive.manager.pg_map_manager import PGMapManager
 from metadrive.utils.config import Config
-from numpy.typing import NDArray
 from panda3d.core import PythonCallbackObject, TransformState
 
 from simdeck.core.batch import Mask
@@ -29,6 +28,7 @@ from simdeck.envs.metadrive.engines.guard import release_engine, renew_physics, 
 from simdeck.envs.metadrive.engines.managers import MapManager, ReverseLimiter, TrafficManager
 from simdeck.envs.metadrive.maps.from_metadrive import read_network
 from simdeck.envs.metadrive.maps.network import Network, Row, Table
+from simdeck.envs.metadrive.measurements import Poses
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, Choice
 from simdeck.errors import SimulatorError
 
@@ -76,11 +76,12 @@ class StockEnv:
             for each in sorted(objects.values(), key=lambda each: each not in agents)
         ]
 
-    def poses(self, active: Mask) -> NDArray[np.float64]:
+    def poses(self, active: Mask) -> Poses:
         controlled = self._controlled()
         vehicles = self.stock.engine.get_objects(lambda each: isinstance(each, BaseVehicle)).values()
         others = [car for car in vehicles if car not in controlled]
-        return np.array([[_pose(car) for car in (*controlled, *others)]], np.float64)
+        poses = [_pose(car) for car in (*controlled, *others)]
+        return np.array([poses], np.float64), np.array([len(poses)])
 
     def world(self, world: int) -> Self:
         return self

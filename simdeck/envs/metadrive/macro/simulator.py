@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simdeck.core.batch import Mask
 from simdeck.driving.surroundings import POSE_FIELDS
@@ -18,6 +17,7 @@ from simdeck.envs.metadrive.macro.scene import OUTCOME, RoadMap, Scene, new_scen
 from simdeck.envs.metadrive.macro.scene_list import SceneList
 from simdeck.envs.metadrive.macro.task import remember
 from simdeck.envs.metadrive.maps.network import Table
+from simdeck.envs.metadrive.measurements import Poses
 from simdeck.errors import SimulatorError
 from simdeck.kernels import kernel
 
@@ -59,7 +59,7 @@ class MacroSimulator:
             self.open().step(self.scenes, controls, active)
             self._report(active, observations)
 
-    def poses(self, active: Mask) -> NDArray[np.float64]:
+    def poses(self, active: Mask) -> Poses:
         return _poses(self.scenes.compiled, active)
 
     def world(self, world: int) -> Episode:
@@ -125,18 +125,17 @@ def _copy_outcomes(scenes: Any, active: Mask, outcomes: Table) -> None:
 
 
 @kernel(allocates=True)
-def _poses(scenes: Any, active: Mask) -> NDArray[np.float64]:
+def _poses(scenes: Any, active: Mask) -> Poses:
     """A car's velocity is taken to be along its heading."""
-    most = 0
+    counts = np.zeros(len(active), np.int64)
     for world in range(len(active)):
-        most = max(most, scenes[world].progress[0].car_count)
-    poses = np.full((len(active), most, len(POSE_FIELDS)), np.nan)
+        counts[world] = scenes[world].progress[0].car_count if active[world] else 0
+    poses = np.empty((len(active), counts.max(), len(POSE_FIELDS)))
     for world in range(len(active)):
-        scene = scenes[world]
-        for number in range(scene.progress[0].car_count if active[world] else 0):
-            car, pose = scene.cars[number], poses[world, number]
-            if not car.absent:
-                speed_m_s = car.speed_kmh / 3.6
-                pose[0], pose[1], pose[2] = car.x, car.y, car.heading
-                pose[3], pose[4] = speed_m_s * math.cos(car.heading), speed_m_s * math.sin(car.heading)
-    return poses
+        cars = scenes[world].cars
+        for number in range(counts[world]):
+            car, pose = cars[number], poses[world, number]
+            speed_m_s = car.speed_kmh / 3.6
+            pose[0], pose[1], pose[2] = np.nan if car.absent else car.x, car.y, car.heading
+            pose[3], pose[4] = speed_m_s * math.cos(car.heading), speed_m_s * math.sin(car.heading)
+    return poses, counts

@@ -34,7 +34,7 @@ class MultiBatch(ContinuousBatch):
     simulator: SeatSimulator
 
     def state(self) -> NDArray[np.float32]:
-        return seat_states(self.outcomes, self.simulator.egos, self.simulator.poses(self.has_scene))
+        return seat_states(self.outcomes, self.simulator.egos, *self.simulator.poses(self.has_scene))
 
     def start(self, starts: Mapping[int, Start], active: Mask, observations: Any) -> None:
         self._finished_costs.reshape(self.count, -1)[active] = 0

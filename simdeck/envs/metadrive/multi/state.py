@@ -14,7 +14,7 @@ _PLACE_SCALE_M, _SPEED_SCALE_M_S = 100.0, TOP_SPEED_KMH / 3.6
 
 
 @kernel(allocates=True)
-def seat_states(seats: Table, egos: Table, poses: NDArray[np.float64]) -> NDArray[np.float32]:
+def seat_states(seats: Table, egos: Table, poses: Table, counts: Table) -> NDArray[np.float32]:
     """A row for each world. A seat with no car on the map has zeros.
 
     Each seat has: whether its car drives, whether it is a wreck, x, y, the heading's cosine and sine,
@@ -24,7 +24,7 @@ def seat_states(seats: Table, egos: Table, poses: NDArray[np.float64]) -> NDArra
     states = np.zeros((len(poses), count * PER_SEAT), np.float32)
     for row in range(len(seats)):
         x, y, heading, velocity_x, velocity_y = poses[row // count, row % count]
-        if math.isnan(x):
+        if not counts[row // count] or math.isnan(x):
             continue
         out = states[row // count, row % count * PER_SEAT :]
         out[0], out[1] = not seats[row].seat_waiting, seats[row].seat_waiting

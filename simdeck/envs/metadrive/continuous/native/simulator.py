@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simdeck.core.batch import Mask
 from simdeck.envs.metadrive.batch import Start
@@ -18,6 +17,7 @@ from simdeck.envs.metadrive.continuous.options import ContinuousOptions, Steerin
 from simdeck.envs.metadrive.continuous.render import Outline
 from simdeck.envs.metadrive.continuous.rewards import rules_of
 from simdeck.envs.metadrive.maps.network import Network, Row, Table
+from simdeck.envs.metadrive.measurements import Poses
 from simdeck.envs.metadrive.physics.bodies import CAR
 from simdeck.envs.metadrive.seeding import Choice, MapSpec
 
@@ -67,7 +67,7 @@ class NativeWorlds:
         self._no_controls = np.zeros((len(self.egos), 2))
         self._maps = [scene_spec(options, Choice(options.start_seed, 0)).map] * len(worlds.tables.egos)
 
-    def poses(self, active: Mask) -> NDArray[np.float64]:
+    def poses(self, active: Mask) -> Poses:
         tables = self._worlds.tables
         return poses_of(active, tables.headers, tables.bodies)
 

@@ -15,6 +15,7 @@ from simdeck.envs.metadrive.continuous.native.stages import (
 )
 from simdeck.envs.metadrive.continuous.observations import Observation
 from simdeck.envs.metadrive.maps.network import Table
+from simdeck.envs.metadrive.measurements import Poses
 from simdeck.envs.metadrive.physics.bodies import WRECK, is_car
 from simdeck.kernels import kernel
 
@@ -63,13 +64,14 @@ def run_worlds(
 
 
 @kernel(allocates=True)
-def poses_of(active: NDArray[np.bool_], headers: Table, all_bodies: Table) -> NDArray[np.float64]:
-    """The `POSE_FIELDS` of each body of the active worlds. They are NaN for what is no car."""
-    poses = np.full((*all_bodies.shape, len(POSE_FIELDS)), np.nan)
+def poses_of(active: NDArray[np.bool_], headers: Table, all_bodies: Table) -> Poses:
+    """A row for each body of the active worlds. What is no car counts as absent."""
+    poses, counts = np.empty((*all_bodies.shape, len(POSE_FIELDS))), np.zeros(len(active), np.int64)
     for world in range(len(active)):
-        for number in range(headers[world].body_count if active[world] else 0):
+        counts[world] = headers[world].body_count if active[world] else 0
+        for number in range(counts[world]):
             body, pose = all_bodies[world, number], poses[world, number]
-            if is_car(body):
-                pose[0], pose[1], pose[2] = body.shown_x, body.shown_y, body.shown_heading
-                pose[3], pose[4] = (0.0, 0.0) if body.kind == WRECK else (body.vx, body.vy)
-    return poses
+            pose[0], pose[1] = body.shown_x if is_car(body) else np.nan, body.shown_y
+            pose[2] = body.shown_heading
+            pose[3], pose[4] = (0.0, 0.0) if body.kind == WRECK else (body.vx, body.vy)
+    return poses, counts
