@@ -1,9 +1,9 @@
 """What a user's reward, cost and features cost over a MetaDrive engine's bare batch of 64 envs.
 
-Each figure is a ratio of median CPU times, in bursts that take turns in this process. Both sides play the
-same episodes, resets included, and have played them once before, so that neither builds a map. The actions
-are random. Cars that are `driving` get enough throttle to keep moving. With actions from the whole space they
-stay `near the start`, where the traffic still waits and the engine has least to do.
+Each figure is a ratio of median CPU times, in bursts that take turns in this process. All sides play the same
+episodes, resets included, and the bare one has played them once before, so that none builds a map. The
+actions are random. Cars that are `driving` get enough throttle to keep moving. With actions from the whole
+space they stay `near the start`, where the traffic still waits and the engine has least to do.
 """
 
 import time
@@ -15,13 +15,13 @@ import numpy as np
 import simdeck
 from benchmarks.timing import Figure, interleave
 
-ENVS = 64
+ENVS, ROUNDS = 64, 60
 DRIVING, WHOLE_SPACE = ([-0.1, 0], [0.1, 1]), ([-1, -1], [1, 1])
 CASES = {
-    "metadrive, driving": ("metadrive_fast", 100, DRIVING),
-    "metadrive, near the start": ("metadrive_fast", 200, WHOLE_SPACE),
-    "metadrive_multi, driving": ("metadrive_intersection", 40, DRIVING),
-    "md_tactical": ("md_tactical", 12, None),
+    "metadrive, driving": ("metadrive_fast", 15, DRIVING),
+    "metadrive, near the start": ("metadrive_fast", 15, WHOLE_SPACE),
+    "metadrive_multi, driving": ("metadrive_intersection", 4, DRIVING),
+    "md_tactical": ("md_tactical", 2, None),
 }
 """A preset, the steps in a burst, and the bounds of steering and throttle."""
 
@@ -61,8 +61,12 @@ def measure() -> Iterator[Figure]:
             bursts = {}
             for label, overrides in CONTENDERS.items():
                 envs = stack.enter_context(simdeck.make_vec(preset, common | overrides))
+                if not bursts:
+                    rehearsal = playing(envs, steps, bounds)
+                    for _ in range(ROUNDS + 1):
+                        rehearsal()
                 bursts[label] = playing(envs, steps, bounds)
-            seconds = interleave(bursts, 15, time.process_time)
+            seconds = interleave(bursts, ROUNDS, time.process_time)
         yield Figure(f"{name}: a bare step of a car", 1e6 * seconds["bare"] / steps / envs.num_envs, "µs")
         ratio = seconds["batched"] / seconds["bare"]
         yield Figure(f"{name}: a batched reward, cost and features", ratio, at_most=1.3)
@@ -70,15 +74,16 @@ def measure() -> Iterator[Figure]:
 
 
 def playing(envs, steps: int, bounds) -> Callable[[], None]:
-    random = np.random.default_rng(0)
+    """Each call plays the next steps."""
+    random, shape = np.random.default_rng(0), (ROUNDS + 1, steps, envs.num_envs)
     if bounds:
-        actions = random.uniform(*bounds, (steps, envs.num_envs, 2)).astype(np.float32)
+        bursts = iter(random.uniform(*bounds, (*shape, 2)).astype(np.float32))
     else:
-        actions = random.integers(envs.single_action_space.n, size=(steps, envs.num_envs))
+        bursts = iter(random.integers(envs.single_action_space.n, size=shape))
+    envs.reset(seed=0)
 
     def burst() -> None:
-        envs.reset(seed=0)
-        for batch in actions:
-            envs.step(batch)
+        for actions in next(bursts):
+            envs.step(actions)
 
     return burst

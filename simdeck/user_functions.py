@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simdeck.core.batch import is_batched
 from simdeck.core.checks import all_finite, require_finite
-from simdeck.errors import BadResultError, ConfigError
+from simdeck.errors import BadResultError, ConfigError, did_you_mean
 from simdeck.registry.imports import import_object
 
 Table = NDArray[Any]
@@ -33,7 +33,8 @@ class UserFunctions:
     false if no function is given, so that the env can skip measuring.
 
     Args:
-        kind: The class of a function's arguments, which takes the fields as keywords: numbers, or columns.
+        kind: The class of a plain function's arguments, which takes the fields as keywords. A batched one
+            gets the same attributes as arrays, or for `dict` a dict of them.
         example: One row of plausible measurements. `features` is called with it once, to count them.
         reward: An import path or None, as are `cost` and `features`.
     """
@@ -121,7 +122,10 @@ class _Argument:
         if self._columns is None:
             rows = self._bytes.view(self._dtype)
             rows.setflags(write=False)  # The three functions share it.
-            self._columns = _instance(self._kind, {name: rows[name] for name in self._dtype.names or ()})
+            if self._kind is dict:
+                self._columns = {name: rows[name] for name in self._dtype.names or ()}
+            else:
+                self._columns = _Columns(self._kind, rows)
         return self._columns
 
     @property
@@ -133,6 +137,34 @@ class _Argument:
 @cache
 def _opaque(size: int) -> np.dtype[np.void]:
     return np.dtype((np.void, size))
+
+
+class _Columns:
+    """The fields and properties of `kind`, as arrays. A function pays only for those that it reads."""
+
+    __slots__ = ("_parts",)
+
+    def __init__(self, kind: type, rows: Table) -> None:
+        self._parts: tuple[Any, ...] = kind, rows, rows.dtype.fields, {}
+
+    def __getattribute__(self, name: str) -> Any:  # `__getattr__` would cost an exception for each field.
+        kind, rows, fields, read = object.__getattribute__(self, "_parts")
+        if name in read:
+            return read[name]
+        if name in fields:
+            column = read[name] = rows[name]
+            if column.ndim > 1:  # numpy is quicker on it in one piece.
+                column = read[name] = column.copy()
+                column.setflags(write=False)
+            return column
+        if name.startswith("_"):
+            return object.__getattribute__(self, name)
+        if isinstance(derived := getattr(kind, name, None), property):
+            return derived.__get__(self)
+        raise AttributeError(f"nothing called {name!r} is measured{did_you_mean(name, fields)}")
+
+    def __dir__(self) -> list[str]:
+        return list(self._parts[2])
 
 
 def _instance(kind: type, fields: dict[str, Any]) -> Any:
@@ -167,7 +199,7 @@ class _Function:
             pairs = zip(previous.each, current.each, strict=True)
             found = [self._call(*pair) for pair in pairs]
             amounts = np.array([each if type(each) is float else self._numbers(each, ()) for each in found])
-        return self._finite(amounts.astype(np.float64))
+        return (self._finite(amounts) if amounts.dtype.kind == "f" else amounts).astype(np.float64)
 
     def count(self, example: _Argument) -> int:
         found = self._call(example.columns if self.is_batched else example.each[0])

@@ -93,6 +93,12 @@ def test_a_batched_function_that_mistakes_its_axes_is_refused(load):
         load(features="return np.array([current.speed, current.speed])")
 
 
+@pytest.mark.parametrize("mark", ["@simdeck.batched"])
+def test_a_misspelt_column_is_named(load):
+    with pytest.raises(AttributeError, match=r"nothing called 'sped' is measured.*speed"):
+        load(reward="return current.sped").step(PREVIOUS, CURRENT, [0])
+
+
 def test_a_function_cannot_change_what_the_env_or_another_function_sees(load, mark):
     own, current = (
         load(reward="current.gaps[:] = 0; return 0", cost="return current.gaps.sum()"),

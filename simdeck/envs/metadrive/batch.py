@@ -175,7 +175,15 @@ class DrivingBatch:
         self._measure(rows, active, None)
         self._total_costs[rows] = 0
         if (features := self._functions.features(self._current, rows)) is not None:
-            self._feature_columns(observations)[rows] = features
+            _store(
+                None,
+                None,
+                features,
+                rows,
+                self.outcomes,
+                self._total_costs,
+                self._feature_columns(observations),
+            )
 
     def _call_functions(self, rows: Rows, observations: Any) -> None:
         if len(rows):

@@ -58,7 +58,7 @@ MEASURED = (
 """The fields of `Measurements`, for a dtype."""
 
 Poses = tuple[NDArray[np.float64], NDArray[np.int64]]
-"""For each world, the `POSE_FIELDS` of its cars, the controlled ones first; and how many of its rows count."""
+"""For each world, the `POSE_FIELDS` of its cars, the controlled ones first; and their count."""
 
 
 @kernel

@@ -19,5 +19,4 @@ class MacroMeasurements(Measurements):
     """As `info["traffic"]`."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.action, int):
-            object.__setattr__(self, "action", Action(self.action))
+        object.__setattr__(self, "action", Action(self.action))
