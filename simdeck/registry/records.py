@@ -142,12 +142,13 @@ class EnvRecord(Record):
             for name, each in self.measures.items()
         }
 
-    def engine(self, options: Mapping[str, Any]) -> Engine:
+    def engine(self, options: Mapping[str, Any] | Options) -> Engine:
         """The engine that these options choose. Raises `ConfigError` if the record has no such engine."""
+        written = vars(options) if isinstance(options, Options) else options
         if not self.engines:
-            return Engine(name=str(options.get("engine", "python")))
+            return Engine(name=str(written.get("engine", "python")))
         parsed = self.options.parse(options) if self.options else options
-        name = getattr(parsed, "engine", None) or options.get("engine") or self.engines[0].name
+        name = getattr(parsed, "engine", None) or written.get("engine") or self.engines[0].name
         engines = {engine.name: engine for engine in self.engines}
         if (engine := engines.get(str(getattr(name, "value", name)))) is None:
             raise ConfigError(f"there is no engine {str(name)!r}; choose from {', '.join(engines)}")

@@ -184,7 +184,7 @@ class Stepper:
     def settle(self, *, was_lent: bool) -> None:
         """Bring all observations to page 0, where some envs can move on while others stay."""
         self.table.copy_rows(self.page, 0, slice(None))
-        if was_lent:  # The caller may have written to it.
+        if was_lent and not self.batched:  # The caller may have written to it.
             self.pool.ask_all("repeat_rows", 0)
         self._earlier_page = self.page = 0
 

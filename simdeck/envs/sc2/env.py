@@ -38,7 +38,7 @@ class SC2Env(gymnasium.Env[Observation, Action]):
 
     def __init__(self, options: SC2Options | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
         self.options = SC2Options.parse(options, **keywords)
-        RECORDS["sc2"].engine(self.options.model_dump()).require()
+        RECORDS["sc2"].engine(self.options).require()
         from simdeck.envs.sc2.game import Game
 
         self.render_mode = self.options.render_mode
@@ -101,7 +101,7 @@ class SC2MultiEnv(MultiAgentEnv):
         self, options: SC2MultiOptions | Mapping[str, Any] | None = None, /, **keywords: Any
     ) -> None:
         self.options = SC2MultiOptions.parse(options, **keywords)
-        RECORDS["sc2_multi"].engine(self.options.model_dump()).require()
+        RECORDS["sc2_multi"].engine(self.options).require()
         from simdeck.envs.sc2.game import Game
 
         size, value_feature = self.options.feature.spatial_size, self.options.value_feature

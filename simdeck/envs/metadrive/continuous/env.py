@@ -40,7 +40,7 @@ class MetaDriveContinuousEnv(OneCarEnv):
         self, options: ContinuousOptions | Mapping[str, Any] | None = None, /, **keywords: Any
     ) -> None:
         self.options = ContinuousOptions.parse(options, **keywords)
-        RECORD.engine(self.options.model_dump()).require()
+        RECORD.engine(self.options).require()
         self.render_mode = self.options.render_mode
         self.metadata = {**self.metadata, "render_fps": self.options.steps_per_second}
         self.actions = Actions(self.options)

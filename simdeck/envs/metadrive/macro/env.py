@@ -43,7 +43,7 @@ class MetaDriveMacroEnv(OneCarEnv):
 
     def __init__(self, options: MacroOptions | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
         self.options = MacroOptions.parse(options, **keywords)
-        RECORD.engine(self.options.model_dump()).require()
+        RECORD.engine(self.options).require()
         self.render_mode = self.options.render_mode
         self._is_filmed = self.render_mode == "rgb_array_list"
         frames = FRAMES_PER_PICTURE if self._is_filmed else FRAMES_PER_STEP

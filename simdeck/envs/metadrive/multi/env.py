@@ -56,7 +56,7 @@ class MetaDriveMultiEnv(BatchMember, MultiAgentEnv):
 
     def __init__(self, options: MultiOptions | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
         self.options = MultiOptions.parse(options, **keywords)
-        RECORD.engine(self.options.model_dump()).require()
+        RECORD.engine(self.options).require()
         self.render_mode = self.options.render_mode
         self.metadata = {**self.metadata, "render_fps": self.options.steps_per_second}
         self.possible_agents = [f"agent_{seat}" for seat in range(self.options.num_agents)]
