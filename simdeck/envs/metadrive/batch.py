@@ -86,8 +86,6 @@ class DrivingBatch:
         rows = len(self.outcomes) * self._has_functions
         self._previous, self._current = np.zeros(rows, self.measured), np.zeros(rows, self.measured)
         self._total_costs = np.zeros(rows)
-        # What a row has beyond the simulator's state.
-        self._kept = [self._current, self._total_costs]
         # An env that is dropped must go at once: it may hold the process's only real engine.
         self._envs = [weakref.proxy(env) for env in envs]
         self._prepare()
@@ -137,13 +135,13 @@ class DrivingBatch:
 
     def saved(self, env: int) -> Any:
         """An env's episode, for `restore`."""
-        kept = [table[self.rows_of(env)].copy() for table in self._kept]
+        kept = [table[self.rows_of(env)].copy() for table in self._kept()]
         return self.simulator.saved(env), self.has_scene[env], kept
 
     def restore(self, env: int, saved: Any) -> None:
         world, self.has_scene[env], kept = saved
         self.simulator.restore(env, world)
-        for table, rows in zip(self._kept, kept, strict=True):
+        for table, rows in zip(self._kept(), kept, strict=True):
             table[self.rows_of(env)] = rows
 
     def _open(self, env: Any, count: int) -> Simulator:
@@ -152,6 +150,10 @@ class DrivingBatch:
 
     def _prepare(self) -> None:
         """Make what a subclass needs before the envs join."""
+
+    def _kept(self) -> list[Table]:
+        """What each row has beyond the simulator's state."""
+        return [self._current, self._total_costs]
 
     def _controls(self, actions: Any, active: Mask) -> Table:
         """What the simulator takes for these actions. An active env's bad action raises `ValueError`."""
@@ -164,11 +166,18 @@ class DrivingBatch:
     def _advance_with_functions(self, controls: Table, active: Mask, observations: Any) -> None:
         rows = active.nonzero()[0]
         self.simulator.step(controls, active, _of_engine(observations))
-        self._measure(rows, active, controls)
+        self._measure_step(rows, active, controls)
         self._call_functions(rows, observations)
 
+    def _measure_step(self, rows: Rows, active: Mask, controls: Table) -> None:
+        # The tables swap, which is quicker than a copy of each row. Only envs that rest need one.
+        self._previous, self._current = self._current, self._previous
+        if len(rows) < len(self.outcomes):
+            _copy_resting(self._previous, self._current, active)
+        self._measure(rows, active, controls)
+
     def _measure(self, rows: Rows, active: Mask, controls: Table | None) -> None:
-        measure_cars(self._previous, self._current, rows, self.simulator.egos, *self.simulator.poses(active))
+        measure_cars(self._current, rows, self.simulator.egos, *self.simulator.poses(active))
         self._note_controls(rows, controls)
 
     def _begin_trips(self, rows: Rows, active: Mask, observations: Any) -> None:
@@ -211,6 +220,15 @@ def _copy_results(outcomes: Table, active: Mask, rewards: Table, terminated: Mas
                 outcome = outcomes[row]
                 rewards[row] = outcome.reward
                 terminated[row], truncated[row] = outcome.terminated, outcome.truncated
+
+
+@kernel
+def _copy_resting(previous: Table, current: Table, active: Mask) -> None:
+    width = len(current) // len(active)
+    for env in range(len(active)):
+        if not active[env]:
+            for row in range(env * width, (env + 1) * width):
+                current[row] = previous[row]
 
 
 @kernel

@@ -62,10 +62,8 @@ Poses = tuple[NDArray[np.float64], NDArray[np.int64]]
 
 
 @kernel
-def measure_cars(
-    previous: Table, current: Table, rows: NDArray[np.intp], egos: Table, poses: Table, counts: Table
-) -> None:
-    """Move these rows of `current` to `previous`, and fill in their `MEASURED` anew.
+def measure_cars(current: Table, rows: NDArray[np.intp], egos: Table, poses: Table, counts: Table) -> None:
+    """Fill in the `MEASURED` of these rows.
 
     Args:
         egos: What the engine says of each row's car.
@@ -73,7 +71,6 @@ def measure_cars(
     """
     agents = len(current) // len(poses)
     for row in rows:
-        previous[row] = current[row]
         now, ego, world = current[row], egos[row], row // agents
         measure_surroundings(now, poses[world, : counts[world]], row % agents, Y_TO_THE_LEFT)
         now.speed_kmh, now.distance_m = ego.speed_kmh, ego.distance_m

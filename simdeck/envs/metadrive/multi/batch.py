@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simdeck.core.batch import Mask
-from simdeck.core.info_keys import SEAT_WAITING, TIMED_OUT, TRIP_ENDED
-from simdeck.envs.metadrive.batch import Simulator, Start
+from simdeck.core.info_keys import SEAT_WAITING
+from simdeck.envs.metadrive.batch import Rows, Simulator, Start
 from simdeck.envs.metadrive.continuous.batch import ContinuousBatch
 from simdeck.envs.metadrive.engines.guard import import_metadrive
 from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.multi.state import seat_states
+from simdeck.kernels import kernel
 
 
 class SeatSimulator(Simulator, Protocol):
@@ -55,7 +56,9 @@ class MultiBatch(ContinuousBatch):
         self._has_own_cost = bool(self._envs[0].options.cost)
         self._finished_costs = np.zeros(len(self.outcomes))
         """The user's cost, summed over each seat's trips that have ended."""
-        self._kept.append(self._finished_costs)
+
+    def _kept(self) -> list[Table]:
+        return [*super()._kept(), self._finished_costs]
 
     def _controls(self, actions: Any, active: Mask) -> Table:
         return super()._controls(actions, self._driving(active))
@@ -65,14 +68,39 @@ class MultiBatch(ContinuousBatch):
 
     def _advance_with_functions(self, controls: Table, active: Mask, observations: Any) -> None:
         rows = self._driving(active).nonzero()[0]
-        self.simulator.step(controls, active, observations, lambda: self._measure(rows, active, controls))
+        self.simulator.step(
+            controls, active, observations, lambda: self._measure_step(rows, active, controls)
+        )
         self._call_functions(rows, observations)
-        ended = rows[self._infos[TRIP_ENDED][rows]]
-        if self._has_own_cost:
-            self._finished_costs[ended] += self._total_costs[ended]
-            self._infos["cost_per_trip"][ended] = self._finished_costs[ended] / self._infos["trips"][ended]
-        if self._functions.feature_count:
-            self._feature_columns(observations)[ended[~self._infos[TIMED_OUT][ended]]] = 0
-        entered = self._driving(active) & (self.simulator.egos["steps"] == 0)
-        if entered.any():
-            self._begin_trips(entered.nonzero()[0], entered.reshape(self.count, -1).any(axis=1), observations)
+        features = self._feature_columns(observations) if self._functions.feature_count else None
+        _end_trips(self.outcomes, rows, self._total_costs, self._finished_costs, self._has_own_cost, features)
+        entered, envs = _new_cars(self.outcomes, self.simulator.egos, active)
+        if len(entered):
+            self._begin_trips(entered, envs, observations)
+
+
+@kernel
+def _end_trips(
+    seats: Table, rows: Rows, total_costs: Table, finished_costs: Table, has_own_cost: bool, features: Any
+) -> None:
+    """Count the user's cost of each trip that has ended, and blank its features with its observation."""
+    for row in rows:
+        seat = seats[row]
+        if seat.trip_ended and has_own_cost:
+            finished_costs[row] += total_costs[row]
+            seat.cost_per_trip = finished_costs[row] / seat.trips
+        if features is not None:  # noqa: SIM102 - numba drops only a plain test for None.
+            if seat.trip_ended and not seat.timed_out:
+                features[row, :] = 0
+
+
+@kernel(allocates=True)
+def _new_cars(seats: Table, egos: Table, active: Mask) -> tuple[Rows, Mask]:
+    """The rows whose car has just entered, and which envs have one."""
+    width, count = len(seats) // len(active), 0
+    rows, envs = np.empty(len(seats), np.intp), np.zeros(len(active), np.bool_)
+    for env in range(len(active)):
+        for row in range(env * width, (env + 1) * width):
+            if active[env] and not seats[row].seat_waiting and egos[row].steps == 0:
+                rows[count], envs[env], count = row, True, count + 1
+    return rows[:count], envs
