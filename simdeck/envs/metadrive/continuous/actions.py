@@ -1,5 +1,6 @@
 """The action spaces of `metadrive`, and how an action becomes steering and throttle."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,9 @@ class Actions:
 
     def controls(self, action: Any) -> NDArray[np.float64]:
         """One row of steering and throttle. An action outside the space raises `ValueError`."""
-        actions = np.asarray(action)[None]
-        if self._well_formed(actions):
-            controls = self._decode(actions)
+        given = np.asarray(action)
+        if self._well_formed(given):
+            controls = self._decode(given[None])
             if _first_refused(controls, _ALONE) < 0:
                 return controls
         raise ValueError(f"the action should be {self._wanted}, not {action!r}")
@@ -45,9 +46,20 @@ class Actions:
             self.controls(actions[refused])
         return controls
 
-    def _well_formed(self, actions: NDArray[Any]) -> bool:
+    def stacked_controls(self, actions: Iterable[Any]) -> NDArray[np.float64] | None:
+        """As `controls`, for one or more actions at once. None if any is outside the space."""
+        try:
+            given = [np.asarray(action) for action in actions]
+        except ValueError:  # Its parts differ in length.
+            return None
+        if not all(map(self._well_formed, given)):
+            return None
+        controls = self._decode(np.array(given, self.space.dtype))
+        return controls if _first_refused(controls, np.ones(len(given), np.bool_)) < 0 else None
+
+    def _well_formed(self, action: NDArray[Any]) -> bool:
         kinds = "iu" if self._discrete else "iuf"
-        return actions.shape[1:] == self.space.shape and actions.dtype.kind in kinds
+        return action.shape == self.space.shape and action.dtype.kind in kinds
 
     def _decode(self, actions: NDArray[Any]) -> NDArray[np.float64]:
         if not self._discrete:

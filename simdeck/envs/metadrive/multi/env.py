@@ -137,16 +137,22 @@ class MetaDriveMultiEnv(BatchMember, MultiAgentEnv):
             raise ValueError(
                 f"there is no agent {unknown[0]}; they are agent_0 to {self.possible_agents[-1]}"
             )
+        agents = [self.possible_agents[seat] for seat in driving]
+        given = self.actions.stacked_controls(map(actions.get, agents))
+        if given is None:
+            self._name_the_fault(actions, agents)
         controls = np.zeros((len(self.possible_agents), 2))
-        for seat in driving:
-            agent = self.possible_agents[seat]
+        controls[driving] = given
+        return controls
+
+    def _name_the_fault(self, actions: Mapping[str, Any], agents: list[str]) -> None:
+        for agent in agents:
             if agent not in actions:
                 raise ValueError(f"{agent} has a car, and there is no action for it")
             try:
-                controls[seat] = self.actions.controls(actions[agent])
+                self.actions.controls(actions[agent])
             except ValueError as error:
                 raise ValueError(f"{agent}: {error}") from None
-        return controls
 
     def _infos(self) -> list[dict[str, Any]]:
         return [dict(zip(INFO_KEYS, seat, strict=False)) for seat in self._seats.tolist()]
