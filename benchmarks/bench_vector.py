@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
 
+import gymnasium
 import numpy as np
 import psutil
 from gymnasium.vector import AsyncVectorEnv
@@ -40,12 +41,26 @@ _held: list[Callable] = []  # In a process of its own, the burst that it plays.
 
 def measure() -> Iterator[Figure]:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    yield from cart_poles()
     for case in CASES:
         yield from against_peers(*case)
     yield from two_workers("nes_demo through step", "nes_demo", partial(lock_step, steps=15), rounds=25)
     name = "md_macro on native through send/receive"
     yield from two_workers(name, "md_macro_fast", partial(first_ready, steps=20), rounds=21)
     yield from growth("nes_demo")
+
+
+def cart_poles() -> Iterator[Figure]:
+    with ExitStack() as stack:
+        contenders = {
+            "AsyncVectorEnv": AsyncVectorEnv([partial(gymnasium.make, "CartPole-v1")] * ENVS),
+            "simdeck": in_workers({"env": {"type": "gymnasium", "id": "CartPole-v1"}}, ENVS, 2),
+        }
+        bursts = {key: lock_step(stack.enter_context(closing(each)), 200) for key, each in contenders.items()}
+        seconds = interleave(bursts, rounds=25)
+    for contender, each in seconds.items():
+        yield Figure(f"CartPole: {contender}", ENVS * 200 / each, "steps/s")
+    yield Figure("CartPole: over AsyncVectorEnv", seconds["AsyncVectorEnv"] / seconds["simdeck"], at_least=3)
 
 
 def against_peers(name: str, options: dict, steps: int, target: float) -> Iterator[Figure]:
