@@ -24,8 +24,9 @@ BARE = {
     "metadrive_multi": {"extends": "metadrive_roundabout", "env": {"engine": "native"}},
     "md_tactical": {"extends": "md_tactical"},
     "nes": {"env": {"type": "nes", "game": "catch", "engine": "native"}},
+    "nes_demo": {"extends": "nes_demo", "env": {"engine": "native"}},
 }
-STEPS = {"metadrive": 48, "metadrive_multi": 8, "md_tactical": 8, "nes": 8}
+STEPS = {"metadrive": 48, "metadrive_multi": 8, "md_tactical": 8, "nes": 8, "nes_demo": 8}
 """In a burst."""
 SKIP = 4
 FOR_ANY = [
@@ -51,7 +52,7 @@ FOR_PICTURES = [
     "channels_first",
 ]
 FIVE = ["episode_stats", "normalize_observation", "frame_stack", "normalize_reward", "clip_reward"]
-RUN_EPISODES = {"metadrive": 256, "metadrive_multi": 16, "md_tactical": 512, "nes": 128}
+RUN_EPISODES = {"metadrive": 256, "metadrive_multi": 16, "md_tactical": 512, "nes": 128, "nes_demo": 1024}
 
 
 def measure() -> Iterator[Figure]:
@@ -65,14 +66,15 @@ def measure() -> Iterator[Figure]:
 
 def wrappers(name: str, only: str = "") -> Iterator[Figure]:
     stacks = {_name(each): [each] for each in (*FOR_ANY, *FOR_CONTROLS, *FOR_PICTURES)}
-    stacks |= {"episodic_life": ["episodic_life"]} if name == "nes" else {}
+    stacks |= {"episodic_life": ["episodic_life"]} if "nes" in name else {}
     stacks["five together"] = FIVE
+    inherited = ["inherit"] if name == "nes_demo" else []
     with simdeck.make_vec(BARE[name], IN_PROCESS) as bare:
         for label, stack in stacks.items():
             if only not in label:
                 continue
             try:
-                envs = simdeck.make_vec(BARE[name] | {"wrappers": stack}, IN_PROCESS)
+                envs = simdeck.make_vec(BARE[name] | {"wrappers": [*inherited, *stack]}, IN_PROCESS)
             except simdeck.ConfigError:  # It does not fit this env.
                 continue
             with envs:
@@ -88,18 +90,18 @@ def wrappers(name: str, only: str = "") -> Iterator[Figure]:
 
 
 def runs(name: str, only: str = "") -> Iterator[Figure]:
-    config = BARE[name] if name != "nes" else {"extends": "nes_demo", "env": {"engine": "native"}}
+    config = BARE[name]
     with tempfile.TemporaryDirectory() as scratch, simdeck.make_vec(config, IN_PROCESS) as bare:
         folders = (Path(scratch, str(number)) for number in count())
         cases = {"constant": ({"run.policy": "constant"}, 2), "random": ({}, 2)}
-        if only in "a trained network":
+        if name != "nes" and only in "a trained network":
             lesson = {"train.algorithm": "ppo", "train.steps": 64, "train.eval.episodes": 0}
             lesson |= {"train.hyperparameters": {"n_steps": 64, "n_epochs": 1}}
             cases["a trained network"] = (
                 {"run.policy": str(train(config, lesson, out=next(folders)).folder)},
                 3,
             )
-        if name != "nes":
+        if "nes" not in name:
             cases["a dataset"] = {"run.dataset": True}, 4
         for label, (overrides, target) in cases.items():
             if only not in label:

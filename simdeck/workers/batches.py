@@ -45,9 +45,19 @@ class EngineBatch(BatchEnv):
         self._actions = actions.zeros(len(self.all_rows))
         ends = np.zeros(len(self.all_rows), np.bool_), np.zeros(len(self.all_rows), np.bool_)
         observations = self._observations.zeros(len(self.all_rows))
-        self._results = BatchResults(observations, np.zeros(len(self.all_rows)), *ends)
+        self._results = self._own_results = BatchResults(observations, np.zeros(len(self.all_rows)), *ends)
         # An env's steps are the difference, so that a step of all of them adds to one number.
         self._clock, self._began_at = 0, np.zeros(self.env_count, np.int64)
+
+    def observe_into(self, observations: Any) -> None:
+        """Have `reset_rows` and `step_rows` write into these arrays, or with None into its own."""
+        own = self._own_results
+        if observations is not self._results.observations:
+            self._results = (
+                own
+                if observations is None
+                else BatchResults(observations, own.rewards, own.terminated, own.truncated)
+            )
 
     def reset_into(self, envs: Indices, seeds: Seeds, options: OptionsByEnv, results: BatchResults) -> Infos:
         """Reset these envs, write their rows of `results.observations`, and return those rows' infos."""
@@ -187,8 +197,13 @@ class Group:
         self._numbers = np.array(self.numbers)
         self._own_rows = self.engine.all_rows if not self.wrappers else np.arange(len(envs) * self._width)
         self.table_rows = rows_of_envs(self._numbers, self._width)
-        # With nothing to change or to move, the engine writes straight into the table.
-        self._direct = not self.wrappers and self.numbers[-1] - self.numbers[0] == len(envs) - 1
+        consecutive = self.numbers[-1] - self.numbers[0] == len(envs) - 1
+        self._span: Any = (
+            slice(self.table_rows[0], self.table_rows[-1] + 1) if consecutive else self.table_rows
+        )
+        # The engine writes observations that fit straight into the table, and without wrappers the rest too.
+        self._fits = consecutive and self.top.agent_observation_spaces == self.engine.agent_observation_spaces
+        self._direct = consecutive and not self.wrappers
         self._description: Description | None = None
         self._views: dict[int, tuple[Any, BatchResults]] = {}
 
@@ -218,6 +233,7 @@ class Group:
             infos = self.engine.reset_into(*arguments, results)
             self.engine.check(self.engine, rows, take(results.observations, rows), np.zeros(len(rows)))
         else:
+            self._aim(table, page)
             first = self.top.reset_rows(*arguments)
             rows, infos = first.rows, first.infos
             self._write(table, page, first)
@@ -227,6 +243,7 @@ class Group:
 
     def reset_unseen(self, number: int, seed: int | None) -> None:
         """Give an env an episode to be asked about."""
+        self.engine.observe_into(None)
         self.top.reset_rows(
             self.positions([number]), self._seeds([number], {} if seed is None else {number: seed}), {}
         )
@@ -248,6 +265,7 @@ class Group:
                 return table_rows, infos, []
             done = (results.terminated | results.truncated)[rows]
         else:
+            self._aim(table, page)
             step = self.top.step_rows(
                 rows, table.action_tree.unflatten([each[table_rows] for each in table.actions])
             )
@@ -275,9 +293,13 @@ class Group:
         ended: list[int] = self._numbers[positions[by_env[:, 0]]].tolist()
         return ended
 
+    def _aim(self, table: Table, page: int) -> None:
+        if self._fits:
+            self.engine.observe_into(self._view(table, page)[1].observations)
+
     def _view(self, table: Table, page: int) -> tuple[Any, BatchResults]:
         if page not in self._views:
-            self._views[page] = table.batch_view(page, slice(self.table_rows[0], self.table_rows[-1] + 1))
+            self._views[page] = table.batch_view(page, self._span)
         return self._views[page]
 
     def _write(self, table: Table, page: int, step: BatchStep) -> None:
@@ -289,7 +311,9 @@ class Group:
         )
         if not fits or (self.wrappers and not are_finite(step.observations, step.rewards)):
             self.engine.name_the_fault(self.top, step.rows, step.observations, step.rewards)
-        rows = self.table_rows[step.rows]
+        if self._fits and step.observations is self._view(table, page)[1].observations:
+            return
+        rows = self._span if len(step.rows) == len(self.table_rows) else self.table_rows[step.rows]
         for leaf, column in zip(leaves, table.pages[page], strict=True):
             column[rows] = leaf
 

@@ -182,11 +182,14 @@ class Crop(ObservationWrapper[CropOptions]):
         if bottom <= edges.top or right <= edges.left:
             raise Misfit(space, "would leave no pixel")
         window = np.s_[edges.top : bottom, edges.left : right]
-        return Change(box_like(box, box.low[window], box.high[window]), partial(_cut, window=window))
+        return Change(
+            box_like(box, box.low[window], box.high[window]),
+            partial(_cut, window=window, copies=self.is_single_env),
+        )
 
 
-def _cut(images: Image, window: tuple[slice, slice]) -> Image:
-    return images[:, *window].copy()
+def _cut(images: Image, window: tuple[slice, slice], copies: bool) -> Image:
+    return images[:, *window].copy() if copies else images[:, *window]
 
 
 class ChannelsFirst(ObservationWrapper[PartOptions]):
@@ -203,8 +206,9 @@ class ChannelsFirst(ObservationWrapper[PartOptions]):
     def change(self, space: Space[Any]) -> Change:
         box = _need_image(space)
         moved = box_like(box, *_channels_first(np.array([box.low, box.high])))
-        return Change(declare_channels_first(moved), _channels_first)
+        return Change(declare_channels_first(moved), partial(_channels_first, copies=self.is_single_env))
 
 
-def _channels_first(images: Image) -> Image:
-    return (images[:, None] if images.ndim == 3 else images.transpose(0, 3, 1, 2)).copy()
+def _channels_first(images: Image, copies: bool = True) -> Image:
+    moved = images[:, None] if images.ndim == 3 else images.transpose(0, 3, 1, 2)
+    return moved.copy() if copies else moved

@@ -62,51 +62,45 @@ class FrameStack(ObservationWrapper[FrameStackOptions]):
     def change(self, space: Space[Any]) -> Change:
         box = need_box(space)
         need_room(space, box.low.size * self.options.size)
-        return _Stack(box, self.options.size, self.row_count)
+        return _Stack(box, self.options.size, self.row_count, copies=self.is_single_env)
 
 
 class _Stack(Change):
-    """Each row's latest frames, in a ring."""
+    """Each row's latest frames, kept as they are handed out: for each pixel, its channels in each frame."""
 
     has_memory = True
 
-    def __init__(self, box: spaces.Box, size: int, row_count: int) -> None:
+    def __init__(self, box: spaces.Box, size: int, row_count: int, *, copies: bool) -> None:
         # A scalar or an (H, W) image has no channel axis yet.
-        self._shape = (*box.shape, 1) if len(box.shape) in (0, 2) else box.shape
-        self._channels_lead = len(self._shape) == 1 or is_channels_first(box)
-        self._frames = np.zeros((row_count, size, *self._shape), box.dtype)
-        self._newest = np.zeros(row_count, np.intp)
-        self._following = np.roll(np.arange(size), -1)
-        self._oldest_first = (np.arange(size)[:, None] + np.arange(1, size + 1)) % size
-        """For each place of the newest frame, the places of all."""
+        shape = [*box.shape, 1] if len(box.shape) in (0, 2) else list(box.shape)
+        axis = 0 if len(shape) == 1 or is_channels_first(box) else -1
+        bounds = (np.concatenate([each.reshape(shape)] * size, axis) for each in (box.low, box.high))
+        super().__init__(box_like(box, *bounds))
+        # With a pixel's channels as one item, numpy copies several times as fast.
+        channels = box.low.size if axis == 0 else shape[-1]
+        self._dtype = box.low.dtype
+        self._item = self._dtype if channels == 1 else np.dtype(f"V{channels * box.low.itemsize}")
+        self._stacks = np.zeros((row_count, box.low.size // channels, size), self._item)
         self._is_empty = np.ones(row_count, np.bool_)
-        bounds = np.array([box.low, box.high]).reshape(2, 1, *self._shape)
-        super().__init__(box_like(box, *self._joined(bounds.repeat(size, axis=1))))
+        self._copies = copies
 
     def forget(self, rows: Indices) -> None:
         self._is_empty[rows] = True
 
     def apply(self, values: Any, rows: Indices) -> NDArray[Any]:
-        frames = values.reshape(len(rows), *self._shape)
-        newest = self._newest[rows] = self._following[self._newest[rows]]
-        self._frames[rows, newest] = frames
+        frames = np.ascontiguousarray(values, self._dtype).reshape(len(rows), -1).view(self._item)
+        is_whole = len(rows) == len(self._stacks)
+        stacks = self._stacks if is_whole else self._stacks[rows]
+        line = stacks.reshape(-1).view(np.uint8)
+        line[: -self._item.itemsize] = line[self._item.itemsize :]
+        stacks[:, :, -1] = frames
         if len(starting := self._is_empty[rows].nonzero()[0]):
-            self._frames[rows[starting]] = frames[starting, None]
+            stacks[starting] = frames[starting, :, None]
             self._is_empty[rows] = False
-        return self._joined(self._frames[rows[:, None], self._oldest_first[newest]])
-
-    def _joined(self, stacks: NDArray[Any]) -> NDArray[Any]:
-        count, size, *shape = stacks.shape
-        if self._channels_lead:
-            return stacks.reshape(count, size * shape[0], *shape[1:])
-        # With each pixel's channels as one item, numpy copies several times as fast.
-        pixels = stacks.reshape(count, size, -1).view(f"V{shape[-1] * stacks.itemsize}")
-        if shape[-1] == 1:
-            pixels = pixels.view(stacks.dtype)
-        joined = np.empty((count, pixels.shape[2], size), pixels.dtype)
-        for frame in range(size):
-            joined[:, :, frame] = pixels[:, frame]
-        return joined.view(stacks.dtype).reshape(count, *shape[:-1], size * shape[-1])
+        if not is_whole:
+            self._stacks[rows] = stacks
+        stacked = stacks.reshape(len(rows), -1).view(self._dtype).reshape(len(rows), *self.space.shape or ())
+        return stacked.copy() if is_whole and self._copies else stacked
 
 
 class ScaleOptions(PartOptions):
@@ -158,7 +152,8 @@ def _scaled(values: Any, origin: NDArray[Any], gain: NDArray[Any], low: float, h
     precise *= gain
     precise += low
     scaled: NDArray[Any] = precise.astype(np.float32, copy=False)
-    require_finite(scaled, "the observation")
+    if values.dtype.kind == "f":
+        require_finite(scaled, "the observation")
     return scaled.clip(low, high, out=scaled)
 
 
@@ -230,11 +225,16 @@ class Flatten(ObservationWrapper[PartOptions]):
         need_room(space, spaces.flatdim(space))
         flat = spaces.flatten_space(space)
         leaves = [leaf for _, leaf in leaf_spaces(space)]
-        return Change(flat, partial(_flattened, tree=Tree(space), leaves=leaves, dtype=flat.dtype))
+        return Change(
+            flat,
+            partial(_flattened, tree=Tree(space), leaves=leaves, dtype=flat.dtype, copies=self.is_single_env),
+        )
 
 
-def _flattened(values: Any, tree: Tree, leaves: list[Space[Any]], dtype: Any) -> NDArray[Any]:
+def _flattened(values: Any, tree: Tree, leaves: list[Space[Any]], dtype: Any, copies: bool) -> NDArray[Any]:
     parts = [_flat_leaf(*pair) for pair in zip(leaves, tree.flatten(values), strict=True)]
+    if len(parts) == 1 and not copies:
+        return np.asarray(parts[0], dtype)
     return np.concatenate(parts, axis=1, dtype=dtype, casting="unsafe")
 
 

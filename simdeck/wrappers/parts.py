@@ -32,7 +32,10 @@ P = TypeVar("P", bound=PartOptions)
 
 
 class Change:
-    """The space that a part has afterwards, and how its values get there."""
+    """The space that a part has afterwards, and how its values get there.
+
+    A single env's observations go to the user, so they must be new arrays. A batch's are copied to its table.
+    """
 
     has_memory = False
     """Whether a result depends on the row's earlier values."""

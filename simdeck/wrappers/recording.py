@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt
 from simdeck.core.agent_view import AgentView
 from simdeck.core.info_keys import CONTINUED, LIFE_LOST
 from simdeck.core.rows import BatchStep
-from simdeck.core.step import Outcomes
+from simdeck.core.step import Agent
 from simdeck.core.video import Video
 from simdeck.errors import ConfigError
 from simdeck.registry import FilePath, Options
@@ -71,7 +71,7 @@ class RecordVideo(BatchWrapper[RecordVideoOptions]):
         self._view = AgentView(self.agent_observation_spaces) if self.options.show_observations else None
         self._videos: dict[int, Video] = {}
         """By env, for those whose current game is being recorded."""
-        self._latest: dict[int, Outcomes] = {}
+        self._latest: dict[int, dict[Agent, Any]] = {}
 
     def after_reset(self, first: BatchStep) -> None:
         continued = first.infos.flags(CONTINUED)
@@ -110,7 +110,8 @@ class RecordVideo(BatchWrapper[RecordVideoOptions]):
     def _add_frame(self, env: int, step: BatchStep) -> None:
         frame = self.render_env(env)
         if self._view:
-            self._latest[env] |= self._outcomes(step.take(self.envs_of(step.rows) == env))
+            outcomes = self._outcomes(step.take(self.envs_of(step.rows) == env))
+            self._latest[env] |= {agent: each.observation for agent, each in outcomes.items()}
             frame = self._view.beside(frame, self._latest[env])
         self._videos[env].add(frame)
 
