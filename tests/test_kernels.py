@@ -1,5 +1,6 @@
 """The kernel cache, in processes of their own, since a process compiles a kernel only once."""
 
+import json
 import os
 import runpy
 import subprocess
@@ -146,3 +147,17 @@ def test_with_the_jit_off_a_users_kernel_is_python_and_ours_name_the_switch(star
     output, errors = start(NUMBA_DISABLE_JIT="1").communicate(timeout=60)
     assert output == "21\n"
     assert "unset NUMBA_DISABLE_JIT" in errors.splitlines()[-1]
+
+
+def test_the_process_that_compiles_the_physics_plays_as_those_that_load_it(tmp_path):
+    """Under `fastmath`, each copy of a function that the optimiser makes may round in its own way."""
+    command = [sys.executable, "-m", "simdeck", "run", "metadrive_intersection", "env.engine=native"]
+    command += ["env.num_agents=4", "env.max_steps=150", "wrappers=[frame_skip]", "run.episodes=2", "--json"]
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    outputs = [
+        subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, check=True, timeout=600)
+        for _ in range(2)
+    ]
+    assert b"Compiling" in outputs[0].stderr
+    first, second = (json.loads(each.stdout)["digest"] for each in outputs)
+    assert first == second

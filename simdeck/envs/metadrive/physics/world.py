@@ -24,7 +24,8 @@ def index_bodies(bodies: Table) -> None:
     sort_bodies(bodies)
 
 
-@kernel(fastmath={"contract", "arcp", "nsz", "reassoc", "afn"}, forceinline=True)
+# No `fastmath`: with it, results depend on which kernels a process has compiled or loaded before.
+@kernel(forceinline=True)
 def advance(bodies: Table, frame_s: float, frames: int) -> None:
     """Run some frames with the cars' present controls.
 
