@@ -52,7 +52,7 @@ FOR_PICTURES = [
     "channels_first",
 ]
 FIVE = ["episode_stats", "normalize_observation", "frame_stack", "normalize_reward", "clip_reward"]
-RUN_EPISODES = {"metadrive": 256, "metadrive_multi": 16, "md_tactical": 512, "nes": 128, "nes_demo": 1024}
+RUN_EPISODES = {"metadrive": 256, "metadrive_multi": 16, "md_tactical": 128, "nes": 128, "nes_demo": 1024}
 
 
 def measure() -> Iterator[Figure]:
