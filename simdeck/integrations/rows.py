@@ -141,6 +141,7 @@ class Rows:
 
     def close(self) -> None:
         self.envs.close()
+        loop_of(self.envs).watchers.clear()  # Or the cycle would keep the shared memory mapped.
 
     def _blank_step(self) -> RowStep:
         terminated, truncated, began = np.zeros((3, self.count), np.bool_)

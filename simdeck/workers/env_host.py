@@ -65,6 +65,8 @@ class EnvHost:
     def close(self) -> None:
         self._unsettled.update(self._slots)
         self._close([*self._slots.values(), self._members])
+        self._slots.clear()  # With the next line, this frees the envs and the table at once.
+        self._members = Members(dict)
 
     def _wanted_configs(self) -> dict[int, Config]:
         wanted = {env: slot.wanted_config() for env, slot in self._slots.items()}

@@ -164,7 +164,7 @@ class Normalizer(BatchWrapper[N]):
         if self.options.statistics:
             self.load(self.options.statistics)
         self.freeze(self.options.frozen)
-        self._stack = [each for each in layers_of(self) if isinstance(each, Normalizer)][::-1]
+        self._under = [each for each in layers_of(self.env) if isinstance(each, Normalizer)][::-1]
         name = self.statistics_of, sum(each.statistics_of == self.statistics_of for each in self._stack)
         self._by_key = {
             (*name, index, each.shape, str(self.options.statistics)): each
@@ -198,6 +198,10 @@ class Normalizer(BatchWrapper[N]):
     @update_running_mean.setter
     def update_running_mean(self, update: bool) -> None:
         self.freeze(not update)
+
+    @property
+    def _stack(self) -> list["Normalizer[Any]"]:
+        return [*self._under, self]
 
     def stack_statistics(self) -> list[Statistics]:
         """The statistics of this normaliser and of those under it, innermost first."""

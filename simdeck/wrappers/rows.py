@@ -1,5 +1,6 @@
 """The base class of wrappers that are written on rows, and so serve one env and a whole batch alike."""
 
+import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -178,7 +179,7 @@ class _OneEnv(BatchEnv):
     env_count = 1
 
     def __init__(self, wrapper: Wrapper[Any], observation_spaces: Spaces, action_spaces: Spaces) -> None:
-        self._wrapper = wrapper
+        self._wrapper: Any = weakref.ref(wrapper)  # An env that is dropped must be freed at once.
         self.agent_observation_spaces, self.agent_action_spaces = observation_spaces, action_spaces
         self.multi_agent = is_multi_agent(wrapper.env)
         # Looked up on the class: a wrapper in between must not be bypassed through `__getattr__`.
@@ -187,23 +188,29 @@ class _OneEnv(BatchEnv):
         self._actions = tree_of(action_spaces)
         self._observations = Tree(Space())
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_wrapper": self._wrapper()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _wrapper=weakref.ref(state["_wrapper"]))
+
     def stack_observations(self) -> None:
         self._observations = tree_of(self.agent_observation_spaces)
 
     def reset_rows(self, envs: Indices, seeds: Seeds, options: OptionsByEnv) -> BatchStep:
-        return self._step(self._wrapper.reset_inner(seeds.get(0), options.get(0)))
+        return self._step(self._wrapper().reset_inner(seeds.get(0), options.get(0)))
 
     def step_rows(self, rows: Indices, actions: Any) -> BatchStep:
         values = values_of(self._actions, actions, len(rows))
         agents = [self._agents[row] for row in rows.tolist()] if self.multi_agent else self._agents
-        return self._step(self._wrapper.step_inner(dict(zip(agents, values, strict=True))))
+        return self._step(self._wrapper().step_inner(dict(zip(agents, values, strict=True))))
 
     def repeat_rows(self, rows: Indices, actions: Any, times: int, max_pool: bool) -> BatchStep:
         (action,) = values_of(self._actions, actions, 1)
-        return self._step({SOLE_AGENT: Outcome(*self._wrapper.env.step_repeated(action, times, max_pool))})
+        return self._step({SOLE_AGENT: Outcome(*self._wrapper().env.step_repeated(action, times, max_pool))})
 
     def render_env(self, env: int) -> Any:
-        return self._wrapper.env.render()
+        return self._wrapper().env.render()
 
     def _step(self, by_agent: Outcomes) -> BatchStep:
         rows = _FIRST

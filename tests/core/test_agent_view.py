@@ -5,7 +5,6 @@ from gymnasium import spaces
 
 from simdeck.core.agent_view import AgentView
 from simdeck.core.images import declare_channels_first
-from simdeck.core.step import Outcome
 from simdeck.experiments.run import run
 from tests.toys import toy
 
@@ -13,7 +12,7 @@ SCENE = np.full((400, 300, 3), 7, np.uint8)
 
 
 def panel(space, observation):
-    frame = AgentView({"agent": space}).beside(SCENE, {"agent": Outcome(observation, 0, False, False, {})})
+    frame = AgentView({"agent": space}).beside(SCENE, {"agent": observation})
     assert np.array_equal(frame[:, :300], SCENE)
     return frame[:, 300:]
 

@@ -57,7 +57,7 @@ def test_the_id_for_any_config_takes_a_file_keywords_and_a_number_of_envs(tmp_pa
 
 def test_an_unknown_keyword_is_a_type_error_and_a_config_error():
     with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'") as raised:
-        gymnasium.make("simdeck/nes_demo-v0", frameskip=1)
+        gymnasium.make("simdeck/nes_demo-v0", frameskip=4)
     assert isinstance(raised.value, simdeck.ConfigError)
 
 

@@ -110,7 +110,7 @@ def test_a_runtime_that_cannot_work_is_refused(runtime, message):
 def test_a_python_without_simdecks_dependencies_gets_none_from_the_parent(tmp_path, monkeypatch):
     venv.create(tmp_path, symlinks=True)
     monkeypatch.setenv("PYTHONPATH", np.__path__[0].removesuffix("numpy"))
-    with pytest.raises(SimulatorError, match=r"(?s)No module named 'gymnasium'.*use runtime=managed"):
+    with pytest.raises(SimulatorError, match=r"(?s)No module named 'lazy_loader'.*use runtime=managed"):
         make({**config_of(), "runtime": str(tmp_path / "bin/python")})
 
 

@@ -116,6 +116,7 @@ class Player:
                 self._act()
 
     def close(self) -> None:
+        del self._loop  # It calls this object back, and so would keep the shared memory mapped.
         with ExitStack() as closing:
             for game in self._games.values():
                 if game.video:
