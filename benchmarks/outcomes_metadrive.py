@@ -19,7 +19,6 @@ ENDINGS = ("arrive_dest", "out_of_road", "crash")
 POLICIES = {
     **{f"always {action.name}": lambda info, rng, action=action: action for action in Action},
     "random": lambda info, rng: rng.integers(len(Action)),
-    "scripted": lambda info, rng: OvertakingPolicy(None, None, {"ego_control": "di_drive"}).act(None, info),
 }
 
 
@@ -32,9 +31,11 @@ class Outcome(NamedTuple):
 def play(env, policy: str, seed: int) -> Outcome:
     rng = np.random.default_rng([seed, 1])  # Not the env's own stream.
     _, info = env.reset(seed=seed, options={"map_seed": seed})
+    driver = OvertakingPolicy(None, None, env.unwrapped.options.model_dump())
+    act = {**POLICIES, "scripted": lambda info, rng: driver.act(None, info)}[policy]
     rewards, over = [], False
     while not over:
-        _, reward, terminated, truncated, info = env.step(POLICIES[policy](info, rng))
+        _, reward, terminated, truncated, info = env.step(act(info, rng))
         rewards.append(reward)
         over = terminated or truncated
     return Outcome(sum(rewards), len(rewards), next((key for key in ENDINGS if info[key]), "truncated"))
