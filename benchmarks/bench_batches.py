@@ -1,19 +1,25 @@
 """What wrappers and runs cost over an engine's bare batch of 64 envs, in this process.
 
 Each figure is a ratio of median CPU times for a step of the engine, in bursts that take turns. Actions are
-random, and resets are included. A run is a whole call of `run`, with its start and its files, beside a bare
-batch under the same kind of actions. Its network is PPO's default one, after one update.
+random, the bare engine gets the same kind as the wrapped one, and resets are included.
+A run is a whole call of `run`, with its start and its files, beside a bare
+batch under the same policy's actions. Its network is PPO's default one, after one update.
 """
 
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
+
+import numpy as np
 
 import simdeck
 from benchmarks.timing import Figure, interleave
+from simdeck.core.infos import ColumnInfos
+from simdeck.core.step import SOLE_AGENT
+from simdeck.experiments.policies import policy_factory
 from simdeck.experiments.run import run
 from simdeck.experiments.training import train
 
@@ -52,6 +58,7 @@ FOR_PICTURES = [
     "channels_first",
 ]
 FIVE = ["episode_stats", "normalize_observation", "frame_stack", "normalize_reward", "clip_reward"]
+BARE_STEPS = {"metadrive": 1000, "metadrive_multi": 200, "md_tactical": 100, "nes": 200, "nes_demo": 200}
 RUN_EPISODES = {"metadrive": 256, "metadrive_multi": 16, "md_tactical": 128, "nes": 128, "nes_demo": 1024}
 
 
@@ -80,8 +87,12 @@ def wrappers(name: str, only: str = "") -> Iterator[Figure]:
             with envs:
                 skip = SKIP if label == "frame_skip" else 1
                 bursts = {
-                    "bare": stepping(bare, STEPS[name] // skip, repeats=skip),
-                    "wrapped": stepping(envs, STEPS[name] // skip),
+                    "bare": stepping(
+                        bare, STEPS[name] // skip, repeats=skip, sticks=0.25 * (label == "sticky_actions")
+                    ),
+                    "wrapped": stepping(
+                        envs, STEPS[name] // skip, space=bare.action_space if label == "clip_action" else None
+                    ),
                 }
                 seconds = interleave(bursts, 21, time.process_time)
             ratio = seconds["wrapped"] / seconds["bare"]
@@ -112,8 +123,8 @@ def runs(name: str, only: str = "") -> Iterator[Figure]:
                 played = run(config, overrides | {"run.episodes": RUN_EPISODES[name]}, out=next(folders))
                 steps.append(played.summary["steps"])
 
-            bare_steps = 20 * STEPS[name]
-            burst = stepping(bare, bare_steps, idle=label in ("constant", "a trained network"))
+            bare_steps = BARE_STEPS[name]
+            burst = replaying(bare, simdeck.load_config(config, overrides), bare_steps)
             seconds = interleave({"bare": burst, "run": play}, 3, time.process_time)
             ratio = (seconds["run"] / steps[0]) / (seconds["bare"] / bare_steps / ENVS)
             yield Figure(f"{name}: run with {label}", ratio, at_most=target)
@@ -130,15 +141,38 @@ def one_env(name: str) -> Iterator[Figure]:
     yield Figure(f"{name}: through make_vec over make", seconds["make_vec"] / seconds["make"], at_most=2)
 
 
-def stepping(envs, steps: int, *, idle: bool = False, repeats: int = 1) -> Callable[[], None]:
-    envs.action_space.seed(0)
-    actions = [envs.action_space.sample() * (not idle) for _ in range(steps)]
+def stepping(envs, steps: int, *, repeats: int = 1, space=None, sticks: float = 0.0) -> Callable[[], None]:
+    space = space or envs.action_space
+    space.seed(0)
+    actions = [space.sample() for _ in range(steps)]
+    for last, batch in pairwise(actions):
+        stuck = space.np_random.random(len(batch)) < sticks
+        batch[stuck] = last[stuck]
     envs.reset(seed=0)
 
     def burst() -> None:
         for batch in actions:
             for _ in range(repeats):
                 envs.step(batch)
+
+    return burst
+
+
+def replaying(envs, config, steps: int) -> Callable[[], None]:
+    """The bare batch under the actions of a run's policy, which are worked out beforehand."""
+    agent, rows = envs.agents[0] if envs.agents else SOLE_AGENT, np.arange(envs.num_envs)
+    policy = policy_factory(config)(agent, envs.single_observation_space, envs.single_action_space)
+    policy.prepare(len(rows))
+    policy.reset_rows(rows, rows.tolist())
+    observations, actions = envs.reset(seed=0)[0], []
+    for _ in range(steps):
+        actions.append(policy.act_rows(rows, observations, ColumnInfos(len(rows), {})))
+        observations = envs.step(actions[-1])[0]
+
+    def burst() -> None:
+        envs.reset(seed=0)
+        for batch in actions:
+            envs.step(batch)
 
     return burst
 

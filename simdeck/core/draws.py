@@ -32,7 +32,7 @@ class Draws:
 
     def next(self, rows: Indices) -> Any:
         """The next value of each of these rows."""
-        used = self._used[rows]
+        used = self._used.take(rows)
         for position in (used == self._ahead).nonzero()[0].tolist():
             row = rows[position]
             generator = self._sources[row] = np.random.default_rng(self._sources[row])

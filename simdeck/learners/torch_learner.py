@@ -21,7 +21,7 @@ class TorchLearner(Learner):
         self.device = usable_device(task.options.device)
         with ExitStack() as settings:
             settings.enter_context(torch_threads(task.options.threads or torch.get_num_threads()))
-            settings.enter_context(_unvalidated_distributions())
+            settings.enter_context(unvalidated_distributions())
             self.build()
             self._settings = settings.pop_all()
 
@@ -74,7 +74,7 @@ def torch_threads(count: int) -> Iterator[None]:
 
 
 @contextmanager
-def _unvalidated_distributions() -> Iterator[None]:
+def unvalidated_distributions() -> Iterator[None]:
     """torch's checks of every distribution are slow, and the trainer checks losses and weights itself."""
     distribution = torch.distributions.Distribution
     before = distribution._validate_args

@@ -136,7 +136,7 @@ class SupervisedVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         self._in_step = False
         stepper.turn_to(self._lender.free_page(stepper.page))
         host, own = self._pool.host, None
-        is_plain = host and not (given or loop.over or stepper.normalizes) and len(loop.watchers) == 1
+        is_plain = host and not (given or loop.over) and len(loop.watchers) == 1
         try:
             if host and is_plain and (group := host.writer.sole_group()):
                 own = loop.step_here(group)

@@ -53,13 +53,12 @@ class EpisodeLoop:
 
     def step(self, envs: list[int], given: Given, *, eager: bool) -> None:
         """Start a step of these envs, or a reset of those that had ended. `given` is from `Stepper.deal`."""
-        stepper, self._eager = self.stepper, eager
+        stepper, self._eager, ended = self.stepper, eager, []
         if self.over and (ended := sorted(self.over.intersection(envs))):
             table, rows = stepper.table, stepper.rows_of(ended)
             table.rewards[rows] = table.terminated[rows] = table.truncated[rows] = 0
-            stepper.reset(ended, {}, {}, eager=eager)
             envs = sorted(set(envs) - self.over)
-        stepper.step(envs, given, eager=eager)
+        stepper.step(envs, given, ended, eager=eager)
 
     def step_here(self, group: Group) -> Infos | None:
         """Step a batch that is in this process, without the messages that cost more than a quick env's step.
@@ -67,11 +66,17 @@ class EpisodeLoop:
         Returns the infos if that is all. After an ending or an error it returns None, and `wait` goes on.
         """
         stepper, self._eager = self.stepper, False
+        statistics = stepper.statistics if stepper.normalizes else None
         try:
+            if statistics:
+                group.follow_shared(statistics.current)
             rows, infos, ended = group.step(stepper.table, stepper.page, stepper.all_envs)
         except Exception as error:
             stepper.pool.submit([(stepper.all_envs, "fail_rows", (error,))])
             return None
+        if statistics:
+            statistics.waiting += group.take_samples()
+            statistics.add_waiting()
         if not ended:
             return infos
         self._take([stepper.taken(Written(False, stepper.all_envs, ended, [(rows, infos)], []))])

@@ -16,7 +16,7 @@ from simdeck.vector.actions import deal_actions
 from simdeck.workers.buffers.layout import common_layout
 from simdeck.workers.buffers.table import Table
 from simdeck.workers.pool import Pool
-from simdeck.workers.protocol import Description, Failure, Interrupted, Written
+from simdeck.workers.protocol import Description, Failure, Interrupted, Request, Written
 from simdeck.workers.table_writer import Given
 from simdeck.wrappers.moments import SharedMoments
 
@@ -106,9 +106,17 @@ class Stepper:
         rows = slice(None) if envs is self.all_envs else self.rows_of(envs)
         return deal_actions(self.table, actions, rows, batched=self.batched)
 
-    def step(self, envs: list[int], given: Given, *, eager: bool = False) -> None:
-        """Start a step with the actions that `deal` has put in the table, or has returned."""
-        shared, requests = self.statistics and self.statistics.current, []
+    def step(self, envs: list[int], given: Given, ended: list[int], *, eager: bool = False) -> None:
+        """Start a step with the actions that `deal` has put in the table, or has returned.
+
+        The envs that have `ended` are reset, in the same messages.
+        """
+        shared = self.statistics and self.statistics.current
+        requests: list[Request] = []
+        if ended:
+            requests += [
+                (own, "reset_rows", ({}, {}, self.page, shared)) for own in self._by_request(ended, eager)
+            ]
         for own in self._by_request(envs, eager):
             sent = None
             if not self.hosts_write_table and not given:

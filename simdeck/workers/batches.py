@@ -1,6 +1,6 @@
 """An engine's `Batch` with the wrappers around it: the envs of a host that are stepped in one call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from simdeck.registry import import_object
 from simdeck.workers.buffers.table import Table
 from simdeck.workers.protocol import Description
 from simdeck.wrappers.base import layers_of
+from simdeck.wrappers.moments import Moments, Samples
+from simdeck.wrappers.normalize import Normalizer
 
 
 class EngineBatch(BatchEnv):
@@ -95,7 +97,8 @@ class EngineBatch(BatchEnv):
 
     def step_rows(self, rows: Indices, actions: Any, *repeats: Any) -> BatchStep:
         results, is_whole = self._results, len(rows) == len(self.all_rows)
-        map_arrays(lambda column, values: column.__setitem__(rows, values), self._actions, actions)
+        at = slice(None) if is_whole else rows
+        map_arrays(lambda column, values: column.__setitem__(at, values), self._actions, actions)
         infos = self.step_into(self.all_rows if is_whole else rows, self._actions, results, *repeats)
         observations = results.observations if is_whole else take(results.observations, rows)
         step = BatchStep(
@@ -188,6 +191,9 @@ class Group:
         self.top: Any = wrap(self.engine, config, wrappers)
         self.wrappers = list(layers_of(self.top))[:-1]
         """Outermost first."""
+        self._has_users = not all(type(each).__module__.startswith("simdeck.") for each in self.wrappers)
+        """Whether it has a wrapper of the user's. The built-in ones keep finite observations finite."""
+        self._normalizer = next((each for each in self.wrappers if isinstance(each, Normalizer)), None)
         self.default_seeds: dict[int, int] = {}
         """By env, for its next reset if that is given none."""
         self.paused = np.zeros(len(envs), np.bool_)
@@ -241,6 +247,16 @@ class Group:
             table.live[self.table_rows[rows]] = True
         return self.table_rows[rows], infos
 
+    def follow_shared(self, shared: Mapping[Hashable, Moments]) -> None:
+        """Have its normalisers use a vector env's statistics in the next reset or step."""
+        if self._normalizer:
+            self._normalizer.follow_shared(shared)
+
+    def take_samples(self) -> list[Samples]:
+        """What they saw in it, by their rows of the table."""
+        samples = self._normalizer.take_samples() if self._normalizer else []
+        return [Samples(key, self.table_rows[rows], *rest) for key, rows, *rest in samples]
+
     def reset_unseen(self, number: int, seed: int | None) -> None:
         """Give an env an episode to be asked about."""
         self.engine.observe_into(None)
@@ -267,11 +283,15 @@ class Group:
         else:
             self._aim(table, page)
             step = self.top.step_rows(
-                rows, table.action_tree.unflatten([each[table_rows] for each in table.actions])
+                rows, table.action_tree.unflatten([each.take(table_rows, 0) for each in table.actions])
             )
+            at = self._span if is_whole else table_rows
             self._write(table, page, step)
-            table.rewards[table_rows] = step.rewards
-            table.terminated[table_rows], table.truncated[table_rows] = step.terminated, step.truncated
+            table.rewards[at], table.terminated[at], table.truncated[at] = (
+                step.rewards,
+                step.terminated,
+                step.truncated,
+            )
             infos, done = step.infos, step.done
         return table_rows, infos, self._ended(table, rows, done, infos) if np.count_nonzero(done) else []
 
@@ -304,15 +324,19 @@ class Group:
 
     def _write(self, table: Table, page: int, step: BatchStep) -> None:
         """Write the observations, once they are checked: a wrapper of the user's may have made them."""
+        is_engines = self._fits and step.observations is self._view(table, page)[1].observations
+        if is_engines and all_finite(step.rewards):
+            return
         leaves = table.observation_tree.flatten(step.observations)
         forms = zip(leaves, table.pages[page], strict=True)
         fits = all(
             leaf.shape[1:] == column.shape[1:] and leaf.dtype == column.dtype for leaf, column in forms
         )
-        if not fits or (self.wrappers and not are_finite(step.observations, step.rewards)):
+        is_finite = (
+            are_finite(step.observations, step.rewards) if self._has_users else all_finite(step.rewards)
+        )
+        if not (fits and is_finite):
             self.engine.name_the_fault(self.top, step.rows, step.observations, step.rewards)
-        if self._fits and step.observations is self._view(table, page)[1].observations:
-            return
         rows = self._span if len(step.rows) == len(self.table_rows) else self.table_rows[step.rows]
         for leaf, column in zip(leaves, table.pages[page], strict=True):
             column[rows] = leaf

@@ -142,9 +142,8 @@ class TableWriter:
         first: Any,
         options: Any,
     ) -> None:
-        sharing = shared is not None and self._slots[envs[0]].sharing
-        if sharing:
-            sharing[0](shared)
+        if shared is not None:
+            group.follow_shared(shared)
         if written.is_reset:
             written.infos.append(group.reset(self._table, page, envs, first, options))
         else:
@@ -153,8 +152,8 @@ class TableWriter:
             rows, infos, ended = group.step(self._table, page, envs)
             written.infos.append((rows, infos))
             written.ended += ended
-        if sharing:
-            written.samples += [each._replace(rows=group.table_rows[each.rows]) for each in sharing[1]()]
+        if shared is not None:
+            written.samples += group.take_samples()
         written.envs += envs
 
     def _serve_singly(

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from gymnasium import Space, spaces
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from simdeck.core.actions import require_action, require_actions
@@ -190,13 +189,18 @@ class StickyActions(BatchWrapper[StickyActionsOptions]):
             self._last = map_arrays(
                 lambda each: np.zeros((self.row_count, *each.shape[1:]), each.dtype), actions
             )
-        sticks = self._has_last[rows]
-        sticks[sticks] = self._draws.next(rows[sticks]) < self.options.probability
-        self._has_last[rows] = True
-        changes = (~sticks).nonzero()[0]
+        changes = ~self._has_last[rows]
+        if changes.any():
+            self._has_last[rows] = True
+            draws = ~changes
+            changes[draws] = self._draws.next(rows[draws]) >= self.options.probability
+        else:
+            changes = self._draws.next(rows) >= self.options.probability
+        changed = changes.nonzero()[0]
+        changed_rows = rows.take(changed)
 
-        def keep(last: NDArray[Any], new: NDArray[Any]) -> Any:
-            last[rows[changes]] = new[changes]
-            return last[rows]
+        def keep(last: Any, new: Any) -> Any:
+            last[changed_rows] = new.take(changed, 0)
+            return last.take(rows, 0)
 
         return map_arrays(keep, self._last, actions)

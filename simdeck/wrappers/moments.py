@@ -69,8 +69,6 @@ class SharedMoments:
 
     def add_waiting(self) -> None:
         """Raises `BadResultError`, and adds nothing, if a variance would not be finite."""
-        from simdeck.wrappers.moment_kernels import measure
-
         waiting, self.waiting = self.waiting, []
         updated = dict(self.current)
         for key in dict.fromkeys(each.normalizer for each in waiting):
@@ -79,12 +77,19 @@ class SharedMoments:
             if len(parts) > 1:
                 rows = np.concatenate([each.rows for each in parts])
                 values = np.concatenate([each.values for each in parts])
-            added = Moments(len(rows), np.zeros(values.shape[1]), np.zeros(values.shape[1]))
-            measure(values, rows.argsort(kind="stable"), added.mean, added.variance)
             if basis := updated.get(key) or next((each.basis for each in parts if each.basis), None):
-                updated[key] = basis + added
-                require_finite(updated[key].variance, "the variance of a normaliser")
+                updated[key] = _with_samples(basis, values, rows.argsort(kind="stable"))
         self.current = updated
+
+
+def _with_samples(basis: Moments, samples: NDArray[Any], order: NDArray[np.intp]) -> Moments:
+    """Each of the basis's sets, of which agents have one each, with all the samples."""
+    from simdeck.wrappers.moment_kernels import absorb
+
+    after = np.zeros((2, *basis.mean.shape))
+    if not absorb(samples, order, (basis.count, basis.mean, basis.variance), after):
+        require_finite(after[1], "the variance of a normaliser")
+    return Moments(basis.count + len(order), after[0], after[1])
 
 
 def write_statistics(path: Path, statistics: Mapping[str, Moments]) -> None:

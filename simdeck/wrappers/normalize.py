@@ -102,24 +102,15 @@ class _Running:
 
         A sample that is not finite raises, and leaves the statistics as they were.
         """
-        require_finite(samples, what)
-        compiled = samples.dtype if samples.dtype.char in "Bfd" else np.float64
+        shape, compiled = samples.shape, samples.dtype if samples.dtype.char in "Bfd" else np.float64
         samples = np.array(samples.reshape(len(rows), -1), compiled, order="C")
         values = samples if rewards is None else np.array(rewards[:, None], np.float64)
         out = np.empty(samples.shape, np.float32 if rewards is None else np.float64)
         now = self.moments
         slots, table = rows % len(now.count), (now.count, now.mean, now.variance)
-        self._standardize(
-            samples,
-            values,
-            slots,
-            table,
-            1.0 - self.frozen,
-            float(rewards is None),
-            self._clip,
-            _EPSILON,
-            out,
-        )
+        weight, centre = 1.0 - self.frozen, float(rewards is None)
+        if not self._standardize(samples, values, slots, table, weight, centre, self._clip, _EPSILON, out):
+            require_finite(samples.reshape(shape), what)
         if self.frozen:
             return out
         if self.samples is None:

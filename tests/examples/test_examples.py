@@ -59,4 +59,6 @@ def test_each_training_config_starts(tmp_path, file):
         raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        train(file, ["vector.num_envs=1", "train.eval=!replace {episodes: 0}"], out=tmp_path, on_progress=stop)
+        train(
+            file, ["vector.num_envs=1", "train.eval=!replace {episodes: 0}"], out=tmp_path, on_progress=stop
+        )

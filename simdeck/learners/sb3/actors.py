@@ -14,7 +14,7 @@ from simdeck.core.masks import Masks
 from simdeck.core.spaces import map_arrays
 from simdeck.learners.base import Actor, ActorRows, ActorState, BatchActor
 from simdeck.learners.sb3.masking import Masking
-from simdeck.learners.torch_learner import seeded, torch_threads
+from simdeck.learners.torch_learner import seeded, torch_threads, unvalidated_distributions
 
 _TINY = 1e-12
 
@@ -66,7 +66,7 @@ class Actors:
         """As the library's own `predict`, which spends half its time on setting each layer's mode."""
         network, space = self._network, self._network.action_space
         self._masking.allow(masks)
-        with torch.inference_mode():
+        with torch.inference_mode(), unvalidated_distributions():
             chosen = network._predict(map_arrays(torch.from_numpy, observations), deterministic=True)
         actions = chosen.numpy().reshape(-1, *space.shape)
         return (

@@ -16,11 +16,15 @@ class SingleRow:
     def __init__(self, table: Table, env: int) -> None:
         self._table = table
         self._row = env
+        self._numbers = None if table.action_tree.nested or table.actions[0].ndim > 1 else table.actions[0]
+        self._pages = None if table.observation_tree.nested else [columns[0] for columns in table.pages]
         self._last: list[Any] = []
 
     def action(self, given: Sequence[Any] | None) -> Any:
         """`given` holds each row's action if the table does not."""
-        return self._table.action(self._row) if given is None else given[0]
+        if given is not None:
+            return given[0]
+        return self._table.action(self._row) if self._numbers is None else self._numbers[self._row]
 
     def write_reset(self, page: int, result: Any) -> Progress:
         observation, info = result
@@ -34,7 +38,10 @@ class SingleRow:
         table.terminated[row] = terminated
         table.truncated[row] = truncated
         self._last = [observation]
-        table.observe(page, row, observation)
+        if self._pages:
+            self._pages[page][row] = observation
+        else:
+            table.observe(page, row, observation)
         return bool(terminated or truncated), [info]
 
     def write_again(self, page: int) -> None:

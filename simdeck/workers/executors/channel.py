@@ -43,7 +43,9 @@ class Channel:
 
     def receive(self) -> list[Frame]:
         """Read once. The frames that this completes are valid until the next call."""
-        if self._start:
+        if self._start == self._end:
+            self._start = self._end = 0
+        elif self._start:
             self._move_to(self._inbox)
         if self._end == len(self._inbox):
             self._move_to(memoryview(bytearray(_HEADER.size + _HEADER.unpack_from(self._inbox)[0])))

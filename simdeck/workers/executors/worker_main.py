@@ -27,24 +27,23 @@ def main() -> None:
     channel = Channel(socket.socket(fileno=settings["socket"]))
     channel.socket.set_inheritable(False)  # The parent learns of this process's end when it closes.
     _print_to(settings["output"])
-    host = EnvHost(place_for_pool)
+    host, requests = EnvHost(place_for_pool), select.poll()
+    requests.register(channel.socket, select.POLLIN)
     with Path(settings["stack"]).open("w") as stack, contextlib.closing(host):
         faulthandler.enable(stack, all_threads=False)
         faulthandler.register(signal.SIGUSR1, stack, all_threads=False)
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
-                _stay_awake(channel.socket)
+                _stay_awake(requests)
                 for frame in channel.receive():
                     _answer(host, channel, frame)
 
 
-def _stay_awake(connection: socket.socket) -> None:
+def _stay_awake(requests: "select.poll") -> None:
     """Watch for the next request for a moment, giving way to any process that wants the core.
 
     A sleeping worker takes longer to wake than a quick env takes to step, and often wakes on a busy core.
     """
-    requests = select.poll()
-    requests.register(connection, select.POLLIN)
     until = time.monotonic() + _STAY_AWAKE_S
     while not requests.poll(0) and time.monotonic() < until:
         os.sched_yield()
