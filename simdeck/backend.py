@@ -6,6 +6,7 @@ from typing import Any
 from simdeck.core import info_keys
 from simdeck.core.batch import Batch, BatchResults
 from simdeck.core.checks import finite_number
+from simdeck.core.entries import Entry, declare_entries, entries_of
 from simdeck.core.images import declare_channels_first, is_channels_first
 from simdeck.core.parallel import MultiAgentEnv
 from simdeck.errors import ConfigError, did_you_mean
@@ -19,10 +20,13 @@ __all__ = [
     "Batch",
     "BatchResults",
     "Child",
+    "Entry",
     "Format",
     "MultiAgentEnv",
     "UserFunctions",
     "declare_channels_first",
+    "declare_entries",
+    "entries_of",
     "info_keys",
     "is_channels_first",
     "launch_server",

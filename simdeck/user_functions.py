@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simdeck.core.batch import is_batched
 from simdeck.core.checks import all_finite, require_finite
+from simdeck.core.entries import Entry, declare_entries, entries_of
 from simdeck.errors import BadResultError, ConfigError, did_you_mean
 from simdeck.registry.imports import import_object
 
@@ -81,7 +82,9 @@ class UserFunctions:
             return space
         bound = np.full(self.feature_count, np.inf, np.float32)
         if isinstance(space, spaces.Box) and len(space.shape) == 1:
-            return spaces.Box(np.append(space.low, -bound), np.append(space.high, bound), dtype=np.float32)
+            joined = spaces.Box(np.append(space.low, -bound), np.append(space.high, bound), dtype=np.float32)
+            added = [Entry(f"feature{number}") for number in range(self.feature_count)]
+            return declare_entries(joined, [*entries_of(space), *added]) if entries_of(space) else joined
         parts = space.spaces if isinstance(space, spaces.Dict) else {"observation": space}
         if "features" in parts:
             raise ConfigError("the option features adds a part of that name, and the observation has one")

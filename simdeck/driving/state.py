@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from simdeck.core.entries import Entry, declare_entries, entries_of
 from simdeck.driving.scene import Scene, gap_ahead, same_level
 
 SIGHT_M = 40.0
@@ -13,10 +14,18 @@ WAYPOINT_SPACING_M = 4.0
 LIGHT_LEVELS = {"none": 0.0, "green": 0.0, "yellow": 0.5, "red": 1.0}
 _LIMIT = 1000.0
 _FIRST_ENTRIES = (
-    "speed", "yaw_rate", "throttle", "steer", "offset", "heading_error", "room", "lead_speed", "light",
-    "light_distance",
-)  # fmt: skip
-_NEIGHBOUR_ENTRIES = ("present", "x", "y", "vx", "vy", "is_walker")
+    Entry("speed", 5.0, 4.0),
+    Entry("yaw_rate", 0.0, 0.5),
+    Entry("throttle", 0.0, 2.0),
+    Entry("steer", 0.0, 2.0),
+    Entry("offset", 0.0, 0.8),
+    Entry("heading_error", 0.0, 0.15),
+    Entry("room", 20.0, 10.0),
+    Entry("lead_speed", 0.0, 5.0),
+    Entry("light", 0.0, 0.5),
+    Entry("light_distance", 20.0, 15.0),
+)
+_NEIGHBOUR_SCALES = {"present": 1.0, "x": 15.0, "y": 8.0, "vx": 5.0, "vy": 5.0, "is_walker": 1.0}
 
 
 def state_names(waypoints: int, neighbours: int) -> list[str]:
@@ -25,12 +34,20 @@ def state_names(waypoints: int, neighbours: int) -> list[str]:
     >>> state_names(1, 0)[-3:]
     ['light_distance', 'waypoint0_x', 'waypoint0_y']
     """
-    names = [*_FIRST_ENTRIES, *(f"waypoint{n}_{axis}" for n in range(waypoints) for axis in "xy")]
-    return names + [f"neighbour{n}_{entry}" for n in range(neighbours) for entry in _NEIGHBOUR_ENTRIES]
+    return [entry.name for entry in entries_of(state_space(waypoints, neighbours))]
 
 
 def state_space(waypoints: int, neighbours: int) -> spaces.Box:
-    return spaces.Box(-_LIMIT, _LIMIT, (len(state_names(waypoints, neighbours)),), np.float32)
+    entries = list(_FIRST_ENTRIES)
+    for number in range(waypoints):
+        ahead_m = (number + 1) * WAYPOINT_SPACING_M
+        entries += (
+            Entry(f"waypoint{number}_x", ahead_m, ahead_m / 2),
+            Entry(f"waypoint{number}_y", 0, ahead_m / 4),
+        )
+    for number in range(neighbours):
+        entries += [Entry(f"neighbour{number}_{name}", 0, scale) for name, scale in _NEIGHBOUR_SCALES.items()]
+    return declare_entries(spaces.Box(-_LIMIT, _LIMIT, (len(entries),), np.float32), entries)
 
 
 def state_vector(scene: Scene, waypoints: int, neighbours: int) -> NDArray[np.float32]:
@@ -65,4 +82,4 @@ def _neighbours(scene: Scene, count: int) -> list[float]:
         local = (other.point - ego.point) / ego.heading
         velocity = other.speed_m_s * other.heading / ego.heading - ego.speed_m_s
         values += [1.0, local.real, local.imag, velocity.real, velocity.imag, other.is_walker]
-    return values + [0.0] * (count * len(_NEIGHBOUR_ENTRIES) - len(values))
+    return values + [0.0] * (count * len(_NEIGHBOUR_SCALES) - len(values))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from simdeck.core.checks import require_finite
+from simdeck.core.entries import declare_entries, entries_of
 from simdeck.core.images import is_channels_first
 from simdeck.core.rows import Indices
 from simdeck.core.spaces import Tree, leaf_spaces
@@ -76,6 +77,10 @@ class _Stack(Change):
         axis = 0 if len(shape) == 1 or is_channels_first(box) else -1
         bounds = (np.concatenate([each.reshape(shape)] * size, axis) for each in (box.low, box.high))
         super().__init__(box_like(box, *bounds))
+        if entries := entries_of(box):
+            ages = range(1 - size, 1)
+            named = [each._replace(name=f"{each.name}[{age}]") for age in ages for each in entries]
+            declare_entries(need_box(self.space), named)
         # With a pixel's channels as one item, numpy copies several times as fast.
         channels = box.low.size if axis == 0 else shape[-1]
         self._dtype = box.low.dtype

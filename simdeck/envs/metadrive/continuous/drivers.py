@@ -17,6 +17,8 @@ def require_usual_interface(
 ) -> LidarOptions:
     """The env's lidar. Raises `ConfigError` unless its state and actions are the default ones."""
     car = VehicleOptions.parse(env_options["vehicle_config"])
+    if env_options["observation"] != "lidar":
+        raise ConfigError(f"the policy {policy} reads MetaDrive's own observation; set env.observation=lidar")
     obstacles = {
         "env.discrete_action": env_options["discrete_action"],
         "a wrapper that changes the actions": action_space != _CONTROLS,

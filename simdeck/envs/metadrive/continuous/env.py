@@ -3,13 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-from gymnasium import spaces
-
 from simdeck.envs.metadrive.batch import Start
 from simdeck.envs.metadrive.continuous.actions import Actions
 from simdeck.envs.metadrive.continuous.batch import ContinuousBatch
-from simdeck.envs.metadrive.continuous.observations import observation_size
+from simdeck.envs.metadrive.continuous.observations import observation_space
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions
 from simdeck.envs.metadrive.continuous.record import RECORD
 from simdeck.envs.metadrive.continuous.render import Painter
@@ -46,8 +43,7 @@ class MetaDriveContinuousEnv(OneCarEnv):
         self.actions = Actions(self.options)
         self.action_space = self.actions.space
         self._painter: Painter | None = None
-        space = spaces.Box(0, 1, (observation_size(self.options),), np.float32)
-        self.observation_space = self._open(self.options, space)
+        self.observation_space = self._open(self.options, observation_space(self.options))
 
     def draw_start(self, seed: int | None, options: dict[str, Any] | None) -> Start:
         random, self._painter = self._seed(seed), None

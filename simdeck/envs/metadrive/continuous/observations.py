@@ -1,11 +1,14 @@
-"""The size of the observation, and the lidar's noise, which is the same on both engines."""
+"""The entries of the observation, and the lidar's noise, which is the same on both engines."""
 
 import math
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
+from simdeck.core.entries import Entry, declare_entries
 from simdeck.envs.metadrive.continuous.options import SteeringOptions
+from simdeck.envs.metadrive.continuous.route_view import ROUTE_ENTRIES
 from simdeck.envs.metadrive.physics.bodies import Row
 from simdeck.envs.metadrive.splitmix import uniform
 from simdeck.kernels import kernel
@@ -16,14 +19,52 @@ Observation = NDArray[np.float32]
 ROAD_SCALE_M, LANE_SCALE_M, CHECKPOINT_M = 18.0, 4.5, 50.0
 RADIUS_SCALE_M, TURN_SCALE_RAD = 60.0, math.radians(135)
 
-_MOTION, CHECKPOINTS = 6, 10
+_SIGNED = 0.5  # What MetaDrive makes of 0, where a quantity has a sign.
+_MOTION = (
+    Entry("heading", _SIGNED, 0.08),
+    Entry("speed", 0.3, 0.2),
+    Entry("steering", _SIGNED, 1.0),
+    Entry("last_steering", _SIGNED, 1.0),
+    Entry("last_throttle", _SIGNED, 1.0),
+    Entry("yaw_rate", 0.3, 1.0),
+)
+_CHECKPOINT = (
+    Entry("ahead", 0.8, 0.25),
+    Entry("left", _SIGNED, 0.15),
+    Entry("radius", 0.2, 0.3),
+    Entry("clockwise", _SIGNED, 0.5),
+    Entry("turn", 0.6, 0.3),
+)
+_OF_CAR = ("ahead", "left", "velocity_ahead", "velocity_left")
+_OF_ITS_ROUTE = ("checkpoint0_ahead", "checkpoint0_left", "checkpoint1_ahead", "checkpoint1_left")
 
 
-def observation_size(options: SteeringOptions) -> int:
-    car = options.vehicle_config
-    state = 2 * options.random_agent_model + (car.side_detector.rays or 2) + _MOTION
-    others = car.lidar.num_others * (8 if car.lidar.add_others_navi else 4)
-    return state + (car.lane_line_detector.rays or 1) + CHECKPOINTS + others + car.lidar.rays
+def observation_space(options: SteeringOptions, *, at_tollgate: bool = False) -> spaces.Box:
+    """The space of the observation that the options choose, with its entries declared."""
+    is_route = options.observation == "route"
+    entries = ROUTE_ENTRIES if is_route else _lidar_entries(options, at_tollgate)
+    return declare_entries(spaces.Box(-1 if is_route else 0, 1, (len(entries),), np.float32), entries)
+
+
+def _lidar_entries(options: SteeringOptions, at_tollgate: bool) -> tuple[Entry, ...]:
+    """MetaDrive's own observation. It squeezes what counts: 5 degrees of heading move it by 0.04."""
+    car, margins = options.vehicle_config, (Entry("room_left", 0.3, 0.15), Entry("room_right", 0.3, 0.15))
+    checkpoints = [each._replace(name=f"checkpoint{n}_{each.name}") for n in range(2) for each in _CHECKPOINT]
+    of_car = (*_OF_CAR, *_OF_ITS_ROUTE) if car.lidar.add_others_navi else _OF_CAR
+    return (
+        *((Entry("length", 0.5, 0.1), Entry("width", 0.75, 0.1)) if options.random_agent_model else ()),
+        *(_rays("side", car.side_detector.rays, 0.3, 0.3) or margins),
+        *_MOTION,
+        *(_rays("lane_line", car.lane_line_detector.rays, 0.3, 0.3) or [Entry("lane_offset", _SIGNED, 0.25)]),
+        *(() if at_tollgate else checkpoints),
+        *(Entry(f"car{n}_{each}", _SIGNED, 0.25) for n in range(car.lidar.num_others) for each in of_car),
+        *_rays("lidar", car.lidar.rays, 1.0, 1.0),
+        *((Entry("in_toll"), Entry("stayed_in_toll")) if at_tollgate else ()),
+    )
+
+
+def _rays(sensor: str, count: int, centre: float, scale: float) -> list[Entry]:
+    return [Entry(f"{sensor}{ray}", centre, scale) for ray in range(count)]
 
 
 @kernel

@@ -11,6 +11,7 @@ from simdeck.registry import Options
 from simdeck.registry.spellings import Spellings
 
 MAX_RAYS = 3600
+RAY_SENSORS = ("lidar", "side_detector", "lane_line_detector")
 _UPSTREAM_REGION_M, _ENDLESS_REGION_M = 1024, 2**24
 _GRID_OPTIONS = ("use_multi_discrete", "discrete_steering_dim", "discrete_throttle_dim")
 VehicleModel = Literal["default", "static_default", "s", "m", "l", "xl"]
@@ -118,6 +119,8 @@ class SteeringOptions(DrivingOptions):
     traffic_mode: Literal["trigger", "respawn", "hybrid"] = "trigger"
     """`trigger`: a block's cars wait until the ego nears it. `respawn`: cars enter at the map's entrances,
     again and again. `hybrid`: `trigger`, with re-entry."""
+    observation: Literal["lidar", "route"] = "lidar"
+    """`lidar` is MetaDrive's own. `route` is made for learning: the road and traffic along the car's path."""
     vehicle_config: VehicleOptions = VehicleOptions()
     """The ego car and its sensors."""
     random_agent_model: bool = False
@@ -198,6 +201,16 @@ class SteeringOptions(DrivingOptions):
         """A larger region than MetaDrive's asks for more lines, which `mend_lines` gives."""
         if self.mend_lines and self.map_region_size < _UPSTREAM_REGION_M:
             raise ValueError("a smaller map_region_size would have no effect without mend_lines: false")
+        return self
+
+    def _default_vehicle(self) -> VehicleOptions:
+        return VehicleOptions()
+
+    @model_validator(mode="after")
+    def _route_has_no_rays(self) -> Self:
+        for sensor in RAY_SENSORS if self.observation == "route" else ():
+            if getattr(self.vehicle_config, sensor) != getattr(self._default_vehicle(), sensor):
+                raise ValueError(f"vehicle_config.{sensor} would have no effect without observation: lidar")
         return self
 
     @model_validator(mode="after")

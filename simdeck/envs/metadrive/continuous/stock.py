@@ -21,9 +21,10 @@ from panda3d.core import PythonCallbackObject, TransformState
 from simdeck.core.batch import Mask
 from simdeck.envs.metadrive.batch import Start
 from simdeck.envs.metadrive.continuous.observations import Observation, add_noise
-from simdeck.envs.metadrive.continuous.options import ContinuousOptions, SteeringOptions
+from simdeck.envs.metadrive.continuous.options import RAY_SENSORS, ContinuousOptions, SteeringOptions
 from simdeck.envs.metadrive.continuous.render import Outline
 from simdeck.envs.metadrive.continuous.rewards import EGO, judge, rules_of
+from simdeck.envs.metadrive.continuous.stock_route_view import observe_stock_routes
 from simdeck.envs.metadrive.engines.guard import release_engine, renew_physics, start_engine
 from simdeck.envs.metadrive.engines.managers import MapManager, ReverseLimiter, TrafficManager
 from simdeck.envs.metadrive.maps.from_metadrive import read_network
@@ -136,6 +137,12 @@ class StockEnv:
         with quick_copies():
             return self.stock.reset(seed=choice.map_seed)
 
+    def _observe_routes(self, observers: dict[int, Any], observations: Table) -> None:
+        objects = self.stock.engine.get_objects(lambda each: isinstance(each, _SEEN_FROM_ABOVE)).values()
+        observe_stock_routes(
+            observers, [each for each in objects if each not in observers.values()], observations
+        )
+
     def _with_noise(self, stock_observation: Any, ego: Row, after_lidar: int = 0) -> Observation:
         observation, lidar = np.array(stock_observation, np.float32), self._options.vehicle_config.lidar
         if lidar.is_noisy:
@@ -192,7 +199,10 @@ class StockSimulator(StockEnv):
         measure(self.ego, self.stock.agent)
         self.ego["arrive_dest"] = info["arrive_dest"]
         judge(self.ego, self._rules)
-        observations[0, : len(stock_observation)] = self._with_noise(stock_observation, self.ego)
+        if self._options.observation == "route":
+            self._observe_routes({0: self.stock.agent}, observations)
+        else:
+            observations[0, : len(stock_observation)] = self._with_noise(stock_observation, self.ego)
 
 
 def _pose(car: Any) -> tuple[float, ...]:
@@ -236,10 +246,10 @@ def _copy_config(config: Any, memo: dict[int, Any]) -> Any:
 
 def stock_config(options: SteeringOptions) -> dict[str, Any]:
     """The traffic, cars and sensors, as MetaDrive's config has them."""
-    car = options.vehicle_config
+    car, casts_rays = options.vehicle_config, options.observation == "lidar"
     vehicle_config = {
-        name: {"num_lasers": sensor.rays, "distance": sensor.distance}
-        for name in ("lidar", "side_detector", "lane_line_detector")
+        name: {"num_lasers": sensor.rays * casts_rays, "distance": sensor.distance}
+        for name in RAY_SENSORS
         for sensor in [getattr(car, name)]
     }
     vehicle_config["lidar"] |= car.lidar.model_dump(include={"num_others", "add_others_navi"})

@@ -6,8 +6,9 @@ import numpy as np
 from gymnasium import spaces
 
 from simdeck.core.batch import Mask
+from simdeck.core.entries import declare_entries
 from simdeck.envs.metadrive.macro.options import MacroOptions
-from simdeck.envs.metadrive.macro.state import STATE_SIZE, write_state
+from simdeck.envs.metadrive.macro.state import STATE_ENTRIES, STATE_SIZE, write_state
 from simdeck.envs.metadrive.macro.topdown import CHANNELS, SIZE_PX, draw_topdown
 from simdeck.envs.metadrive.maps.network import Table
 from simdeck.kernels import kernel
@@ -21,7 +22,7 @@ class Observer:
         self.levels = greys / np.float32(255) if options.rgb_clip else greys
         self.is_state = options.observation == "state"
         self.space = (
-            spaces.Box(-1, 1, (STATE_SIZE,), np.float32)
+            declare_entries(spaces.Box(-1, 1, (STATE_SIZE,), np.float32), STATE_ENTRIES)
             if self.is_state
             else spaces.Box(0, self.levels[-1].item(), shape, self.levels.dtype.type)
         )

@@ -2,13 +2,32 @@
 
 import math
 
+from simdeck.core.entries import Entry
 from simdeck.envs.metadrive.macro.scene import Scene
 from simdeck.envs.metadrive.maps.network import Row, Table
 from simdeck.envs.metadrive.traffic.tracking import EGO
 from simdeck.kernels import inner, kernel
 
-_EGO_SIZE, _BENDS, _GAPS, _NEAREST, _PER_CAR = 10, 12, 12, 6, 5
-STATE_SIZE = _EGO_SIZE + _BENDS + _GAPS + _NEAREST * _PER_CAR
+_OF_EGO = (
+    *("speed", "target_speed", "lane_offset", "drift", "lanes_to_target", "lanes_left", "lanes_right"),
+    *("junction_distance", "give_way_distance", "finish_distance"),
+)
+_OF_LANE, _OF_CAR = (
+    ("gap_ahead", "speed_ahead", "gap_behind", "speed_behind"),
+    ("present", "x", "y", "vx", "vy"),
+)
+_EGO_SIZE, _BENDS, _GAPS, _NEAREST, _PER_CAR = len(_OF_EGO), 12, 3 * len(_OF_LANE), 6, len(_OF_CAR)
+STATE_ENTRIES = (
+    *(Entry(name, scale=0.4) for name in _OF_EGO),
+    *(Entry(f"bend{number}", scale=0.5) for number in range(_BENDS)),
+    *(
+        Entry(f"{lane}_{name}", 0.5 if "gap" in name else 0.2, 0.3)
+        for lane in ("left", "own", "right")
+        for name in _OF_LANE
+    ),
+    *(Entry(f"car{number}_{name}") for number in range(_NEAREST) for name in _OF_CAR),
+)
+STATE_SIZE = len(STATE_ENTRIES)
 _KMH, _RANGE_M, _ROUTE_M, _TIGHTEST_RADIUS_M = 80.0, 60.0, 500.0, 5.0
 
 

@@ -141,7 +141,7 @@ def read_network(pg_map: Any, seed: int, scenes: Any = ()) -> Network:
                     road_numbers[start, end] = len(roads)
                     roads.append(Road(start, end, _read_lines(lanes), number))
                     all_lanes += lanes
-    centre_lines = np.array([_read_centre_line(lane) for lane in all_lanes + taper_lanes])
+    centre_lines = np.array([read_centre_line(lane) for lane in all_lanes + taper_lanes])
     start = (FirstPGBlock.NODE_1, FirstPGBlock.NODE_2, 0)
     goal = NodeNetworkNavigation.auto_assign_task(pg_map, start, random_seed=seed)
     blocks = [_read_block(block, road_numbers) for block in pg_map.blocks[1:]]
@@ -189,7 +189,8 @@ def _taper(direction: Any, start: Any, lane: Any, length_m: float) -> Any:
     return ExtendingLane(direction, start, start + length_m * lane.direction, lane.width, lines)
 
 
-def _read_centre_line(lane: Any) -> tuple[float, ...]:
+def read_centre_line(lane: Any) -> tuple[float, ...]:
+    """The `CENTRE_LINE` of one of MetaDrive's lanes."""
     curvature = lane.direction / lane.radius if isinstance(lane, CircularLane) else 0.0
     return *lane.position(0, 0), lane.heading_theta_at(0), curvature, lane.length
 

@@ -12,14 +12,13 @@ from simdeck.backend import MultiAgentEnv, reset_options
 from simdeck.core.info_keys import CHOICE, SEAT_WAITING
 from simdeck.envs.metadrive.batch import Start
 from simdeck.envs.metadrive.continuous.actions import Actions
-from simdeck.envs.metadrive.continuous.observations import CHECKPOINTS, Observation, observation_size
+from simdeck.envs.metadrive.continuous.observations import Observation, observation_space
 from simdeck.envs.metadrive.continuous.render import Painter
 from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.member import METADATA, BatchMember
 from simdeck.envs.metadrive.multi.batch import MultiBatch
 from simdeck.envs.metadrive.multi.options import MultiOptions
 from simdeck.envs.metadrive.multi.record import RECORD
-from simdeck.envs.metadrive.multi.scenes import TOLL_FLAGS
 from simdeck.envs.metadrive.multi.state import PER_SEAT
 from simdeck.envs.metadrive.multi.trips import INFO_KEYS
 from simdeck.envs.metadrive.seeding import Choice, choose_episode
@@ -60,15 +59,14 @@ class MetaDriveMultiEnv(BatchMember, MultiAgentEnv):
         self.render_mode = self.options.render_mode
         self.metadata = {**self.metadata, "render_fps": self.options.steps_per_second}
         self.possible_agents = [f"agent_{seat}" for seat in range(self.options.num_agents)]
-        size = observation_size(self.options) + (TOLL_FLAGS - CHECKPOINTS) * (
-            self.options.scene == "tollgate"
-        )
         self.actions = Actions(self.options)
         self.action_spaces = {agent: Actions(self.options).space for agent in self.possible_agents}
         self.state_space = spaces.Box(-np.inf, np.inf, (PER_SEAT * self.options.num_agents,), np.float32)
         self._random = np.random.default_rng()
         self._painter: Painter | None = None
-        space = self._open(self.options, spaces.Box(0, 1, (size,), np.float32))
+        space = self._open(
+            self.options, observation_space(self.options, at_tollgate=self.options.scene == "tollgate")
+        )
         self.observation_spaces = {agent: copy(space) for agent in self.possible_agents}
 
     @property

@@ -108,6 +108,9 @@ class MultiOptions(SteeringOptions):
     def generated_maps(self) -> range:
         return self.map_seeds if self.scene == "procedural" else range(0)
 
+    def _default_vehicle(self) -> VehicleOptions:
+        return SeatVehicleOptions.parse(SCENES[self.scene].defaults.get("vehicle_config"))
+
     @model_validator(mode="before")
     @classmethod
     def _with_defaults_of_scene(cls, values: Any) -> Any:
@@ -129,6 +132,8 @@ class MultiOptions(SteeringOptions):
                 raise ValueError(f"{name} would have no effect in the scene {self.scene}; drop it")
         if self.scene == "tollgate" and self.vehicle_config.lidar.add_others_navi:
             raise ValueError("add_others_navi needs checkpoints, and the tollgate's observation has none")
+        if self.scene == "tollgate" and self.observation == "route":
+            raise ValueError("observation: route does not show the stay at the tollgate; use lidar there")
         room = scene.slots_per_lane * (_FEWEST_RANDOM_LANES if self.random_lane_num else self.lanes)
         if self.num_agents > room:
             raise ValueError(

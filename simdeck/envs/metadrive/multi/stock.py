@@ -57,7 +57,8 @@ class StockSimulator(StockEnv):
         self.egos[:], self.seats[:] = np.zeros((), EGO), np.zeros((), trips.SEAT)
         self.episode, self.seat_of = np.zeros(1, trips.EPISODE)[0], {}
         self.egos["random_state"] = np.random.default_rng(noise_seed).integers(2**62, size=len(self.egos))
-        self._seat_cars(by_name, observations)
+        self._seat_cars()
+        self._observe({}, by_name, observations)
 
     def step(
         self,
@@ -71,16 +72,16 @@ class StockSimulator(StockEnv):
         steps = 0 if self._repeats_entrances else int(self.episode["steps"])
         self.stock._DEBUG_RANDOM_SEED = self._choice.traffic_seed + steps
         actions = {name: controls[self.seat_of[name]].tolist() for name in self.stock.agents}
-        self._when_judged = when_judged
+        self._when_judged, drove = when_judged, dict(self.stock.agents)
         with quick_copies():
             by_name, *_ = self.stock.step(actions)
         TransformState.garbage_collect()
         timed_out = {name: seat for name, seat in self.seat_of.items() if self.seats["timed_out"][seat]}
         staying = self.stock.agents.keys() | self.stock.agent_manager.dying_agents.keys()
         self.seat_of = {name: seat for name, seat in self.seat_of.items() if name in staying}
-        self._seat_cars(by_name, observations)
-        for name, seat in timed_out.items():  # A learner bootstraps from that last one.
-            self._observe(seat, by_name[name], observations)
+        self._seat_cars()
+        # A learner bootstraps from the last observation of a trip that has timed out.
+        self._observe({name: (seat, drove[name]) for name, seat in timed_out.items()}, by_name, observations)
 
     def _controlled(self) -> Sequence[Any]:
         vehicles = self.stock.agents | self.stock.agent_manager.dying_agents
@@ -122,9 +123,8 @@ class StockSimulator(StockEnv):
             ego["truncated"] = truncated[name] and not terminated[name]
             trips.report(self.seats[seat], ego)
 
-    def _seat_cars(self, by_name: dict[str, Any], observations: Table) -> None:
-        """Give each new car the first free seat, and write the seats' observations."""
-        observations[:] = 0
+    def _seat_cars(self) -> None:
+        """Give each new car the first free seat."""
         for name, car in self.stock.agents.items():
             if name not in self.seat_of:
                 seat = self.seat_of[name] = min(set(range(self._seat_count)) - set(self.seat_of.values()))
@@ -132,12 +132,20 @@ class StockSimulator(StockEnv):
                 self.egos[seat], self.egos["random_state"][seat] = np.zeros((), EGO), random_state
                 measure(self.egos[seat], car)
                 trips.seat_new_car(self.seats[seat], self.egos[seat])
-            self._observe(self.seat_of[name], by_name[name], observations)
         trips.end_step(self.seats, self.episode, float(self._options.max_steps or np.inf))
 
-    def _observe(self, seat: int, stock_observation: Any, observations: Table) -> None:
-        observation = self._with_noise(stock_observation, self.egos[seat], self._after_lidar)
-        observations[seat, : len(observation)] = observation
+    def _observe(
+        self, leaving: dict[str, tuple[int, Any]], by_name: dict[str, Any], observations: Table
+    ) -> None:
+        """Write the observations of the cars that drive, and of these others, each with its seat."""
+        seated = {name: (self.seat_of[name], car) for name, car in self.stock.agents.items()} | leaving
+        observations[:] = 0
+        if self._options.observation == "route":
+            self._observe_routes(dict(seated.values()), observations)
+            return
+        for name, (seat, _) in seated.items():
+            observation = self._with_noise(by_name[name], self.egos[seat], self._after_lidar)
+            observations[seat, : len(observation)] = observation
 
 
 def _config(options: MultiOptions) -> dict[str, Any]:

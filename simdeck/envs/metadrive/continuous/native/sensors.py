@@ -38,6 +38,8 @@ def observe(
     out: Observation,
 ) -> None:
     """Write one car's observation. `rays` has the lidar's, then the side and the lane line detector's."""
+    if not len(out):  # The env has the observation `route` in its place.
+        return
     car, body, at = cars[number], bodies[number], 0
     road, x, y = roads[car.road], body.shown_x, body.shown_y
     if settings.shows_size:

@@ -12,10 +12,11 @@ from simdeck.envs.metadrive.continuous.native.rays import directions
 from simdeck.envs.metadrive.continuous.native.scenes import Scene, recent_scene, scene_spec
 from simdeck.envs.metadrive.continuous.native.step import poses_of, run_worlds
 from simdeck.envs.metadrive.continuous.native.tables import CONTROLLED, GONE, PARKED, SETTINGS, Worlds
-from simdeck.envs.metadrive.continuous.observations import observation_size
+from simdeck.envs.metadrive.continuous.observations import observation_space
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions, SteeringOptions
 from simdeck.envs.metadrive.continuous.render import Outline
 from simdeck.envs.metadrive.continuous.rewards import rules_of
+from simdeck.envs.metadrive.continuous.route_view import observe_routes
 from simdeck.envs.metadrive.maps.network import Network, Row, Table
 from simdeck.envs.metadrive.measurements import Poses
 from simdeck.envs.metadrive.physics.bodies import CAR
@@ -64,6 +65,7 @@ class NativeWorlds:
         rays = [directions(sensor.rays) for sensor in (car.lidar, car.side_detector, car.lane_line_detector)]
         self._constants = _settings(options), rules_of(options), np.concatenate(rays)
         self._worlds, self.egos = worlds, worlds.tables.egos.ravel()
+        self._observes_routes = options.observation == "route"
         self._no_controls = np.zeros((len(self.egos), 2))
         self._maps = [scene_spec(options, Choice(options.start_seed, 0)).map] * len(worlds.tables.egos)
 
@@ -84,6 +86,12 @@ class NativeWorlds:
     def close(self) -> None:
         """It holds nothing but memory."""
 
+    def _observe_routes(self, observers: Mask, observations: Table) -> None:
+        tables = self._worlds.tables
+        observe_routes(
+            observers, tables.headers, tables.bodies, tables.cars, tables.lanes, tables.roads, observations
+        )
+
     def _load(self, world: int, spec: MapSpec, scene: Scene) -> None:
         self._worlds.load(world, *scene, *recent_map(spec)[1:])
         self._maps[world] = spec
@@ -101,17 +109,23 @@ class NativeSimulator(NativeWorlds):
             spec = scene_spec(self._options, start.choice, self._options.random_spawn_lane_index)
             self._load(world, spec.map, recent_scene(spec))
         self.egos["random_state"][list(starts)] = [start.noise_seed for start in starts.values()]
-        run_worlds(True, active, self._no_controls, observations, *self._constants, *self._worlds.tables)
+        self._run(True, self._no_controls, active, observations)
 
     def step(self, controls: Table, active: Mask, observations: Table) -> None:
-        run_worlds(False, active, controls, observations, *self._constants, *self._worlds.tables)
+        self._run(False, controls, active, observations)
+
+    def _run(self, starting: bool, controls: Table, active: Mask, observations: Table) -> None:
+        run_worlds(starting, active, controls, observations, *self._constants, *self._worlds.tables)
+        if self._observes_routes:
+            self._observe_routes(active, observations)
 
 
 def _settings(options: SteeringOptions) -> Table:
     car, settings = options.vehicle_config, np.zeros(1, SETTINGS)
     settings["frame_s"], settings["frames"] = options.physics_world_step_size, options.decision_repeat
     settings["shows_size"], settings["enable_reverse"] = options.random_agent_model, car.enable_reverse
-    settings["observation_size"] = observation_size(options)
+    if options.observation == "lidar":
+        settings["observation_size"] = observation_space(options).shape[0]
     settings["mend_reverse"] = options.mend_reverse
     for name, sensor in (
         ("lidar", car.lidar),

@@ -62,3 +62,6 @@ class NativeSimulator(NativeWorlds):
     def _run(self, stages: int, controls: Table, active: Mask, observations: Table) -> None:
         tables = self._coming, *self._constants, *self._own_tables, *self._worlds.tables
         run_scenes(stages, active, controls, observations, *tables)
+        if self._observes_routes and stages & TURN_OVER:
+            has_car = ~self.outcomes["seat_waiting"] | self.outcomes["timed_out"]
+            self._observe_routes(has_car & active.repeat(self._options.num_agents), observations)

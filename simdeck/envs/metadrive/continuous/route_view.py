@@ -1,0 +1,291 @@
+"""The observation `route`: the road and the traffic as they bear on the car's own path. Both engines use it.
+
+The path is the route, at the car's present distance from the leftmost lane. Every entry is from -1 to 1,
+and left is positive, as it is for the steering.
+"""
+
+import math
+
+import numpy as np
+
+from simdeck.core.batch import Mask
+from simdeck.core.entries import Entry
+from simdeck.envs.metadrive.continuous.native.lanes import direction_at
+from simdeck.envs.metadrive.maps.network import NONE, Row, Table, coordinates, point_on
+from simdeck.envs.metadrive.physics.bodies import ABSENT, CAR
+from simdeck.kernels import inlined, inner, kernel
+
+_OWN = ("speed", "yaw_rate", "heading", "lane_offset", "room_left", "room_right", "edge_left", "edge_right")
+_PREVIEW_M = (3.0, 6.0, 10.0, 16.0, 24.0, 35.0, 50.0)
+_TRACKS = {"left": 3.5, "half_left": 1.5, "own": 0.0, "half_right": -1.5, "right": -3.5}
+_PLANS = {"braking": -4.0, "holding": 0.0, "speeding": 2.5}
+_THREATS = 4
+
+_NAMES = (
+    *_OWN,
+    *(f"path_{ahead_m:.0f}m_{each}" for ahead_m in _PREVIEW_M for each in ("bearing", "bend")),
+    *(f"{track}_{end}_{each}" for track in _TRACKS for end in ("ahead", "behind") for each in ("near", "closing")),
+    *(f"risk_{plan}_{when}" for plan in _PLANS for when in ("soon", "later")),
+    *(f"threat{n}_{each}" for n in range(_THREATS) for each in ("level", "x", "y", "vx", "vy")),
+)  # fmt: skip
+ROUTE_ENTRIES = tuple(Entry(name, scale=0.4) for name in _NAMES)
+
+_TRACKS_LEFT_M, _PLANS_M_S2 = tuple(_TRACKS.values()), tuple(_PLANS.values())
+_AT_PREVIEW = len(_OWN)
+_AT_TRACKS = _AT_PREVIEW + 2 * len(_PREVIEW_M)
+_AT_RISKS = _AT_TRACKS + 4 * len(_TRACKS)
+_AT_THREATS = _AT_RISKS + 2 * len(_PLANS)
+_SIZE = len(_NAMES)
+
+SIGHT_M, MOST_ROADS = 50.0, 8
+_SPEED_M_S, _RELATIVE_M_S, _ROOM_M, _TIGHT_RADIUS_M = 20.0, 12.0, 7.0, 5.0
+_TICK_S, _TICKS, _SOON_TICKS = 0.35, 8, 3
+_MARGIN_M, _HARMLESS_M = 0.25, 2.5
+_MOST_TURN_RAD_S = 0.6
+
+_STRETCH = np.dtype(
+    [("lane", "i8"), ("lateral_m", "f8"), ("start_m", "f8"), ("scale", "f8"), ("wide_m", "f8")]
+)
+"""The path's part on one road, beside that road's leftmost lane. `scale` is its length over the lane's."""
+_POSE = np.dtype([(name, "f8") for name in ("x", "y", "cos", "sin")])
+
+
+@kernel(allocates=True)
+def observe_routes(
+    observers: Mask,
+    headers: Table,
+    all_bodies: Table,
+    all_cars: Table,
+    all_lanes: Table,
+    all_roads: Table,
+    observations: Table,
+) -> None:
+    """Write the observation of each controlled car whose row is marked in `observers`."""
+    agents = len(observers) // len(headers)
+    stretches, plans = np.empty(MOST_ROADS, _STRETCH), np.empty((_TICKS, len(_PLANS_M_S2)), _POSE)
+    for row in range(len(observers)):
+        if observers[row]:
+            world, number = divmod(row, agents)
+            bodies, out = all_bodies[world, : headers[world].body_count], observations[row, :_SIZE]
+            car, lanes = all_cars[world, number], all_lanes[world]
+            _observe(number, bodies, car, lanes, all_roads[world], stretches, plans, out)
+
+
+@inner
+def _observe(
+    number: int,
+    bodies: Table,
+    car: Row,
+    lanes: Table,
+    roads: Table,
+    stretches: Table,
+    plans: Table,
+    out: Table,
+) -> None:
+    own, road = bodies[number], roads[car.road]
+    lane = lanes[road.first_lane]
+    along_m, lateral_m = coordinates(lane, own.shown_x, own.shown_y)
+    path = stretches[: _lay_path(car, along_m, lateral_m, lanes, roads, stretches)]
+    speed_m_s = own.vx * own.shown_forward_x + own.vy * own.shown_forward_y
+    out[:] = 0
+    _write_own(own, speed_m_s, lane, road.lane_count, lateral_m, out)
+    _write_preview(own, path, lanes, out[_AT_PREVIEW:])
+    _lay_plans(max(speed_m_s, 0.0), path, lanes, plans)
+    for other_number in range(len(bodies)):
+        other = bodies[other_number]
+        if other_number == number or other.kind == ABSENT:
+            continue
+        squared = (other.shown_x - own.shown_x) ** 2 + (other.shown_y - own.shown_y) ** 2
+        if squared < SIGHT_M**2:
+            _note_on_tracks(own, speed_m_s, other, path, lanes, out[_AT_TRACKS:])
+            risk = _note_risks(own, other, plans, out[_AT_RISKS:])
+            level = 0.7 * risk + 0.3 * _nearness(math.sqrt(squared))
+            _note_threat(own, other, level, out[_AT_THREATS:])
+    for entry in range(len(out)):
+        out[entry] = min(max(out[entry], -1.0), 1.0)
+
+
+@inner
+def _lay_path(car: Row, along_m: float, lateral_m: float, lanes: Table, roads: Table, path: Table) -> int:
+    """Fill in the stretches within sight, and return their count. Distances start at the car."""
+    road, following, start_m = car.road, car.next_road, 0.0
+    for count in range(1, MOST_ROADS + 1):
+        stretch, lane = path[count - 1], lanes[roads[road].first_lane]
+        stretch.lane, stretch.wide_m = roads[road].first_lane, roads[road].lane_count * lane.width_m
+        stretch.lateral_m = min(max(lateral_m, 0.0), stretch.wide_m - lane.width_m)
+        stretch.scale = max(1 + lane.curvature * stretch.lateral_m, 0.1)
+        stretch.start_m = -along_m * stretch.scale if count == 1 else start_m
+        start_m = stretch.start_m + lane.length_m * stretch.scale
+        if following == NONE or start_m > SIGHT_M:
+            return count
+        road, following = following, roads[following].way_from_end[car.destination]
+    return MOST_ROADS
+
+
+@inlined
+def _on_path(path: Table, lanes: Table, ahead_m: float) -> tuple[float, float, int]:
+    """The point so far ahead, and the number of the leftmost lane there."""
+    at = 0
+    while at + 1 < len(path) and path[at + 1].start_m <= ahead_m:
+        at += 1
+    stretch = path[at]
+    x, y = point_on(lanes[stretch.lane], (ahead_m - stretch.start_m) / stretch.scale, stretch.lateral_m)
+    return x, y, stretch.lane
+
+
+@inlined
+def _tangent(lane: Row, x: float, y: float) -> tuple[float, float]:
+    along_x, along_y = direction_at(lane, x, y)
+    per_length = 1 / max(math.sqrt(along_x**2 + along_y**2), 1e-9)
+    return along_x * per_length, along_y * per_length
+
+
+@inlined
+def _in_own_axes(own: Row, x: float, y: float) -> tuple[float, float]:
+    return (
+        x * own.shown_forward_x + y * own.shown_forward_y,
+        y * own.shown_forward_x - x * own.shown_forward_y,
+    )
+
+
+@inlined
+def _velocity(body: Row) -> tuple[float, float]:
+    """A wreck or an obstacle stays where it is, whatever velocity it was left with."""
+    return (body.vx, body.vy) if body.kind == CAR else (0.0, 0.0)
+
+
+@inlined
+def _squashed(value: float, half: float) -> float:
+    """Between -1 and 1, and finest near 0. It is 0.5 at `half`."""
+    return value / (abs(value) + half)
+
+
+@inlined
+def _nearness(gap_m: float) -> float:
+    """1 at no distance, 0.5 at about 7 m, and 0 at the limit of sight."""
+    gap_m = min(max(gap_m, 0.0), SIGHT_M)
+    return (1 - gap_m / SIGHT_M) / (1 + gap_m / 10)
+
+
+@inner
+def _write_own(own: Row, speed_m_s: float, lane: Row, lane_count: int, lateral_m: float, out: Table) -> None:
+    along_x, along_y = _tangent(lane, own.shown_x, own.shown_y)
+    road_leftwards = _in_own_axes(own, along_x, along_y)[1]
+    left_m = lateral_m + (lane.width_m - own.width_m) / 2
+    right_m = lane_count * lane.width_m - own.width_m - left_m
+    out[0], out[1], out[2] = (
+        speed_m_s / _SPEED_M_S,
+        _squashed(own.yaw_rate, 0.5),
+        _squashed(-road_leftwards, 0.2),
+    )
+    out[3] = -0.5 * math.sin(math.tau * lateral_m / lane.width_m)  # With no jump between two lanes.
+    out[4], out[5] = left_m / _ROOM_M, right_m / _ROOM_M
+    out[6], out[7] = 1 - _squashed(max(left_m, 0.0), 0.7), 1 - _squashed(max(right_m, 0.0), 0.7)
+
+
+@inner
+def _write_preview(own: Row, path: Table, lanes: Table, out: Table) -> None:
+    for number in range(len(_PREVIEW_M)):
+        x, y, lane = _on_path(path, lanes, _PREVIEW_M[number])
+        left_m = _in_own_axes(own, x - own.shown_x, y - own.shown_y)[1]
+        out[2 * number] = _squashed(left_m / _PREVIEW_M[number], 0.3)
+        curvature = lanes[lane].curvature
+        out[2 * number + 1] = math.copysign(math.sqrt(abs(curvature) * _TIGHT_RADIUS_M), curvature)
+
+
+@inner
+def _note_on_tracks(own: Row, speed_m_s: float, other: Row, path: Table, lanes: Table, out: Table) -> None:
+    """Keep the nearest body ahead and behind on each track: a strip beside the path, as wide as the car."""
+    for at in range(len(path)):
+        stretch, lane = path[at], lanes[path[at].lane]
+        along_m, lateral_m = coordinates(lane, other.shown_x, other.shown_y)
+        is_beside = (along_m >= 0 or at == 0) and (along_m <= lane.length_m or at == len(path) - 1)
+        if is_beside and -1.0 < lateral_m + lane.width_m / 2 < stretch.wide_m + lane.width_m:
+            break
+    else:
+        return
+    along_x, along_y = _tangent(lane, other.shown_x, other.shown_y)
+    long_m, wide_m = _half_extents(other, other.shown_forward_x, other.shown_forward_y, along_x, along_y)
+    ahead_m, (vx, vy) = stretch.start_m + along_m * stretch.scale, _velocity(other)
+    near = _nearness(abs(ahead_m) - long_m - own.length_m / 2)
+    closing = math.copysign(1.0, ahead_m) * (speed_m_s - vx * along_x - vy * along_y) / _RELATIVE_M_S
+    for track in range(len(_TRACKS_LEFT_M)):
+        entry = 4 * track + 2 * (ahead_m < 0)
+        apart_m = abs(stretch.lateral_m - lateral_m - _TRACKS_LEFT_M[track])
+        if apart_m < wide_m + own.width_m / 2 + _MARGIN_M and near > out[entry]:
+            out[entry], out[entry + 1] = near, closing * math.sqrt(near)
+
+
+@inlined
+def _half_extents(body: Row, cos: float, sin: float, along_x: float, along_y: float) -> tuple[float, float]:
+    """How far a body that faces (cos, sin) reaches from its centre, along a direction and across it."""
+    with_it, across = abs(cos * along_x + sin * along_y), abs(cos * along_y - sin * along_x)
+    length_m, width_m = body.length_m / 2, body.width_m / 2
+    return with_it * length_m + across * width_m, across * length_m + with_it * width_m
+
+
+@inner
+def _lay_plans(speed_m_s: float, path: Table, lanes: Table, plans: Table) -> None:
+    """Where the car will be at each tick, if it follows the path under each plan's acceleration."""
+    for plan in range(len(_PLANS_M_S2)):
+        ahead_m, now_m_s = 0.0, speed_m_s
+        for tick in range(_TICKS):
+            next_m_s = max(now_m_s + _PLANS_M_S2[plan] * _TICK_S, 0.0)
+            ahead_m, now_m_s = ahead_m + (now_m_s + next_m_s) / 2 * _TICK_S, next_m_s
+            pose = plans[tick, plan]
+            pose.x, pose.y, lane = _on_path(path, lanes, ahead_m)
+            pose.cos, pose.sin = _tangent(lanes[lane], pose.x, pose.y)
+
+
+@inner
+def _note_risks(own: Row, other: Row, plans: Table, out: Table) -> float:
+    """Keep how near each plan comes to a body that holds its speed and turn. Returns the body's worst."""
+    x, y, cos, sin, (vx, vy) = (
+        other.shown_x,
+        other.shown_y,
+        other.shown_forward_x,
+        other.shown_forward_y,
+        _velocity(other),
+    )
+    turn = min(max(other.yaw_rate, -_MOST_TURN_RAD_S), _MOST_TURN_RAD_S) * _TICK_S * (other.kind == CAR)
+    turn_cos, worst = 1 - turn * turn / 2, 0.0
+    reach_squared = (own.reach_m + other.reach_m + _HARMLESS_M) ** 2
+    for tick in range(_TICKS):
+        next_vx, next_vy = vx * turn_cos - vy * turn, vy * turn_cos + vx * turn
+        x, y = x + (vx + next_vx) / 2 * _TICK_S, y + (vy + next_vy) / 2 * _TICK_S
+        vx, vy, cos, sin = next_vx, next_vy, cos * turn_cos - sin * turn, sin * turn_cos + cos * turn
+        for plan in range(len(_PLANS_M_S2)):
+            pose = plans[tick, plan]
+            dx, dy = x - pose.x, y - pose.y
+            if dx * dx + dy * dy > reach_squared:
+                continue
+            long_m, wide_m = _half_extents(other, cos, sin, pose.cos, pose.sin)
+            gap_ahead_m = abs(dx * pose.cos + dy * pose.sin) - long_m - own.length_m / 2
+            gap_beside_m = abs(dy * pose.cos - dx * pose.sin) - wide_m - own.width_m / 2
+            closeness = 1 - min(max(gap_ahead_m, 1.5 * gap_beside_m, 0.0) / _HARMLESS_M, 1.0)
+            risk = closeness * (1 - 0.5 * tick / _TICKS)
+            entry = 2 * plan + (tick >= _SOON_TICKS)
+            out[entry], worst = max(out[entry], risk), max(worst, risk)
+    return worst
+
+
+@inner
+def _note_threat(own: Row, other: Row, level: float, out: Table) -> None:
+    """Keep the bodies of the highest levels, in order."""
+    at = len(out)
+    while at and out[at - 5] < level:
+        at -= 5
+    if at == len(out):
+        return
+    for entry in range(len(out) - 1, at + 4, -1):
+        out[entry] = out[entry - 5]
+    ahead_m, left_m = _in_own_axes(own, other.shown_x - own.shown_x, other.shown_y - own.shown_y)
+    vx, vy = _velocity(other)
+    ahead_m_s, left_m_s = _in_own_axes(own, vx, vy)
+    weight = math.sqrt(level)  # So that a body fades in, and does not appear at once.
+    out[at], out[at + 1], out[at + 2] = (
+        level,
+        weight * _squashed(ahead_m, 5.0),
+        weight * _squashed(left_m, 3.0),
+    )
+    out[at + 3], out[at + 4] = weight * ahead_m_s / _RELATIVE_M_S, weight * left_m_s / _RELATIVE_M_S
