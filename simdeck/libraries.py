@@ -16,6 +16,7 @@ class _OwnEnvironment(Requirements):
 
 
 TORCH = Requirements(modules=("torch",), extra="train")
+ONNX = Requirements(modules=("onnx", "onnxscript"), extra="onnx")
 SB3 = Requirements(modules=("stable_baselines3", "tensorboard"), extra="train")
 DING = _OwnEnvironment(modules=("ding",))
 RAY = Requirements(modules=("ray",), extra="ray")

@@ -27,6 +27,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "doctor": doctor.doctor,
     "run": run.run,
     "train": train.train,
+    "export": train.export,
     "bench": bench.bench,
 }
 

@@ -1,7 +1,7 @@
-"""The command `simdeck train`."""
+"""The commands `simdeck train` and `simdeck export`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -52,6 +52,22 @@ def train(
         typer.echo(json_text(finished.summary))
     else:
         print_table(("", ""), _rows(finished.summary, finished.folder), show_header=False)
+
+
+def export(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A training folder, or one of its checkpoints.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = Path("policy.onnx"),
+    best: Annotated[bool, typer.Option("--best", help="Take the best checkpoint, and not the last.")] = False,
+    group: Annotated[str | None, typer.Option(help="With train.groups, whose policy to write.")] = None,
+    imports: Annotated[
+        list[str] | None, typer.Option("--import", help="A file or module that registers your own learner.")
+    ] = None,
+) -> None:
+    """Write a trained policy, with its normaliser, as ONNX."""
+    from simdeck.experiments.trained.export import export
+
+    checkpoint: Literal["last", "best"] = "best" if best else "last"
+    typer.echo(export(run, out, checkpoint=checkpoint, group=group, imports=tuple(imports or ())))
 
 
 def _rows(summary: dict[str, Any], folder: Path) -> list[tuple[str, ...]]:

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from simdeck.config.spellings import in_our_names
+from simdeck.config.train import default_library
 from simdeck.config.tree import DELETE, MAX_NODES, REPLACE, Node
 from simdeck.errors import ConfigError
 from simdeck.registry.option_errors import Key
@@ -50,6 +51,8 @@ def is_inherit(item: Node) -> bool:
 
 def merge_config(base: Node, layer: Node) -> Node:
     """As `merge`, but options do not outlive the env, policy or algorithm that they were written for."""
+    if _leaves_presets_training(base, layer):
+        base = without_presets_training(base)
     for owner, owned in OWNERS.items():
         before, after = (
             section.child(owner[1]) if (section := each.child(owner[0])) else None for each in (base, layer)
@@ -65,6 +68,35 @@ def merge_config(base: Node, layer: Node) -> Node:
     merged = merge(*in_our_names(base, layer))
     _refuse_past_limit(sum(1 for _ in islice(merged.walk(), MAX_NODES + 1)), layer)
     return merged
+
+
+def without_presets_training(config: Node) -> Node:
+    """The config without what a preset wrote under `train`."""
+    if (train := config.child("train")) is None or (kept := _without_presets_values(train)) is None:
+        return _without(config, ("train",))
+    return config.holding(config.value | {"train": kept})
+
+
+def _without_presets_values(node: Node) -> Node | None:
+    if not (isinstance(node.value, dict) and node.value):
+        return None if node.origin.is_preset else node
+    children = ((name, _without_presets_values(child)) for name, child in node.value.items())
+    kept = {name: child for name, child in children if child}
+    return node.holding(kept) if kept else None
+
+
+def _leaves_presets_training(base: Node, layer: Node) -> bool:
+    """A preset's `train` section is tuned for one env and one learner."""
+
+    def written(section: str, name: str, *trees: Node) -> object:
+        nodes = (node.child(name) for tree in trees if (node := tree.child(section)))
+        return next((node.value for node in nodes if node), None)
+
+    def choice(*trees: Node) -> tuple[object, object]:
+        algorithm = written("train", "algorithm", *trees) or "ppo"
+        return written("env", "type", *trees), written("train", "library", *trees) or default_library(algorithm)
+
+    return base.child("train") is not None and choice(base) != choice(layer, base)
 
 
 def _refuse_past_limit(count: int, cause: Node) -> None:

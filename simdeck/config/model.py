@@ -13,6 +13,8 @@ from simdeck.config.train import TrainOptions
 from simdeck.config.tree import Node, plain
 from simdeck.config.variables import escaped
 from simdeck.config.vector import RuntimeOptions, VectorOptions
+from simdeck.core.info_keys import COST
+from simdeck.core.measures import Measure
 from simdeck.registry import ENV_REGISTRY, Engine, EnvOptions, EnvRecord, Options, Record, Registry
 from simdeck.registry.options import absolute_path
 
@@ -88,6 +90,12 @@ class Config(Mapping[str, Any]):
     @property
     def record(self) -> EnvRecord:
         return record_of(ENV_REGISTRY, EnvRecord, self.env.type)
+
+    @property
+    def measures(self) -> dict[str, Measure]:
+        """What runs report: the record's measures, and under `train.cost_limit` always the cost."""
+        limited = self.train is not None and self.train.cost_limit is not None
+        return ({COST: Measure(COST, over="sum")} if limited else {}) | self.record.declared_measures
 
     @cached_property
     def engine(self) -> Engine:

@@ -23,6 +23,10 @@ class Origin:
     source: str
     line: int | None = None
 
+    @property
+    def is_preset(self) -> bool:
+        return self.source.startswith("preset ")
+
     def __str__(self) -> str:
         return self.source if self.line is None else f"{self.source}:{self.line}"
 

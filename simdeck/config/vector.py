@@ -124,7 +124,7 @@ class VectorOptions(Options):
     }
 
     num_envs: int = Field(1, ge=1, le=MAX_ENVS)
-    """How many envs run at once. If it is left out, a run on an engine with a batch takes up to 64."""
+    """How many envs run at once. Left out, it is a learner's choice, and up to 64 for a run on a batch."""
     executor: Literal["serial", "process", "ray"] | None = None
     """Where they run. By default one env runs in this process, and more run in worker processes."""
     workers: int | None = Field(None, ge=1, le=MAX_ENVS)

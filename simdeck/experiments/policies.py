@@ -201,7 +201,7 @@ def _factory(
         # The envs of several agents have more rows for each call.
         several = block_rows * 4 if block_rows == _BLOCK_ROWS_IN_A_BATCH else block_rows
         return lambda agent, *spaces: build_trained(
-            *spaces, block_rows=block_rows if agent == SOLE_AGENT else several
+            *spaces, block_rows=block_rows if agent == SOLE_AGENT else several, agent=agent
         )
     target = _target(name, own)
     if "env_options" in inspect.signature(target).parameters:

@@ -127,7 +127,7 @@ def summarize(
     """What `summary.json` holds for these episodes."""
     results = sorted(results, key=lambda result: result.episode)
     samples = [[result] for result in results]
-    measures, played = config.record.declared_measures, stored_run(config)
+    measures, played = config.measures, stored_run(config)
     score = overall_score(samples, measures).model_dump(mode="json")
     summary = {
         "format": SUMMARY_FORMAT.number,
@@ -248,7 +248,7 @@ class _RunFolder:
         is_complete = summary.exists() and SUMMARY_FORMAT.read(summary, lambda data: data["complete"])
         if is_complete or not (self._path / RUN_CONFIG).is_file():
             raise holds_results(self._path)
-        if changes := changes_since(self._path, self._config, free=["vector.num_envs"]):
+        if changes := changes_since(self._path, self._config, free=["vector.num_envs", "train"]):
             raise ConfigError("\n  ".join([f"{holds_results(self._path)}. Since they were begun:", *changes]))
 
     def _write_episodes(self) -> None:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from simdeck.api import make_vec
 from simdeck.config import Config, load_config
 from simdeck.core import info_keys
+from simdeck.core.checks import require_finite
 from simdeck.core.episodes import Episodes
 from simdeck.core.infos import ColumnInfos
 from simdeck.core.masks import Masks, action_mask, masks_of_rows
@@ -66,6 +67,8 @@ class RowStep:
     """By row, for those that ended, if the envs give masks: those of `last_observations`."""
     last_states: dict[int, Any] = field(default_factory=dict)
     """By env, for those whose episode ended, once `state` has been called: the global state at the end."""
+    costs: NDArray[np.float64] | None = None
+    """Under `train.cost_limit`, each row's `info["cost"]`; None if no row has one."""
 
 
 class Rows:
@@ -86,12 +89,13 @@ class Rows:
         self._episodes = Episodes(
             self.envs.env_count,
             stepper.width,
-            config.record.declared_measures,
+            config.measures,
             multi_agent=stepper.layout.multi_agent,
         )
         self._tree = Tree(self.observation_space)
         self._masks: Masks | None = None
         self._keeps_last_states = False
+        self._keeps_costs = config.train is not None and config.train.cost_limit is not None
         self._step = self._blank_step()
 
     def reset(self, seed: Any, options: Any = None) -> tuple[Any, Columns]:
@@ -156,6 +160,10 @@ class Rows:
         progress, rows = self._episodes.add(results), results.rows
         step.terminated[rows], step.truncated[rows] = progress.terminated, progress.truncated
         step.began[rows] = progress.began
+        if self._keeps_costs and info_keys.COST in results.infos:
+            step.costs = np.zeros(self.count) if step.costs is None else step.costs
+            step.costs[rows] = results.infos[info_keys.COST]
+            require_finite(step.costs, "the cost")
         if len(ended := (progress.terminated | progress.truncated).nonzero()[0]):
             self._keep_endings(results, ended)
         if self._keeps_last_states and (envs := [env for each in finished for env in each.ended]):

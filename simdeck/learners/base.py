@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space
 from numpy.typing import NDArray
 
 from simdeck.config.train import TrainOptions
+from simdeck.core.rows import Indices
 from simdeck.errors import ConfigError
 from simdeck.learners.experience import Experience
 from simdeck.learners.inputs import Input, NetworkInput, RawInput
@@ -31,6 +32,17 @@ class Task:
     multi_agent: bool = False
     ignores_layout: bool = False
     """Whether images count as (H, W, C) whatever is declared, as for some checkpoints of format 1."""
+    agents: tuple[str, ...] = ()
+    """The learning agents, in the order of an env's rows; empty for an env with one agent."""
+    state_size: int = 0
+    """How many numbers an env's global state has, if the algorithm uses it."""
+    group: str | None = None
+    """For an actor, the one of `train.groups` whose policy is wanted."""
+
+    def rows_by_group(self) -> dict[str, Indices]:
+        """The rows of each policy. Without `train.groups` there is one, called `others`."""
+        groups = np.resize([self.options.group_of(agent) for agent in self.agents or [""]], self.rows)
+        return {name: np.flatnonzero(groups == name) for name in dict.fromkeys(groups.tolist())}
 
     @property
     def record(self) -> LearnerRecord:
@@ -85,6 +97,17 @@ class ActorRows:
 BatchActor = Callable[[Any, ActorRows], Any]
 """As `Actor`, with a row for each agent."""
 
+
+class Normaliser(NamedTuple):
+    """A frozen `normalize_observation`, which an exported policy holds."""
+
+    part: str
+    """The keys of the part that it changes, joined by dots; empty for the whole observation."""
+    mean: NDArray[np.float64]
+    spread: NDArray[np.float64]
+    clip: float
+
+
 ScalarLog = Callable[[str, float, int], None]
 """Takes a name, a value and the steps so far, for TensorBoard."""
 
@@ -112,6 +135,11 @@ class Learner(ABC):
         """Raise `ConfigError` for what is wrong on any env. A learner that uses a device overrides this."""
         if options.device != "auto" or options.threads:
             raise ConfigError(f"train.library {options.library} uses neither train.device nor train.threads")
+
+    @classmethod
+    def wanted_rows(cls, options: TrainOptions) -> int:
+        """How many agents should act at once. It decides the envs where `vector.num_envs` is unset."""
+        return 1
 
     @classmethod  # noqa: B027
     def check(cls, task: Task) -> None:
@@ -149,6 +177,11 @@ class Learner(ABC):
     def load_batch_actor(cls, task: Task, folder: Path, deterministic: bool) -> BatchActor | None:
         """The same policy for many rows in one call. By default there is none, and `load_actor` serves."""
         return None
+
+    @classmethod
+    def export(cls, folder: Path, group: str | None, normalisers: list[Normaliser]) -> bytes:
+        """The policy that `save` wrote as an ONNX file, which first applies the normalisers."""
+        raise ConfigError(f"{folder} cannot be exported; only train.library simdeck writes ONNX")
 
 
 def learner_class(options: TrainOptions) -> type[Learner]:

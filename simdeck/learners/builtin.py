@@ -1,13 +1,15 @@
-"""The records of the learners that ship with simdeck. Reading them imports neither library."""
+"""The records of the learners that ship with simdeck. Reading them imports no library."""
 
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
-from simdeck.libraries import DING, SB3
-from simdeck.registry.learners import Algorithm, LearnerRecord
+from simdeck.learners.own.options import PPOOptions
+from simdeck.libraries import DING, SB3, TORCH
+from simdeck.registry.learners import Ability, Algorithm, LearnerRecord
 from simdeck.registry.records import Requirements
 
 _CONTRIB = Requirements(modules=("sb3_contrib",), extra="train")
 _ANY = (Discrete, Box, MultiDiscrete, MultiBinary)
+_OWN: tuple[Ability, ...] = ("cost_limit", "groups")
 
 SB3_ALGORITHMS = {
     "ppo": ("stable_baselines3:PPO", Algorithm(actions=_ANY)),
@@ -32,6 +34,18 @@ SB3_ALGORITHMS = {
 
 def records() -> dict[str, LearnerRecord]:
     return {
+        "simdeck": LearnerRecord(
+            target="simdeck.learners.own.ppo:PPO",
+            summary="simdeck's own, on torch.",
+            options=PPOOptions,
+            algorithms={
+                "ppo": Algorithm(actions=_ANY, takes=_OWN),
+                "mappo": Algorithm(actions=_ANY, takes=_OWN, uses_state=True),
+            },
+            requires=TORCH,
+            input="raw",
+            distributions=("torch",),
+        ),
         "sb3": LearnerRecord(
             target="simdeck.learners.sb3.learner:SB3Learner",
             summary="Stable-Baselines3 and sb3-contrib.",

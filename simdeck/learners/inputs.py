@@ -47,7 +47,7 @@ class RawInput:
 
 
 @dataclass(frozen=True)
-class _Leaf:
+class Leaf:
     """One array of an observation."""
 
     path: PartPath
@@ -82,6 +82,14 @@ class _Leaf:
         return (0, 1, 2) if min(shape[1:]) >= SMALLEST_IMAGE_SIDE else None
 
 
+def leaves_of(space: Space[Any], *, ignore_layout: bool = False) -> list[Leaf]:
+    """The arrays of an observation. Raises `ConfigError` for a part that is none."""
+    return [
+        Leaf(path, _array_space(part, path), is_channels_first(part) and not ignore_layout)
+        for path, part in leaf_spaces(space)
+    ]
+
+
 class NetworkInput:
     """Turns observations into images with their channels first, and one vector of all the rest.
 
@@ -91,10 +99,7 @@ class NetworkInput:
     """
 
     def __init__(self, space: Space[Any], *, keep_bytes: bool, ignore_layout: bool = False) -> None:
-        leaves = [
-            _Leaf(path, _array_space(part, path), is_channels_first(part) and not ignore_layout)
-            for path, part in leaf_spaces(space)
-        ]
+        leaves = leaves_of(space, ignore_layout=ignore_layout)
         images = [leaf for leaf in leaves if leaf.image_axes]
         self.has_images = bool(images)
         self.keeps_bytes = keep_bytes and all(leaf.holds_bytes for leaf in images)
@@ -116,7 +121,7 @@ class NetworkInput:
         batch = self._encode(lambda leaf: leaf.of(observation)[None])
         return {name: part[0] for name, part in batch.items()} if isinstance(batch, dict) else batch[0]
 
-    def _encode(self, values_of: Callable[[_Leaf], NDArray[Any]]) -> Any:
+    def _encode(self, values_of: Callable[[Leaf], NDArray[Any]]) -> Any:
         parts: dict[str, NDArray[Any]] = {}
         for name, leaf in self._images.items():
             images = values_of(leaf).reshape(-1, *leaf.solid_shape)
@@ -129,7 +134,7 @@ class NetworkInput:
             parts[_VECTOR] = np.concatenate(columns, axis=1, dtype=np.float32)
         return parts if len(parts) > 1 else next(iter(parts.values()))
 
-    def _image_space(self, leaf: _Leaf) -> spaces.Box:
+    def _image_space(self, leaf: Leaf) -> spaces.Box:
         shape = tuple(leaf.solid_shape[axis] for axis in leaf.image_axes or ())
         if self.keeps_bytes:
             return spaces.Box(0, 255, shape, np.uint8)

@@ -20,7 +20,7 @@ class TorchLearner(Learner):
         super().__init__(task, experience, log, folder, seed)
         self.device = usable_device(task.options.device)
         with ExitStack() as settings:
-            settings.enter_context(torch_threads(task.options.threads or torch.get_num_threads()))
+            settings.enter_context(torch_threads(task.options.threads or self.default_threads()))
             settings.enter_context(unvalidated_distributions())
             self.build()
             self._settings = settings.pop_all()
@@ -28,6 +28,10 @@ class TorchLearner(Learner):
     def build(self) -> None:
         """Make the networks and buffers."""
         raise NotImplementedError
+
+    def default_threads(self) -> int:
+        """How many torch may use, if `train.threads` does not say."""
+        return int(torch.get_num_threads())
 
     @classmethod
     def check_options(cls, options: TrainOptions) -> None:

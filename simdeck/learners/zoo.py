@@ -16,6 +16,7 @@ _EQUIVALENTS = {
     "callback": "set train.callbacks, which get each point of the curve",
 }
 _NOISE = ("noise_type", "noise_std")
+ZOO_KEYS = (*_EQUIVALENTS, *_NOISE)
 _LINEAR = re.compile(r"lin_(.+)")
 
 

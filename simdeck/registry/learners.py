@@ -10,6 +10,9 @@ from simdeck.errors import ConfigError, did_you_mean
 from simdeck.registry.records import Record, Requirements
 from simdeck.registry.registry import Registry
 
+Ability = Literal["cost_limit", "groups"]
+"""The options of `train` that only some algorithms honour."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Algorithm:
@@ -21,6 +24,10 @@ class Algorithm:
     """Whether its policy has a distribution to sample, as against only a best action."""
     requires: Requirements = field(default_factory=Requirements)
     """What it needs beyond its learner's requirements."""
+    takes: tuple[Ability, ...] = ()
+    """Which of `train.cost_limit` and `train.groups` it honours. The others are refused."""
+    uses_state: bool = False
+    """Whether it needs the env's global state."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from gymnasium.spaces import Box
+
 from simdeck.config import Config
 from simdeck.core.checks import ResultCheck
 from simdeck.core.info_keys import LIFE_LOST
@@ -79,7 +81,13 @@ class EnvSlot:
             return self.group.description(normalizes=self.sharing is not None)
         metadata, render_mode = dict(getattr(env, "metadata", {})), getattr(env, "render_mode", None)
         described = Description(is_multi_agent(env), *agent_spaces(env), metadata, render_mode)
-        return replace(described, unbatched_by=self._unbatched_by, normalizes=self.sharing is not None)
+        states = (getattr(each, "state_space", None) for each in stack_of(env))
+        return replace(
+            described,
+            unbatched_by=self._unbatched_by,
+            normalizes=self.sharing is not None,
+            state_size=next((each.low.size for each in states if isinstance(each, Box)), 0),
+        )
 
     def probe(self, config: PackedConfig) -> Description:
         """Describe the env of another config. This slot's own env is left as it is."""

@@ -55,14 +55,21 @@ class Members:
         self._wanted = wanted
         self._unclaimed: dict[int, Member] = {}
         self._obstacles: dict[str, tuple[str, ...]] = {}
+        self._failures: dict[tuple[int, str], Exception] = {}
 
     def claim(self, number: int, config: Config) -> Member | tuple[str, ...]:
         """The env as a member of a batch, or else the names of what forces it to be stepped singly."""
         kind = _kind(config)
+        if error := self._failures.pop((number, kind), None):
+            raise error
         if kind not in self._obstacles and (
             number not in self._unclaimed or self._unclaimed[number].kind != kind
         ):
-            self._build_all(number, config, kind)
+            try:
+                self._build_all(number, config, kind)
+            except Exception as error:  # Or each of the others would build them all again, only to fail.
+                self._failures = {(other, kind): error for other in self._wanted() if other != number}
+                raise
         return self._obstacles.get(kind) or self._unclaimed.pop(number)
 
     def close(self) -> None:

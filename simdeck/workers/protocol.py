@@ -64,6 +64,8 @@ class Description:
     """What keeps it from that, if its engine offers a batch."""
     normalizes: bool = False
     """Whether it has a wrapper that keeps running statistics."""
+    state_size: int = 0
+    """How many numbers its `state_space` has, if it has one and is not in a batch."""
 
 
 @dataclass(slots=True)

@@ -111,7 +111,7 @@ def _summarize(
     results = [result for played in by_seed.values() for result in played]
     # The episodes of one trained agent are not independent draws of what the training gives.
     samples = list(by_seed.values()) if trainings else [[result] for result in results]
-    measures = config.record.declared_measures
+    measures = config.measures
     score, agents = overall_score(samples, measures), agent_scores(samples, stored_run(config), measures)
     for agent in agents.values():
         if trainings and agent.policy.endswith(str(Path(trainings[-1].folder))):

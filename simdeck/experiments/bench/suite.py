@@ -19,6 +19,7 @@ from simdeck.config.files import inline_yaml
 from simdeck.config.load import merged
 from simdeck.config.model import FORMAT, FormatNumber
 from simdeck.config.named_files import digests, named_files
+from simdeck.config.merge import without_presets_training
 from simdeck.config.overrides import apply_parsed, parse_overrides
 from simdeck.config.problems import Problems
 from simdeck.config.reader import read_file
@@ -126,10 +127,11 @@ class Cell:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that was written for this cell, apart from comments and layout."""
-        written = (
-            self.tree if isinstance(self.tree, str) else inline_yaml((self.expanded or self.tree).data())
-        )
-        return _digest((self.name, self.seeds, written))
+        if isinstance(self.tree, str):
+            return _digest((self.name, self.seeds, self.tree))
+        tree = self.expanded or self.tree
+        used = tree if self.contestant else without_presets_training(tree)
+        return _digest((self.name, self.seeds, inline_yaml(used.data())))
 
     @cached_property
     def files(self) -> dict[str, Path]:

@@ -8,6 +8,7 @@ from simdeck.config import Config
 from simdeck.config.load import merged
 from simdeck.config.overrides import apply_parsed
 from simdeck.config.run import OTHERS
+from simdeck.config.train import default_library
 from simdeck.config.tree import Node
 from simdeck.config.validate import validate
 from simdeck.config.variables import escaped
@@ -17,6 +18,7 @@ from simdeck.experiments.bench.suite import TRAINED, Cell, policy_changes
 from simdeck.experiments.run import SUMMARY
 from simdeck.experiments.trained.history import History
 from simdeck.experiments.trained.plan import evaluation_config
+from simdeck.workers.executors.process import usable_cores
 
 
 def seeds_to_train(cell: Cell) -> tuple[int, ...]:
@@ -26,7 +28,9 @@ def seeds_to_train(cell: Cell) -> tuple[int, ...]:
 
 def cores_needed(cell: Cell) -> int:
     """About how many cores one training keeps busy. The learner and its workers take turns."""
-    envs = _written(cell, "vector", "num_envs", default=1)
+    algorithm = _written(cell, "train", "algorithm", default="ppo")
+    wants_many = _written(cell, "train", "library", default=default_library(algorithm)) == "simdeck"
+    envs = _written(cell, "vector", "num_envs", default=usable_cores() if wants_many else 1)
     workers = min(envs, _written(cell, "vector", "workers", default=envs))
     if _written(cell, "vector", "executor", default="") in ("serial", "ray"):
         workers = 0

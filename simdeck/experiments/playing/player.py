@@ -83,7 +83,7 @@ class Player:
         self._agents = list(env.observation_spaces)
         self._scored = scored_agents(config.run, self._agents)
         self._team = Team(config.run, [each.build_policy for each in variants], env, len(pool))
-        self._measures = config.record.declared_measures
+        self._measures = config.measures
         self._episodes = Episodes(len(pool), stepper.width, self._measures, multi_agent=env.multi_agent)
         self._digests = Digests(len(pool), env.observation_spaces)
         self._recorder = Recorder(env, batched=stepper.batched) if config.run.dataset else None

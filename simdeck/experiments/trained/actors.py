@@ -53,6 +53,7 @@ class TrainedBatchPolicy(BatchPolicy):
         self._task = task
         self._actor = actor
         self._deterministic = deterministic
+        self.plays_one_agent = task.group is not None
         self._block = max(1, min(block_rows, _MOST_NUMBERS_IN_A_BLOCK // spaces.flatdim(task.input.space)))
 
     def prepare(self, row_count: int) -> None:

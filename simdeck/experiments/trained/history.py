@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from simdeck.core.info_keys import COST
 from simdeck.experiments.folders import json_text
 from simdeck.experiments.journal import Journal
 from simdeck.stored import Format, write_atomically
@@ -26,9 +27,12 @@ class History:
         return [point for point in self._points if point["kind"] == kind]
 
     def best(self) -> Point | None:
-        """The evaluation with the highest mean return; of equals, the latest."""
+        """The evaluation with the highest mean return; of equals, the latest.
+
+        Under a cost limit it is among those that keep to it or, if none does, the cheapest.
+        """
         finite = [point for point in self.of("eval") if point["mean_return"] is not None]
-        return max(finite, key=lambda point: (point["mean_return"], point["steps"]), default=None)
+        return max(finite, key=lambda point: (-_excess(point), point["mean_return"], point["steps"]), default=None)
 
     def add(self, kind: str, steps: int, **values: Any) -> Point:
         """Append a point, and return it as it will be read."""
@@ -41,6 +45,13 @@ class History:
         """Forget what came after a checkpoint."""
         self._points = [point for point in self._points if point["steps"] <= steps]
         write_atomically(self._path, "".join(f"{json_text(point)}\n" for point in self._points))
+
+
+def _excess(point: Point) -> float:
+    """How far an evaluation's mean cost is above the limit that it was made under."""
+    if (limit := point.get("cost_limit")) is None:
+        return 0.0
+    return float(max(point.get("measures", {}).get(COST, 0.0) - limit, 0.0))
 
 
 def _checked(point: Point) -> Point:

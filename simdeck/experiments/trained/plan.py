@@ -1,5 +1,6 @@
 """A training's configs for learning and for evaluation, and all that is checked before it starts."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,8 +11,9 @@ from gymnasium import spaces
 from simdeck.config import Config, load_config
 from simdeck.config.policy_check import unknown_policy
 from simdeck.config.run import OTHERS, PolicyChoice
-from simdeck.config.train import SELF, TrainOptions
-from simdeck.errors import ConfigError
+from simdeck.config.train import OWN_OPPONENTS, POOL, SELF, TrainOptions
+from simdeck.config.vector import MAX_ENVS
+from simdeck.errors import ConfigError, did_you_mean
 from simdeck.experiments.trained.checkpoints import Checkpoint, checkpoint_at
 from simdeck.experiments.trained.named_code import named_code
 from simdeck.experiments.trained.statistics import statistics_files, with_statistics
@@ -21,9 +23,11 @@ from simdeck.learners.inputs import outline
 from simdeck.registry import import_object
 from simdeck.vector.wrapping import as_env_wrappers
 from simdeck.workers.buffers.layout import common_layout
+from simdeck.workers.executors.process import usable_cores
 from simdeck.workers.opening import env_configs, open_pool, variants_of
 
-_LAST_CHECKPOINT = "simdeck.experiments.trained.policy:LastCheckpoint"
+_OWN_CHECKPOINT = "simdeck.experiments.trained.policy:OwnCheckpoint"
+_MOST_UNBATCHED_ENVS = 16
 _UNSEEN_MAPS = range(1_000_000, 1_001_000)
 
 
@@ -34,9 +38,11 @@ class Plan:
     config: Config
     task: Task
     learner: type[Learner]
-    agents: tuple[str, ...]
-    """The learning agents, in the order of an env's rows; empty for an env with one agent."""
     start_from: Checkpoint | None
+
+    @property
+    def env_count(self) -> int:
+        return self.task.rows // max(len(self.task.agents), 1)
 
 
 def with_defaults(config: Config) -> Config:
@@ -50,8 +56,10 @@ def check_without_envs(config: Config) -> type[Learner]:
     options = _options(config)
     for key, policies in (("opponents", options.opponents), ("eval.opponents", options.eval.opponents)):
         for agent, name in policies.items():
-            if name != SELF and (problem := unknown_policy(name, config.record.policies)):
+            if name not in OWN_OPPONENTS and (problem := unknown_policy(name, config.record.policies)):
                 raise ConfigError(f"train.{key}.{agent}: {problem}")
+            if name == POOL and policies is options.eval.opponents:
+                raise ConfigError(f"train.{key}.{agent}: a pool changes, so evaluations would not compare")
             if Path(name).is_absolute() and Path(name).is_dir():
                 _require_no_statistics(config, Path(name), f"train.{key}.{agent}")
     for _, key, changed in _variants(config):
@@ -71,12 +79,13 @@ def make_plan(config: Config, resumed: Checkpoint | None = None) -> Plan:
     """Check a training. It builds an env to learn its spaces, but resets none, so no game starts."""
     options, learner = _options(config), check_without_envs(config)
     start_from = None if resumed else starting_checkpoint(config)
-    task, agents = _task(config)
+    task = _task(config, learner)
     if origin := resumed or start_from:
         task = replace(task, ignores_layout=origin.ignores_layout)
         require_same_spaces(origin.description.spaces, task, "--resume" if resumed else "train.start_from")
     try:
         check_actions(task)
+        _check_agents(task)
         learner.check(task)
     except ConfigError as error:
         if isinstance(task.action_space, spaces.Dict) and (names := config.record.wrappers):
@@ -84,8 +93,8 @@ def make_plan(config: Config, resumed: Checkpoint | None = None) -> Plan:
         raise
     for is_trained_on, key, changed in _variants(config):
         if is_trained_on or options.eval.episodes:
-            require_same_spaces(spaces_outline(task), _task(changed)[0], key)
-    return Plan(config, task, learner, agents, start_from)
+            require_same_spaces(spaces_outline(task), _task(changed, learner), key)
+    return Plan(config, task, learner, start_from)
 
 
 def starting_checkpoint(config: Config) -> Checkpoint | None:
@@ -96,7 +105,8 @@ def starting_checkpoint(config: Config) -> Checkpoint | None:
     checkpoint = checkpoint_at(options.start_from, "train.start_from")
     if (library := checkpoint.description.train.get("library")) != options.library:
         raise ConfigError(
-            f"train.start_from: it was trained with {library}, and this run is with {options.library}"
+            f"train.start_from: it was trained with {library}, and this run is with {options.library}; "
+            f"set train.library={library}"
         )
     _under("train.start_from", lambda: with_statistics(config, checkpoint, frozen=False))
     return checkpoint
@@ -106,13 +116,12 @@ def with_opponents(config: Config, run_folder: Path) -> Config:
     """The config of the envs that the learner steps, in which the opponents are part of the env."""
     if not (opponents := _options(config).opponents):
         return config
-    selves = [agent for agent, name in opponents.items() if name == SELF]
+    selves = {agent: name for agent, name in opponents.items() if name in OWN_OPPONENTS}
     code: dict[str, Any] = {"imports": named_code(config)}
     options = {agent: code for agent, name in opponents.items() if PolicyChoice(name, {}).is_trained}
-    wrapper = {
-        "policy": opponents | dict.fromkeys(selves, _LAST_CHECKPOINT),
-        "policy_options": options | dict.fromkeys(selves, code | {"folder": str(run_folder.resolve())}),
-    }
+    for agent, name in selves.items():
+        options[agent] = code | {"folder": str(run_folder.resolve()), "pool": name == POOL}
+    wrapper = {"policy": opponents | dict.fromkeys(selves, _OWN_CHECKPOINT), "policy_options": options}
     return load_config(config, {"wrappers": [*config["wrappers"], {"opponents": wrapper}]})
 
 
@@ -127,7 +136,7 @@ def evaluation_config(config: Config, policy: str) -> Config:
     overrides = _under("train.eval.overrides", _evaluation_overrides, config)
     changed = load_config(config, overrides)
     # A fixed opponent, so that evaluations compare. Against itself a policy would always score about 0.
-    opponents = {agent: "random" if name == SELF else name for agent, name in options.opponents.items()}
+    opponents = {agent: "random" if name in OWN_OPPONENTS else name for agent, name in options.opponents.items()}
     opponents |= {agent: policy if name == SELF else name for agent, name in options.eval.opponents.items()}
     run = changed.run.model_copy(
         update={
@@ -216,8 +225,31 @@ def _variants(config: Config) -> Iterator[tuple[bool, str, Config]]:
         yield True, key, config
 
 
-def _task(config: Config) -> tuple[Task, tuple[str, ...]]:
-    """The task, and the learning agents."""
+def _check_agents(task: Task) -> None:
+    options = task.options
+    if options.declared()[1].uses_state and not task.state_size:
+        raise ConfigError(
+            f"train.algorithm: {options.algorithm} needs a global state, and this env has no state_space; "
+            "set train.algorithm=ppo"
+        )
+    for name, agents in options.groups.items():
+        for agent in set(agents) - set(task.agents):
+            hint = did_you_mean(agent, task.agents) or f"; it has {', '.join(task.agents) or 'one agent'}"
+            raise ConfigError(f"train.groups.{name}: the env has no agent {agent}{hint}")
+
+
+def _env_count(config: Config, learner: type[Learner], agent_count: int) -> int:
+    """`vector.num_envs`, or else as many as the learner wants, within what suits the engine."""
+    engine = config.engine
+    if config.vector.sets_num_envs or engine.needs_program:
+        return config.vector.num_envs
+    most = MAX_ENVS if engine.batch else _MOST_UNBATCHED_ENVS
+    if engine.envs_per_process:
+        most = min(most, engine.envs_per_process * usable_cores())
+    return min(math.ceil(learner.wanted_rows(_options(config)) / agent_count), most)
+
+
+def _task(config: Config, learner: type[Learner]) -> Task:
     options = _options(config)
     with open_pool(env_configs(with_opponents(config, Path()))[: len(config.vector.overrides) or 1]) as pool:
         try:
@@ -225,13 +257,15 @@ def _task(config: Config) -> tuple[Task, tuple[str, ...]]:
         except ConfigError as error:
             if pool.descriptions[0].multi_agent:
                 error.add_note(
-                    "The learning agents share one policy; give the others one in train.opponents."
+                    "The learning agents need the same spaces; give the others a policy in train.opponents."
                 )
             raise
         for description in pool.descriptions:
             if reason := description.metadata.get("no_reward"):
                 raise ConfigError(f"there is nothing to learn: {reason}")
         named = pool.descriptions[0].metadata.get("agent") if options.opponents else None
+        state_size = pool.descriptions[0].state_size if options.declared()[1].uses_state else 0
     agents = tuple(map(str, layout.agents)) if layout.multi_agent else () if named is None else (str(named),)
-    rows = config.vector.num_envs * len(layout.agents)
-    return Task(options, layout.observation_space, layout.action_space, rows, layout.multi_agent), agents
+    rows = _env_count(config, learner, len(layout.agents)) * len(layout.agents)
+    own_spaces = layout.observation_space, layout.action_space
+    return Task(options, *own_spaces, rows, layout.multi_agent, agents=agents, state_size=state_size)

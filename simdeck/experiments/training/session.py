@@ -1,13 +1,14 @@
 """One run of `simdeck train`, from its folder to its summary."""
 
 import errno
+import logging
 import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from simdeck.config import Config, Overrides, Source
+from simdeck.config import Config, Overrides, Source, load_config
 from simdeck.config.load import load_for_episodes
 from simdeck.config.run_sources import read_sources
 from simdeck.config.sources import RUN_CONFIG
@@ -30,7 +31,7 @@ _FREE_ON_RESUME = (
     "runtime",
     *(f"vector.{name}" for name in VectorOptions.model_fields if name not in ("overrides", "wrappers")),
     *("train.steps", "train.device", "train.threads", "train.checkpoint_every", "train.eval.every"),
-    "train.callbacks",
+    *("train.keep_checkpoints", "train.callbacks"),
 )
 
 
@@ -68,6 +69,7 @@ def train(
         folder = _folder_to_resume(config, out, loaded) if resume else None
         earlier = list_checkpoints(folder) if folder else []
         plan = make_plan(loaded, earlier[-1] if earlier else None)
+        _name_a_faster_engine(loaded)
         existed = out is not None and Path(out).expanduser().exists()
         folder = folder or _new_folder(out, loaded)
         before = set(folder.iterdir()) - {folder / PROGRESS}
@@ -86,6 +88,17 @@ def train(
                 elif not resume:
                     _release(folder, before, keep=existed)
                 raise
+
+
+def _name_a_faster_engine(config: Config) -> None:
+    engine = config.engine.name
+    if engine == "native" or "native" not in [each.name for each in config.record.engines]:
+        return
+    with suppress(ConfigError):  # It may lack one of the config's options.
+        load_config(config, ["env.engine=native"])
+        logging.getLogger("simdeck").warning(
+            "This trains on the engine %s. For a faster one, add env.engine=native.", engine
+        )
 
 
 def _is_unused(out: str | os.PathLike[str] | None) -> bool:

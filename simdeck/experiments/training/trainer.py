@@ -9,7 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from simdeck.config import load_config
 from simdeck.config.references import with_references
+from simdeck.config.tree import plain
 from simdeck.core.checks import require_finite
 from simdeck.core.seeds import derived_seeds
 from simdeck.errors import BadResultError
@@ -48,7 +50,7 @@ class Trainer:
         self._seen = self._start.steps if self._start else 0
         """The steps at the last look at what is due."""
         self._began = time.monotonic() - (self._start.description.seconds if self._start else 0.0)
-        self._games = GameMeans(plan.agents, plan.config.record.declared_measures)
+        self._games = GameMeans(plan.task.agents, plan.config.measures)
         self._stages = sorted(options.curriculum.items())
         """Those of the curriculum that are still to come."""
         self._callbacks = [import_object(path) for path in options.callbacks]
@@ -72,7 +74,7 @@ class Trainer:
 
     def _open(self, cleanup: ExitStack) -> None:
         plan, steps, origin = self._plan, self._seen, self._start or self._plan.start_from
-        config = plan.config
+        config = load_config(plan.config, {"vector.num_envs": plan.env_count})
         if origin:
             config = with_statistics(config, origin, frozen=False, resuming=origin is self._start)
         experience = Experience(with_opponents(config, self._folder), plan.task.input, self._count)
@@ -133,7 +135,7 @@ class Trainer:
             self._record("train", point)
 
     def _keep(self, *, evaluate: bool) -> None:
-        """Write a checkpoint, and delete old ones but for the best and any that a restarted env loads."""
+        """Write a checkpoint. Keep the newest, the best, and any that a restarted env would load."""
         steps = self._experience.steps
         if steps not in [each.steps for each in checkpoints.list_checkpoints(self._folder)]:
             self._require_finite_weights()
@@ -142,10 +144,11 @@ class Trainer:
         if evaluate and self._options.eval.episodes and steps not in evaluated:
             self._evaluate()
         best = self._history.best()
-        wanted = {steps, best and best["steps"]}
+        found = checkpoints.list_checkpoints(self._folder)
+        wanted = {best and best["steps"], *(each.steps for each in found[-self._options.kept_checkpoints :])}
         if self._start and steps < self._options.steps:
             wanted.add(self._start.steps)
-        for checkpoint in checkpoints.list_checkpoints(self._folder):
+        for checkpoint in found:
             if checkpoint.steps not in wanted:
                 checkpoints.remove_checkpoint(checkpoint)
             elif checkpoint.steps != steps:
@@ -158,6 +161,7 @@ class Trainer:
 
     def _description(self, evaluate: bool) -> checkpoints.Description:
         train = self._options.model_dump(include={"library", "algorithm", "hyperparameters"})
+        train |= {"groups": plain(self._options.groups)} if self._options.groups else {}
         # Numbers stay, since the network has them too.
         texts = [each for each in self._plan.config.references if isinstance(each.value, str)]
         stored = with_references(train, texts, ("train",))
@@ -176,7 +180,7 @@ class Trainer:
         earlier = self._history.of("eval")
         # Evaluations that name no seed had the config's, and those of one training must compare.
         place = None if earlier and "seed" not in earlier[0] else _CHOOSING
-        self._record("eval", self._play(self._folder, place))
+        self._record("eval", self._play(self._folder, place) | self._options.changed("cost_limit"))
         self._draw()
 
     def _best_measured_afresh(self) -> dict[str, Any] | None:

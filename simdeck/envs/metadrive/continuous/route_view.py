@@ -19,15 +19,16 @@ _OWN = ("speed", "yaw_rate", "heading", "lane_offset", "room_left", "room_right"
 _PREVIEW_M = (3.0, 6.0, 10.0, 16.0, 24.0, 35.0, 50.0)
 _TRACKS = {"left": 3.5, "half_left": 1.5, "own": 0.0, "half_right": -1.5, "right": -3.5}
 _PLANS = {"braking": -4.0, "holding": 0.0, "speeding": 2.5}
+_OF_TRACK = ("ahead_near", "ahead_closing", "behind_near", "behind_closing")
 _THREATS = 4
 
 _NAMES = (
     *_OWN,
     *(f"path_{ahead_m:.0f}m_{each}" for ahead_m in _PREVIEW_M for each in ("bearing", "bend")),
-    *(f"{track}_{end}_{each}" for track in _TRACKS for end in ("ahead", "behind") for each in ("near", "closing")),
+    *(f"{track}_{each}" for track in _TRACKS for each in _OF_TRACK),
     *(f"risk_{plan}_{when}" for plan in _PLANS for when in ("soon", "later")),
     *(f"threat{n}_{each}" for n in range(_THREATS) for each in ("level", "x", "y", "vx", "vy")),
-)  # fmt: skip
+)
 ROUTE_ENTRIES = tuple(Entry(name, scale=0.4) for name in _NAMES)
 
 _TRACKS_LEFT_M, _PLANS_M_S2 = tuple(_TRACKS.values()), tuple(_PLANS.values())
