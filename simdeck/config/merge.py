@@ -94,7 +94,9 @@ def _leaves_presets_training(base: Node, layer: Node) -> bool:
 
     def choice(*trees: Node) -> tuple[object, object]:
         algorithm = written("train", "algorithm", *trees) or "ppo"
-        return written("env", "type", *trees), written("train", "library", *trees) or default_library(algorithm)
+        return written("env", "type", *trees), written("train", "library", *trees) or default_library(
+            algorithm
+        )
 
     return base.child("train") is not None and choice(base) != choice(layer, base)
 

@@ -5,7 +5,15 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 from simdeck.config.run import OTHERS, AgentName, PolicyName
 from simdeck.config.vector import Override

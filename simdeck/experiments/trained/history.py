@@ -32,7 +32,9 @@ class History:
         Under a cost limit it is among those that keep to it or, if none does, the cheapest.
         """
         finite = [point for point in self.of("eval") if point["mean_return"] is not None]
-        return max(finite, key=lambda point: (-_excess(point), point["mean_return"], point["steps"]), default=None)
+        return max(
+            finite, key=lambda point: (-_excess(point), point["mean_return"], point["steps"]), default=None
+        )
 
     def add(self, kind: str, steps: int, **values: Any) -> Point:
         """Append a point, and return it as it will be read."""

@@ -136,7 +136,9 @@ def evaluation_config(config: Config, policy: str) -> Config:
     overrides = _under("train.eval.overrides", _evaluation_overrides, config)
     changed = load_config(config, overrides)
     # A fixed opponent, so that evaluations compare. Against itself a policy would always score about 0.
-    opponents = {agent: "random" if name in OWN_OPPONENTS else name for agent, name in options.opponents.items()}
+    opponents = {
+        agent: "random" if name in OWN_OPPONENTS else name for agent, name in options.opponents.items()
+    }
     opponents |= {agent: policy if name == SELF else name for agent, name in options.eval.opponents.items()}
     run = changed.run.model_copy(
         update={

@@ -68,7 +68,11 @@ class _Network:
             )
         group = self._group or (self._options.group_of(agent) if self._options.groups else None)
         task = Task(
-            self._options, observation_space, action_space, ignores_layout=checkpoint.ignores_layout, group=group
+            self._options,
+            observation_space,
+            action_space,
+            ignores_layout=checkpoint.ignores_layout,
+            group=group,
         )
         require_same_spaces(
             checkpoint.description.spaces, task, f"run.policy: {checkpoint.folder.parents[1]}"
@@ -94,7 +98,12 @@ class OwnCheckpoint:
     _in_use: WeakValueDictionary[tuple[Path, int], _Network] = WeakValueDictionary()
 
     def __init__(
-        self, observation_space: Space[Any], action_space: Space[Any], folder: str, imports: Sequence[str], pool: bool
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        folder: str,
+        imports: Sequence[str],
+        pool: bool,
     ) -> None:
         self._spaces = observation_space, action_space
         self._folder, self._imports, self._pool = Path(folder), imports, pool

@@ -99,4 +99,6 @@ class ContinuousHead(nn.Module):
         return Gaussian(outputs, self.log_std)
 
     def for_env(self, actions: Tensor) -> Tensor:
-        return torch.addcmul(self.middle, self.half_range, actions.clamp(-1, 1)).reshape(-1, *self._action_shape)
+        return torch.addcmul(self.middle, self.half_range, actions.clamp(-1, 1)).reshape(
+            -1, *self._action_shape
+        )

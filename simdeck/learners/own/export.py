@@ -64,7 +64,9 @@ def as_onnx(policy: Policy, masked: bool, normalisers: Sequence[Normaliser]) -> 
     ONNX.require("simdeck export")
     blueprint = policy.blueprint
     inputs = {
-        f"observation.{part.name}".rstrip("."): torch.tensor(np.zeros((_EXAMPLE_ROWS, *part.shape), part.dtype))
+        f"observation.{part.name}".rstrip("."): torch.tensor(
+            np.zeros((_EXAMPLE_ROWS, *part.shape), part.dtype)
+        )
         for part in blueprint.parts
     }
     if masked:

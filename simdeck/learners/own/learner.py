@@ -36,7 +36,9 @@ class GroupLearner(TorchLearner):
     def build(self) -> None:
         rows = self.task.rows_by_group()
         seeds = derived_seeds(self.seed, count=len(rows))
-        self._shares = [Share(self.task, own, self.device, seed) for own, seed in zip(rows.values(), seeds, strict=True)]
+        self._shares = [
+            Share(self.task, own, self.device, seed) for own, seed in zip(rows.values(), seeds, strict=True)
+        ]
         with apart_from_training():
             self.groups = dict(zip(rows, map(self.new_group, self._shares), strict=True))
 
@@ -51,7 +53,9 @@ class GroupLearner(TorchLearner):
 
     def log_update(self, group: str, figures: dict[str, float]) -> None:
         for name, value in figures.items():
-            self.log(f"train/{name}" + (f"/{group}" if len(self.groups) > 1 else ""), value, self.experience.steps)
+            self.log(
+                f"train/{name}" + (f"/{group}" if len(self.groups) > 1 else ""), value, self.experience.steps
+            )
 
     @classmethod
     def wanted_rows(cls, options: TrainOptions) -> int:
@@ -71,7 +75,9 @@ class GroupLearner(TorchLearner):
 
     def save(self, folder: Path) -> None:
         masked = any(share.was_masked for share in self._shares)
-        contents = storage.Contents(blueprint=Blueprint.of(self.task), groups=tuple(self.groups), masked=masked)
+        contents = storage.Contents(
+            blueprint=Blueprint.of(self.task), groups=tuple(self.groups), masked=masked
+        )
         storage.write_groups(folder, contents, list(self.groups.values()))
 
     def load(self, folder: Path, steps: int) -> None:
@@ -107,7 +113,9 @@ class GroupLearner(TorchLearner):
                 if state.draws is None:
                     actions = distribution.best()
                 else:
-                    actions = distribution.sample(torch.from_numpy(state.draws[:, : policy.head.part_count]).float())
+                    actions = distribution.sample(
+                        torch.from_numpy(state.draws[:, : policy.head.part_count]).float()
+                    )
                 state.memory = tuple(each.numpy() for each in memory)
                 return policy.head.for_env(actions).numpy()
 
@@ -119,7 +127,10 @@ class GroupLearner(TorchLearner):
         parts = math.prod(task.action_space.shape or ())
 
         def act(observation: Any, state: ActorState) -> Any:
-            mask, draws = state.action_mask(), None if state.deterministic else state.random.random((1, parts))
+            mask, draws = (
+                state.action_mask(),
+                None if state.deterministic else state.random.random((1, parts)),
+            )
             rows = ActorRows(draws, None if mask is None else mask[None], state.memory or ())
             action = act_rows(tree.stack([observation]), rows)[0]
             state.memory = rows.memory
@@ -154,4 +165,6 @@ def _refuse_idle_options(task: Task, blueprint: Blueprint) -> None:
     for name in settings.policy_kwargs.changed(*idle):
         raise ConfigError(f"train.hyperparameters.policy_kwargs.{name} would have no effect {idle[name]}")
     if task.options.cost_limit is None and settings.changed("cost_learning_rate"):
-        raise ConfigError("train.hyperparameters.cost_learning_rate would have no effect without train.cost_limit")
+        raise ConfigError(
+            "train.hyperparameters.cost_learning_rate would have no effect without train.cost_limit"
+        )

@@ -61,7 +61,9 @@ class Policy(nn.Module):
         if self.lstm:
             self.feature_size += network.lstm_hidden_size
         self.head = DiscreteHead(blueprint) if blueprint.choices else ContinuousHead(blueprint)
-        self.actor = Perceptron([self.feature_size, *blueprint.layers.pi, self.head.size], network.activation_fn)
+        self.actor = Perceptron(
+            [self.feature_size, *blueprint.layers.pi, self.head.size], network.activation_fn
+        )
 
     def take_scales(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
         """Scale observations as the env declares, and bytes to [0, 1]. Spread actions over their bounds."""

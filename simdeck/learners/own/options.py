@@ -55,7 +55,9 @@ class NetworkOptions(Options):
 
     net_arch: Widths | Layers | None = None
     """The hidden layers of the actor and of the critic. By default two of 64, and none after images alone."""
-    activation_fn: Literal["torch.nn.Tanh", "torch.nn.ReLU", "torch.nn.ELU", "torch.nn.SiLU"] = "torch.nn.Tanh"
+    activation_fn: Literal["torch.nn.Tanh", "torch.nn.ReLU", "torch.nn.ELU", "torch.nn.SiLU"] = (
+        "torch.nn.Tanh"
+    )
     """What follows each of those layers."""
     log_std_init: float = Field(0.0, ge=-10, le=3)
     """The logarithm of the first spread of continuous actions, in halves of their range."""

@@ -128,7 +128,9 @@ class Group(nn.Module):
         if step.last_observations and len(cut := (ended & ~step.terminated[rows]).nonzero()[0]):
             arrays, last_states = self.share.at_the_end(step, states, cut)
             memory = tuple(each[cut] for each in self.memory)
-            signals[cut] += self.settings.gamma * self.values_of(self.policy.encode(arrays), memory, last_states)
+            signals[cut] += self.settings.gamma * self.values_of(
+                self.policy.encode(arrays), memory, last_states
+            )
         self.outcomes.append(Outcome(signals, acted, ended, began))
         self.memory = _forgotten(self.memory, self.share.tensor(began)) if self.memory else ()
         self.look(step.observations, states)
@@ -155,7 +157,8 @@ class Group(nn.Module):
             advantages, targets = self.advantages_and_targets(done, outcomes)
 
         learning_rate, clip, ent_coef = (
-            value_at(each, progress) for each in (settings.learning_rate, settings.clip_range, settings.ent_coef)
+            value_at(each, progress)
+            for each in (settings.learning_rate, settings.clip_range, settings.ent_coef)
         )
         for chosen, features in self.minibatches(done, outcomes, first_memory):
             distribution = policy.distribution(features, _rows(done.masks, chosen))
@@ -201,7 +204,9 @@ class Group(nn.Module):
             estimates[t] += carried[t] * estimates[t + 1]
 
         acted = self.share.tensor(outcomes.acted.ravel())
-        advantages, returns = (self.share.tensor(each).flatten(0, 1) for each in (estimates, estimates + values))
+        advantages, returns = (
+            self.share.tensor(each).flatten(0, 1) for each in (estimates, estimates + values)
+        )
         if settings.normalize_value:
             critic.follow(returns[acted])
         if settings.normalize_advantage:
@@ -210,7 +215,9 @@ class Group(nn.Module):
         of_reward, of_cost = advantages[:, 0], advantages[:, -1]
         return (of_reward - self.cost_weight * of_cost) / (1 + self.cost_weight), critic.targets(returns)
 
-    def minibatches(self, done: Decision, outcomes: Outcome, memory: Memory) -> Iterator[tuple[Tensor, Tensor]]:
+    def minibatches(
+        self, done: Decision, outcomes: Outcome, memory: Memory
+    ) -> Iterator[tuple[Tensor, Tensor]]:
         """For each minibatch of each epoch, its places in the rollout and their features, with gradients."""
         settings, policy, tensor = self.settings, self.policy, self.share.tensor
         acted, began = outcomes.acted, tensor(outcomes.began)

@@ -58,7 +58,9 @@ class Share:
             return None
         return self.tensor(states[self._envs[positions]]).flatten(1).float()
 
-    def at_the_end(self, step: RowStep, states: Any, positions: Indices) -> tuple[list[Tensor], Tensor | None]:
+    def at_the_end(
+        self, step: RowStep, states: Any, positions: Indices
+    ) -> tuple[list[Tensor], Tensor | None]:
         """The last observations and states of some of the group's rows, whose episodes this step ended."""
         last = self._tree.stack([step.last_observations[row] for row in self._numbers[positions].tolist()])
         if states is not None:

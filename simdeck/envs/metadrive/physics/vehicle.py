@@ -1,14 +1,14 @@
 """One frame of a car, as Bullet's raycast vehicle has it: a rigid box on four sprung rays with tyres.
 
-The sums are made in the car's own axes, where its inertia is diagonal.
+The sums are made in the car's own axes, where its inertia is diagonal. The wheels are worked out together,
+as quads: front right, front left, rear right and rear left.
 """
 
 import math
 
 from simdeck.envs.metadrive.physics.bodies import Row, axes_of
+from simdeck.envs.metadrive.physics.quads import Quad, if_less, quad, root, total
 from simdeck.envs.metadrive.physics.vectors import (
-    ZERO,
-    Axes,
     Vector,
     cross,
     dot,
@@ -18,10 +18,7 @@ from simdeck.envs.metadrive.physics.vectors import (
     to_local,
     to_world,
 )
-from simdeck.kernels import inner
-
-Wheel = tuple[Vector, float, bool]
-"""Where a wheel meets the ground, its spring's force, and whether it does meet it."""
+from simdeck.kernels import inlined, inner
 
 GRAVITY = 9.81
 PUSH_OUT = 0.2  # The share of an overlap that Bullet's contacts undo in a frame.
@@ -36,113 +33,126 @@ _GROUND_PASSES = 4
 
 @inner
 def move_car(car: Row, frame_s: float) -> None:
-    """Bullet's order: gravity, contacts, motion, and then springs and tyres at the new pose."""
+    """The first half of Bullet's frame: gravity, contacts and motion."""
     inverse_inertia = car.inverse_pitch_inertia, car.inverse_roll_inertia, car.inverse_yaw_inertia
     velocity = car.vx, car.vy, car.vz - GRAVITY * frame_s
     spin = car.pitch_rate, car.roll_rate, car.yaw_rate
     momentum = spin[0] / inverse_inertia[0], spin[1] / inverse_inertia[1], spin[2] / inverse_inertia[2]
     spin = plus(spin, times(cross(spin, momentum), scaled(inverse_inertia, -frame_s)))
     velocity, spin = _meet_ground(car, inverse_inertia, velocity, spin, frame_s)
-    axes = _integrate(car, velocity, spin, frame_s)
+    car.vx, car.vy, car.vz = velocity
+    car.pitch_rate, car.roll_rate, car.yaw_rate = spin
+    _integrate(car, velocity, spin, frame_s)
 
+
+@inner
+def apply_wheels(car: Row, frame_s: float) -> None:
+    """The second half: springs and tyres, at the new pose."""
+    inverse_inertia = car.inverse_pitch_inertia, car.inverse_roll_inertia, car.inverse_yaw_inertia
+    velocity, spin = (car.vx, car.vy, car.vz), (car.pitch_rate, car.roll_rate, car.yaw_rate)
+    axes = axes_of(car.qw, car.qx, car.qy, car.qz)
+    norm = 1 / math.sqrt(axes[1][0] ** 2 + axes[1][1] ** 2)
+    car.forward_x, car.forward_y = axes[1][0] * norm, axes[1][1] * norm
     up = axes[0][2], axes[1][2], axes[2][2]
-    wheels = (
-        _wheel(car, up, velocity[2], spin, car.half_track_m, car.front_axle_m),
-        _wheel(car, up, velocity[2], spin, -car.half_track_m, car.front_axle_m),
-        _wheel(car, up, velocity[2], spin, car.half_track_m, -car.rear_axle_m),
-        _wheel(car, up, velocity[2], spin, -car.half_track_m, -car.rear_axle_m),
-    )
-    lift, lift_arm = 0.0, ZERO
-    for number in range(4):
-        arm, force, _ = wheels[number]
-        impulse = min(force, _MAX_SPRING_FORCE) * frame_s
-        lift, lift_arm = lift + impulse, plus(lift_arm, scaled(arm, impulse))
-    velocity = velocity[0], velocity[1], velocity[2] + lift * car.inverse_mass
-    spin = plus(spin, times(cross(lift_arm, up), inverse_inertia))
+    arms, loads = _springs(car, up, velocity[2], spin)
+    lifts = _least(loads, _MAX_SPRING_FORCE) * frame_s
+    velocity = velocity[0], velocity[1], velocity[2] + total(lifts) * car.inverse_mass
+    spin = plus(spin, times(cross(_totals(scaled(arms, lifts)), up), inverse_inertia))
 
-    motion = to_local(axes, velocity), spin
-    front_axle, rear_axle = _level((car.steering_cos, car.steering_sin, 0.0), up), _level((1.0, 0.0, 0.0), up)
-    push, turn = ZERO, ZERO
-    for number in range(4):
-        if wheels[number][2]:
-            axle = front_axle if number < 2 else rear_axle
-            tyre = _tyre(car, inverse_inertia, motion, wheels[number], axle, up, frame_s)
-            push, turn = plus(push, tyre[0]), plus(turn, tyre[1])
+    push, turn = _tyres(car, inverse_inertia, (to_local(axes, velocity), spin), arms, loads, up, frame_s)
     car.vx, car.vy, car.vz = plus(velocity, to_world(axes, scaled(push, car.inverse_mass)))
     car.pitch_rate, car.roll_rate, car.yaw_rate = plus(spin, times(turn, inverse_inertia))
 
 
-@inner
-def _integrate(car: Row, velocity: Vector, spin: Vector, frame_s: float) -> Axes:
+@inlined
+def _integrate(car: Row, velocity: Vector, spin: Vector, frame_s: float) -> None:
     car.x, car.y, car.z = plus((car.x, car.y, car.z), scaled(velocity, frame_s))
     half_turn, axis = scaled(spin, frame_s / 2), (car.qx, car.qy, car.qz)
     w = car.qw - dot(half_turn, axis)
     axis = plus(plus(axis, scaled(half_turn, car.qw)), cross(axis, half_turn))
     norm = 1 / math.sqrt(w * w + dot(axis, axis))
     car.qw, (car.qx, car.qy, car.qz) = w * norm, scaled(axis, norm)
-    axes = axes_of(car.qw, car.qx, car.qy, car.qz)
-    norm = 1 / math.sqrt(axes[1][0] ** 2 + axes[1][1] ** 2)
-    car.forward_x, car.forward_y = axes[1][0] * norm, axes[1][1] * norm
-    return axes
 
 
-@inner
-def _wheel(car: Row, up: Vector, climb_m_s: float, spin: Vector, right_m: float, forward_m: float) -> Wheel:
-    slant = 1 / up[2]
+@inlined
+def _springs(car: Row, up: Vector, climb_m_s: float, spin: Vector) -> tuple[Vector, Quad]:
+    """Where the wheels meet the ground, and their springs' forces. A wheel in the air has none."""
+    right_m = quad(car.half_track_m, -car.half_track_m, car.half_track_m, -car.half_track_m)
+    forward_m = _by_axle(car.front_axle_m, -car.rear_axle_m)
+    slant, reach_m = 1 / up[2], _REST_M + car.tyre_radius_m
     ray_m = (car.z + dot(up, (right_m, forward_m, car.hub_height_m))) * slant
-    arm = right_m, forward_m, car.hub_height_m - ray_m
-    if not 0 <= ray_m <= _REST_M + car.tyre_radius_m:
-        return arm, 0.0, False
-    squeeze_m = min(_REST_M + car.tyre_radius_m - ray_m, _TRAVEL_M)
-    rate_m_s = (climb_m_s + dot(cross(spin, arm), up)) * slant
-    damping = _COMPRESSION_DAMPING if rate_m_s < 0 else _RELAXATION_DAMPING
-    return arm, max((_STIFFNESS * squeeze_m * slant - damping * rate_m_s) * car.mass_kg, 0.0), True
+    arms = right_m, forward_m, car.hub_height_m - ray_m
+    squeeze_m = _least(reach_m - ray_m, _TRAVEL_M)
+    rate_m_s = (climb_m_s + dot(cross(spin, arms), up)) * slant
+    damping = if_less(rate_m_s, 0.0, _COMPRESSION_DAMPING, _RELAXATION_DAMPING)
+    loads = _most((_STIFFNESS * squeeze_m * slant - damping * rate_m_s) * car.mass_kg, 0.0)
+    return arms, if_less(ray_m, 0.0, 0.0, if_less(reach_m, ray_m, 0.0, loads))
 
 
-@inner
+@inlined
+def _by_axle(front: float, rear: float) -> Quad:
+    return quad(front, front, rear, rear)
+
+
+@inlined
+def _least(first: Quad, second: Quad) -> Quad:
+    return if_less(second, first, second, first)
+
+
+@inlined
+def _most(first: Quad, second: Quad) -> Quad:
+    return if_less(first, second, second, first)
+
+
+@inlined
+def _totals(vectors: Vector) -> Vector:
+    return total(vectors[0]), total(vectors[1]), total(vectors[2])
+
+
+@inlined
 def _level(direction: Vector, up: Vector) -> Vector:
     rise = dot(direction, up)
     return scaled(plus(direction, scaled(up, -rise)), 1 / math.sqrt(1 - rise * rise))
 
 
-@inner
+@inlined
 def _stopping_impulse(
     car: Row, inverse_inertia: Vector, motion: tuple[Vector, Vector], arm: Vector, direction: Vector
 ) -> float:
     """The impulse at `arm` that would stop that point of the car from moving in `direction`."""
     lever = cross(arm, direction)
     speed_m_s = dot(motion[0], direction) + dot(motion[1], lever)
-    impulse: float = -speed_m_s / (car.inverse_mass + dot(lever, times(lever, inverse_inertia)))
+    impulse: float = -1.0 * speed_m_s / (car.inverse_mass + dot(lever, times(lever, inverse_inertia)))
     return impulse
 
 
-@inner
-def _tyre(
+@inlined
+def _tyres(
     car: Row,
     inverse_inertia: Vector,
     motion: tuple[Vector, Vector],
-    wheel: Wheel,
-    axle: Vector,
+    arms: Vector,
+    loads: Quad,
     up: Vector,
     frame_s: float,
 ) -> tuple[Vector, Vector]:
-    """A tyre's impulse on the car, and its moment."""
-    arm, load, _ = wheel
-    ahead = cross(up, axle)
-    sideways = _SIDE_GRIP_PER_FRAME * _stopping_impulse(car, inverse_inertia, motion, arm, axle)
+    """The tyres' impulse on the car, and its moment. One that bears no load has no grip."""
+    front, rear = _level((car.steering_cos, car.steering_sin, 0.0), up), _level((1.0, 0.0, 0.0), up)
+    axles = _by_axle(front[0], rear[0]), _by_axle(front[1], rear[1]), _by_axle(front[2], rear[2])
+    ahead = cross(up, axles)
+    sideways = _SIDE_GRIP_PER_FRAME * _stopping_impulse(car, inverse_inertia, motion, arms, axles)
     if car.engine_force != 0:  # Bullet ignores the brake of a driven wheel.
-        forwards = car.engine_force * frame_s
+        forwards = _by_axle(car.engine_force, car.engine_force) * frame_s
     else:
         # Each wheel tries to stop the whole car, so a braked car at rest trembles, as it does in Bullet.
-        forwards = _stopping_impulse(car, inverse_inertia, motion, arm, ahead)
-        forwards = min(max(forwards, -car.brake_impulse), car.brake_impulse)
-    grip, demand_squared = load * frame_s * car.tyre_friction, (forwards / 2) ** 2 + sideways**2
-    if demand_squared > grip * grip:
-        skid = grip / math.sqrt(demand_squared)
-        forwards, sideways = forwards * skid, sideways * skid
-    along, across = scaled(ahead, forwards), scaled(axle, sideways)
-    side_arm = arm[0], arm[1], arm[2] * _ROLL_INFLUENCE
-    return plus(along, across), plus(cross(arm, along), cross(side_arm, across))
+        forwards = _stopping_impulse(car, inverse_inertia, motion, arms, ahead)
+        forwards = _least(_most(forwards, -car.brake_impulse), car.brake_impulse)
+    grip, half = loads * frame_s * car.tyre_friction, forwards * 0.5
+    demand_squared = half * half + sideways * sideways
+    skid = if_less(grip * grip, demand_squared, grip / root(demand_squared), 1.0)
+    along, across = scaled(ahead, forwards * skid), scaled(axles, sideways * skid)
+    side_arms = arms[0], arms[1], arms[2] * _ROLL_INFLUENCE
+    return _totals(plus(along, across)), _totals(plus(cross(arms, along), cross(side_arms, across)))
 
 
 @inner

@@ -4,7 +4,7 @@ import math
 
 from simdeck.envs.metadrive.physics.bodies import ABSENT, CAR, Row, Table, is_car, show_pose
 from simdeck.envs.metadrive.physics.contacts import box_of, overlap_m, push_apart, touching
-from simdeck.envs.metadrive.physics.vehicle import GRAVITY, move_car
+from simdeck.envs.metadrive.physics.vehicle import GRAVITY, apply_wheels, move_car
 from simdeck.kernels import inner, kernel
 
 # Bodies are sorted along a line, so that each is compared with its neighbours only.
@@ -44,6 +44,9 @@ def advance(bodies: Table, frame_s: float, frames: int) -> None:
                 show_pose(car)
             if car.still_frames < _FRAMES_TO_SLEEP:
                 move_car(car, frame_s)
+        for car in bodies:  # In two short loops, the processor works on several cars at once.
+            if car.kind == CAR and car.still_frames < _FRAMES_TO_SLEEP:
+                apply_wheels(car, frame_s)
 
 
 @kernel
