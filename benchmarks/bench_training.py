@@ -29,7 +29,7 @@ CONFIG = {
     "seed": 0,
     "env": {"num_scenarios": 16},
     "vector": {"num_envs": ENVS, "executor": "serial"},
-    "train": {"steps": STEPS, "threads": 1, "hyperparameters": PPO_ARGUMENTS},
+    "train": {"library": "sb3", "steps": STEPS, "threads": 1, "hyperparameters": PPO_ARGUMENTS},
 }
 
 

@@ -1,39 +1,57 @@
-"""How the drivers that configs/train_metadrive.yaml trains end on maps that they have not seen.
+"""How drivers of `metadrive` end on maps that they have not seen. Each drives each map once.
 
-python -m benchmarks.driver_metadrive RUN_FOLDER ... [--engine metadrive] [--maps 200] [--first 0]
+python -m benchmarks.driver_metadrive RUN_FOLDER ... [--engine metadrive] [--maps 200] [--first 2000]
 
-Each drives each map once, with the first one's sensors. They take turns, so that a map is built only once.
+The env is the first folder's, and they take turns, so that a map is built only once. `expert` in place of
+the folders is MetaDrive's own agent on the default task, with the sensors that it needs.
 """
 
 import argparse
 from collections import Counter
-from pathlib import Path
 
 import simdeck
-from benchmarks.agreement_metadrive import episode
-from simdeck.experiments.trained.policy import trained_policy
+from simdeck.experiments.policies import policy_factory
+
+EXPERTS_ENV = {"extends": "metadrive_fast", "env": {"vehicle_config": {"lidar": {"num_others": 4}}}}
+ENDS = ("arrive_dest", "out_of_road", "crash")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("drivers", nargs="+")
     parser.add_argument("--engine", default="native")
     parser.add_argument("--maps", type=int, default=200)
-    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--first", type=int, default=2000)
     arguments = parser.parse_args()
-    overrides = [f"env.engine={arguments.engine}", "env.max_steps=1000"]
+    overrides = {"env.engine": arguments.engine, "env.start_seed": arguments.first}
+    overrides["env.num_scenarios"] = arguments.maps
     if arguments.engine == "metadrive":
-        overrides.append("env.max_stored_maps=1")
-    with simdeck.make(arguments.folders[0] / "config.yaml", overrides=overrides) as env:
+        overrides["env.max_stored_maps"] = 1
+    source = EXPERTS_ENV if arguments.drivers == ["expert"] else arguments.drivers[0]
+    config = simdeck.load_config(source, overrides)
+    with simdeck.make(config) as env:
         spaces = env.observation_space, env.action_space
-        drivers = {folder: trained_policy(folder, {})(*spaces) for folder in arguments.folders}
-        ends = {folder: Counter() for folder in drivers}
-        for count, seed in enumerate(range(arguments.first, arguments.first + arguments.maps), 1):
-            for folder, driver in drivers.items():
-                driver.reset(seed)
-                ends[folder][episode(env, driver, seed)[0]] += 1
-                if count % 50 == 0 or count == arguments.maps:
-                    print(f"{folder} on {arguments.engine}, {count} maps: {dict(ends[folder])}", flush=True)
+        drivers = {
+            name: policy_factory(simdeck.load_config(config, {"run.policy": name}))(None, *spaces)
+            for name in arguments.drivers
+        }
+        ends, costs = {name: Counter() for name in drivers}, Counter()
+        for seed in range(arguments.first, arguments.first + arguments.maps):
+            for name, driver in drivers.items():
+                info = last_info(env, driver, seed)
+                ends[name][next((end for end in ENDS if info[end]), "timed_out")] += 1
+                costs[name] += info["total_cost"] / arguments.maps
+    for name in drivers:
+        print(f"{name} on {arguments.engine}: {dict(ends[name])}, mean cost {costs[name]:.2f}")
+
+
+def last_info(env, driver, seed: int) -> dict:
+    observation, info = env.reset(seed=seed, options={"map_seed": seed})
+    driver.reset(seed)
+    while True:
+        observation, _, terminated, truncated, info = env.step(driver.act(observation, info))
+        if terminated or truncated:
+            return info
 
 
 if __name__ == "__main__":

@@ -208,6 +208,9 @@ def complaints(config):
 
 def config_of(source, request):
     config = simdeck.load_config(source, ["run.policy=scripted"])
+    if config.env.options.get("observation") == "route":  # The script needs MetaDrive's own interface.
+        own = ("observation", "discrete_action", "use_multi_discrete", "discrete_steering_dim")
+        config = simdeck.load_config(config, [f"env.{name}=!delete" for name in own])
     overrides = list(TASKS[config.env.type].quicker)
     if config.engine.name == "metadrive":
         overrides.append("env.engine=native")

@@ -151,7 +151,7 @@ class TrainOptions(Options):
             raise ConfigError(f"train.eval.deterministic: {self.algorithm} has no distribution to sample")
         for name in self.changed(*set(get_args(Ability)) - set(algorithm.takes)):
             raise ConfigError(
-                f"train.{name}: {self.library}'s {self.algorithm} cannot honour it; simdeck's ppo and mappo can"
+                f"train.{name}: {self.library}'s {self.algorithm} cannot honour it; simdeck's ppo can"
             )
         return record, algorithm
 

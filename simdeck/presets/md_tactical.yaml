@@ -19,3 +19,13 @@ env:
   crash_object_penalty: 10
   out_of_road_penalty: 10
   max_steps: 180
+train:
+  steps: 400_000
+  hyperparameters:
+    n_steps: 32
+    n_epochs: 6
+    gamma: 0.97
+    gae_lambda: 0.85
+    ent_coef: 0.01
+    learning_rate: {start: 2e-3, end: 0}
+  eval: {episodes: 40}

@@ -9,3 +9,13 @@ env:
   out_of_road_penalty: 40
   crash_vehicle_penalty: 40
   crash_object_penalty: 40
+train:
+  steps: 5_000_000
+  hyperparameters:
+    n_steps: 32
+    batch_size: 2048
+    n_epochs: 3
+    gae_lambda: 0.9
+    learning_rate: {start: 3e-3, end: 0}
+    policy_kwargs: {log_std_init: -0.7}
+  eval: {episodes: 50}

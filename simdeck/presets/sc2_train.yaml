@@ -6,3 +6,9 @@ env:
   feature: {spatial_size: [48, 64]}
 wrappers:
   - sc2_discrete: {delay: 8}
+train:
+  steps: 32_000
+  hyperparameters:
+    n_steps: 256
+    batch_size: 128
+    ent_coef: 0.01

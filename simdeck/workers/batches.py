@@ -255,7 +255,7 @@ class Group:
     def take_samples(self) -> list[Samples]:
         """What they saw in it, by their rows of the table."""
         samples = self._normalizer.take_samples() if self._normalizer else []
-        return [Samples(key, self.table_rows[rows], *rest) for key, rows, *rest in samples]
+        return [Samples(key, self.table_rows[rows], values, basis) for key, rows, values, basis in samples]
 
     def reset_unseen(self, number: int, seed: int | None) -> None:
         """Give an env an episode to be asked about."""

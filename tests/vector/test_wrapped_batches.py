@@ -152,6 +152,20 @@ def normalised(executor, engine="batched", **options):
         return [envs.reset(seed=0)[0], *(envs.step(envs.action_space.sample())[:2] for _ in range(20))]
 
 
+class Unfit(BatchWrapper):
+    tries = 0
+
+    def prepare(self):
+        Unfit.tries += 1
+        raise ConfigError("it does not fit")
+
+
+def test_a_batch_that_cannot_be_built_is_tried_once():
+    with pytest.raises(ConfigError, match="it does not fit"):
+        make_vec(drift(f"{__name__}:Unfit"), ["vector.num_envs=8", "vector.executor=serial"])
+    assert Unfit.tries == 1
+
+
 def test_the_normalisers_do_not_depend_on_workers_or_batches():
     expected = normalised("serial")
     assert_same(normalised("serial", "single"), expected)

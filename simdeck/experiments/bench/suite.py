@@ -17,9 +17,9 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_va
 from simdeck.config import Overrides
 from simdeck.config.files import inline_yaml
 from simdeck.config.load import merged
+from simdeck.config.merge import without_presets_training
 from simdeck.config.model import FORMAT, FormatNumber
 from simdeck.config.named_files import digests, named_files
-from simdeck.config.merge import without_presets_training
 from simdeck.config.overrides import apply_parsed, parse_overrides
 from simdeck.config.problems import Problems
 from simdeck.config.reader import read_file

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 
 from simdeck.config.train import TrainOptions
 from simdeck.core.seeds import derived_seeds
@@ -60,7 +61,7 @@ class GroupLearner(TorchLearner):
     @classmethod
     def wanted_rows(cls, options: TrainOptions) -> int:
         settings = (options.declared()[0].options or PPOOptions).parse(options.hyperparameters).model_dump()
-        return int(math.ceil(_MINIBATCHES * settings["batch_size"] / settings["n_steps"]))
+        return math.ceil(_MINIBATCHES * settings["batch_size"] / settings["n_steps"])
 
     @classmethod
     def check(cls, task: Task) -> None:
@@ -68,7 +69,10 @@ class GroupLearner(TorchLearner):
         blueprint, settings = Blueprint.of(task), task.hyperparameters
         for image in blueprint.images:
             blueprint.convolved_size(image)
-        _refuse_idle_options(task, blueprint)
+        if task.options.cost_limit is None and settings.changed("cost_learning_rate"):
+            raise ConfigError(
+                "train.hyperparameters.cost_learning_rate has no effect without train.cost_limit"
+            )
         # An update holds the rollout twice.
         stride = blueprint.network.image_stride
         check_memory(task, 2 * settings.n_steps * task.rows // stride**2, "n_steps")
@@ -113,9 +117,7 @@ class GroupLearner(TorchLearner):
                 if state.draws is None:
                     actions = distribution.best()
                 else:
-                    actions = distribution.sample(
-                        torch.from_numpy(state.draws[:, : policy.head.part_count]).float()
-                    )
+                    actions = distribution.sample(torch.from_numpy(policy.head.noise(state.draws)))
                 state.memory = tuple(each.numpy() for each in memory)
                 return policy.head.for_env(actions).numpy()
 
@@ -124,12 +126,12 @@ class GroupLearner(TorchLearner):
     @classmethod
     def load_actor(cls, task: Task, folder: Path) -> Actor:
         act_rows, tree = cls.load_batch_actor(task, folder, True), Tree(task.observation_space)
-        parts = math.prod(task.action_space.shape or ())
+        size = spaces.flatdim(task.action_space)
 
         def act(observation: Any, state: ActorState) -> Any:
             mask, draws = (
                 state.action_mask(),
-                None if state.deterministic else state.random.random((1, parts)),
+                None if state.deterministic else state.random.random((1, size)),
             )
             rows = ActorRows(draws, None if mask is None else mask[None], state.memory or ())
             action = act_rows(tree.stack([observation]), rows)[0]
@@ -152,19 +154,3 @@ def _input_size(blueprint: Blueprint) -> int:
 
 def _shapes(tensors: dict[str, Any]) -> dict[str, Any]:
     return {name: np.shape(each) for name, each in tensors.items()}
-
-
-def _refuse_idle_options(task: Task, blueprint: Blueprint) -> None:
-    settings, idle = task.hyperparameters, {}
-    if not blueprint.images:
-        idle |= dict.fromkeys(("image_stride", "conv_layers", "features_dim"), "without an image")
-    if not blueprint.recurrent:
-        idle["lstm_hidden_size"] = "unless the network is recurrent"
-    if blueprint.choices:
-        idle["log_std_init"] = "on discrete actions"
-    for name in settings.policy_kwargs.changed(*idle):
-        raise ConfigError(f"train.hyperparameters.policy_kwargs.{name} would have no effect {idle[name]}")
-    if task.options.cost_limit is None and settings.changed("cost_learning_rate"):
-        raise ConfigError(
-            "train.hyperparameters.cost_learning_rate would have no effect without train.cost_limit"
-        )

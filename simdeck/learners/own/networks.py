@@ -31,7 +31,7 @@ class PartEncoder(nn.Module):
     def __init__(self, part: Part, image_stride: int) -> None:
         super().__init__()
         self.part, self._stride = part, image_stride
-        size = 1 if part.image_axes else part.size
+        self._size = size = 1 if part.image_axes else part.size
         self.register_buffer("centre", torch.zeros(size))
         self.register_buffer("scale", torch.ones(size))
 
@@ -40,7 +40,7 @@ class PartEncoder(nn.Module):
             channels, rows, columns = (axis + 1 for axis in self.part.image_axes)
             images = values.reshape(-1, *(*self.part.shape, 1)[:3]).permute(0, rows, columns, channels)
             return images[:, :: self._stride, :: self._stride].clone(memory_format=torch.contiguous_format)
-        numbers = (values.reshape(-1, self.part.size).float() - self.centre) / self.scale
+        numbers = (values.reshape(-1, self._size) - self.centre).float().div_(self.scale)
         if not self.part.choices:
             return numbers
         pairs = zip(numbers.long().unbind(1), self.part.choices, strict=True)
@@ -62,7 +62,7 @@ class Policy(nn.Module):
             self.feature_size += network.lstm_hidden_size
         self.head = DiscreteHead(blueprint) if blueprint.choices else ContinuousHead(blueprint)
         self.actor = Perceptron(
-            [self.feature_size, *blueprint.layers.pi, self.head.size], network.activation_fn
+            [self.feature_size, *blueprint.layers.pi, self.head.size], network.activation_fn, _ACTOR_GAIN
         )
 
     def take_scales(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
@@ -92,7 +92,7 @@ class Policy(nn.Module):
         """A vector of features for each row."""
         features = list(inputs)
         for number, encoder in enumerate(self._of_images):
-            image = inputs[number].permute(0, 3, 1, 2).float() / encoder.scale
+            image = inputs[number].permute(0, 3, 1, 2).to(torch.float32, copy=True).div_(encoder.scale)
             features[number] = self.convolutions[number](image)
         return _joined(features)
 
@@ -121,7 +121,7 @@ class Critic(nn.Module):
     def __init__(self, policy: Policy, state_size: int, signals: int) -> None:
         super().__init__()
         widths = [policy.feature_size + state_size, *policy.blueprint.layers.vf, signals]
-        self.layers = Perceptron(widths, policy.blueprint.network.activation_fn)
+        self.layers = Perceptron(widths, policy.blueprint.network.activation_fn, last_gain=1.0)
         self.register_buffer("mean", torch.zeros(signals))
         self.register_buffer("variance", torch.ones(signals))
         self.register_buffer("weight", torch.zeros(()))
@@ -146,28 +146,37 @@ class Critic(nn.Module):
         return (returns - self.mean) / self.variance.sqrt()
 
 
-class Perceptron(nn.ModuleList):
-    """Linear layers with an activation between them. On small batches, `nn.Sequential` takes twice as long."""
+class Perceptron(nn.Module):
+    """Linear layers with an activation between them.
 
-    def __init__(self, widths: Sequence[int], activation: str) -> None:
-        super().__init__(nn.Linear(*pair) for pair in pairwise(widths))
+    A weight has a row for each input, unlike `nn.Linear`'s, whose transposes slow small batches down.
+    """
+
+    def __init__(self, widths: Sequence[int], activation: str, last_gain: float) -> None:
+        super().__init__()
+        self.weights = nn.ParameterList(torch.zeros(pair) for pair in pairwise(widths))
+        self.biases = nn.ParameterList(torch.zeros(width) for width in widths[1:])
+        self.gains = [_HIDDEN_GAIN] * (len(widths) - 2) + [last_gain]
         self._activate = import_object(activation)().forward
-        self._weights = [(layer.weight, layer.bias) for layer in self]
+        *self._hidden, self._last = zip(self.weights, self.biases, strict=True)
 
     def forward(self, values: Tensor) -> Tensor:
-        for weight, bias in self._weights[:-1]:
-            values = self._activate(nn.functional.linear(values, weight, bias))
-        return nn.functional.linear(values, *self._weights[-1])
+        for weight, bias in self._hidden:
+            values = self._activate(bias.addmm(values, weight))
+        weight, bias = self._last
+        return bias.addmm(values, weight)
 
 
 def initialise(policy: Policy, critic: Critic, seed: int) -> None:
     """Orthogonal weights from the seed alone. The actor starts out with all actions about as likely."""
     generator = torch.Generator().manual_seed(seed)
-    gains = {policy.actor[-1]: _ACTOR_GAIN, critic.layers[-1]: 1.0, policy.lstm: 1.0}
     for layer in (*policy.modules(), *critic.modules()):
+        if isinstance(layer, Perceptron):
+            for weight, gain in zip(layer.weights, layer.gains, strict=True):
+                nn.init.orthogonal_(weight, gain, generator)
         for name, values in layer.named_parameters(recurse=False):
             if name.startswith("weight"):
-                nn.init.orthogonal_(values, gains.get(layer, _HIDDEN_GAIN), generator)
+                nn.init.orthogonal_(values, 1.0 if layer is policy.lstm else _HIDDEN_GAIN, generator)
             elif name.startswith("bias"):
                 nn.init.zeros_(values)
 

@@ -23,7 +23,7 @@ class Optimiser(nn.Module):
         self.register_buffer("steps", self._vector.new_zeros(()))
 
     def step(self, loss: Tensor, learning_rate: float, max_grad_norm: float) -> None:
-        gradient = torch.cat([each.reshape(-1) for each in torch.autograd.grad(loss, self._weights)])
+        gradient = torch.cat([each.flatten() for each in torch.autograd.grad(loss, self._weights)])
         excess = (torch.linalg.vector_norm(gradient) / max_grad_norm).clamp_(min=1)
         adam(
             *([self._vector], [gradient], [self.average], [self.average_square], [], [self.steps]),

@@ -1,6 +1,6 @@
 """The hyperparameters of `ppo` and `mappo`. They have Stable-Baselines3's names where they mean the same."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
@@ -49,7 +49,7 @@ class Layers(Options):
 
 
 class NetworkOptions(Options):
-    """The network: convolutions for each image, an LSTM if it is recurrent, and then an actor and a critic."""
+    """The network: convolutions for each image, an LSTM if it is recurrent, then an actor and a critic."""
 
     refused = dict.fromkeys(_OF_SB3_POLICIES, _USE_SB3)
 
@@ -97,7 +97,7 @@ class PPOOptions(Options):
     normalize_advantage: bool = True
     """Give an update's advantages mean 0 and spread 1."""
     normalize_value: bool = True
-    """Have the critic learn returns in units of their running spread, so that a reward's scale is no matter."""
+    """The critic learns returns in units of their running spread, so a reward's scale is no matter."""
     ent_coef: NonNegativeFloat | Schedule = 0.0
     """The weight of the policy's entropy."""
     vf_coef: NonNegativeFloat = 0.5
@@ -112,6 +112,12 @@ class PPOOptions(Options):
     """Under `train.cost_limit`, what an update adds to the cost's weight if episodes cost twice the limit."""
     policy_kwargs: NetworkOptions = NetworkOptions()
     """The network."""
+
+    @model_validator(mode="after")
+    def _memory_needs_recurrence(self) -> Self:
+        if self.policy_kwargs.changed("lstm_hidden_size") and not self.recurrent:
+            raise ValueError("policy_kwargs.lstm_hidden_size would have no effect without recurrent: true")
+        return self
 
     @model_validator(mode="before")
     @classmethod

@@ -25,6 +25,7 @@ from simdeck.learners.own.share import Share
 from simdeck.learners.torch_learner import torch_threads
 
 _MOST_COST_ERROR = 3.0
+_COST_DAMPING = 0.3  # Without this proportional term, the cost swings about its limit (Stooke et al., 2020).
 
 
 class PPO(GroupLearner):
@@ -84,6 +85,7 @@ class Group(nn.Module):
         self.random = np.random.default_rng(share.seed)
         self.policy = share.new_policy()
         self.critic = Critic(self.policy, share.state_size, signals=1 if self.cost_limit is None else 2)
+        self.register_buffer("cost_integral", torch.zeros(()))
         self.register_buffer("cost_weight", torch.zeros(()))
         initialise(self.policy, self.critic, share.seed)
         self.to(share.device)
@@ -103,12 +105,12 @@ class Group(nn.Module):
         self.inputs = self.policy.encode(self.share.arrays(observations))
         self.states = self.share.own_states(states)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def act(self, all_masks: NDArray[np.bool_] | None) -> NDArray[Any]:
         policy, masks = self.policy, self.share.own_masks(all_masks)
         features, self.memory = policy.recall(policy.perceive(self.inputs), self.memory)
-        draws = self.random.random((self.share.count, policy.head.part_count), np.float32)
-        actions = policy.distribution(features, masks).sample(self.share.tensor(draws))
+        noise = policy.head.noise(self.random.random((self.share.count, policy.head.draw_count)))
+        actions = policy.distribution(features, masks).sample(self.share.tensor(noise))
         self.decisions.append(Decision(self.inputs, features, self.states, masks, actions))
         return policy.head.for_env(actions).numpy(force=True)
 
@@ -164,7 +166,9 @@ class Group(nn.Module):
             distribution = policy.distribution(features, _rows(done.masks, chosen))
             log_ratio = distribution.log_prob(_rows(done.actions, chosen)) - _rows(old_log_probs, chosen)
             ratio, advantage = log_ratio.exp(), _rows(advantages, chosen)
-            gain = torch.minimum(advantage * ratio, advantage * ratio.clamp(1 - clip, 1 + clip)).mean()
+            # The clipped objective: a ratio that has moved far enough the right way is pushed no further.
+            is_open = (ratio.detach() - 1) * advantage.sign() < clip
+            gain = ratio @ (advantage * is_open / len(chosen))
             estimates = critic.forward(features, _rows(done.states, chosen))
             value_loss = nn.functional.mse_loss(estimates, _rows(targets, chosen))
             loss = settings.vf_coef * value_loss - gain
@@ -189,7 +193,8 @@ class Group(nn.Module):
             raise ConfigError('train.cost_limit: the env gives no info["cost"]; set env.cost to a function')
         cost, self.episode_costs = float(np.mean(self.episode_costs)), []
         error = min(cost / self.cost_limit - 1, _MOST_COST_ERROR) if self.cost_limit else float(cost > 0)
-        self.cost_weight.add_(self.settings.cost_learning_rate * error).clamp_(min=0)
+        self.cost_integral.add_(self.settings.cost_learning_rate * error).clamp_(min=0)
+        self.cost_weight.copy_(self.cost_integral + _COST_DAMPING * error).clamp_(min=0)
         return {"episode_cost": cost, "cost_weight": self.cost_weight.item()}
 
     def advantages_and_targets(self, done: Decision, outcomes: Outcome) -> tuple[Tensor, Tensor]:

@@ -42,7 +42,7 @@ class Share:
         return policy
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+        return torch.as_tensor(array, device=self.device)
 
     def arrays(self, observations: Any) -> list[Tensor]:
         """The group's rows of each array of the observations."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from pettingzoo import ParallelEnv
 
 from simdeck import SimulatorError
 from tests.toys import Counter, Team
@@ -166,6 +167,57 @@ class Recall(gymnasium.Env):
     def step(self, action):
         self.t += 1
         return np.zeros(1, np.float32), float(self.t == 2 and action == self.cue), self.t == 2, False, {}
+
+
+class Gamble(gymnasium.Env):
+    """For ten steps, action 1 pays 2 and costs 1, and action 0 pays 1 and is free."""
+
+    observation_space = spaces.Box(0, 1, (1,), np.float32)
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.t = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.t += 1
+        return np.float32([self.t / 10]), 1.0 + action, self.t == 10, False, {"cost": float(action)}
+
+
+class Sides(ParallelEnv):
+    """Two agents see nothing. For one step, `left` is paid for action 0 and `right` for 1.
+
+    Both also get `weather`, which is 0 or that much, and which only the state shows.
+    """
+
+    possible_agents = ["left", "right"]
+    metadata = {}
+    state_space = spaces.Box(0, 1, (1,), np.float32)
+
+    def __init__(self, weather=0, ending="terminated"):
+        self.weather, self.ending, self.random = weather, ending, np.random.default_rng(0)
+
+    def observation_space(self, agent):
+        return OBSERVATIONS["number"]
+
+    def action_space(self, agent):
+        return ACTIONS["discrete"]
+
+    def state(self):
+        return np.float32([self.fine])
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.fine = list(self.possible_agents), self.random.integers(2)
+        return self._each(np.zeros(1, np.float32)), self._each({})
+
+    def step(self, actions):
+        bonus, self.agents = self.weather * self.fine, []
+        rewards = {"left": bonus + 1.0 - actions["left"], "right": bonus + float(actions["right"])}
+        ends = (self._each(self.ending == kind) for kind in ("terminated", "truncated"))
+        return self._each(np.zeros(1, np.float32)), rewards, *ends, self._each({})
+
+    def _each(self, value):
+        return dict.fromkeys(self.possible_agents, value)
 
 
 def cue_team(sees="vector", does="discrete", other_does=None):

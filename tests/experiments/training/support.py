@@ -6,6 +6,8 @@ import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from simdeck import load_config
 from simdeck.config import write_yaml
 from simdeck.experiments.trained.checkpoints import list_checkpoints
@@ -16,6 +18,7 @@ from simdeck.learners.experience import Experience
 ROOT = Path(__file__).parents[3]
 EXAMPLE_LEARNER = ROOT / "examples" / "learner" / "cross_entropy.py"
 QUICK = {
+    ("simdeck", "ppo"): {"n_steps": 32, "batch_size": 32, "n_epochs": 4, "gamma": 0, "learning_rate": 0.01},
     ("sb3", "ppo"): {"n_steps": 32, "batch_size": 32, "n_epochs": 4, "gamma": 0, "learning_rate": 0.01},
     ("sb3", "dqn"): {"learning_starts": 16, "train_freq": 2, "gamma": 0, "learning_rate": 0.01},
     ("ding", "ppo"): {
@@ -57,6 +60,10 @@ def state_in(folder):
     """A checkpoint's tensors and numbers, read by the library's own means."""
     import torch
 
+    if (folder / "weights-0.npz").exists():
+        with np.load(folder / "weights-0.npz") as arrays:
+            state = {name: torch.from_numpy(each) for name, each in arrays.items()}
+        return {"policy": {name: each for name, each in state.items() if name.startswith("policy.")}, **state}
     if (folder / "model.zip").exists():
         from stable_baselines3.common.save_util import load_from_zip_file
 
@@ -77,7 +84,9 @@ def weights(run_folder):
 @contextmanager
 def opened_learner(config, folder):
     plan = make_plan(load_config(config))
-    experience = Experience(plan.config, plan.task.input, lambda step: None)
+    experience = Experience(
+        load_config(plan.config, {"vector.num_envs": plan.env_count}), plan.task.input, lambda step: None
+    )
     with (
         closing(experience),
         closing(plan.learner(plan.task, experience, lambda *scalar: None, folder, 0)) as learner,

@@ -13,8 +13,9 @@ from tests.experiments.training.support import QUICK
 pytestmark = pytest.mark.train
 
 
-def briefly(config, algorithm, folder):
+def briefly(config, algorithm, folder, library="sb3"):
     lesson = {
+        "library": library,
         "algorithm": algorithm,
         "steps": 64,
         "hyperparameters": QUICK["sb3", "ppo"],
@@ -24,11 +25,14 @@ def briefly(config, algorithm, folder):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "deterministic"), [("ppo", True), ("ppo", False), ("recurrent_ppo", False)]
+    ("library", "algorithm", "deterministic"),
+    [("sb3", "ppo", True), ("sb3", "ppo", False), ("sb3", "recurrent_ppo", False), ("simdeck", "ppo", False)],
 )
-def test_an_episode_does_not_depend_on_how_many_rows_the_network_gets(algorithm, deterministic, tmp_path):
+def test_an_episode_does_not_depend_on_how_many_rows_the_network_gets(
+    library, algorithm, deterministic, tmp_path
+):
     config = {"extends": "metadrive_fast", "env": {"max_steps": 12, "num_scenarios": 5}}
-    played = {"run.policy": str(briefly(config, algorithm, tmp_path / "agent")), "run.episodes": 70}
+    played = {"run.policy": str(briefly(config, algorithm, tmp_path / "agent", library)), "run.episodes": 70}
     played["run.policy_options.deterministic"] = deterministic
     ways = [{"vector.num_envs": count, "vector.executor": "serial"} for count in (3, 70)]
     digests = {

@@ -78,9 +78,11 @@ def test_constant_keeps_its_action_while_that_is_allowed():
 @pytest.mark.parametrize(
     ("library", "algorithm", "settings", "name", "mask_in"),
     [
-        pytest.param(library, *rest, marks=pytest.mark.train if library == "sb3" else pytest.mark.ding)
+        pytest.param(library, *rest, marks=pytest.mark.ding if library == "ding" else pytest.mark.train)
         for library, *rest in [
             *(("sb3", "maskable_ppo", PPO | SMALL, "Doors", each) for each in CONVENTIONS),
+            *(("simdeck", "ppo", PPO | SMALL, "Doors", each) for each in CONVENTIONS),
+            ("simdeck", "ppo", PPO | SMALL | {"recurrent": True}, "doors_team", "info"),
             ("sb3", "maskable_ppo", PPO | SMALL, "doors_team", "info"),
             ("sb3", "ppo", PPO | SMALL, "Doors", "method"),
             ("sb3", "ppo", PPO | SMALL, "doors_team", "observation"),

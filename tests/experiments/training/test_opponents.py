@@ -9,6 +9,7 @@ from pettingzoo.test import parallel_api_test
 from simdeck import ConfigError, load_config, make, make_vec
 from simdeck.experiments.run import evaluate
 from simdeck.experiments.trained import policy
+from simdeck.experiments.trained.checkpoints import list_checkpoints
 from simdeck.experiments.trained.plan import evaluation_config
 from simdeck.experiments.training import Opponents, train
 from simdeck.policies import RandomPolicy
@@ -129,6 +130,20 @@ def test_self_is_the_last_checkpoint_at_the_start_of_each_episode(tmp_path, monk
     assert loaded == [0, 128, 256]  # Once for all eight envs.
     train(tmp_path, ["train.steps=448"], resume=True)
     assert loaded[3:] == [384]
+
+
+def test_a_pool_draws_from_the_checkpoints_that_are_kept(tmp_path, monkeypatch):
+    played, build = [], policy._Network.policy
+
+    def note(self, *arguments, **keywords):
+        played.append(self.checkpoint.steps)
+        return build(self, *arguments, **keywords)
+
+    monkeypatch.setattr(policy._Network, "policy", note)
+    changes = ["train.opponents.short=pool", "train.checkpoint_every=64", "train.keep_checkpoints=3"]
+    train(searching(config_of("cue_team"), 512, episodes=0), changes, out=tmp_path)
+    assert [each.steps for each in list_checkpoints(tmp_path)] == [384, 448, 512]
+    assert set(played[-16:]) == {320, 384, 448}
 
 
 @pytest.mark.train

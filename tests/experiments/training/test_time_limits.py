@@ -8,6 +8,7 @@ from tests.experiments.training.support import QUICK, opened_learner
 from tests.experiments.training.test_algorithms import training
 
 SETTINGS = {
+    ("simdeck", "ppo"): QUICK["simdeck", "ppo"] | {"gamma": 0.5},
     ("sb3", "ppo"): QUICK["sb3", "ppo"] | {"gamma": 0.5},
     ("sb3", "dqn"): QUICK["sb3", "dqn"] | {"gamma": 0.5, "target_update_interval": 32},
     ("ding", "ppo"): {
@@ -32,6 +33,8 @@ def value_of(learner):
     import torch
 
     seen = torch.ones(1, 2)
+    if learner.task.options.library == "simdeck":
+        return learner.groups["others"].values_of((seen,), (), None).item()
     is_ppo = learner.task.options.algorithm == "ppo"
     if learner.task.options.library == "sb3":
         policy = learner.model.policy
@@ -44,7 +47,7 @@ def value_of(learner):
 @pytest.mark.parametrize(
     ("library", "algorithm"),
     [
-        pytest.param(*key, marks=pytest.mark.train if key[0] == "sb3" else pytest.mark.ding)
+        pytest.param(*key, marks=pytest.mark.ding if key[0] == "ding" else pytest.mark.train)
         for key in SETTINGS
     ],
 )

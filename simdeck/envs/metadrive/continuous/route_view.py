@@ -11,7 +11,8 @@ import numpy as np
 from simdeck.core.batch import Mask
 from simdeck.core.entries import Entry
 from simdeck.envs.metadrive.continuous.native.lanes import direction_at
-from simdeck.envs.metadrive.maps.network import NONE, Row, Table, coordinates, point_on
+from simdeck.envs.metadrive.continuous.native.rays import cast, directions
+from simdeck.envs.metadrive.maps.network import NONE, Line, Row, Table, coordinates, point_on
 from simdeck.envs.metadrive.physics.bodies import ABSENT, CAR
 from simdeck.kernels import inlined, inner, kernel
 
@@ -20,7 +21,8 @@ _PREVIEW_M = (3.0, 6.0, 10.0, 16.0, 24.0, 35.0, 50.0)
 _TRACKS = {"left": 3.5, "half_left": 1.5, "own": 0.0, "half_right": -1.5, "right": -3.5}
 _PLANS = {"braking": -4.0, "holding": 0.0, "speeding": 2.5}
 _OF_TRACK = ("ahead_near", "ahead_closing", "behind_near", "behind_closing")
-_THREATS = 4
+_THREATS, _RAYS = 4, 16
+_OF_JUNCTION = ("near", "inside", "entry_x", "entry_y", "exit_x", "exit_y")
 
 _NAMES = (
     *_OWN,
@@ -28,6 +30,8 @@ _NAMES = (
     *(f"{track}_{each}" for track in _TRACKS for each in _OF_TRACK),
     *(f"risk_{plan}_{when}" for plan in _PLANS for when in ("soon", "later")),
     *(f"threat{n}_{each}" for n in range(_THREATS) for each in ("level", "x", "y", "vx", "vy")),
+    *(f"ray{number}" for number in range(_RAYS)),
+    *(f"junction_{each}" for each in _OF_JUNCTION),
 )
 ROUTE_ENTRIES = tuple(Entry(name, scale=0.4) for name in _NAMES)
 
@@ -36,6 +40,8 @@ _AT_PREVIEW = len(_OWN)
 _AT_TRACKS = _AT_PREVIEW + 2 * len(_PREVIEW_M)
 _AT_RISKS = _AT_TRACKS + 4 * len(_TRACKS)
 _AT_THREATS = _AT_RISKS + 2 * len(_PLANS)
+_AT_RAYS = _AT_THREATS + 5 * _THREATS
+_AT_JUNCTION = _AT_RAYS + _RAYS
 _SIZE = len(_NAMES)
 
 SIGHT_M, MOST_ROADS = 50.0, 8
@@ -43,6 +49,8 @@ _SPEED_M_S, _RELATIVE_M_S, _ROOM_M, _TIGHT_RADIUS_M = 20.0, 12.0, 7.0, 5.0
 _TICK_S, _TICKS, _SOON_TICKS = 0.35, 8, 3
 _MARGIN_M, _HARMLESS_M = 0.25, 2.5
 _MOST_TURN_RAD_S = 0.6
+_RAY_M, _DIRECTIONS = 12.0, directions(_RAYS)
+_SOLID = Line.SOLID.value
 
 _STRETCH = np.dtype(
     [("lane", "i8"), ("lateral_m", "f8"), ("start_m", "f8"), ("scale", "f8"), ("wide_m", "f8")]
@@ -91,6 +99,9 @@ def _observe(
     out[:] = 0
     _write_own(own, speed_m_s, lane, road.lane_count, lateral_m, out)
     _write_preview(own, path, lanes, out[_AT_PREVIEW:])
+    _write_junction(own, path, lanes, out[_AT_JUNCTION:])
+    ranges = out[_AT_RAYS:_AT_JUNCTION]
+    ranges[:] = 1
     _lay_plans(max(speed_m_s, 0.0), path, lanes, plans)
     for other_number in range(len(bodies)):
         other = bodies[other_number]
@@ -101,7 +112,9 @@ def _observe(
             _note_on_tracks(own, speed_m_s, other, path, lanes, out[_AT_TRACKS:])
             risk = _note_risks(own, other, plans, out[_AT_RISKS:])
             level = 0.7 * risk + 0.3 * _nearness(math.sqrt(squared))
-            _note_threat(own, other, level, out[_AT_THREATS:])
+            _note_threat(own, other, level, out[_AT_THREATS:_AT_RAYS])
+            _note_on_rays(own, other, ranges)
+    _write_clearances(own, ranges)
     for entry in range(len(out)):
         out[entry] = min(max(out[entry], -1.0), 1.0)
 
@@ -192,6 +205,43 @@ def _write_preview(own: Row, path: Table, lanes: Table, out: Table) -> None:
         out[2 * number] = _squashed(left_m / _PREVIEW_M[number], 0.3)
         curvature = lanes[lane].curvature
         out[2 * number + 1] = math.copysign(math.sqrt(abs(curvature) * _TIGHT_RADIUS_M), curvature)
+
+
+@inner
+def _write_junction(own: Row, path: Table, lanes: Table, out: Table) -> None:
+    """The next stretches with no solid line on their left: how near, and where it ends and resumes."""
+    first = 0
+    while first < len(path) and lanes[path[first].lane].left_line >= _SOLID:
+        first += 1
+    if first == len(path):
+        return
+    last = first
+    while last + 1 < len(path) and lanes[path[last + 1].lane].left_line < _SOLID:
+        last += 1
+    out[0], out[1] = _nearness(path[first].start_m), first == 0
+    for end in range(2):
+        lane = lanes[path[last if end else first].lane]
+        x, y = point_on(lane, end * lane.length_m, -lane.width_m / 2)
+        ahead_m, left_m = _in_own_axes(own, x - own.shown_x, y - own.shown_y)
+        out[2 + 2 * end], out[3 + 2 * end] = out[0] * _squashed(ahead_m, 8.0), out[0] * _squashed(left_m, 8.0)
+
+
+@inner
+def _note_on_rays(own: Row, other: Row, ranges: Table) -> None:
+    fan = own.shown_x, own.shown_y, own.shown_forward_x, own.shown_forward_y, _RAY_M
+    pose = other.shown_x, other.shown_y, other.shown_forward_x, other.shown_forward_y
+    # A little larger, or a cone would slip between two rays.
+    cast(fan, _DIRECTIONS, (*pose, max(other.length_m / 2, 0.6), max(other.width_m / 2, 0.6)), False, ranges)
+
+
+@inner
+def _write_clearances(own: Row, ranges: Table) -> None:
+    """Turn each ray's range into how near a body is to the car's own outline: 1 at a touch, 0 for none."""
+    for ray in range(_RAYS):
+        cos, sin = abs(_DIRECTIONS[ray, 0]), abs(_DIRECTIONS[ray, 1])
+        outline_m = 0.5 / max(cos / own.length_m, sin / own.width_m)
+        gap_m = max(ranges[ray] * _RAY_M - outline_m, 0.0)
+        ranges[ray] = (1 - gap_m / (_RAY_M - outline_m)) / (1 + gap_m / 2)
 
 
 @inner

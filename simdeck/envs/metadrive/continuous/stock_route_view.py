@@ -9,7 +9,7 @@ import numpy as np
 
 from simdeck.envs.metadrive.continuous.native.tables import CAR, HEADER, LANE, ROAD
 from simdeck.envs.metadrive.continuous.route_view import MOST_ROADS, observe_routes
-from simdeck.envs.metadrive.maps.from_metadrive import OBSTACLE_CLASSES, read_centre_line
+from simdeck.envs.metadrive.maps.from_metadrive import OBSTACLE_CLASSES, read_centre_line, read_line
 from simdeck.envs.metadrive.maps.network import CENTRE_LINE, NONE, Table
 from simdeck.envs.metadrive.physics import bodies
 
@@ -17,7 +17,7 @@ _OF_BODY = (
     *("kind", "length_m", "width_m", "reach_m"),
     *("shown_x", "shown_y", "shown_forward_x", "shown_forward_y", "vx", "vy", "yaw_rate"),
 )
-_OF_LANE = (*CENTRE_LINE, "width_m")
+_OF_LANE = (*CENTRE_LINE, "width_m", "left_line")
 _OBSTACLES = {stock_class: bodies.obstacle_body(kind) for kind, stock_class in OBSTACLE_CLASSES.items()}
 
 
@@ -33,7 +33,7 @@ def observe_stock_routes(observers: dict[int, Any], others: Sequence[Any], obser
         ahead = _roads_ahead(vehicle.navigation)
         first, last = row * MOST_ROADS, row * MOST_ROADS + len(ahead) - 1
         lanes[0, first : last + 1][list(_OF_LANE)] = [
-            (*read_centre_line(each[0]), each[0].width) for each in ahead
+            (*read_centre_line(each[0]), each[0].width, read_line(each[0], side=0)) for each in ahead
         ]
         roads["lane_count"][0, first : last + 1] = [len(each) for each in ahead]
         roads["way_from_end"][0, first:last, 0] = range(first + 1, last + 1)

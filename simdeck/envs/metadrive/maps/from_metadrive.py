@@ -197,10 +197,11 @@ def read_centre_line(lane: Any) -> tuple[float, ...]:
 
 def _read_lines(lanes: Any) -> list[Line]:
     """MetaDrive paints each lane's left line, and only the last lane's right one."""
-    return [*(_read_line(lane, side=0) for lane in lanes), _read_line(lanes[-1], side=1)]
+    return [*(read_line(lane, side=0) for lane in lanes), read_line(lanes[-1], side=1)]
 
 
-def _read_line(lane: Any, side: int) -> Line:
+def read_line(lane: Any, side: int) -> Line:
+    """What is painted on the left (0) or the right (1) of one of MetaDrive's lanes."""
     solid = Line.YELLOW if lane.line_colors[side] == PGLineColor.YELLOW else Line.SOLID
     return _LINES.get(lane.line_types[side], solid)
 

@@ -9,12 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 Quad = Any
 
+# Callers leave out an intrinsic's first parameter, which numba's annotations do not say.
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 _VECTOR = ir.VectorType(ir.DoubleType(), 4)
 _POSITIONS = [ir.IntType(32)(position) for position in range(4)]
 

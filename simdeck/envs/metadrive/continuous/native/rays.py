@@ -5,7 +5,6 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from simdeck.envs.metadrive.continuous.observations import Observation
 from simdeck.envs.metadrive.physics.contacts import Box, in_box_axes
 from simdeck.kernels import inner
 
@@ -23,7 +22,7 @@ def directions(count: int) -> Directions:
 
 
 @inner
-def cast(fan: Fan, rays: Directions, box: Box, is_round: bool, ranges: Observation) -> None:
+def cast(fan: Fan, rays: Directions, box: Box, is_round: bool, ranges: NDArray[np.float32]) -> None:
     """Shorten the ranges of the rays that hit the box, or the circle within it if `is_round`."""
     dx, dy = box[0] - fan[0], box[1] - fan[1]
     distance_squared, radius_squared = dx * dx + dy * dy, box[4] ** 2 + box[5] ** 2
