@@ -50,8 +50,9 @@ def measure(names=(), seed: int = 0) -> Iterator[Figure]:
 
 def against_baselines(name: str, folder: str) -> Iterator[Figure]:
     count = EPISODES.get(name, 100)
+    few = max(count // 8, 1)
 
-    def constant(action, episodes=max(count // 8, 1), seed=CHOOSING_SEED):
+    def constant(action, episodes=few, seed=CHOOSING_SEED):
         return returns(name, "constant", episodes, seed, {"action": action})
 
     action = max(constants(name), key=lambda each: np.mean(constant(each)))

@@ -8,6 +8,7 @@ wrappers:
   - clip_reward: {low: -0.5}  # At their full size, the penalties teach a beginner to stay parked.
 vector: {num_envs: 16, executor: serial}
 train:
+  library: sb3
   steps: 400_000
   threads: 1
   curriculum:

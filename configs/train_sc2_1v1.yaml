@@ -10,6 +10,7 @@ wrappers:
   - sc2_discrete: {delay: 16}
 vector: {num_envs: 4, executor: serial}
 train:
+  library: sb3
   steps: 20_000
   threads: 1
   opponents: {player_2: scripted}

@@ -1,6 +1,6 @@
 """A callback that logs a training to MLflow's local store, with its telemetry off. It needs `mlflow`.
 
-    simdeck train configs/train_nes.yaml "train.callbacks=[examples/mlflow_tracking.py:log]"
+    simdeck train nes_demo "train.callbacks=[examples/mlflow_tracking.py:log]"
     MLFLOW_ALLOW_FILE_STORE=true mlflow ui --backend-store-uri mlruns
 
 The store is ./mlruns, unless MLFLOW_TRACKING_URI names another.

@@ -6,7 +6,7 @@ env:
   num_scenarios: 100
   random_traffic: true
 train:
-  steps: 400_000
+  steps: 300_000
   hyperparameters:
     n_epochs: 6
     gamma: 0.98

@@ -3,7 +3,7 @@ extends: md_macro
 env:
   engine: native
 train:
-  steps: 70_000
+  steps: 60_000
   hyperparameters:
     n_steps: 32
     batch_size: 128

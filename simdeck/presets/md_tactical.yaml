@@ -20,7 +20,7 @@ env:
   out_of_road_penalty: 10
   max_steps: 180
 train:
-  steps: 400_000
+  steps: 300_000
   hyperparameters:
     n_steps: 32
     n_epochs: 6

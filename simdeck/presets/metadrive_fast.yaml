@@ -10,7 +10,7 @@ env:
   crash_vehicle_penalty: 40
   crash_object_penalty: 40
 train:
-  steps: 5_000_000
+  steps: 3_000_000
   hyperparameters:
     n_steps: 32
     batch_size: 2048

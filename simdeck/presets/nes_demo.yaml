@@ -3,7 +3,7 @@ extends: nes_rom
 env:
   game: catch
 train:
-  steps: 50_000
+  steps: 40_000
   hyperparameters:
     n_steps: 64
     batch_size: 128

@@ -109,7 +109,7 @@ class PPOOptions(Options):
     recurrent: bool = False
     """Give the network a memory of its episode. A minibatch then holds whole runs of `n_steps`."""
     cost_learning_rate: PositiveFloat = 0.02
-    """Under `train.cost_limit`, what an update adds to the cost's weight if episodes cost twice the limit."""
+    """Under `train.cost_limit`, what each update adds to the cost's weight while costs are twice the limit."""
     policy_kwargs: NetworkOptions = NetworkOptions()
     """The network."""
 

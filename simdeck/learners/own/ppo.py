@@ -25,7 +25,7 @@ from simdeck.learners.own.share import Share
 from simdeck.learners.torch_learner import torch_threads
 
 _MOST_COST_ERROR = 3.0
-_COST_DAMPING = 0.3  # Without this proportional term, the cost swings about its limit (Stooke et al., 2020).
+_COST_DAMPING = 1.0  # Without this proportional term, the cost swings about its limit (Stooke et al., 2020).
 
 
 class PPO(GroupLearner):

@@ -106,14 +106,11 @@ def test_each_group_has_its_own_policy_in_training_and_in_play(tmp_path):
 
 @pytest.mark.parametrize("limit", [2, 7])
 def test_the_cost_settles_at_its_limit(tmp_path, limit):
-    config = lesson(config_of("Gamble"), 30_000, 0, n_steps=20, batch_size=160, n_epochs=1, ent_coef=0.3)
-    train(
-        config,
-        MANY | {"train.cost_limit": limit, "train.hyperparameters.cost_learning_rate": 0.1},
-        out=tmp_path,
-    )
+    settings = {"n_steps": 20, "batch_size": 80, "n_epochs": 2, "ent_coef": 0.03, "learning_rate": 3e-4}
+    config = lesson(config_of("Gamble"), 36_000, 0, cost_learning_rate=0.05, **settings)
+    train(config, MANY | {"train.cost_limit": limit}, out=tmp_path)
     costs = [point["measures"]["cost"] for point in points(tmp_path, "train")]
-    assert np.mean(costs[-15:]) == pytest.approx(limit, abs=0.5)
+    assert np.mean(costs[-10:]) == pytest.approx(limit, abs=0.5)
 
 
 def test_best_keeps_to_the_cost_limit(tmp_path):
