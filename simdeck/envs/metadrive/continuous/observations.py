@@ -19,6 +19,7 @@ Observation = NDArray[np.float32]
 ROAD_SCALE_M, LANE_SCALE_M, CHECKPOINT_M = 18.0, 4.5, 50.0
 RADIUS_SCALE_M, TURN_SCALE_RAD = 60.0, math.radians(135)
 
+_RAYS_AT_FULL_SCALE = 450  # Fewer get more weight each, so that a lidar counts the same at any size.
 _SIGNED = 0.5  # What MetaDrive makes of 0, where a quantity has a sign.
 _MOTION = (
     Entry("heading", _SIGNED, 0.08),
@@ -57,8 +58,8 @@ def _lidar_entries(options: SteeringOptions, at_tollgate: bool) -> tuple[Entry, 
         *_MOTION,
         *(_rays("lane_line", car.lane_line_detector.rays, 0.3, 0.3) or [Entry("lane_offset", _SIGNED, 0.25)]),
         *(() if at_tollgate else checkpoints),
-        *(Entry(f"car{n}_{each}", _SIGNED, 0.25) for n in range(car.lidar.num_others) for each in of_car),
-        *_rays("lidar", car.lidar.rays, 1.0, 1.0),
+        *(Entry(f"car{n}_{each}", _SIGNED, 0.12) for n in range(car.lidar.num_others) for each in of_car),
+        *_rays("lidar", car.lidar.rays, 1.0, math.sqrt(car.lidar.rays / _RAYS_AT_FULL_SCALE)),
         *((Entry("in_toll"), Entry("stayed_in_toll")) if at_tollgate else ()),
     )
 

@@ -133,8 +133,6 @@ class SteeringOptions(DrivingOptions):
     """The grid's steps from full right to full left."""
     discrete_throttle_dim: int = Field(5, ge=2, le=1000)
     """The grid's steps from full brake to full throttle."""
-    step_penalty: Amount = 0.0
-    """Taken off every step's reward, so that standing is not free. MetaDrive has none."""
     crash_sidewalk_penalty: Amount = 0.0
     """Its negative replaces the step's reward on a sidewalk, where that does not count as off the road."""
     crash_vehicle_penalty: Amount = 5.0

@@ -26,7 +26,6 @@ EGO = np.dtype(
         *((name, "?") for name in ("on_lane", "out_of_route", "on_solid_line", "on_broken_line")),
         ("reward_reversed", "?"),  # MetaDrive negates it off the route, where that is an oncoming road.
         ("steps", "i8"),
-        ("waited_steps", "i8"),  # Kept by the observation `route`.
         ("random_state", "u8"),
         ("reward", "f8"),
         ("terminated", "?"),
@@ -37,7 +36,7 @@ EGO = np.dtype(
 """A controlled car after a step. An engine fills in what it measures, and `judge` the rest."""
 
 _AMOUNTS = (
-    *("driving_reward", "speed_reward", "success_reward", "step_penalty"),
+    *("driving_reward", "speed_reward", "success_reward"),
     *("out_of_road_penalty", "crash_vehicle_penalty", "crash_object_penalty", "crash_sidewalk_penalty"),
     *("out_of_road_cost", "crash_vehicle_cost", "crash_object_cost"),
 )
@@ -75,7 +74,6 @@ def judge(ego: Row, rules: Row) -> None:
         ego.reward = rules.success_reward
     if ego.steps == 0:
         return
-    ego.reward -= rules.step_penalty
     ego.total_cost += ego.cost
     ego.terminated = (
         ego.arrive_dest

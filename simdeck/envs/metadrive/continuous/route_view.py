@@ -23,7 +23,6 @@ _PLANS = {"braking": -4.0, "holding": 0.0, "speeding": 2.5}
 _OF_TRACK = ("ahead_near", "ahead_closing", "behind_near", "behind_closing")
 _THREATS, _RAYS = 4, 16
 _OF_JUNCTION = ("near", "inside", "entry_x", "entry_y", "exit_x", "exit_y")
-_IN_JUNCTION = ("alongside", "from_right", "oncoming", "from_left", "standing")
 
 _NAMES = (
     *_OWN,
@@ -32,8 +31,7 @@ _NAMES = (
     *(f"risk_{plan}_{when}" for plan in _PLANS for when in ("soon", "later")),
     *(f"threat{n}_{each}" for n in range(_THREATS) for each in ("level", "x", "y", "vx", "vy")),
     *(f"ray{number}" for number in range(_RAYS)),
-    *(f"junction_{each}" for each in (*_OF_JUNCTION, *_IN_JUNCTION)),
-    "waited",
+    *(f"junction_{each}" for each in _OF_JUNCTION),
 )
 ROUTE_ENTRIES = tuple(Entry(name, scale=0.4) for name in _NAMES)
 
@@ -44,7 +42,6 @@ _AT_RISKS = _AT_TRACKS + 4 * len(_TRACKS)
 _AT_THREATS = _AT_RISKS + 2 * len(_PLANS)
 _AT_RAYS = _AT_THREATS + 5 * _THREATS
 _AT_JUNCTION = _AT_RAYS + _RAYS
-_AT_COUNTS = _AT_JUNCTION + len(_OF_JUNCTION)
 _SIZE = len(_NAMES)
 
 SIGHT_M, MOST_ROADS = 50.0, 8
@@ -52,8 +49,6 @@ _SPEED_M_S, _RELATIVE_M_S, _ROOM_M, _TIGHT_RADIUS_M = 20.0, 12.0, 7.0, 5.0
 _TICK_S, _TICKS, _SOON_TICKS = 0.35, 8, 3
 _MARGIN_M, _HARMLESS_M = 0.25, 2.5
 _MOST_TURN_RAD_S = 0.6
-_JUNCTION_RADIUS_M = 13.5
-_STANDING_KMH, _LONG_WAIT_STEPS, _FORGETTING = 4.0, 200, 5
 _RAY_M, _DIRECTIONS = 12.0, directions(_RAYS)
 _SOLID = Line.SOLID.value
 
@@ -67,7 +62,6 @@ _POSE = np.dtype([(name, "f8") for name in ("x", "y", "cos", "sin")])
 @kernel(allocates=True)
 def observe_routes(
     observers: Mask,
-    egos: Table,
     headers: Table,
     all_bodies: Table,
     all_cars: Table,
@@ -75,7 +69,7 @@ def observe_routes(
     all_roads: Table,
     observations: Table,
 ) -> None:
-    """Write the observation of each controlled car whose row is marked in `observers`, once in a step."""
+    """Write the observation of each controlled car whose row is marked in `observers`."""
     agents = len(observers) // len(headers)
     stretches, plans = np.empty(MOST_ROADS, _STRETCH), np.empty((_TICKS, len(_PLANS_M_S2)), _POSE)
     for row in range(len(observers)):
@@ -84,15 +78,6 @@ def observe_routes(
             bodies, out = all_bodies[world, : headers[world].body_count], observations[row, :_SIZE]
             car, lanes = all_cars[world, number], all_lanes[world]
             _observe(number, bodies, car, lanes, all_roads[world], stretches, plans, out)
-            out[-1] = _waited(egos[row])
-
-
-@inner
-def _waited(ego: Row) -> float:
-    """Count how long the car has stood of late, by which it can tell a deadlock from a queue."""
-    change = 1 if ego.speed_kmh < _STANDING_KMH else -_FORGETTING
-    ego.waited_steps = min(max(ego.waited_steps + change, 0), _LONG_WAIT_STEPS) if ego.steps else 0
-    return float(ego.waited_steps / _LONG_WAIT_STEPS)
 
 
 @inner
@@ -114,7 +99,7 @@ def _observe(
     out[:] = 0
     _write_own(own, speed_m_s, lane, road.lane_count, lateral_m, out)
     _write_preview(own, path, lanes, out[_AT_PREVIEW:])
-    entry, counts = _write_junction(own, path, lanes, out[_AT_JUNCTION:]), out[_AT_COUNTS:-1]
+    _write_junction(own, path, lanes, out[_AT_JUNCTION:])
     ranges = out[_AT_RAYS:_AT_JUNCTION]
     ranges[:] = 1
     _lay_plans(max(speed_m_s, 0.0), path, lanes, plans)
@@ -129,10 +114,6 @@ def _observe(
             level = 0.7 * risk + 0.3 * _nearness(math.sqrt(squared))
             _note_threat(own, other, level, out[_AT_THREATS:_AT_RAYS])
             _note_on_rays(own, other, ranges)
-            if entry != NONE:
-                _count_in_junction(other, lanes[entry], counts)
-    for kind in range(len(counts)):
-        counts[kind] = out[_AT_JUNCTION] * _squashed(counts[kind], 1.5)
     _write_clearances(own, ranges)
     for entry in range(len(out)):
         out[entry] = min(max(out[entry], -1.0), 1.0)
@@ -227,16 +208,13 @@ def _write_preview(own: Row, path: Table, lanes: Table, out: Table) -> None:
 
 
 @inner
-def _write_junction(own: Row, path: Table, lanes: Table, out: Table) -> int:
-    """The next stretches with no solid line on their left: how near, and where it ends and resumes.
-
-    Returns the first one's lane, or NONE.
-    """
+def _write_junction(own: Row, path: Table, lanes: Table, out: Table) -> None:
+    """The next stretches with no solid line on their left: how near, and where it ends and resumes."""
     first = 0
     while first < len(path) and lanes[path[first].lane].left_line >= _SOLID:
         first += 1
     if first == len(path):
-        return NONE
+        return
     last = first
     while last + 1 < len(path) and lanes[path[last + 1].lane].left_line < _SOLID:
         last += 1
@@ -246,22 +224,6 @@ def _write_junction(own: Row, path: Table, lanes: Table, out: Table) -> int:
         x, y = point_on(lane, end * lane.length_m, -lane.width_m / 2)
         ahead_m, left_m = _in_own_axes(own, x - own.shown_x, y - own.shown_y)
         out[2 + 2 * end], out[3 + 2 * end] = out[0] * _squashed(ahead_m, 8.0), out[0] * _squashed(left_m, 8.0)
-    return int(path[first].lane)
-
-
-@inner
-def _count_in_junction(other: Row, entry: Row, counts: Table) -> None:
-    """Count a body by its heading, if it is in the circle that the junction's entry leads into."""
-    dx = other.shown_x - entry.x - _JUNCTION_RADIUS_M * entry.cos + entry.width_m / 2 * entry.sin
-    dy = other.shown_y - entry.y - _JUNCTION_RADIUS_M * entry.sin - entry.width_m / 2 * entry.cos
-    weight = min((_JUNCTION_RADIUS_M + 1 - math.sqrt(dx * dx + dy * dy)) / 3, 1.0)
-    if weight > 0:
-        ahead = other.shown_forward_x * entry.cos + other.shown_forward_y * entry.sin
-        left = other.shown_forward_y * entry.cos - other.shown_forward_x * entry.sin
-        counts[0 if ahead > 0 else 2] += weight * ahead * ahead
-        counts[1 if left > 0 else 3] += weight * left * left
-        vx, vy = _velocity(other)
-        counts[4] += weight / (1 + vx * vx + vy * vy)
 
 
 @inner

@@ -48,8 +48,6 @@ _FLAGS_OF_PLACE = ("on_lane", "out_of_route", "on_broken_line")
 class StockEnv:
     """Runs one of MetaDrive's envs, which is `stock`, on behalf of `owner`."""
 
-    egos: Table
-
     def __init__(
         self, owner: object, options: SteeringOptions, env_class: str, config: dict[str, Any]
     ) -> None:
@@ -142,7 +140,7 @@ class StockEnv:
     def _observe_routes(self, observers: dict[int, Any], observations: Table) -> None:
         objects = self.stock.engine.get_objects(lambda each: isinstance(each, _SEEN_FROM_ABOVE)).values()
         observe_stock_routes(
-            observers, [each for each in objects if each not in observers.values()], self.egos, observations
+            observers, [each for each in objects if each not in observers.values()], observations
         )
 
     def _with_noise(self, stock_observation: Any, ego: Row, after_lidar: int = 0) -> Observation:

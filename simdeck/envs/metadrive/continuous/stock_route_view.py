@@ -21,9 +21,7 @@ _OF_LANE = (*CENTRE_LINE, "width_m", "left_line")
 _OBSTACLES = {stock_class: bodies.obstacle_body(kind) for kind, stock_class in OBSTACLE_CLASSES.items()}
 
 
-def observe_stock_routes(
-    observers: dict[int, Any], others: Sequence[Any], egos: Table, observations: Table
-) -> None:
+def observe_stock_routes(observers: dict[int, Any], others: Sequence[Any], observations: Table) -> None:
     """Write the observations of some of MetaDrive's vehicles, given by row, among all the other objects."""
     count = len(observations)
     objects = [*map(observers.get, range(count)), *others]
@@ -44,7 +42,7 @@ def observe_stock_routes(
     header = np.zeros(1, HEADER)
     header["body_count"] = len(objects)
     observe_routes(
-        np.isin(np.arange(count), list(observers)), egos, header, table, cars, lanes, roads, observations
+        np.isin(np.arange(count), list(observers)), header, table, cars, lanes, roads, observations
     )
 
 

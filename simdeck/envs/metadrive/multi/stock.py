@@ -119,7 +119,7 @@ class StockSimulator(StockEnv):
                 ego[key] = infos[name][key]
             ego["steps"] += 1
             ego["total_cost"] += ego["cost"]
-            ego["reward"], ego["terminated"] = rewards[name] - self._options.step_penalty, terminated[name]
+            ego["reward"], ego["terminated"] = rewards[name], terminated[name]
             ego["truncated"] = truncated[name] and not terminated[name]
             trips.report(self.seats[seat], ego)
 

@@ -89,14 +89,7 @@ class NativeWorlds:
     def _observe_routes(self, observers: Mask, observations: Table) -> None:
         tables = self._worlds.tables
         observe_routes(
-            observers,
-            self.egos,
-            tables.headers,
-            tables.bodies,
-            tables.cars,
-            tables.lanes,
-            tables.roads,
-            observations,
+            observers, tables.headers, tables.bodies, tables.cars, tables.lanes, tables.roads, observations
         )
 
     def _load(self, world: int, spec: MapSpec, scene: Scene) -> None:
