@@ -1,10 +1,10 @@
-"""How closely the stand-in's `3m` follows 1,500 recorded episodes of the real game.
+"""How closely the native engine's `3m` follows 1,500 recorded episodes of the real game.
 
     python -m benchmarks.smac_agreement      # the cloned policy needs torch
 
-The stand-in was fitted to the first 750 episodes, so positions are scored on the others. Before each step the
+The rules were fitted to the first 750 episodes, so positions are scored on the others. Before each step the
 units are put in their recorded state. What no recording holds, the bot's targets and cooldowns, carries over
-from the stand-in's own last step. The policy is a small network that is cloned from all the episodes.
+from the engine's own last step. The policy is a small network that is cloned from all the episodes.
 """
 
 import os
@@ -13,15 +13,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from s2clientprotocol import raw_pb2
-from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from benchmarks.timing import Figure
 from simdeck.envs.sc2 import SmacEnv
-from simdeck.envs.sc2.smac.actions import add_commands
-from simdeck.envs.sc2.smac.scenarios import scenarios
-from simdeck.envs.sc2.smac.units import Units, observation_of
-from simdeck.standins.sc2.smac.skirmish import Skirmish
+from simdeck.envs.sc2.smac.batch import SmacBatch
 
 DATA = Path(os.environ.get("SIMDECK_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 HELD_OUT = range(750, 1500)
@@ -49,41 +44,31 @@ def load(data: Path = DATA) -> SimpleNamespace:
     return recorded
 
 
-def shown_units(recorded: SimpleNamespace, episode: int, step: int, tags: list[int]) -> list[raw_pb2.Unit]:
-    """The living units of a recorded state, as the game would send them."""
-    columns = (getattr(recorded, name)[episode, step].tolist() for name in ("health", "position", "cooldown"))
-    return [
-        raw_pb2.Unit(
-            tag=tag, health=health, health_max=_HEALTH, pos={"x": at.real, "y": at.imag}, weapon_cooldown=wait
-        )
-        for tag, health, at, wait in zip(tags, *columns, strict=True)
-        if health
-    ]
+def show(recorded: SimpleNamespace, episodes: range, step: int, shown: np.ndarray) -> None:
+    """Put a recorded state into the task's table of units."""
+    position, shown["health"] = recorded.position[episodes, step], recorded.health[episodes, step]
+    shown["x"], shown["y"], shown["readiness"] = position.real, position.imag, recorded.cooldown[episodes, step]
 
 
 def position_errors(recorded: SimpleNamespace, episodes: range) -> dict[str, np.ndarray]:
     """In cells, for each step of a unit that survives it. A unit has moved if it did in either game."""
     predicted, survives = np.zeros_like(recorded.position), np.zeros(recorded.health.shape, bool)
-    for episode in episodes:
-        world = Skirmish("3m", seed=episode)
-        shown = world.observe(1, sc_pb.InterfaceOptions()).observation.raw_data.units
-        # Give each recorded unit the row of the one that starts in its place.
-        rows = np.abs(recorded.position[episode, 0][:, None] - world.units["position"]).argmin(axis=1)
-        tags = [shown[row].tag for row in rows]
-        start = shown_units(recorded, episode, 0, tags)
-        units = Units(start[:3], start[3:], scenarios()["3m"])
-        for step in range(recorded.steps[episode]):
-            world.units["position"][rows] = recorded.position[episode, step]
-            world.units["health"][rows] = recorded.health[episode, step]
-            world.units["cooldown_loops"][rows[:3]] = recorded.cooldown[episode, step, :3]
-            units.update(observation_of(shown_units(recorded, episode, step, tags)))
-            request = sc_pb.RequestAction()
-            add_commands(request, recorded.actions[episode, step].tolist(), units, move_amount=2)
-            for action in request.actions:
-                world.act(1, action)
-            world.advance(world.loop + 8)
-            predicted[episode, step] = world.units["position"][rows]
-            survives[episode, step] = recorded.health[episode, step + 1] > 0
+    envs = [SmacEnv(engine="native", map="3m") for _ in episodes]
+    batch = SmacBatch(envs)
+    results, units = batch.blank_results(), batch.engine.fields.units
+    batch.reset(np.ones(len(envs), bool), dict(enumerate(episodes)), {}, results)
+    # Give each recorded unit the goal of the one that starts in its place.
+    rows = np.abs(recorded.position[episodes, 0][..., None] - units["position"][:, None]).argmin(axis=2)
+    for name in ("goal", "number"):
+        units[name] = np.take_along_axis(units[name], rows, axis=1)
+    for step in range(recorded.steps.max()):
+        active = step < recorded.steps[episodes]
+        show(recorded, episodes, step, batch.tables.shown)
+        units["position"], units["health"] = recorded.position[episodes, step], recorded.health[episodes, step]
+        units["cooldown"][:, :3] = recorded.cooldown[episodes, step, :3]
+        batch.step(recorded.actions[episodes, step].ravel().astype(np.int64), active, results)
+        predicted[episodes, step] = units["position"]
+        survives[episodes, step] = (recorded.health[episodes, step + 1] > 0) & active[:, None]
     after = np.roll(recorded.position, -1, axis=1)
     errors = np.abs(predicted - after)
     moved = survives & (
@@ -145,9 +130,9 @@ def cloned_policy(recorded: SimpleNamespace, epochs: int = 8) -> Policy:
 
 
 def outcomes(act: Policy, episodes: int) -> Mapping[str, float]:
-    """The share of wins, and the mean return and length, of a policy on the stand-in."""
+    """The share of wins, and the mean return and length, of a policy on the native engine."""
     wins = total = steps = 0
-    with SmacEnv(engine="standin", map="3m") as env:
+    with SmacEnv(engine="native", map="3m") as env:
         for episode in range(episodes):
             observations, _ = env.reset(seed=None if episode else 0)
             actions, step = np.zeros(3, int), 0
@@ -175,7 +160,7 @@ def measure() -> Iterator[Figure]:
     real, cloned = recorded_outcomes(recorded), outcomes(cloned_policy(recorded), episodes=400)
     for name in real:
         yield Figure(f"{name}: the recordings", real[name], "")
-        yield Figure(f"{name}: the cloned policy on the stand-in", cloned[name], "")
+        yield Figure(f"{name}: the cloned policy on the native engine", cloned[name], "")
 
 
 if __name__ == "__main__":

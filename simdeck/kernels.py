@@ -6,9 +6,10 @@ changed, and works where the cache is damaged or cannot be written.
 
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import Any, NoReturn, TypeVar, overload
+from typing import Any, NoReturn, TypeVar, get_type_hints, overload
 
 import numba
+import numpy as np
 
 from simdeck.errors import UnavailableError
 from simdeck.kernel_cache import KernelCache
@@ -47,6 +48,12 @@ def inner(function: F) -> F:
 def inlined(function: F) -> F:
     """As `inner`, for a function so hot that LLVM should copy it into each caller."""
     return numba.extending.register_jitable(forceinline=True, **_options(allocates=False))(function)
+
+
+def record_dtype(fields: type) -> np.dtype[np.void]:
+    """The dtype of a table whose rows have the annotated fields of a `Protocol`, which mypy then checks."""
+    hints = get_type_hints(fields).items()
+    return np.dtype([(name, np.int32 if kind is int else kind) for name, kind in hints], align=True)
 
 
 def _options(allocates: bool) -> dict[str, Any]:

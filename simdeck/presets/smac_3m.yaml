@@ -1,5 +1,5 @@
-# Three marines against three, with SMAC's interface, in the stand-in; needs no StarCraft II.
+# Three marines against three, with SMAC's interface, on the native engine; needs no StarCraft II.
 env:
   type: smac
-  engine: standin
+  engine: native
   map: 3m

@@ -6,10 +6,9 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.error import ResetNeeded
 
-from simdeck.core.batch import Mask
 from simdeck.core.info_keys import CHOICE
+from simdeck.core.member import BatchMember
 from simdeck.envs.metadrive.batch import DrivingBatch, Start
 from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.options import DrivingOptions
@@ -20,14 +19,13 @@ METADATA = {"summed_info": ("step_reward",)}
 _ALONE = np.ones(1, np.bool_)
 
 
-class BatchMember:
-    """An env whose episode is held and stepped by a batch, which is its own until a vector env makes one."""
+class DrivingMember(BatchMember):
+    """A member of a `DrivingBatch`."""
 
     batch_type: ClassVar[type[DrivingBatch]]
     info_keys: Sequence[str]
     """The first fields of a row of the batch's `outcomes`."""
     _batch: DrivingBatch
-    _position: int
 
     def _open(self, options: DrivingOptions, space: spaces.Space[Any]) -> spaces.Space[Any]:
         """Load the user's functions and start the engine. Returns the space with the user's features."""
@@ -45,12 +43,6 @@ class BatchMember:
         """Choose the next episode, from the arguments of `reset`."""
         raise NotImplementedError
 
-    def join(self, batch: DrivingBatch, position: int) -> None:
-        """Move into a batch, with any episode that is under way."""
-        if "_batch" in vars(self) and self._batch.has_scene[self._position]:
-            batch.restore(position, self._batch.saved(self._position))
-        self._batch, self._position = batch, position
-
     def advance(self, controls: Table) -> Any:
         """Step with a row of controls for each agent, unchecked. Returns the observations of the batch."""
         batch, observations = self._batch, self._blank_observations()
@@ -64,33 +56,11 @@ class BatchMember:
         self._batch.has_scene[self._position] = False
         self._batch.simulator.close()
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy takes its own episode, and none of the rest of its batch."""
-        return vars(self) | {"_batch": self._batch.saved(self._position)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        saved = vars(self).pop("_batch")
-        self.batch_type([self]).restore(0, saved)
-
     def _start(self, seed: int | None, options: dict[str, Any] | None) -> tuple[Any, dict[str, int]]:
         """Returns the observations of the batch, and the options that would choose this episode again."""
         start, observations = self.draw_start(seed, options), self._blank_observations()
         self._batch.start({self._position: start}, self._own_place(), observations)
         return observations, start.choice._asdict()
-
-    def _require_episode(self) -> None:
-        if not self._batch.is_running(self._position):
-            raise ResetNeeded("no episode is running; call reset() before step()")
-
-    def _require_scene(self, before: str) -> None:
-        if not self._batch.has_scene[self._position]:
-            raise ResetNeeded(f"there is nothing to show; call reset() before {before}()")
-
-    def _own_place(self) -> Mask:
-        active = np.zeros(self._batch.count, np.bool_)
-        active[self._position] = True
-        return active
 
     def _blank_observations(self) -> Any:
         space, rows = self._space, len(self._batch.outcomes)
@@ -99,7 +69,7 @@ class BatchMember:
         return np.empty((rows, *space.shape), space.dtype)
 
 
-class OneCarEnv(BatchMember, gymnasium.Env[Any, Any]):
+class OneCarEnv(DrivingMember, gymnasium.Env[Any, Any]):
     """A Gymnasium env, whose row of `outcomes` ends with its reward and its two endings."""
 
     def reset(

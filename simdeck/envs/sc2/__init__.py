@@ -7,7 +7,8 @@ __getattr__, __dir__, __all__ = _attach(
     __name__,
     submod_attrs={
         "env": ["SC2Env", "SC2MultiEnv"],
-        "smac.env": ["SmacEnv"],
+        "smac.env": ["SmacEnv", "SmacV2Env"],
+        "smac.drop_in": ["StarCraft2Env", "StarCraftCapabilityEnvWrapper"],
         "actions": ["make_action"],
         "rewards": ["Measurements"],
         "discrete": ["DiscreteArmy"],

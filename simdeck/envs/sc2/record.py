@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from simdeck.envs.sc2.options import DiscreteOptions, SC2MultiOptions, SC2Options
-from simdeck.envs.sc2.smac.options import SmacOptions
+from simdeck.envs.sc2.smac.options import SmacOptions, SmacV2Options
 from simdeck.registry import Engine, EnvRecord, Measure, Record, Requirements
 
 _REQUIRES = Requirements(
@@ -24,6 +24,18 @@ _SINGLE = EnvRecord(
     measures={"win": Measure("win", share=True), "battle_score": Measure("battle_score")},
     wrappers=("sc2_discrete",),
 )
+_SMAC = EnvRecord(
+    target="simdeck.envs.sc2.smac.env:SmacEnv",
+    options=SmacOptions,
+    summary="SMAC's battles in StarCraft II, with an agent for each unit.",
+    engines=(*_SINGLE.engines, Engine(name="native", batch="simdeck.envs.sc2.smac.batch:SmacBatch")),
+    policies={"scripted": "simdeck.envs.sc2.smac.scripted:FocusWeakest"},
+    measures={
+        "won": Measure("won", share=True),
+        "dead_allies": Measure("dead_allies"),
+        "dead_enemies": Measure("dead_enemies"),
+    },
+)
 
 RECORDS = {
     "sc2": replace(
@@ -37,17 +49,12 @@ RECORDS = {
         options=SC2MultiOptions,
         summary="StarCraft II for two agents, with DI-star's observations and actions.",
     ),
-    "smac": EnvRecord(
-        target="simdeck.envs.sc2.smac.env:SmacEnv",
-        options=SmacOptions,
-        summary="SMAC's battles in StarCraft II, with an agent for each unit.",
-        engines=_SINGLE.engines,
-        policies={"scripted": "simdeck.envs.sc2.smac.scripted:FocusWeakest"},
-        measures={
-            "won": Measure("won", share=True),
-            "dead_allies": Measure("dead_allies"),
-            "dead_enemies": Measure("dead_enemies"),
-        },
+    "smac": _SMAC,
+    "smacv2": replace(
+        _SMAC,
+        target="simdeck.envs.sc2.smac.env:SmacV2Env",
+        options=SmacV2Options,
+        summary="SMACv2's battles in StarCraft II, with random teams and starts.",
     ),
 }
 WRAPPERS = {

@@ -13,7 +13,7 @@ from s2clientprotocol import sc2api_pb2 as sc_pb
 from simdeck.standins.sc2 import bot, minimap
 from simdeck.standins.sc2.battle import Battle
 from simdeck.standins.sc2.commands import SOLDIER_ABILITIES, obey
-from simdeck.standins.sc2.terrain import BASES, HEIGHT, MAP_NAME, WIDTH
+from simdeck.standins.sc2.terrain import BASES, HEIGHT, MAP_NAME, OPEN_GROUND, WIDTH
 from simdeck.standins.sc2.units import ARMIES
 from simdeck.standins.sc2.view import View, unit_data
 from simdeck.standins.sc2.world import END_OF_TIME_LOOPS, RefusedError
@@ -109,8 +109,8 @@ class Arena:
             start.playable_area.p0.CopyFrom(common_pb2.PointI(x=0, y=0))
             start.playable_area.p1.CopyFrom(common_pb2.PointI(x=WIDTH, y=HEIGHT))
             start.start_locations.add(x=enemy_base.real, y=enemy_base.imag)
-            minimap.put_image(start.pathing_grid, minimap.OPEN_GROUND, 1)
-            minimap.put_image(start.placement_grid, minimap.OPEN_GROUND, 1)
+            minimap.put_image(start.pathing_grid, OPEN_GROUND, 1)
+            minimap.put_image(start.placement_grid, OPEN_GROUND, 1)
             minimap.put_image(start.terrain_height, minimap.TERRAIN_HEIGHT, 8)
         return info
 
@@ -135,7 +135,7 @@ class Arena:
             self._log.append((player, done))
         return result
 
-    def kill(self, tags: Sequence[int]) -> None:
+    def debug(self, command: Any) -> None:
         raise RefusedError("", "the stand-in does not implement debug on this map")
 
     def abilities(self, player: int, tag: int) -> Sequence[int]:

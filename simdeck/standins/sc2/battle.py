@@ -1,24 +1,26 @@
-"""The rules of the fight, one game loop at a time."""
+"""The arena's fight: sides, fog and queues of orders, around the combat that SMAC's battles have too."""
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from simdeck.standins.sc2.terrain import CENTRE, push_out, standable
-from simdeck.standins.sc2.units import LOOPS_PER_SECOND, Kind
+import numpy as np
+
+from simdeck.envs.sc2.combat import tables
+from simdeck.envs.sc2.combat.battle import advance, begin, create_unit, give_order
+from simdeck.envs.sc2.combat.ground import GROUND, Terrain
+from simdeck.envs.sc2.combat.kinds import Kind
+from simdeck.standins.sc2.terrain import CENTRE, OPEN_GROUND
+from simdeck.standins.sc2.units import KINDS
 
 _FIRST_TAG = 0x1_0000_0001
 _TAG_STEP = 0x4_0000
 _MUSTER_DISTANCE = 7.5
 _MUSTER_SPACING = 1.4
 _RANK_WIDTH = 5
-_WIDEST_RADIUS = 0.625
-_ARRIVED = 0.1
-_CROWD_RADIUS = 2.0
-_LEAST_SCAN_RANGE = 5.5
-_LEAST_DAMAGE = 0.5
-_ALARM_LOOPS = 32
+_ALONE = np.ones(1, np.bool_)
+_MIRRORED = ["position", "health", "shield", "facing", "cooldown", "hurt_at", "order", "target"]
 
 
 class Verb(IntEnum):
@@ -40,8 +42,9 @@ class Order:
 
 @dataclass(eq=False, slots=True)
 class Unit:
-    """A soldier or a town hall."""
+    """A soldier or a town hall, as its row of the combat's table was after the last loop."""
 
+    row: int
     tag: int
     owner: int
     kind: Kind
@@ -52,7 +55,9 @@ class Unit:
     cooldown_loops: float = 0.0
     orders: list[Order] = field(default_factory=list)
     engaged: "Unit | None" = None
-    alarm_until: int = 0
+    hurt_at: float = -np.inf
+    following: Order | None = None
+    """The order that the combat knows of."""
 
     def gap(self, other: "Unit") -> float:
         """Ranges are measured from edge to edge."""
@@ -87,10 +92,14 @@ class Battle:
         self.loop = 0
         self.fog = fog
         self.units: dict[int, Unit] = {}
+        count, terrain = sum(map(len, armies.values())), Terrain.of(GROUND * OPEN_GROUND.T)
+        self.fields = tables.Fields.blank(1, count, KINDS, terrain)
+        begin(self.fields, 0, rng.getrandbits(32), len(armies[1]), False)
         self.sides = {
             player: self._muster(player, base, kinds, rng)
             for (player, kinds), base in zip(armies.items(), bases, strict=True)
         }
+        self._rows = list(self.units.values())
 
     def foe(self, player: int) -> Side:
         return self.sides[3 - player]
@@ -103,28 +112,26 @@ class Battle:
             abs(position - own.position) <= own.kind.sight + radius for own in self.sides[player].units
         )
 
-    def reachable(self, point: complex, radius: float = _WIDEST_RADIUS) -> complex:
-        """The nearest place that is clear of town halls, rocks and the edge."""
-        for side in self.sides.values():
-            point = push_out(point, radius, side.hall.position, side.hall.kind.radius)
-        return standable(point, radius)
-
     def tick(self) -> None:
-        """All decide on the same state and strike at once, so that neither player has the advantage."""
-        soldiers = [unit for unit in self.units.values() if unit.kind.weapon]
-        shots: list[tuple[Unit, Unit]] = []
-        goals = [(unit, goal) for unit in soldiers if (goal := self._decide(unit, shots)) is not None]
-        for unit, goal in goals:
-            _walk(unit, goal)
-        if goals:
-            self._make_room(soldiers, {unit for unit, _ in goals})
+        """Run one game loop."""
+        for unit in self.units.values():
+            self._pass_on_order(unit)
+        advance(self.fields, _ALONE, 1)
         self.loop += 1
-        for shooter, target in shots:
-            self._hit(shooter, target)
-        for dead in dict.fromkeys(target for _, target in shots if target.health <= 0):
-            del self.units[dead.tag]
-            self.sides[dead.owner].units.remove(dead)
-            self.sides[dead.owner].lost.append(dead)
+        states = self.fields.units[0][_MIRRORED].tolist()
+        for unit in list(self.units.values()):
+            side, health, shield = self.sides[unit.owner], unit.health, unit.shield
+            unit.position, unit.health, unit.shield, unit.heading, *rest = states[unit.row]
+            unit.cooldown_loops, unit.hurt_at, order, target = rest
+            unit.engaged = None if target == tables.NOBODY else self._rows[target]
+            side.health_lost += max(health - unit.health, 0.0)
+            side.shield_lost += max(shield - unit.shield, 0.0)
+            if order == tables.IDLE and unit.following and not _is_escort(unit.following):
+                unit.orders, unit.following = unit.orders[1:], None
+            if unit.health <= 0:
+                del self.units[unit.tag]
+                side.units.remove(unit)
+                side.lost.append(unit)
 
     def _muster(self, player: int, base: complex, kinds: Sequence[Kind], rng: random.Random) -> Side:
         forward = (CENTRE - base) / abs(CENTRE - base)
@@ -133,90 +140,39 @@ class Battle:
             rank, file = divmod(index - 1, _RANK_WIDTH)
             place = complex(rank, file - _RANK_WIDTH // 2) * _MUSTER_SPACING + _MUSTER_DISTANCE
             place += complex(rng.uniform(-0.3, 0.3), rng.uniform(-0.3, 0.3))
-            tag = _FIRST_TAG + _TAG_STEP * len(self.units)
-            position = base + place * forward if kind.weapon else base
-            self.units[tag] = Unit(tag, player, kind, position, kind.health, kind.shield, heading=forward)
+            row, position = len(self.units), base + place * forward if kind.weapon else base
+            create_unit(self.fields, 0, row, KINDS.index(kind), player - 1, position)
+            self.fields.units["facing"][0, row] = forward
+            tag = _FIRST_TAG + _TAG_STEP * row
+            self.units[tag] = Unit(
+                row, tag, player, kind, position, kind.health, kind.shield, heading=forward
+            )
             units.append(self.units[tag])
         return Side(units[0], units)
 
-    def _decide(self, unit: Unit, shots: list[tuple[Unit, Unit]]) -> complex | None:
-        """Fire if it can; otherwise return where it walks to."""
-        weapon = unit.kind.weapon
-        assert weapon is not None
-        unit.cooldown_loops -= unit.cooldown_loops > 0
-        while unit.orders and self._is_done(unit, unit.orders[0]):
+    def _pass_on_order(self, unit: Unit) -> None:
+        """Tell the combat of the first order in the unit's queue, if that is new to it."""
+        while unit.orders and self._has_lost_its_target(unit, unit.orders[0]):
             del unit.orders[0]
         order = unit.orders[0] if unit.orders else None
-        if order and order.verb is Verb.MOVE:
-            unit.engaged = None
-            return order.target.position if order.target else order.point
-        target = order.target if order and order.target else self._acquire(unit, weapon.range)
-        unit.engaged = target
-        if target is None:
-            return order.point if order else None
-        if unit.gap(target) > weapon.range:
-            return None if order and order.verb is Verb.HOLD else target.position
-        if unit.cooldown_loops <= 0:
-            unit.cooldown_loops += weapon.cooldown_s * LOOPS_PER_SECOND
-            unit.heading = target.position - unit.position
-            shots.append((unit, target))
-        return None
+        if order is unit.following and not (order and _is_escort(order)):
+            return
+        unit.following, kind, target, goal = order, tables.IDLE, tables.NOBODY, unit.position
+        if order and order.target and order.verb is Verb.ATTACK:
+            kind, target = tables.ATTACK_UNIT, order.target.row
+        elif order:
+            kind = {Verb.MOVE: tables.MOVE, Verb.HOLD: tables.HOLD, Verb.ATTACK: tables.ATTACK_MOVE}[
+                order.verb
+            ]
+            goal = order.target.position if order.target else order.point or goal
+        give_order(self.fields, 0, unit.row, kind, target, goal)
 
-    def _is_done(self, unit: Unit, order: Order) -> bool:
-        if order.target is not None:
-            known = order.target.kind.weapon is None or self.sees(unit.owner, order.target)
-            return order.target.health <= 0 or not known
-        return order.point is not None and abs(order.point - unit.position) <= _ARRIVED
-
-    def _acquire(self, unit: Unit, weapon_range: float) -> Unit | None:
-        """Stay on a soldier in range, or else take the nearest in reach; a town hall comes last."""
-        held = unit.engaged
-        is_threat = held is not None and held.health > 0 and held.kind.weapon and held.owner != unit.owner
-        if held and is_threat and unit.gap(held) <= weapon_range:
-            return held
-        reach = unit.kind.sight if self.loop < unit.alarm_until else max(weapon_range, _LEAST_SCAN_RANGE)
-        foe, position = self.foe(unit.owner), unit.position
-        nearest, least = None, reach + unit.kind.radius
-        for enemy in foe.units:
-            if enemy is not foe.hall and (gap := abs(enemy.position - position) - enemy.kind.radius) < least:
-                nearest, least = enemy, gap
-        return nearest or (foe.hall if unit.gap(foe.hall) <= reach else None)
-
-    def _make_room(self, soldiers: Sequence[Unit], walkers: set[Unit]) -> None:
-        """Walkers give way to those that stand, and share the way with each other."""
-        pushes = [(unit, _push(unit, soldiers, walkers)) for unit in soldiers if unit in walkers]
-        for unit, push in pushes:
-            unit.position = self.reachable(unit.position + push, unit.kind.radius)
-            point = unit.orders[0].point if unit.orders else None
-            if push and point is not None and abs(point - unit.position) <= _CROWD_RADIUS:
-                del unit.orders[0]  # A group cannot all stand on its goal.
-
-    def _hit(self, shooter: Unit, target: Unit) -> None:
-        weapon, side = shooter.kind.weapon, self.sides[target.owner]
-        assert weapon is not None
-        damage = weapon.damage + weapon.bonus_to_armored * target.kind.armored
-        for _ in range(weapon.attacks):
-            absorbed = min(target.shield, damage)
-            wound = max(damage - absorbed - target.kind.armor, _LEAST_DAMAGE) if absorbed < damage else 0.0
-            wound = min(wound, target.health)
-            target.shield -= absorbed
-            target.health -= wound
-            side.shield_lost += absorbed
-            side.health_lost += wound
-        target.alarm_until = self.loop + _ALARM_LOOPS
+    def _has_lost_its_target(self, unit: Unit, order: Order) -> bool:
+        if order.target is None:
+            return False
+        is_known = order.target.kind.weapon is None or self.sees(unit.owner, order.target)
+        return order.target.health <= 0 or not is_known
 
 
-def _walk(unit: Unit, goal: complex) -> None:
-    offset = goal - unit.position
-    if distance := abs(offset):
-        unit.heading = offset
-        unit.position += offset / distance * min(distance, unit.kind.speed / LOOPS_PER_SECOND)
-
-
-def _push(unit: Unit, soldiers: Iterable[Unit], walkers: set[Unit]) -> complex:
-    push, position, radius = 0j, unit.position, unit.kind.radius
-    for other in soldiers:
-        distance = abs(position - other.position)
-        if (overlap := radius + other.kind.radius - distance) > 0 and distance:
-            push += (position - other.position) / distance * overlap * (0.5 if other in walkers else 1)
-    return push
+def _is_escort(order: Order) -> bool:
+    return order.verb is Verb.MOVE and order.target is not None

@@ -9,10 +9,11 @@ import numpy as np
 from s2clientprotocol import common_pb2, error_pb2, raw_pb2
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
+from simdeck.envs.sc2.combat.kinds import LOOPS_PER_SECOND
 from simdeck.standins.sc2.commands import SMART, SOLDIER_ABILITIES, STOPS, VERBS
 from simdeck.standins.sc2.minimap import put_image
 from simdeck.standins.sc2.solo import AGENT, SoloWorld
-from simdeck.standins.sc2.units import LOOPS_PER_SECOND, MARINE
+from simdeck.standins.sc2.units import MARINE
 
 MAP_NAME = "MoveToBeacon"
 _WIDTH, _HEIGHT = 24, 16
@@ -27,6 +28,7 @@ class Beacon(SoloWorld):
 
     players = (sc_pb.PlayerInfo(player_id=AGENT, type=sc_pb.Participant, race_requested=common_pb2.Terran),)
     open_ground = np.ones((_HEIGHT, _WIDTH), np.uint8)
+    heights = 191 * open_ground
     last_loop = 120 * LOOPS_PER_SECOND
 
     def __init__(self, map_name: str, seed: int) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
+from simdeck.envs.sc2.combat.kinds import Kind
 from simdeck.standins.sc2.battle import Battle, Order, Verb
-from simdeck.standins.sc2.units import Kind
 
 THINK_LOOPS = 16
 
@@ -22,4 +22,5 @@ def think(battle: Battle, player: int) -> None:
     seen = [unit for unit in foe.soldiers if battle.sees(player, unit)]
     for unit in battle.sides[player].soldiers:
         goal = min(seen, key=unit.gap, default=foe.hall)
-        unit.orders = [Order(Verb.ATTACK, point=goal.position)]
+        if not unit.engaged:
+            unit.orders = [Order(Verb.ATTACK, point=goal.position)]

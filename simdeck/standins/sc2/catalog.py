@@ -3,6 +3,7 @@
 import json
 import random
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -10,24 +11,37 @@ from google.protobuf.json_format import ParseError
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from simdeck.envs.sc2.replays.version import MAX_REPLAY_BYTES, replay_build
-from simdeck.envs.sc2.smac.options import STAND_IN_MAPS
+from simdeck.envs.sc2.smac.battles import capabilities
+from simdeck.envs.sc2.smac.battles.maps import OWN_BATTLE, Battle, map_names
 from simdeck.errors import ConfigError
 from simdeck.standins.sc2 import beacon
 from simdeck.standins.sc2.arena import Arena
 from simdeck.standins.sc2.match import Match
 from simdeck.standins.sc2.playback import Playback
-from simdeck.standins.sc2.solo import SoloWorld
+from simdeck.standins.sc2.skirmish import Skirmish
 from simdeck.standins.sc2.terrain import MAP_NAME
 from simdeck.standins.sc2.world import RefusedError, World
 from simdeck.stored import Format, read_limited
 
+_SMAC_MAPS = (*map_names(), capabilities.MAP_FILE)
 MAP_PATHS = (
     f"{MAP_NAME}.SC2Map",
     f"mini_games/{beacon.MAP_NAME}.SC2Map",
-    *(f"SMAC_Maps/{name}.SC2Map" for name in STAND_IN_MAPS),
+    *(f"SMAC_Maps/{name}.SC2Map" for name in _SMAC_MAPS),
 )
-_REPLAY_FORMAT = Format("a replay of the stand-in", max_bytes=MAX_REPLAY_BYTES)
 _UNREADABLE = "ParsingError", "Could not open initData for the replay"  # The game's words.
+
+
+def _with_debug_commands(saved: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 knew only the command to kill, as a list of tags."""
+    events = [
+        [loop, {"debug": {"killUnit": {"tag": event}}} if isinstance(event, list) else event]
+        for loop, event in saved.get("events", ())
+    ]
+    return saved | {"events": events}
+
+
+_REPLAY_FORMAT = Format("a replay of the stand-in", 2, {1: _with_debug_commands}, MAX_REPLAY_BYTES)
 
 
 def create_match(request: sc_pb.RequestCreateGame) -> Match:
@@ -51,26 +65,26 @@ def create_match(request: sc_pb.RequestCreateGame) -> Match:
         if len(types) != 2 or sc_pb.Observer in types:
             raise RefusedError("InvalidPlayerSetup", "the arena takes two players")
         return Match(participants, lambda joined: Arena.create(request, joined), sent_map)
-    if name not in (beacon.MAP_NAME, *STAND_IN_MAPS):
+    has_bot = name in _SMAC_MAPS or path == OWN_BATTLE
+    if not has_bot and name != beacon.MAP_NAME:
         raise RefusedError(
             "InvalidMapPath", f"{path} is not one of {', '.join(MAP_PATHS)}, nor recorded frames"
         )
-    if types != [sc_pb.Participant, *[sc_pb.Computer] * (name in STAND_IN_MAPS)]:
-        raise RefusedError(
-            "InvalidPlayerSetup", f"{name} takes one agent{' and a bot' * (name in STAND_IN_MAPS)}"
-        )
-    seeds = random.Random(
-        request.random_seed if request.HasField("random_seed") else None
-    )  # For restarts too.
-    return Match(participants, lambda joined: _solo_world(name)(name, seeds.getrandbits(32)), sent_map)
+    if types != [sc_pb.Participant, *[sc_pb.Computer] * has_bot]:
+        raise RefusedError("InvalidPlayerSetup", f"{name} takes one agent{' and a bot' * has_bot}")
+    seed = request.random_seed if request.HasField("random_seed") else random.getrandbits(32)
+    if not has_bot:
+        draws = random.Random(seed)  # For restarts too.
+        return Match(participants, lambda joined: beacon.Beacon(name, draws.getrandbits(32)), sent_map)
+    battle, seeds = _sent_battle(request.local_map.map_data) if path == OWN_BATTLE else None, count(seed)
+    return Match(participants, lambda joined: Skirmish(name, next(seeds), battle), "" if battle else sent_map)
 
 
-def _solo_world(map_name: str) -> type[SoloWorld]:
-    if map_name == beacon.MAP_NAME:
-        return beacon.Beacon
-    from simdeck.standins.sc2.smac.skirmish import Skirmish  # numba is slow to import.
-
-    return Skirmish
+def _sent_battle(data: bytes) -> Battle:
+    try:
+        return Battle.model_validate_json(data)
+    except ValueError as error:
+        raise RefusedError("InvalidMapData", str(error)) from None
 
 
 def save_replay(match: Match) -> bytes:
@@ -107,5 +121,5 @@ def _load(saved: Mapping[str, Any]) -> tuple[World, str]:
         raise RefusedError(*_UNREADABLE)
     if "recording" in saved:
         return Playback(Path(saved["recording"]), "InvalidReplayData"), ""
-    world = _solo_world(saved["map"]).from_replay(saved) if "map" in saved else Arena.from_replay(saved)
-    return world, str(saved.get("map_path", ""))
+    kind = Arena if "map" not in saved else beacon.Beacon if saved["map"] == beacon.MAP_NAME else Skirmish
+    return kind.from_replay(saved), str(saved.get("map_path", ""))

@@ -7,7 +7,7 @@ from typing import Any
 from s2clientprotocol import error_pb2, raw_pb2
 
 from simdeck.standins.sc2.battle import Battle, Order, Unit, Verb
-from simdeck.standins.sc2.terrain import HEIGHT, WIDTH
+from simdeck.standins.sc2.terrain import HEIGHT, WIDTH, reachable
 
 SMART = 1
 STOPS = (4, 3665)
@@ -58,4 +58,4 @@ def _order(battle: Battle, player: int, command: raw_pb2.ActionRawUnitCommand, k
     point = complex(command.target_world_space_pos.x, command.target_world_space_pos.y)
     if not (cmath.isfinite(point) and 0 <= point.real <= WIDTH and 0 <= point.imag <= HEIGHT):
         return error_pb2.MustTargetWalkableLocation
-    return Order(verb or Verb.MOVE, point=battle.reachable(point))
+    return Order(verb or Verb.MOVE, point=reachable(point))

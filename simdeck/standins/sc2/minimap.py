@@ -1,42 +1,20 @@
 """One player's picture of the arena. Grids have a cell for each unit of distance, and row 0 at the bottom."""
 
 from collections.abc import Iterable
-from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 from s2clientprotocol import common_pb2, raw_pb2, spatial_pb2
 
 from simdeck.standins.sc2.battle import Battle, Unit
-from simdeck.standins.sc2.terrain import HEIGHT, ROCKS, WIDTH
+from simdeck.standins.sc2.terrain import HEIGHT, OPEN_GROUND, WIDTH, Grid, discs
 from simdeck.standins.sc2.units import HATCHERY
 
-Grid = NDArray[np.uint8]
 _EXPLORED, _VISIBLE = 1, 2
 _GROUND_HEIGHT, _ROCK_HEIGHT = 191, 223
 _CREEP_RADIUS = 12.0
-_ROUNDING = 0.25  # Without it a disc has a lone cell at each of its four ends.
-_MARGIN = 16
-"""Wider than any disc, so that one is stamped on a padded grid with no clipping."""
-_INSIDE = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+_ALERT_LOOPS = 32
 
 
-@cache
-def _disc(radius: float) -> Grid:
-    cells = np.arange(-int(radius), int(radius) + 1)
-    return np.asarray(np.hypot(cells[:, None], cells) <= radius + _ROUNDING, np.uint8)
-
-
-def discs(circles: Iterable[tuple[complex, float]]) -> Grid:
-    """1 in the cells that any of the circles covers."""
-    grid = np.zeros((HEIGHT + 2 * _MARGIN, WIDTH + 2 * _MARGIN), np.uint8)
-    for x, y, radius in {(int(centre.real), int(centre.imag), radius) for centre, radius in circles}:
-        left, bottom, disc = x + _MARGIN - int(radius), y + _MARGIN - int(radius), _disc(radius)
-        grid[bottom : bottom + len(disc), left : left + len(disc)] |= disc
-    return grid[_INSIDE]
-
-
-OPEN_GROUND = 1 - discs(ROCKS)
 TERRAIN_HEIGHT = np.where(OPEN_GROUND, _GROUND_HEIGHT, _ROCK_HEIGHT).astype(np.uint8)
 
 
@@ -86,7 +64,11 @@ class Minimap:
             (layers.visibility_map, visibility, 8),
             (layers.creep, self._creep & self._explored, 1),
             (layers.player_relative, relative, 8),
-            (layers.alerts, _footprints(unit for unit in own if self._battle.loop < unit.alarm_until), 8),
+            (
+                layers.alerts,
+                _footprints(unit for unit in own if self._battle.loop < unit.hurt_at + _ALERT_LOOPS),
+                8,
+            ),
             (layers.pathable, free, 1),
             (layers.buildable, OPEN_GROUND, 1),
         ):

@@ -71,7 +71,7 @@ class Playback:
     def act(self, player: int, action: sc_pb.Action) -> Any:
         return error_pb2.NotSupported
 
-    def kill(self, tags: Sequence[int]) -> None:
+    def debug(self, command: Any) -> None:
         raise RefusedError("", "the stand-in does not implement debug on this map")
 
     def abilities(self, player: int, tag: int) -> Sequence[int]:

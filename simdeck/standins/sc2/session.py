@@ -248,9 +248,10 @@ class Session:
         return sc_pb.ResponseAction(result=[world.act(self._player, action) for action in request.actions])
 
     def _debug(self, request: sc_pb.RequestDebug) -> None:
-        if not request.debug or not all(command.HasField("kill_unit") for command in request.debug):
-            raise _MisuseError("the stand-in does not implement debug, but for kill_unit")
-        self._playing.world.kill([tag for command in request.debug for tag in command.kill_unit.tag])
+        if not request.debug:
+            raise _MisuseError("the stand-in does not implement debug without a command")
+        for command in request.debug:
+            self._playing.world.debug(command)
 
     def _data(self, request: object) -> sc_pb.ResponseData:
         return self._playing.world.data()

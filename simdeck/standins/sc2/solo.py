@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from google.protobuf.json_format import MessageToDict, ParseDict
-from s2clientprotocol import error_pb2, raw_pb2
+from s2clientprotocol import debug_pb2, error_pb2, raw_pb2
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
-from simdeck.standins.sc2.minimap import Grid, put_image
+from simdeck.standins.sc2.minimap import put_image
+from simdeck.standins.sc2.terrain import Grid
 from simdeck.standins.sc2.view import unit_data
 from simdeck.standins.sc2.world import END_OF_TIME_LOOPS, RefusedError
 
@@ -16,10 +17,11 @@ AGENT = 1
 
 
 class SoloWorld:
-    """Base class of such maps. A subclass gives `_run`, `_obey` and `_show`, and `_kill` if units can die."""
+    """Base class of such maps. A subclass gives `_run`, `_obey` and `_show`, and `_debug` if it takes debug commands."""
 
     players: Sequence[sc_pb.PlayerInfo]
     open_ground: Grid
+    heights: Grid
     border = 0
     """Cells around the playable area."""
     last_loop = END_OF_TIME_LOOPS
@@ -30,22 +32,24 @@ class SoloWorld:
         self._seed = seed
         self._result: Any = None
         self._final_result: Any = sc_pb.Tie
-        # Each entry has a loop, and a serialised `Action` or the tags to kill.
-        self._log: list[tuple[int, bytes | list[int]]] = []
-        self._script: deque[tuple[int, sc_pb.Action | list[int]]] = deque()
+        # Each entry has a loop, and a serialised `Action` or a `DebugCommand`.
+        self._log: list[tuple[int, Any]] = []
+        self._script: deque[tuple[int, Any]] = deque()
         self._reported = 0
         self._origin = 0j
         """The point that the agent's coordinates count from."""
 
     @classmethod
+    def new_for_replay(cls, saved: Mapping[str, Any]) -> Self:
+        return cls(saved["map"], saved["seed"])
+
+    @classmethod
     def from_replay(cls, saved: Mapping[str, Any]) -> Self:
-        world = cls(saved["map"], saved["seed"])
+        world = cls.new_for_replay(saved)
         world.last_loop, world._final_result = int(saved["loops"]), sc_pb.Result.Value(saved["result"])
         for loop, event in saved["events"]:
-            is_kill = isinstance(event, list)
-            world._script.append(
-                (int(loop), list(map(int, event)) if is_kill else ParseDict(event, sc_pb.Action()))
-            )
+            message = debug_pb2.DebugCommand() if "debug" in event else sc_pb.Action()
+            world._script.append((int(loop), ParseDict(event.get("debug", event), message)))
         return world
 
     @property
@@ -56,10 +60,10 @@ class SoloWorld:
         while self.loop < to_loop and not self.ended:
             while self._script and self._script[0][0] <= self.loop:
                 event = self._script.popleft()[1]
-                if isinstance(event, list):
-                    self.kill(event)
-                else:
+                if isinstance(event, sc_pb.Action):
                     self.act(AGENT, event)
+                else:
+                    self.debug(event)
             stop = min(to_loop, self.last_loop, self._script[0][0] if self._script else to_loop)
             self._run(max(stop - self.loop, 0))
             self.loop = max(stop, self.loop)
@@ -78,7 +82,8 @@ class SoloWorld:
         )
         cut, start = self._cropped_cells(options), info.start_raw
         height, width = self.open_ground.shape
-        ground, border = self.open_ground[cut : height - cut, cut : width - cut], self.border - cut
+        shown = slice(cut, height - cut), slice(cut, width - cut)
+        ground, border = self.open_ground[shown], self.border - cut
         start.map_size.y, start.map_size.x = ground.shape
         start.playable_area.p0.x = start.playable_area.p0.y = border
         start.playable_area.p1.x, start.playable_area.p1.y = (
@@ -87,7 +92,7 @@ class SoloWorld:
         )
         put_image(start.pathing_grid, ground, 1)
         put_image(start.placement_grid, ground, 1)
-        put_image(start.terrain_height, ground * 64 + 127, 8)
+        put_image(start.terrain_height, self.heights[shown], 8)
         return info
 
     def observe(self, player: int, options: sc_pb.InterfaceOptions) -> sc_pb.ResponseObservation:
@@ -112,9 +117,9 @@ class SoloWorld:
             self._log.append((self.loop, action.SerializeToString()))
         return result
 
-    def kill(self, tags: Sequence[int]) -> None:
-        self._kill(tags)
-        self._log.append((self.loop, list(tags)))
+    def debug(self, command: debug_pb2.DebugCommand) -> None:
+        self._debug(command)
+        self._log.append((self.loop, command))
 
     def data(self) -> sc_pb.ResponseData:
         return unit_data()
@@ -131,10 +136,7 @@ class SoloWorld:
             "seed": self._seed,
             "loops": self.loop,
             "result": sc_pb.Result.Name(self._result or sc_pb.Undecided),
-            "events": [
-                [loop, MessageToDict(sc_pb.Action.FromString(event)) if isinstance(event, bytes) else event]
-                for loop, event in self._log
-            ],
+            "events": [[loop, _as_dict(event)] for loop, event in self._log],
         }
 
     def _cropped_cells(self, options: sc_pb.InterfaceOptions) -> int:
@@ -153,5 +155,13 @@ class SoloWorld:
     def _show(self, observation: sc_pb.Observation, options: sc_pb.InterfaceOptions) -> None:
         raise NotImplementedError
 
-    def _kill(self, tags: Sequence[int]) -> None:
-        raise RefusedError("", "no unit on this map can be killed")
+    def _debug(self, command: debug_pb2.DebugCommand) -> None:
+        raise RefusedError(
+            "", f"the stand-in does not implement debug on this map for {command.WhichOneof('command')}"
+        )
+
+
+def _as_dict(event: Any) -> dict[str, Any]:
+    if isinstance(event, bytes):
+        return MessageToDict(sc_pb.Action.FromString(event))
+    return {"debug": MessageToDict(event)}

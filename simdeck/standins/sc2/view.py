@@ -2,12 +2,13 @@
 
 import cmath
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from s2clientprotocol import data_pb2, raw_pb2, score_pb2
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
+from simdeck.envs.sc2.combat.kinds import Kind
 from simdeck.standins.sc2.battle import Battle, Side, Unit
 from simdeck.standins.sc2.minimap import Minimap
 from simdeck.standins.sc2.units import KINDS
@@ -86,11 +87,15 @@ class View:
                 _put_private(message, unit)
 
 
-def unit_data() -> sc_pb.ResponseData:
-    data = sc_pb.ResponseData()
-    for kind in KINDS:
+def unit_data(kinds: Mapping[int, Kind] | None = None) -> sc_pb.ResponseData:
+    """Of these types by their ids, or of the arena's. As in the game, a type's place in the list is its id."""
+    data, kinds = sc_pb.ResponseData(), kinds or {kind.id: kind for kind in KINDS}
+    for type_id in range(max(kinds) + 1):
+        if not (kind := kinds.get(type_id)):
+            data.units.add(unit_id=type_id)
+            continue
         unit = data.units.add(
-            unit_id=kind.id,
+            unit_id=type_id,
             name=kind.name,
             available=True,
             attributes=[data_pb2.Armored if kind.armored else data_pb2.Light],
@@ -106,9 +111,9 @@ def unit_data() -> sc_pb.ResponseData:
             bonus = data_pb2.DamageBonus(attribute=data_pb2.Armored, bonus=weapon.bonus_to_armored)
             unit.weapons.add(
                 damage=weapon.damage,
-                attacks=weapon.attacks,
+                attacks=weapon.hits,
                 range=weapon.range,
-                speed=weapon.cooldown_s,
+                speed=weapon.period_s,
                 damage_bonus=[bonus] if weapon.bonus_to_armored else [],
             )
     return data

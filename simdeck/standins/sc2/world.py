@@ -36,8 +36,8 @@ class World(Protocol):
     def act(self, player: int, action: sc_pb.Action) -> Any:
         """Returns an `ActionResult`."""
 
-    def kill(self, tags: Sequence[int]) -> None:
-        """The debug command."""
+    def debug(self, command: Any) -> None:
+        """Carry out a `DebugCommand`."""
 
     def abilities(self, player: int, tag: int) -> Sequence[int]: ...
 

@@ -10,8 +10,8 @@ from simdeck.core.entries import Entry, declare_entries
 from simdeck.envs.metadrive.continuous.options import SteeringOptions
 from simdeck.envs.metadrive.continuous.route_view import ROUTE_ENTRIES
 from simdeck.envs.metadrive.physics.bodies import Row
-from simdeck.envs.metadrive.splitmix import uniform
 from simdeck.kernels import kernel
+from simdeck.splitmix import uniform
 
 Observation = NDArray[np.float32]
 

@@ -15,7 +15,7 @@ from simdeck.envs.metadrive.continuous.actions import Actions
 from simdeck.envs.metadrive.continuous.observations import Observation, observation_space
 from simdeck.envs.metadrive.continuous.render import Painter
 from simdeck.envs.metadrive.maps.network import Table
-from simdeck.envs.metadrive.member import METADATA, BatchMember
+from simdeck.envs.metadrive.member import METADATA, DrivingMember
 from simdeck.envs.metadrive.multi.batch import MultiBatch
 from simdeck.envs.metadrive.multi.options import MultiOptions
 from simdeck.envs.metadrive.multi.record import RECORD
@@ -26,7 +26,7 @@ from simdeck.envs.metadrive.seeding import Choice, choose_episode
 Infos = dict[str, dict[str, Any]]
 
 
-class MetaDriveMultiEnv(BatchMember, MultiAgentEnv):
+class MetaDriveMultiEnv(DrivingMember, MultiAgentEnv):
     """MetaDrive's multi-agent scenes. Each agent is a seat, which drives one car after another.
 
     A trip's last step has `info["trip_ended"]`. While `info["seat_waiting"]` is true the seat has no car:

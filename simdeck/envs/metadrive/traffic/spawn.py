@@ -13,12 +13,12 @@ from simdeck.envs.metadrive.physics import bodies as physics
 from simdeck.envs.metadrive.physics.contacts import Box
 from simdeck.envs.metadrive.physics.room import bodies_of, leaves_room, thin_out
 from simdeck.envs.metadrive.seeding import Choice, ego_power
-from simdeck.envs.metadrive.splitmix import uniform
 from simdeck.envs.metadrive.traffic.controllers import LANE_CHANGE_FRAMES
 from simdeck.envs.metadrive.traffic.tracking import AWAKE, CAR, EGO, PARKED
 from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, MODELS, OBSTACLE_SIZES_M, TRAFFIC_SHARES
 from simdeck.errors import ConfigError
 from simdeck.kernels import inner, kernel
+from simdeck.splitmix import uniform
 
 SLOT_M = 10.0
 _MAX_OBJECTS = 4000  # MetaDrive gives each a colour of its own, and has 4096.

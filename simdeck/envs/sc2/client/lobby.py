@@ -41,6 +41,8 @@ class Setup:
     bot: BotOptions | None
     map_name: str
     """The map that is looked for at once."""
+    map_data: bytes | None = None
+    """That map's content, if it has no file."""
     map_source: str = DOWNLOADS
     """Where to get a map that is missing."""
     recording: Path | None = None
@@ -149,6 +151,8 @@ class Lobby:
     def _look_up(self, name: str) -> _Map:
         if self._setup.recording:
             return _Map(str(self._setup.recording))
+        if self._setup.map_data:
+            return _Map(name, self._setup.map_data)
         if is_map_file(name):
             return _Map(Path(name).name, read_limited(Path(name), MAX_MAP_BYTES))
         if self._install:

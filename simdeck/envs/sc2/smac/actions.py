@@ -1,91 +1,165 @@
-"""SMAC's actions: which ones each agent may take, and the game's command for each."""
+"""SMAC's actions: which ones each agent may take, and the command that each becomes."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from simdeck.envs.sc2.smac.units import Array, Ground, Units
-from simdeck.kernels import kernel
+from simdeck.envs.sc2.combat.kinds import KINDS
+from simdeck.envs.sc2.combat.tables import ATTACK_UNIT, IDLE, MOVE, NOBODY, Array
+from simdeck.envs.sc2.smac.options import TeamOptions
+from simdeck.envs.sc2.smac.tables import NO_COMMAND, Agent, Shown, Tables
+from simdeck.kernels import inlined, inner, kernel
 
 NO_OP, STOP, FIRST_MOVE, FIRST_TARGET = 0, 1, 2, 6
-DIRECTIONS = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
-"""North, south, east and west."""
-SHOOTING_RANGE = 6.0
-"""From centre to centre, for every type of unit. One with a shorter weapon walks up to its target."""
-_MOVE, _ATTACK, _STOP, _HEAL = 16, 23, 4, 386  # The game's abilities.
+NORTH, SOUTH, EAST, WEST = range(4)
+DIRECTIONS = np.array([1j, -1j, 1, -1])
+_MARAUDER = list(KINDS).index("marauder")
 
 
-class Bearings(NamedTuple):
-    """Where every unit is from every agent. The axes are the agent, the unit and, for offsets, x and y."""
+class Controls(NamedTuple):
+    """The options that say what actions do."""
 
-    offsets: Array
-    distances: Array
+    agent_count: int
+    action_count: int
+    move_amount: float
+    masks_by_range: bool
+    heuristic_ai: bool
+    heuristic_rest: bool
 
     @classmethod
-    def of(cls, units: Units) -> "Bearings":
-        shape = units.agent_count, len(units.tags)
-        bearings = cls(np.empty((*shape, 2)), np.empty(shape))
-        _take_bearings(units.position, *bearings)
-        return bearings
+    def of(cls, options: TeamOptions) -> "Controls":
+        counts = options.roster.n_agents, FIRST_TARGET + options.roster.target_count
+        by_range = getattr(options, "action_mask", True)
+        return cls(
+            *counts, float(options.move_amount), by_range, options.heuristic_ai, options.heuristic_rest
+        )
+
+
+@inlined
+def squared_distance(unit: Shown, other: Shown) -> float:
+    return (other.x - unit.x) ** 2 + (other.y - unit.y) ** 2
+
+
+@inlined
+def target_of(shown: Array, agent_count: int, unit: Shown, slot: int) -> int:
+    """The row that an agent's n-th target action means, if it can be a target, or else `NOBODY`.
+
+    A medivac's targets are its allies, but for other medivacs. Any other unit's are the enemies.
+    """
+    if unit.heals:
+        return slot if slot < agent_count and shown[slot].health > 0 and not shown[slot].heals else NOBODY
+    row = agent_count + slot
+    return row if row < len(shown) and shown[row].health > 0 else NOBODY
+
+
+@inlined
+def can_reach(shown: Array, agent_count: int, unit: Shown, slot: int) -> bool:
+    row = target_of(shown, agent_count, unit, slot)
+    return row != NOBODY and squared_distance(unit, shown[row]) <= unit.reach**2
+
+
+@inlined
+def can_move(walkable: Array, unit: Shown, way: int, move_amount: float) -> bool:
+    x = int(unit.x + DIRECTIONS[way].real * move_amount * 0.5)
+    y = int(unit.y + DIRECTIONS[way].imag * move_amount * 0.5)
+    return 0 <= x < walkable.shape[0] and 0 <= y < walkable.shape[1] and walkable[x, y]
+
+
+@inlined
+def _can_choose(shown: Array, controls: Controls, unit: Shown, slot: int) -> bool:
+    if controls.masks_by_range:
+        return can_reach(shown, controls.agent_count, unit, slot)
+    return target_of(shown, controls.agent_count, unit, slot) != NOBODY
+
+
+@inlined
+def fill_mask(mask: Array, shown: Array, walkable: Array, controls: Controls, unit: Shown) -> None:
+    alive = unit.health > 0
+    mask[NO_OP], mask[STOP] = not alive, alive
+    for way in range(len(DIRECTIONS)):
+        mask[FIRST_MOVE + way] = alive and can_move(walkable, unit, way, controls.move_amount)
+    for slot in range(controls.action_count - FIRST_TARGET):
+        mask[FIRST_TARGET + slot] = alive and _can_choose(shown, controls, unit, slot)
+
+
+@inlined
+def _is_allowed(shown: Array, walkable: Array, controls: Controls, unit: Shown, action: int) -> bool:
+    if unit.health <= 0 or action == NO_OP:
+        return unit.health <= 0 and action == NO_OP
+    if action >= FIRST_TARGET:
+        return _can_choose(shown, controls, unit, action - FIRST_TARGET)
+    return action == STOP or can_move(walkable, unit, action - FIRST_MOVE, controls.move_amount)
 
 
 @kernel
-def _take_bearings(position: Array, offsets: Array, distances: Array) -> None:
-    for agent, unit in np.ndindex(distances.shape):
-        x, y = position[unit, 0] - position[agent, 0], position[unit, 1] - position[agent, 1]
-        offsets[agent, unit, 0], offsets[agent, unit, 1], distances[agent, unit] = x, y, math.hypot(x, y)
+def take_actions(tables: Tables, walkable: Array, controls: Controls, actions: Array, active: Array) -> int:
+    """Turn the active envs' actions into commands. Returns the first row outside the space, or else -1.
 
-
-def action_masks(units: Units, bearings: Bearings, ground: Ground, move_amount: float) -> Array:
-    """For each agent, 1 for each action that it may take."""
-    masks = np.zeros((units.agent_count, FIRST_TARGET + len(units.tags) - units.agent_count), np.int8)
-    _allow_moves(masks, units.alive, units.position, ground.walkable, move_amount / 2)
-    _allow_targets(masks, units.alive, units.is_healer, bearings.distances)
-    return masks
-
-
-@kernel
-def _allow_moves(masks: Array, alive: Array, position: Array, walkable: Array, halfway: float) -> None:
-    for agent in range(len(masks)):
-        masks[agent, STOP if alive[agent] else NO_OP] = 1
-        for way in range(len(DIRECTIONS)):
-            x = int(position[agent, 0] + DIRECTIONS[way, 0] * halfway)
-            y = int(position[agent, 1] + DIRECTIONS[way, 1] * halfway)
-            if alive[agent] and 0 <= x < walkable.shape[0] and 0 <= y < walkable.shape[1]:
-                masks[agent, FIRST_MOVE + way] = walkable[x, y]
-
-
-@kernel
-def _allow_targets(masks: Array, alive: Array, is_healer: Array, distances: Array) -> None:
-    """A healer's targets are its allies, but for other healers. Any other unit's are the enemies."""
-    count = len(masks)
-    for agent in range(count):
-        heals = is_healer[agent]
-        first, end = (0, count) if heals else (count, len(alive))
-        for unit in range(first, min(end, first + masks.shape[1] - FIRST_TARGET)):
-            in_range = alive[agent] and alive[unit] and distances[agent, unit] <= SHOOTING_RANGE
-            masks[agent, FIRST_TARGET + unit - first] = in_range and not (heals and is_healer[unit])
-
-
-def add_commands(request: Any, actions: Sequence[int], units: Units, move_amount: float) -> None:
-    """Put the command of each agent that acts into a `RequestAction`."""
-    heals, position = units.is_healer.tolist(), units.position.tolist()
-    moves = (DIRECTIONS * move_amount).tolist()
-    for row, action in enumerate(actions):
-        if action == NO_OP:
+    An action that the mask forbids becomes stop or, for a dead unit, the no-op.
+    """
+    count = controls.agent_count
+    for env in range(len(active)):
+        for row in range(env * count, (env + active[env]) * count):
+            if not 0 <= actions[row] < controls.action_count:
+                return row
+    for env in range(len(active)):
+        if not active[env]:
             continue
-        command = request.actions.add().action_raw.unit_command
-        command.unit_tags.append(units.tags[row])
-        command.queue_command = False
-        if action >= FIRST_TARGET:
-            command.ability_id = _HEAL if heals[row] else _ATTACK
-            first_target = 0 if heals[row] else units.agent_count
-            command.target_unit_tag = units.tags[first_target + action - FIRST_TARGET]
-        elif action >= FIRST_MOVE:
-            command.ability_id = _MOVE
-            goal, move = command.target_world_space_pos, moves[action - FIRST_MOVE]
-            goal.x, goal.y = position[row][0] + move[0], position[row][1] + move[1]
-        else:
-            command.ability_id = _STOP
+        tables.episodes[env].running = False  # It stays so if the game fails, or the step is interrupted.
+        shown = tables.shown[env]
+        for row in range(count):
+            agent, unit, action = tables.agents[env, row], shown[row], actions[env * count + row]
+            agent.action_allowed = _is_allowed(shown, walkable, controls, unit, action)
+            if agent.action_allowed or controls.heuristic_ai:
+                agent.action = action
+            else:
+                agent.action = STOP if unit.health > 0 else NO_OP
+            if controls.heuristic_ai:
+                _command_by_heuristic(shown, controls, unit, agent)
+            else:
+                _command(shown, controls, unit, agent, agent.action)
+    return -1
+
+
+@inlined
+def _command(shown: Array, controls: Controls, unit: Shown, agent: Agent, action: int) -> None:
+    agent.order, agent.target = NO_COMMAND, NOBODY
+    if action >= FIRST_TARGET:
+        if can_reach(shown, controls.agent_count, unit, action - FIRST_TARGET):
+            agent.order = ATTACK_UNIT
+            agent.target = target_of(shown, controls.agent_count, unit, action - FIRST_TARGET)
+    elif action >= FIRST_MOVE:
+        agent.order = MOVE
+        agent.goal = complex(unit.x, unit.y) + DIRECTIONS[action - FIRST_MOVE] * controls.move_amount
+    elif action == STOP:
+        agent.order = IDLE
+
+
+@inner
+def _command_by_heuristic(shown: Array, controls: Controls, unit: Shown, agent: Agent) -> None:
+    """Go for the nearest enemy until it is dead. A medivac goes for the nearest ally that is hurt."""
+    count = controls.agent_count
+    if agent.quarry == NOBODY or not _is_quarry(unit, shown[agent.quarry]):
+        agent.quarry, least = NOBODY, math.inf
+        for row in range(0 if unit.heals else count, count if unit.heals else len(shown)):
+            if _is_quarry(unit, shown[row]) and squared_distance(unit, shown[row]) < least:
+                agent.quarry, least = row, squared_distance(unit, shown[row])
+    agent.order, agent.target = NO_COMMAND, NOBODY
+    if unit.health <= 0 or agent.quarry == NOBODY:
+        return
+    if controls.heuristic_rest and not _can_choose(
+        shown, controls, unit, agent.quarry - count * (not unit.heals)
+    ):
+        east, north = shown[agent.quarry].x - unit.x, shown[agent.quarry].y - unit.y
+        way = (EAST if east > 0 else WEST) if abs(east) > abs(north) else (NORTH if north > 0 else SOUTH)
+        _command(shown, controls, unit, agent, FIRST_MOVE + way)
+    else:
+        agent.order, agent.target = ATTACK_UNIT, agent.quarry
+
+
+@inner
+def _is_quarry(unit: Shown, other: Shown) -> bool:
+    if unit.heals:
+        return 0 < other.health < other.health_max and not other.heals
+    return other.health > 0 and not (unit.kind == _MARAUDER and other.heals)

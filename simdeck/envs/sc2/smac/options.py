@@ -1,40 +1,38 @@
-"""The options of `smac`. Those that SMAC has too keep its names and defaults."""
+"""The options of `smac` and `smacv2`. Those that SMAC has too keep its names and defaults."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self, get_args
+from typing import Any, ClassVar, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
+from simdeck.envs.sc2.combat.kinds import KINDS
 from simdeck.envs.sc2.options import LAST_SAFE_LOOP, Difficulty, LobbyOptions, MapName, is_map_file
-from simdeck.envs.sc2.smac.scenarios import Scenario, scenarios
+from simdeck.envs.sc2.smac.battles.capabilities import TYPE_BITS, Capabilities, Teams
+from simdeck.envs.sc2.smac.battles.maps import Battle, battle_of, map_names
+from simdeck.envs.sc2.smac.roster import GENERATED_TYPES, Roster, Scenario
 from simdeck.errors import did_you_mean
 from simdeck.registry.spellings import Spellings
 
-STAND_IN_MAPS = ("3m", "8m", "25m", "5m_vs_6m", "8m_vs_9m", "10m_vs_11m", "27m_vs_30m", "2s3z", "3s5z")
-MAP_SOURCE = "https://github.com/oxwhirl/smac#smac-maps"
 _LEVELS = dict(zip("123456789A", get_args(Difficulty), strict=True))
+_OWN_ENGINES = ("native", "standin")
+_OF_SERVERS = ("timeout_s", "launch_timeout_s", "send_ahead", "exchange_dir", "relaunch_every")
+_GENERATED_LIMIT = 200
 
 
-class SmacOptions(LobbyOptions):
-    """A battle of SMAC. It also takes SMAC's spellings, such as `map_name`.
-
-    >>> SmacOptions.parse(map_name="2s3z", difficulty="7").battle.n_agents
-    5
-    """
+class TeamOptions(LobbyOptions):
+    """What SMAC and SMACv2 share."""
 
     refused: ClassVar[Mapping[str, str]] = {
-        **dict.fromkeys(("heuristic_ai", "heuristic_rest"), "play the policy scripted"),
         **dict.fromkeys(
             ("window_size_x", "window_size_y"), "the game's window has a fixed size; see render_mode"
         ),
         "debug": "exchange_dir records every request and response",
         **dict.fromkeys(("replay_dir", "replay_prefix"), "give a folder to the env's method save_replay"),
-        "capability_config": "SMACv2's generated scenarios are not offered",
     }
     # PyMARL's configs spell these out.
     harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = {
-        **dict.fromkeys(("heuristic_ai", "heuristic_rest", "debug"), (False,)),
+        "debug": (False,),
         **dict.fromkeys(("replay_dir", "replay_prefix"), ("",)),
         "window_size_x": (1920,),
         "window_size_y": (1200,),
@@ -45,12 +43,11 @@ class SmacOptions(LobbyOptions):
         "episode_limit": "max_steps",
     }
 
-    map: MapName = "8m"
-    """The name of one of SMAC's maps, or its `.SC2Map` file."""
-    scenario: Scenario | None = None
-    """For a map of your own: what its entry in SMAC's registry of maps would hold."""
+    engine: Literal["launch", "attach", "standin", "native"] = "launch"  # type: ignore[assignment]
+    """Start the installed game, connect to a running one, or start simdeck's stand-in. `native` is the
+    stand-in's battles with no server, in batches."""
     difficulty: Difficulty = "very_hard"
-    """The bot's level, also as SMAC's `1` to `9` and `A`. The stand-in has only SMAC's default, 7."""
+    """The bot's level, also as SMAC's `1` to `9` and `A`. `native` and the stand-in have only 7."""
     seed: int | None = Field(None, ge=0)
     """Seeds the games, as PyMARL's `env_args.seed` does. It is added to a seed that `reset` is given."""
     step_mul: int = Field(8, ge=1)
@@ -61,6 +58,10 @@ class SmacOptions(LobbyOptions):
     """Steps until the episode is truncated, in place of the map's own limit."""
     continuing_episode: bool = False
     """Set `info["episode_limit"]` at the time limit, for PyMARL. The step is `truncated` either way."""
+    heuristic_ai: bool = False
+    """Ignore the actions. Each unit attacks the nearest enemy until it is dead, as SMAC's baseline does."""
+    heuristic_rest: bool = False
+    """With `heuristic_ai`, a unit takes SMAC's own moves until its target is in range."""
     obs_all_health: bool = True
     """Observe the health and shield of every unit in sight, and one's own."""
     obs_own_health: bool = True
@@ -97,23 +98,26 @@ class SmacOptions(LobbyOptions):
     """The return of a win, if no shield grows back."""
 
     @property
-    def map_stem(self) -> str:
-        return Path(self.map).stem if is_map_file(self.map) else self.map
+    def roster(self) -> Roster:
+        raise NotImplementedError
 
     @property
-    def battle(self) -> Scenario:
-        return self.scenario or scenarios()[self.map_stem]
+    def title(self) -> str:
+        """What pictures and replays call the battle."""
+        raise NotImplementedError
 
     @property
     def episode_limit(self) -> int:
-        return self.max_steps or self.battle.limit
+        return self.max_steps or self.roster.limit
 
     def reward_name(self) -> str:
         weights = [name for name in type(self).model_fields if name.startswith("reward_")]
         return self.weighted("SMAC's", *weights)
 
     def idle_options(self) -> dict[str, str]:
-        idle = {}
+        idle = dict.fromkeys(_OF_SERVERS, "with engine native") if self.engine == "native" else {}
+        if not self.heuristic_ai:
+            idle["heuristic_rest"] = "without heuristic_ai"
         if self.obs_all_health:
             idle["obs_own_health"] = "with obs_all_health"
         if self.obs_instead_of_state:
@@ -139,14 +143,120 @@ class SmacOptions(LobbyOptions):
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        if self.scenario is None and self.map_stem not in scenarios():
-            hint = did_you_mean(self.map_stem, scenarios()) or f"; there are {', '.join(scenarios())}"
-            raise ValueError(f"map: SMAC has no map {self.map_stem}, and scenario does not describe it{hint}")
-        if self.engine == "standin" and (self.map not in STAND_IN_MAPS or self.scenario):
-            offered = ", ".join(STAND_IN_MAPS)
-            raise ValueError(f"map: the stand-in has only {offered}; any other needs engine launch or attach")
-        if self.engine == "standin" and self.changed("difficulty"):
-            raise ValueError("difficulty: the stand-in's bot has only SMAC's default level, 7")
+        self._check_map()
+        if self.engine in _OWN_ENGINES and self.changed("difficulty"):
+            raise ValueError(f"difficulty: the bot of engine {self.engine} has only SMAC's default level, 7")
         if self.episode_limit * self.step_mul > LAST_SAFE_LOOP:
             raise ValueError(f"max_steps times step_mul passes the game's limit of {LAST_SAFE_LOOP} loops")
         return self
+
+    def _check_map(self) -> None:
+        raise NotImplementedError
+
+
+class SmacOptions(TeamOptions):
+    """A battle of SMAC. It also takes SMAC's spellings, such as `map_name`.
+
+    >>> SmacOptions.parse(map_name="2s3z", difficulty="7").roster.n_agents
+    5
+    """
+
+    refused: ClassVar[Mapping[str, str]] = {**TeamOptions.refused, "capability_config": "set type: smacv2"}
+
+    map: MapName = "8m"
+    """The name of one of SMAC's maps, or on the real game a `.SC2Map` file."""
+    scenario: Scenario | None = None
+    """For a map file of your own: what its entry in SMAC's registry of maps would hold."""
+    battle: Battle | None = None
+    """For `native` and `standin`: a battle of your own, which is played in place of `map`."""
+
+    @property
+    def title(self) -> str:
+        if self.battle:
+            return "battle"
+        return Path(self.map).stem if is_map_file(self.map) else self.map
+
+    @property
+    def chosen_battle(self) -> Battle:
+        return self.battle or battle_of(self.title)
+
+    @property
+    def roster(self) -> Roster:
+        return self.scenario.roster if self.scenario else Roster.of(self.chosen_battle)
+
+    def _check_map(self) -> None:
+        if self.battle and self.engine not in _OWN_ENGINES:
+            raise ValueError("battle: only for engine native or standin; the real game needs a map file")
+        if self.engine in _OWN_ENGINES and (self.scenario or is_map_file(self.map)):
+            raise ValueError(f"engine {self.engine} reads no map file; describe the battle under battle")
+        if not (self.scenario or self.battle or self.title in map_names()):
+            hint = did_you_mean(self.title, map_names()) or f"; there are {', '.join(map_names())}"
+            raise ValueError(f"map: SMAC has no map {self.title}, and scenario does not describe it{hint}")
+
+
+class SmacV2Options(TeamOptions):
+    """A task of SMACv2. It takes the `env_args` of SMACv2's configs, and its defaults are theirs."""
+
+    refused: ClassVar[Mapping[str, str]] = {
+        **TeamOptions.refused,
+        **dict.fromkeys(
+            ("conic_fov", "num_fov_actions", "obs_starcraft", "fully_observable", "kill_unit_step_mul"),
+            "no published task changes it, and it is not offered",
+        ),
+    }
+    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = {
+        **TeamOptions.harmless,
+        **dict.fromkeys(("conic_fov", "fully_observable"), (False,)),
+        "num_fov_actions": (12,),
+        "obs_starcraft": (True,),
+        "kill_unit_step_mul": (2,),
+    }
+
+    map: Literal["10gen_protoss", "10gen_terran", "10gen_zerg"] = "10gen_protoss"
+    """The race of both sides."""
+    capability_config: Capabilities = Capabilities()
+    """The teams and their starts."""
+    use_unit_ranges: bool = True
+    """Each type sees and targets as far as it does in the game, and not 9 and 6 cells."""
+    min_attack_range: float = Field(2.0, ge=0, le=256)
+    """The least range within which a unit may then be told to attack."""
+    obs_own_pos: bool = True
+    """Observe one's own position."""
+    prob_obs_enemy: float = Field(1.0, ge=0, le=1)
+    """The chance that an agent can see an enemy that another has seen first. The EPO tasks have 0."""
+    action_mask: bool = True
+    """If false, as in the EPO tasks, any living enemy may be chosen. Out of range, that does nothing."""
+    mend_sightings: bool = False
+    """SMACv2 blanks all enemies that come before one that an agent has not spotted. This keeps them, as the
+    version did from which its published curves come."""
+
+    @property
+    def title(self) -> str:
+        return self.map
+
+    @property
+    def teams(self) -> Teams:
+        return self.capability_config.team_gen or Teams.published(self.map)
+
+    @property
+    def roster(self) -> Roster:
+        sizes, bits = self.capability_config, TYPE_BITS[self.map]
+        race = KINDS[bits[0]].race
+        return Roster(
+            sizes.n_units, sizes.n_enemies, _GENERATED_LIMIT, (race, race), GENERATED_TYPES, bits, bits
+        )
+
+    def reward_name(self) -> str:
+        return super().reward_name().replace("SMAC", "SMACv2")
+
+    def mends_off(self) -> list[str]:
+        return [] if self.mend_sightings else ["mend_sightings"]
+
+    def idle_options(self) -> dict[str, str]:
+        idle = {} if self.use_unit_ranges else {"min_attack_range": "without use_unit_ranges"}
+        return super().idle_options() | idle
+
+    def _check_map(self) -> None:
+        if foreign := [name for name in self.teams.unit_types if name not in TYPE_BITS[self.map]]:
+            offered = ", ".join(TYPE_BITS[self.map])
+            raise ValueError(f"capability_config.team_gen: {self.map} has {offered}, and no {foreign[0]}")

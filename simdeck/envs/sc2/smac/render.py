@@ -1,52 +1,118 @@
-"""A battle from above: the ground, the units with their health and shield, and whom the agents attack."""
+"""A battle from above: the ground, each unit with its type, number, health and shield, and its target."""
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from simdeck.envs.sc2.smac.actions import FIRST_TARGET
-from simdeck.envs.sc2.smac.units import Array, Ground, Units
+from simdeck.envs.sc2.combat.kinds import KINDS
+from simdeck.envs.sc2.combat.tables import Array
+from simdeck.envs.sc2.smac.tables import Ground
 
-SIDE = 640
+SIDE = 896
+_BAND = 32  # Pixels of text above and below.
 _SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel.
-_RADIUS_CELLS = 0.34
-_BLOCKED, _OPEN, _TEXT = (18, 18, 22), (170, 162, 138), (235, 235, 235)
-_OWN, _ENEMY, _SHOT = (20, 90, 255), (235, 40, 20), (255, 240, 150)
-_HEALTH, _SHIELD = (110, 235, 90), (150, 220, 255)
+_BLOCKED, _LOW, _HIGH, _TEXT = (22, 24, 30), (214, 208, 190), (240, 236, 222), (240, 240, 240)
+_SIDES = (30, 100, 225), (215, 50, 40)
+_HEALTH, _SHIELD, _HEALING = (70, 230, 90), (90, 210, 255), (20, 160, 60)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+Colour = tuple[int, int, int]
 
 
-def draw(units: Units, ground: Ground, last_actions: Array | None, caption: str) -> Array:
-    """The agents are blue. A unit is drawn larger the more health and shield its type has."""
-    width, height = ground.walkable.shape
-    scale = SIDE / max(width, height)
-    cells = np.where(ground.walkable.T[::-1, :, None], _OPEN, _BLOCKED).astype(np.uint8)
-    board = cv2.resize(cells, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST)[:SIDE, :SIDE]
-    picture = np.full((SIDE, SIDE, 3), _BLOCKED, np.uint8)
-    picture[: board.shape[0], : board.shape[1]] = board
+def _polygon(corners: int, inner: float = 1.0, turn: float = 0.0) -> Array:
+    """Its corners on a circle of radius 1, with the first upwards. With `inner`, it is a star."""
+    angles = 2 * np.pi * (np.arange(2 * corners) / (2 * corners) + turn)
+    return 1j * np.exp(1j * angles) * np.tile([1, inner * np.cos(np.pi / corners)], corners)
 
-    def at(row: int, right: float = 0, up: float = 0) -> tuple[int, int]:
-        x, y = units.position[row]
-        return round((x + right) * scale * 2**_SHIFT), round((height - y - up) * scale * 2**_SHIFT)
 
-    for row, action in enumerate(() if last_actions is None else last_actions):
-        target = action - FIRST_TARGET + (0 if units.is_healer[row] else units.agent_count)
-        if action >= FIRST_TARGET and units.alive[row] and units.alive[target]:
-            cv2.line(picture, at(row), at(target), _SHOT, 1, cv2.LINE_AA, _SHIFT)
-    radii = _RADIUS_CELLS * ((units.health_max + units.shield_max) / 45) ** 0.3
-    living = np.flatnonzero(units.alive).tolist()
-    for row in living:
-        colour = _OWN if row < units.agent_count else _ENEMY
-        cv2.circle(
-            picture, at(row), round(radii[row] * scale * 2**_SHIFT), colour, cv2.FILLED, cv2.LINE_AA, _SHIFT
+_CROSS = np.outer([1, 1j, -1, -1j], [1 - 0.45j, 1 + 0.45j, 0.45 + 0.45j]).ravel()
+_SHAPES = {
+    "baneling": _polygon(8, inner=0.75),
+    "colossus": _polygon(5),
+    "hydralisk": 1.1 * _polygon(4),
+    "marauder": 1.1 * _polygon(4, turn=1 / 8),
+    "medivac": _CROSS,
+    "spinecrawler": _polygon(6, inner=0.7),
+    "stalker": _polygon(6),
+    "zealot": 1.15 * _polygon(4),
+    "zergling": 1.3 * _polygon(3),
+}
+_ROUND = _polygon(12)
+_NAMES, _RADII = [*KINDS, "other"], [*(kind.radius for kind in KINDS.values()), 0.5]
+
+
+def draw(shown: Array, agent_count: int, targets: Array, ground: Ground, caption: str) -> Array:
+    """The agents are blue. A unit's number is that of its agent, or of the action that attacks it, less 6."""
+    picture, middle, scale = _board(ground)
+    offsets = (shown["x"] + 1j * shown["y"] - middle) * scale
+    places = offsets.conjugate() + complex(SIDE, SIDE) / 2
+    living = np.flatnonzero(shown["health"] > 0)
+    for row in living[(targets[living] >= 0) & (shown["health"][targets[living]] > 0)]:
+        colour = _HEALING if shown["heals"][row] else _SIDES[int(row >= agent_count)]
+        cv2.line(picture, *_fixed(places[[row, targets[row]]]), colour, 1, cv2.LINE_AA, _SHIFT)
+    kinds = shown["kind"]
+    for row in sorted(living.tolist(), key=lambda row: _NAMES[kinds[row]] in ("colossus", "medivac")):
+        is_enemy, radius = row >= agent_count, 0.9 * _RADII[kinds[row]] * scale
+        _put_shape(picture, kinds[row], places[row], 0.9 * radius, _SIDES[is_enemy])
+        _put_text(
+            picture, str(row - agent_count * is_enemy), places[row], min(radius / 27, 0.5), centred=True
         )
-    for row in living:
-        bars = [(units.health[row] / units.health_max[row], _HEALTH, 0.0)]
-        if units.shield_max[row]:
-            bars.append((units.shield[row] / units.shield_max[row], _SHIELD, 0.2))
-        for share, colour, up in bars:
-            half = 0.8 * radii[row]
-            for end, paint in ((half, _BLOCKED), (half * (2 * share - 1), colour))[: 1 + (share > 0)]:
-                cv2.line(picture, at(row, -half, up), at(row, end, up), paint, 2, cv2.LINE_8, _SHIFT)
-    own = int(units.alive[: units.agent_count].sum())
-    text = f"{caption}   {own} against {len(living) - own}"
-    cv2.putText(picture, text, (8, 22), cv2.FONT_HERSHEY_SIMPLEX, 0.5, _TEXT, 1, cv2.LINE_AA)
+        _put_gauge(picture, places[row], radius, shown["health_share"][row], _HEALTH, 180)
+        if shown["shield_max"][row]:
+            _put_gauge(picture, places[row], radius, shown["shield_share"][row], _SHIELD, 0)
+    own = int((living < agent_count).sum())
+    _put_text(picture, f"{caption}   {own} against {len(living) - own}", complex(12, _BAND / 2), 0.6)
+    _put_legend(picture, np.unique(kinds).tolist())
     return picture
+
+
+def _board(ground: Ground) -> tuple[Array, complex, float]:
+    """The open ground, as large as fits. Also returns the point in its middle, and the pixels in a cell."""
+    cells = np.argwhere(ground.walkable)
+    first, end = cells.min(0), cells.max(0) + 1
+    scale, middle = (SIDE - 2 * _BAND) / (max(end - first) + 1), (first + end) / 2
+    heights = ground.height[:, ::-1]
+    is_high = heights > heights[ground.walkable].min()
+    colours = np.array([_BLOCKED, _LOW, _HIGH], np.uint8)[ground.walkable * (1 + is_high)]
+    to_pixels = [
+        [0, scale, SIDE / 2 + (0.5 - middle[0]) * scale],
+        [-scale, 0, SIDE / 2 + (middle[1] - 0.5) * scale],
+    ]
+    board = cv2.warpAffine(
+        colours, np.array(to_pixels), (SIDE, SIDE), flags=cv2.INTER_NEAREST, borderValue=_BLOCKED
+    )
+    return board, complex(*middle), scale
+
+
+def _fixed(points: Sequence[complex] | Array) -> Array:
+    return (np.array(points, complex).view(float).reshape(-1, 2) * 2**_SHIFT).round().astype(np.int32)
+
+
+def _put_shape(picture: Array, kind: int, place: complex, radius: float, colour: Colour) -> None:
+    corners = [_fixed(place + radius * _SHAPES.get(_NAMES[kind], _ROUND).conjugate())]
+    cv2.fillPoly(picture, corners, colour, cv2.LINE_AA, _SHIFT)
+    cv2.polylines(picture, corners, True, _BLOCKED, 1, cv2.LINE_AA, _SHIFT)
+
+
+def _put_gauge(picture: Array, middle: complex, radius: float, share: float, colour: Colour, turn: int) -> None:
+    """Half a ring on the unit's rim. A bar above it would cover its neighbour in a crowd."""
+    centre, axes = _fixed([middle, complex(radius, radius)]).tolist()
+    for degrees, paint in ((180, _BLOCKED), (180 * float(share), colour)):
+        if degrees:
+            cv2.ellipse(picture, centre, axes, turn, 0, degrees, paint, 2, cv2.LINE_AA, _SHIFT)
+
+
+def _put_text(picture: Array, text: str, place: complex, size: float, centred: bool = False) -> int:
+    """Returns its width."""
+    (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
+    corner = round(place.real - centred * width / 2), round(place.imag + height / 2)
+    cv2.putText(picture, text, corner, _FONT, size, _TEXT, 1, cv2.LINE_AA)
+    return width
+
+
+def _put_legend(picture: Array, kinds: list[int]) -> None:
+    place = complex(20, SIDE - _BAND / 2)
+    for kind in kinds:
+        _put_shape(picture, kind, place, 8, _LOW)
+        place += 34 + _put_text(picture, _NAMES[kind], place + 14, 0.5)

@@ -1,29 +1,77 @@
-"""SMAC's reward, which the whole team shares."""
+"""How a battle ends, and SMAC's reward, which the whole team shares."""
 
-from simdeck.envs.sc2.smac.options import SmacOptions
-from simdeck.envs.sc2.smac.units import Units
+from typing import NamedTuple
+
+from simdeck.envs.sc2.combat.tables import Array
+from simdeck.envs.sc2.smac.options import SmacV2Options, TeamOptions
+from simdeck.envs.sc2.smac.tables import Episode
+from simdeck.kernels import inlined
+
+LOST, DRAWN, WON, UNDECIDED = -1, 0, 1, 2
 
 
-class TeamReward:
-    """The reward of one episode: damage, kills and the outcome. Call it once after each step."""
+class Weights(NamedTuple):
+    """The options `reward_...`."""
 
-    def __init__(self, options: SmacOptions, units: Units) -> None:
-        self._options = options
-        self._strength, self._alive = units.health + units.shield, units.alive
-        enemies = (units.health_max + units.shield_max)[units.agent_count :]
-        most = float(enemies.sum()) + len(enemies) * options.reward_death_value + options.reward_win
-        self._divisor = most / options.reward_scale_rate if options.reward_scale else 1.0
+    death_value: float
+    win: float
+    defeat: float
+    negative_scale: float
+    scale_rate: float
+    scale: bool
+    sparse: bool
+    only_positive: bool
+    rewards_regrowth: bool
+    """SMAC rewards an enemy's shield even for growing back, and SMACv2 does not."""
+    has_healer: bool
 
-    def __call__(self, units: Units, outcome: int | None) -> float:
-        options, strength = self._options, units.health + units.shield
-        losses = self._strength - strength + options.reward_death_value * (self._alive & ~units.alive)
-        self._strength, self._alive = strength, units.alive
-        if options.reward_sparse:
-            return (outcome or 0) / self._divisor
-        dealt = float(losses[units.agent_count :].sum())
-        if options.reward_only_positive:
-            reward = abs(dealt)  # As in SMAC, an enemy's shield is rewarded even for growing back.
-        else:
-            reward = dealt - options.reward_negative_scale * float(losses[: units.agent_count].sum())
-        bonus = options.reward_win if outcome == 1 else options.reward_defeat if outcome == -1 else 0.0
-        return (reward + bonus) / self._divisor
+    @classmethod
+    def of(cls, options: TeamOptions) -> "Weights":
+        given = [
+            kind(getattr(options, f"reward_{name}")) for name, kind in list(cls.__annotations__.items())[:-2]
+        ]
+        return cls._make([*given, not isinstance(options, SmacV2Options), options.roster.has_healer])
+
+
+@inlined
+def outcome_of(shown: Array, agent_count: int, weights: Weights) -> int:
+    """A medivac cannot win alone."""
+    allies = enemies = False
+    for row in range(len(shown)):
+        fights = shown[row].health > 0 and not shown[row].heals
+        allies |= fights and row < agent_count
+        enemies |= fights and row >= agent_count
+    if not allies:
+        return LOST if enemies or weights.has_healer else DRAWN
+    return UNDECIDED if enemies else WON
+
+
+@inlined
+def begin_rewards(episode: Episode, shown: Array, agent_count: int, weights: Weights) -> None:
+    """As in SMAC, the scale is that of a game's first battle."""
+    if episode.most_reward == 0:
+        episode.most_reward = weights.win
+        for enemy in shown[agent_count:]:
+            episode.most_reward += enemy.health_max + enemy.shield_max + weights.death_value
+    for unit in shown:
+        unit.strength = unit.health + unit.shield
+
+
+@inlined
+def take_reward(episode: Episode, shown: Array, agent_count: int, weights: Weights, outcome: int) -> float:
+    """For the damage, the kills and the outcome since the last call."""
+    dealt = taken = 0.0
+    for row in range(len(shown)):
+        unit = shown[row]
+        loss = unit.strength - unit.health - unit.shield
+        loss += weights.death_value * (unit.strength > 0 and unit.health <= 0)
+        unit.strength = unit.health + unit.shield
+        taken, dealt = taken + loss * (row < agent_count), dealt + loss * (row >= agent_count)
+    if weights.sparse:
+        reward = 0.0 if outcome == UNDECIDED else float(outcome)
+    else:
+        reward = dealt - weights.negative_scale * taken
+        if weights.only_positive:
+            reward = abs(dealt) if weights.rewards_regrowth else max(dealt, 0.0)
+        reward += weights.win * (outcome == WON) + weights.defeat * (outcome == LOST)
+    return reward / (episode.most_reward / weights.scale_rate) if weights.scale else reward

@@ -1,14 +1,23 @@
 """The scripted policy of `smac`."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from gymnasium import Space
 
-from simdeck.envs.sc2.smac.actions import DIRECTIONS, FIRST_MOVE, FIRST_TARGET, NO_OP, STOP, Bearings
-from simdeck.envs.sc2.smac.units import Array, Units
-from simdeck.kernels import inner, kernel
+from simdeck.envs.sc2.combat.tables import Array
+from simdeck.envs.sc2.smac.actions import (
+    DIRECTIONS,
+    FIRST_MOVE,
+    FIRST_TARGET,
+    NO_OP,
+    STOP,
+    can_reach,
+    squared_distance,
+)
+from simdeck.envs.sc2.smac.tables import Shown
+from simdeck.kernels import inlined
 
 
 class FocusWeakest:
@@ -27,47 +36,29 @@ class FocusWeakest:
         return int(info["scripted_action"])
 
 
-def scripted_actions(units: Units, bearings: Bearings, masks: Array) -> Array:
-    """For each agent, the best of the actions that its mask allows. A medivac heals its weakest ally."""
-    actions = np.where(units.alive[: units.agent_count], STOP, NO_OP)
-    strength = units.health + units.shield
-    if units.has_healer:
-        strength[: units.agent_count] = (units.health / units.health_max)[: units.agent_count]
-    _choose(actions, masks, units.alive, units.is_healer, strength, *bearings)
-    return actions
-
-
-@kernel
-def _choose(
-    actions: Array,
-    masks: Array,
-    alive: Array,
-    is_healer: Array,
-    strength: Array,
-    offsets: Array,
-    distances: Array,
-) -> None:
-    count = len(actions)
-    for agent in range(count):
-        nearest = _nearest_enemy(distances[agent], alive, count)
-        progress, weakest = -np.inf, np.inf
-        for way in range(len(DIRECTIONS)):
-            gain = (
-                offsets[agent, nearest, 0] * DIRECTIONS[way, 0]
-                + offsets[agent, nearest, 1] * DIRECTIONS[way, 1]
+@inlined
+def scripted_action(mask: Array, shown: Array, agent_count: int, unit: Shown) -> int:
+    """The best of the actions that an agent's mask allows. A medivac heals its weakest ally."""
+    if unit.health <= 0:
+        return NO_OP
+    action, weakest = STOP, math.inf
+    for slot in range(len(mask) - FIRST_TARGET):
+        if mask[FIRST_TARGET + slot] and can_reach(shown, agent_count, unit, slot):
+            strength = shown[slot].health_share if unit.heals else shown[agent_count + slot].strength
+            if strength < weakest:
+                action, weakest = FIRST_TARGET + slot, strength
+    if action != STOP:
+        return action
+    offset, least = 0j, math.inf
+    for row in range(agent_count, len(shown)):
+        if shown[row].health > 0 and squared_distance(unit, shown[row]) < least:
+            offset, least = (
+                complex(shown[row].x - unit.x, shown[row].y - unit.y),
+                squared_distance(unit, shown[row]),
             )
-            if masks[agent, FIRST_MOVE + way] and gain > progress:
-                actions[agent], progress = FIRST_MOVE + way, gain
-        for action in range(FIRST_TARGET, masks.shape[1]):
-            target = action - FIRST_TARGET + (0 if is_healer[agent] else count)
-            if masks[agent, action] and strength[target] < weakest:
-                actions[agent], weakest = action, strength[target]
-
-
-@inner
-def _nearest_enemy(distances: Array, alive: Array, first_enemy: int) -> int:
-    nearest, least = first_enemy, np.inf
-    for unit in range(first_enemy, len(alive)):
-        if alive[unit] and distances[unit] < least:
-            nearest, least = unit, distances[unit]
-    return nearest
+    progress = -math.inf
+    for way in range(len(DIRECTIONS)):
+        gain = offset.real * DIRECTIONS[way].real + offset.imag * DIRECTIONS[way].imag
+        if mask[FIRST_MOVE + way] and gain > progress:
+            action, progress = FIRST_MOVE + way, gain
+    return action

@@ -22,8 +22,8 @@ from simdeck.envs.metadrive.multi.trips import begin_step, end_step, report, sea
 from simdeck.envs.metadrive.physics.bodies import ABSENT, is_car, wreck
 from simdeck.envs.metadrive.physics.contacts import box_of, boxes_overlap
 from simdeck.envs.metadrive.physics.world import index_bodies
-from simdeck.envs.metadrive.splitmix import uniform
 from simdeck.kernels import inner, kernel
+from simdeck.splitmix import uniform
 
 START, DRIVE, TURN_OVER = 1, 2, 4
 """The stages: set a world up from its spawns or move its cars, and then let cars leave and enter."""
