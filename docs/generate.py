@@ -15,7 +15,7 @@ from simdeck.config.run import RunOptions
 from simdeck.config.train import TrainOptions
 from simdeck.config.vector import RuntimeOptions, VectorOptions
 from simdeck.experiments.bench.suite import SuiteOptions
-from simdeck.learners.own.options import PPOOptions
+from simdeck.learners.own.options import PPOOptions, QMIXOptions
 
 SECTIONS = {"run": RunOptions, "vector": VectorOptions, "runtime": RuntimeOptions, "train": TrainOptions}
 WORDS = {"string": "text", "boolean": "true or false", "array": "list", "object": "mapping"}
@@ -34,7 +34,8 @@ def options_page() -> str:
     lines += ["## Sections", "", *table(Sections, nested=False)]
     for name, model in {**SECTIONS, "suite": SuiteOptions}.items():
         lines += [f"### {name}", "", *table(model)]
-    lines += ["### hyperparameters", "", "Those of `train.library: simdeck`.", "", *table(PPOOptions)]
+    lines += ["### hyperparameters", "", "Those of simdeck's `ppo` and `mappo`.", "", *table(PPOOptions)]
+    lines += ["Those of its `qmix`.", "", *table(QMIXOptions)]
     for title, registry in (
         ("Envs", ENV_REGISTRY),
         ("Wrappers", WRAPPER_REGISTRY),

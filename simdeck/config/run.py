@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -58,8 +58,9 @@ class RunOptions(Options):
     """How many of the first episodes to record as videos."""
     show_observations: bool = False
     """Have the videos show what the scored agents observe, beside the scene."""
-    dataset: bool = False
-    """Write the episodes as a Minari dataset for each agent, under `datasets/` in the run's folder."""
+    dataset: bool | Literal["team"] = False
+    """Write the episodes as a Minari dataset for each agent, under `datasets/` in the run's folder. With
+    `team`, one dataset holds all the agents and the global state."""
     reset_options: dict[str, Any] = {}
     """Given to every `reset`. An episode's `choice` in `episodes.jsonl` goes here to play it again."""
 

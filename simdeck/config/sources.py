@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from simdeck.config.model import MIGRATIONS
+from simdeck.config.pymarl import from_pymarl, is_pymarls
 from simdeck.config.reader import MAX_BYTES, read_file
 from simdeck.config.run_folders import RUN_CONFIG, is_a_runs_config
 from simdeck.config.run_sources import read_sources, with_copies
@@ -84,7 +85,7 @@ def _extend(root: Node, chain: Mapping[Path, str]) -> Iterator[Node]:
         root = root.holding({})
     if not isinstance(root.value, dict):
         raise ConfigError(f"{root.origin}: a config should be a mapping, with keys such as env and wrappers")
-    sections = dict(expand(_migrated(root)).value)
+    sections = dict(expand(_migrated(from_pymarl(root) if is_pymarls(root) else root)).value)
     extends = expand_variables(sections.pop("extends", Node(None, root.origin)))
     count = 0
     for parent in (

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -101,9 +101,11 @@ class TrainOptions(Options):
     library: str = "simdeck"
     """`simdeck`, `sb3`, `ding` or another in `LEARNER_REGISTRY`. `sb3` if only it has the algorithm."""
     algorithm: Annotated[str, BeforeValidator(_storable), RUNS_CODE] = "ppo"
-    """One of the learner's, such as `ppo`, `mappo`, `dqn` or `sac`; for `sb3` also a class's import path."""
+    """One of the learner's, such as `ppo`, `mappo`, `qmix`, `dqn` or `sac`; for `sb3` also a class's import path."""
     steps: PositiveInt = 100_000
-    """The steps to train for, summed over envs and learning agents. The last batch is always finished."""
+    """The steps to train for, summed over the envs. The last batch is always finished."""
+    count: Literal["agent_steps", "env_steps"] = "agent_steps"
+    """Whether a step of an env counts once for each learning agent or, as in papers on teams, once."""
     hyperparameters: Annotated[dict[str, Any], BeforeValidator(_storable), RUNS_CODE] = {}
     """The learner's options, the arguments of Stable-Baselines3's algorithm, or DI-engine's `policy`."""
     cost_limit: NonNegativeFloat | None = None
@@ -132,6 +134,11 @@ class TrainOptions(Options):
     @property
     def kept_checkpoints(self) -> int:
         return self.keep_checkpoints or (_KEPT_FOR_A_POOL if POOL in self.opponents.values() else 1)
+
+    @property
+    def hyperparameter_model(self) -> type[Options] | None:
+        record, algorithm = self.declared()
+        return algorithm.options or record.options
 
     def group_of(self, agent: object) -> str:
         return next((name for name, agents in self.groups.items() if str(agent) in agents), OTHERS)

@@ -1,6 +1,7 @@
 """Values of nested spaces, as flat lists of leaves."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,10 @@ class Tree:
             return columns[row, ...] if self.holds_arrays[0] else columns[row]
         leaves = zip(self.flatten(columns), self.holds_arrays, strict=True)
         return self.unflatten([column[row, ...] if array else column[row] for column, array in leaves])
+
+    def rows(self, columns: Any, count: int) -> list[Any]:
+        """Each row of such columns, several times faster than by `row`."""
+        return _rows(self._space, columns, count)
 
     def zeros(self, count: int) -> Any:
         """Columns of that many rows."""
@@ -137,6 +142,19 @@ def _assemble(space: Space[Any], leaves: Iterator[Any]) -> Any:
     if isinstance(space, spaces.Tuple):
         return tuple(_assemble(part, leaves) for part in space)
     return next(leaves)
+
+
+def _rows(space: Space[Any], columns: Any, count: int) -> list[Any]:
+    if isinstance(space, spaces.Dict) and space.spaces:
+        parts = [_rows(part, columns[key], count) for key, part in space.items()]
+        return list(map(dict, map(zip, repeat(list(space)), zip(*parts, strict=True))))
+    if isinstance(space, spaces.Tuple) and space.spaces:
+        return list(zip(*map(_rows, space, columns, repeat(count)), strict=True))
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return [_assemble(space, iter(())) for _ in range(count)]
+    if isinstance(space, spaces.Box) and not space.shape:
+        return [columns[row, ...] for row in range(count)]
+    return list(columns[:count])
 
 
 def _blank(leaf: Space[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Writes a run's episodes as Minari datasets, one for each agent.
+"""Writes a run's episodes as Minari datasets, one for each agent or one for the team.
 
 A kill in the middle of a write can damage an HDF5 file. So each episode's recording is kept until the run is
 complete, and a run that goes on builds its datasets anew from those.
@@ -21,6 +21,7 @@ from simdeck.experiments.dataset_metadata import dataset_spec, episode_options, 
 from simdeck.experiments.folders import holds_results
 from simdeck.experiments.policies import agent_choices
 from simdeck.experiments.provenance import stored_run
+from simdeck.experiments.team_data import TEAM, team_spaces
 from simdeck.experiments.trajectories import DATASETS, RECORDED, Trajectory, read_trajectories
 from simdeck.registry import Requirements
 from simdeck.workers.protocol import Description
@@ -53,6 +54,11 @@ class DatasetWriter:
             for agent, space in self._env.observation_spaces.items()
         }
         _require_storable(envs, self._spaces)
+        choices = agent_choices(stored_run(config), self._spaces)
+        self._policies = {agent: choice.name for agent, choice in choices.items()}
+        if config.run.dataset == TEAM:
+            self._spaces = {TEAM: team_spaces(self._env)}
+            self._policies = {TEAM: ", ".join(dict.fromkeys(self._policies.values()))}
         stored_options(config.run.reset_options)
         self._ids = _dataset_ids(self._spaces)
         self._trees = {agent: (Tree(seen), Tree(taken)) for agent, (seen, taken) in self._spaces.items()}
@@ -147,7 +153,7 @@ class DatasetWriter:
             {
                 "dataset_id": path.name,
                 "minari_version": minari.__version__,
-                "algorithm_name": agent_choices(stored_run(config), self._spaces)[agent].name,
+                "algorithm_name": self._policies[agent],
                 "description": f"Played in simdeck's {config.env.type}, on the {config.engine.name} engine.",
             }
         )

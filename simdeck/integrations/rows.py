@@ -16,7 +16,7 @@ from simdeck.core import info_keys
 from simdeck.core.checks import require_finite
 from simdeck.core.episodes import Episodes
 from simdeck.core.infos import ColumnInfos
-from simdeck.core.masks import Masks, action_mask, masks_of_rows
+from simdeck.core.masks import Masks, masks_of_rows
 from simdeck.core.rows import BatchStep, Indices, take
 from simdeck.core.spaces import Tree
 from simdeck.core.step import Info
@@ -112,8 +112,6 @@ class Rows:
         step.observations, step.rewards, _, _, step.infos = self.envs.step(actions)
         self._take_live(step.infos)
         step.began &= self.live
-        if self._masks is not None:
-            step.last_masks = self._last_masks(step, self._masks)
         self._masks = self._read_masks(step.observations, step.infos)
         return step
 
@@ -133,14 +131,6 @@ class Rows:
             given.put(info_keys.ACTION_MASK, infos[info_keys.ACTION_MASK], infos[f"_{info_keys.ACTION_MASK}"])
         if (masks := masks_of_rows(self.action_space, observations, given, self.count)) is not None:
             masks[~self.live] = True
-        return masks
-
-    def _last_masks(self, step: RowStep, before: Masks) -> dict[int, Masks]:
-        """A lost env tells nothing, and its last observation is the one that it had."""
-        masks = {}
-        for row, observation in step.last_observations.items():
-            mask = action_mask(self.action_space, observation, step.last_infos[row])
-            masks[row] = before[row] if mask is None or info_keys.RESTARTED in step.last_infos[row] else mask
         return masks
 
     def close(self) -> None:
@@ -172,9 +162,16 @@ class Rows:
     def _keep_endings(self, results: BatchStep, ended: Indices) -> None:
         step, episodes = self._step, self._episodes
         observations, done = take(results.observations, ended), results.done[ended].tolist()
-        lasts = zip(results.rows[ended].tolist(), results.infos.take(ended).dicts(), done, strict=True)
-        for position, (row, info, is_done) in enumerate(lasts):
-            step.last_observations[row] = self._tree.row(observations, position)
+        rows = results.rows[ended].tolist()
+        step.last_observations.update(zip(rows, self._tree.rows(observations, len(rows)), strict=True))
+        infos = results.infos.take(ended)
+        if self._masks is not None:
+            masks = masks_of_rows(self.action_space, observations, infos, len(rows))
+            masks = self._masks[rows] if masks is None else masks
+            # A lost env tells nothing, and its last observation is the one that it had.
+            is_lost = infos.has(info_keys.RESTARTED)[:, None]
+            step.last_masks.update(zip(rows, np.where(is_lost, self._masks[rows], masks), strict=True))
+        for row, info, is_done in zip(rows, infos.dicts(), done, strict=True):
             step.last_infos[row] = dict(info)
             if is_done and not info.get(info_keys.LIFE_LOST) and info_keys.RESTART_CAUSE not in info:
                 totals = float(episodes.returns.raw[row]), int(episodes.returns.steps[row])

@@ -1,5 +1,6 @@
 """What training asks of a learner."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from simdeck.core.rows import Indices
 from simdeck.errors import ConfigError
 from simdeck.learners.experience import Experience
 from simdeck.learners.inputs import Input, NetworkInput, RawInput
+from simdeck.registry import import_object
 from simdeck.registry.learners import LEARNER_REGISTRY, LearnerRecord
 
 
@@ -60,8 +62,8 @@ class Task:
     @cached_property
     def hyperparameters(self) -> Any:
         """`train.hyperparameters`, as the record's `options` class if it has one."""
-        given = self.options.hyperparameters
-        return self.record.options.parse(given) if self.record.options else given
+        given, model = self.options.hyperparameters, self.options.hyperparameter_model
+        return model.parse(given) if model else given
 
 
 @dataclass
@@ -141,6 +143,11 @@ class Learner(ABC):
         """How many agents should act at once. It decides the envs where `vector.num_envs` is unset."""
         return 1
 
+    @classmethod
+    def wanted_envs(cls, options: TrainOptions, agent_count: int) -> int:
+        """How many envs of so many learning agents there should be. By default, enough for `wanted_rows`."""
+        return math.ceil(cls.wanted_rows(options) / agent_count)
+
     @classmethod  # noqa: B027
     def check(cls, task: Task) -> None:
         """Raise `ConfigError` for spaces that the learner cannot take, and for what does not fit them."""
@@ -194,7 +201,7 @@ def learner_class(options: TrainOptions) -> type[Learner]:
     record, algorithm = options.declared()
     record.requires.require(f"train.library {options.library}")
     algorithm.requires.require(f"train.algorithm {options.algorithm}")
-    found = record.load()
+    found = import_object(algorithm.target) if algorithm.target else record.load()
     if not (isinstance(found, type) and issubclass(found, Learner)):
         raise ConfigError(f"train.library: {options.library} is {found!r}, not a simdeck.learners.Learner")
     return found

@@ -2,14 +2,14 @@
 
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
-from simdeck.learners.own.options import PPOOptions
+from simdeck.learners.own.options import PPOOptions, QMIXOptions
 from simdeck.libraries import DING, SB3, TORCH
 from simdeck.registry.learners import Ability, Algorithm, LearnerRecord
 from simdeck.registry.records import Requirements
 
 _CONTRIB = Requirements(modules=("sb3_contrib",), extra="train")
 _ANY = (Discrete, Box, MultiDiscrete, MultiBinary)
-_OWN: tuple[Ability, ...] = ("cost_limit", "groups")
+_OWN: tuple[Ability, ...] = ("cost_limit", "groups", "count")
 
 SB3_ALGORITHMS = {
     "ppo": ("stable_baselines3:PPO", Algorithm(actions=_ANY)),
@@ -41,6 +41,13 @@ def records() -> dict[str, LearnerRecord]:
             algorithms={
                 "ppo": Algorithm(actions=_ANY, takes=_OWN),
                 "mappo": Algorithm(actions=_ANY, takes=_OWN, uses_state=True),
+                "qmix": Algorithm(
+                    stochastic=False,
+                    takes=("count",),
+                    uses_state=True,
+                    target="simdeck.learners.own.qmix:QMIX",
+                    options=QMIXOptions,
+                ),
             },
             requires=TORCH,
             input="raw",

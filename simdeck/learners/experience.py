@@ -22,7 +22,9 @@ class Experience(Rows):
         super().__init__(config)
         self.observation_space = learner_input.space
         self.steps = 0
-        """Since training began, summed over the rows, whether they acted or not."""
+        """Since training began, summed over the envs or over all their rows, as `train.count` says."""
+        by_env = config.train is not None and config.train.count == "env_steps"
+        self._steps_at_once = self.envs.env_count if by_env else self.count
         self._input = learner_input
         self._on_step = on_step
 
@@ -34,7 +36,7 @@ class Experience(Rows):
         step = super().step(env_actions(self.action_space, actions))
         step.observations = self._input.batch(step.observations)
         step.last_observations = {row: self._input.one(each) for row, each in step.last_observations.items()}
-        self.steps += self.count
+        self.steps += self._steps_at_once
         self._on_step(step)
         return step
 

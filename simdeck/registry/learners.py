@@ -7,10 +7,11 @@ from typing import Any, Literal
 from gymnasium import Space, spaces
 
 from simdeck.errors import ConfigError, did_you_mean
+from simdeck.registry.options import Options
 from simdeck.registry.records import Record, Requirements
 from simdeck.registry.registry import Registry
 
-Ability = Literal["cost_limit", "groups"]
+Ability = Literal["cost_limit", "groups", "count"]
 """The options of `train` that only some algorithms honour."""
 
 
@@ -25,9 +26,13 @@ class Algorithm:
     requires: Requirements = field(default_factory=Requirements)
     """What it needs beyond its learner's requirements."""
     takes: tuple[Ability, ...] = ()
-    """Which of `train.cost_limit` and `train.groups` it honours. The others are refused."""
+    """Which of `train.cost_limit`, `train.groups` and `train.count` it honours. The others are refused."""
     uses_state: bool = False
     """Whether it needs the env's global state."""
+    target: str | None = None
+    """The import path of its `Learner` class, if that is not the library's."""
+    options: type[Options] | None = None
+    """What checks its hyperparameters, if that is not the library's."""
 
 
 @dataclass(frozen=True, kw_only=True)

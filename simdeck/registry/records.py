@@ -131,6 +131,8 @@ class EnvRecord(Record):
     """The `render_mode` for a run's videos: `rgb_array_list` if the env draws several pictures in a step."""
     log_option: str | None = None
     """The option that names the log folder. A run fills it in if it is unset, and many envs get one each."""
+    pymarl_name: str | None = None
+    """What PyMARL's configs call this env. Such a file then loads as it is."""
     doctor: str | None = None
     """Import path of a function that returns a line for each fault that it finds in the installation."""
 

@@ -59,7 +59,7 @@ class KeptInfos:
         going_on[rows.searchsorted(stepper.rows_of(written.ended))] = False
         tree, last = table.observation_tree, infos.take(ended).as_columns()
         columns = tree.unflatten([column[rows[ended]] for column in table.pages[stepper.page]])
-        observations = objects([tree.row(columns, row) for row in range(len(ended))])
+        observations = objects(tree.rows(columns, len(ended)))
         self._infos.append((rows[going_on], infos.take(going_on.nonzero()[0])))
         self._infos.append(
             (rows[ended], ColumnInfos(len(ended), {FINAL_OBS: observations, FINAL_INFO: last}))

@@ -170,7 +170,7 @@ def tree_of(by_agent: Spaces) -> Tree:
 
 def values_of(tree: Tree, columns: Any, count: int) -> list[Any]:
     """Each row's value."""
-    return list(columns) if holds_objects(columns) else [tree.row(columns, row) for row in range(count)]
+    return list(columns) if holds_objects(columns) else tree.rows(columns, count)
 
 
 class _OneEnv(BatchEnv):

@@ -35,6 +35,7 @@ _SMAC = EnvRecord(
         "dead_allies": Measure("dead_allies"),
         "dead_enemies": Measure("dead_enemies"),
     },
+    pymarl_name="sc2",
 )
 
 RECORDS = {
@@ -55,6 +56,7 @@ RECORDS = {
         target="simdeck.envs.sc2.smac.env:SmacV2Env",
         options=SmacV2Options,
         summary="SMACv2's battles in StarCraft II, with random teams and starts.",
+        pymarl_name="sc2wrapped",
     ),
 }
 WRAPPERS = {

@@ -31,6 +31,7 @@ from simdeck.experiments.playing.digests import Digests
 from simdeck.experiments.playing.recorder import Recorder
 from simdeck.experiments.playing.team import Team
 from simdeck.experiments.policies import PolicyFactory, scored_agents
+from simdeck.experiments.team_data import TEAM, as_team
 from simdeck.experiments.trajectories import Trajectory, write_trajectories
 from simdeck.vector.actions import by_env, deal_actions
 from simdeck.vector.loop import EpisodeLoop
@@ -67,6 +68,8 @@ class _Game:
     """None until its first reset is done."""
     steps_s: "array[float]" = field(default_factory=lambda: array("f"))
     choice: dict[str, Any] = field(default_factory=dict)
+    states: list[Any] = field(default_factory=list)
+    """For a team's dataset, the global state at the reset and after each step."""
 
 
 class Player:
@@ -201,6 +204,8 @@ class Player:
         self._digests.add(envs, step)
         if self._recorder:
             self._recorder.add(envs, step, progress)
+        if self._config.run.dataset == TEAM:
+            self._keep_states(envs)
         self._unanswered.append(step)
         if is_reset or self._env.multi_agent:
             self._took_part[step.rows] = True
@@ -221,6 +226,12 @@ class Player:
                     game.reset_s, game.choice = share_s, self._choice(env, step)
         if self._env.multi_agent or any(each.ended for each in finished):
             self._end(step, [env for each in finished for env in each.ended if env in games])
+
+    def _keep_states(self, envs: list[int]) -> None:
+        all_states = None if self._eager else self._stepper.states()
+        for env in set(envs) - self._stepper.cut_short:
+            state = self._pool.ask_meanwhile(env, "state") if all_states is None else all_states[env]
+            self._games[env].states.append(np.array(state))
 
     def _choice(self, env: int, first: BatchStep) -> dict[str, Any]:
         """What the reset drew, or else the options that it was given."""
@@ -262,6 +273,8 @@ class Player:
             result, trajectories = self._result(env, game), None
             if self._recorder:
                 trajectories = self._recorder.take(env, game.seed, game.options)
+                if self._config.run.dataset == TEAM:
+                    trajectories = [as_team(trajectories, len(self._agents), game.states)]
                 write_trajectories(self._folder, game.number, trajectories)
             self._finished.append(Played(result, trajectories))
 

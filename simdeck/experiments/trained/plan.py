@@ -1,6 +1,5 @@
 """A training's configs for learning and for evaluation, and all that is checked before it starts."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -69,7 +68,7 @@ def check_without_envs(config: Config) -> type[Learner]:
         if not callable(_under(f"train.callbacks.{number}", import_object, path)):
             raise ConfigError(f"train.callbacks.{number}: {path} is not a function")
     learner = learner_class(options)
-    if declared := options.declared()[0].options:
+    if declared := options.hyperparameter_model:
         _under("train.hyperparameters", declared.parse, options.hyperparameters, separator=".")
     learner.check_options(options)
     return learner
@@ -248,7 +247,7 @@ def _env_count(config: Config, learner: type[Learner], agent_count: int) -> int:
     most = MAX_ENVS if engine.batch else _MOST_UNBATCHED_ENVS
     if engine.envs_per_process:
         most = min(most, engine.envs_per_process * usable_cores())
-    return min(math.ceil(learner.wanted_rows(_options(config)) / agent_count), most)
+    return min(learner.wanted_envs(_options(config), agent_count), most)
 
 
 def _task(config: Config, learner: type[Learner]) -> Task:

@@ -1,1 +1,1 @@
-"""simdeck's own learner, on torch. `ppo.py` is the algorithm, and the other files are what it stands on."""
+"""simdeck's own learner, on torch. `ppo.py` and `qmix.py` are the algorithms, which stand on the rest."""

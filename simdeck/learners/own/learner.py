@@ -60,7 +60,7 @@ class GroupLearner(TorchLearner):
 
     @classmethod
     def wanted_rows(cls, options: TrainOptions) -> int:
-        settings = (options.declared()[0].options or PPOOptions).parse(options.hyperparameters).model_dump()
+        settings = (options.hyperparameter_model or PPOOptions).parse(options.hyperparameters).model_dump()
         return math.ceil(_MINIBATCHES * settings["batch_size"] / settings["n_steps"])
 
     @classmethod
@@ -69,7 +69,7 @@ class GroupLearner(TorchLearner):
         blueprint, settings = Blueprint.of(task), task.hyperparameters
         for image in blueprint.images:
             blueprint.convolved_size(image)
-        if task.options.cost_limit is None and settings.changed("cost_learning_rate"):
+        if task.options.cost_limit is None and "cost_learning_rate" in settings.changed(*vars(settings)):
             raise ConfigError(
                 "train.hyperparameters.cost_learning_rate has no effect without train.cost_limit"
             )

@@ -108,6 +108,15 @@ class Policy(nn.Module):
         memory = self.lstm(features, memory)
         return torch.cat([features, memory[0]], 1), memory
 
+    def recall_run(self, features: Tensor, memory: Memory, began: Tensor) -> Tensor:
+        """`recall` for each step in turn, which is the first axis. `began` marks where the next step is a first."""
+        steps = []
+        for now, begins in zip(features, began, strict=True):
+            now, memory = self.recall(now, memory)
+            memory = forgotten(memory, begins)
+            steps.append(now)
+        return torch.stack(steps)
+
     def distribution(self, features: Tensor, masks: Tensor | None) -> Distribution:
         return self.head.forward(self.actor.forward(features), masks)
 
@@ -167,7 +176,7 @@ class Perceptron(nn.Module):
         return bias.addmm(values, weight)
 
 
-def initialise(policy: Policy, critic: Critic, seed: int) -> None:
+def initialise(policy: Policy, critic: nn.Module, seed: int) -> None:
     """Orthogonal weights from the seed alone. The actor starts out with all actions about as likely."""
     generator = torch.Generator().manual_seed(seed)
     for layer in (*policy.modules(), *critic.modules()):
@@ -179,6 +188,11 @@ def initialise(policy: Policy, critic: Critic, seed: int) -> None:
                 nn.init.orthogonal_(values, 1.0 if layer is policy.lstm else _HIDDEN_GAIN, generator)
             elif name.startswith("bias"):
                 nn.init.zeros_(values)
+
+
+def forgotten(memory: Memory, begins: Tensor) -> Memory:
+    """The memory, with zeros in the rows that begin an episode."""
+    return tuple(each.masked_fill(begins[:, None], 0) for each in memory)
 
 
 def _convolutions(blueprint: Blueprint, image: Part) -> nn.Sequential:

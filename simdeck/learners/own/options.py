@@ -1,4 +1,4 @@
-"""The hyperparameters of `ppo` and `mappo`. They have Stable-Baselines3's names where they mean the same."""
+"""The hyperparameters of our algorithms. They have Stable-Baselines3's names where they mean the same."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -75,7 +75,24 @@ class NetworkOptions(Options):
     """How many numbers an image becomes after those."""
 
 
-class PPOOptions(Options):
+class LearnerOptions(Options):
+    """What the `train.hyperparameters` of all simdeck's algorithms have."""
+
+    gamma: Share = 0.99
+    """The discount."""
+    recurrent: bool = False
+    """Give the network a memory of its episode. A minibatch then holds whole runs of `n_steps`."""
+    policy_kwargs: NetworkOptions = NetworkOptions()
+    """The network."""
+
+    @model_validator(mode="after")
+    def _memory_needs_recurrence(self) -> Self:
+        if self.policy_kwargs.changed("lstm_hidden_size") and not self.recurrent:
+            raise ValueError("policy_kwargs.lstm_hidden_size would have no effect without recurrent: true")
+        return self
+
+
+class PPOOptions(LearnerOptions):
     """The `train.hyperparameters` of simdeck's `ppo` and `mappo`."""
 
     refused = dict.fromkeys(_OF_SB3, _USE_SB3) | {key: zoo_equivalent(key, None) or "" for key in ZOO_KEYS}
@@ -88,8 +105,6 @@ class PPOOptions(Options):
     """The steps in a minibatch. If `vector.num_envs` is unset, there are envs for eight minibatches."""
     n_epochs: PositiveInt = 10
     """How often an update goes over its steps."""
-    gamma: Share = 0.99
-    """The discount."""
     gae_lambda: Share = 0.95
     """How far an advantage trusts the rewards that followed, and not the critic."""
     clip_range: PositiveFloat | Schedule = 0.2
@@ -106,18 +121,8 @@ class PPOOptions(Options):
     """A longer gradient is scaled down to this."""
     target_kl: PositiveFloat | None = None
     """An update stops once the policy has moved 1.5 times this far."""
-    recurrent: bool = False
-    """Give the network a memory of its episode. A minibatch then holds whole runs of `n_steps`."""
     cost_learning_rate: PositiveFloat = 0.02
     """Under `train.cost_limit`, what each update adds to the cost's weight while costs are twice the limit."""
-    policy_kwargs: NetworkOptions = NetworkOptions()
-    """The network."""
-
-    @model_validator(mode="after")
-    def _memory_needs_recurrence(self) -> Self:
-        if self.policy_kwargs.changed("lstm_hidden_size") and not self.recurrent:
-            raise ValueError("policy_kwargs.lstm_hidden_size would have no effect without recurrent: true")
-        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -126,3 +131,37 @@ class PPOOptions(Options):
             if name in cls.model_fields and (advice := zoo_equivalent(name, value)):
                 raise ValueError(f"{name}: {advice}")
         return values
+
+
+class QMIXOptions(LearnerOptions):
+    """The `train.hyperparameters` of simdeck's `qmix`."""
+
+    mixer: Literal["qmix", "vdn"] = "qmix"
+    """The team's value is a monotonic function of the agents' values and the state, or with `vdn` their sum."""
+    mixing_embed_dim: Width = 32
+    """The width of that function's hidden layer."""
+    hypernet_embed: Width = 64
+    """The width of the network that makes its weights from the state."""
+    learning_rate: PositiveFloat | Schedule = Schedule(start=2e-3, end=0)
+    """Adam's step size."""
+    n_steps: PositiveInt = 16
+    """The steps that each env takes between two updates. Such a run is what is stored and replayed."""
+    batch_size: PositiveInt = 512
+    """The envs' steps in a minibatch. If `vector.num_envs` is unset, there are envs for twice as many."""
+    gradient_steps: PositiveInt = 8
+    """The minibatches in an update."""
+    buffer_size: PositiveInt = 50_000
+    """How many of the envs' steps are kept. A resumed run starts with none."""
+    td_lambda: Share = 0.6
+    """How far a target trusts the rewards that followed, and not the target network."""
+    target_update_interval: PositiveInt = 50
+    """The minibatches after which the target network is renewed."""
+    exploration_fraction: Share = 0.1
+    """The share of the training over which the chance of a random action falls from 1."""
+    exploration_final_eps: Share = 0.02
+    """The chance that it falls to."""
+    max_grad_norm: PositiveFloat = 10.0
+    """A longer gradient is scaled down to this."""
+
+    def idle_options(self) -> dict[str, str]:
+        return dict.fromkeys(("mixing_embed_dim", "hypernet_embed"), "with mixer vdn") if self.mixer == "vdn" else {}

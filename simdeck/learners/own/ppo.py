@@ -18,7 +18,7 @@ from simdeck.core.checks import finite_number
 from simdeck.errors import ConfigError
 from simdeck.integrations.rows import RowStep
 from simdeck.learners.own.learner import GroupLearner
-from simdeck.learners.own.networks import Critic, Inputs, Memory, initialise
+from simdeck.learners.own.networks import Critic, Inputs, Memory, forgotten, initialise
 from simdeck.learners.own.optimiser import Optimiser
 from simdeck.learners.own.options import PPOOptions, value_at
 from simdeck.learners.own.share import Share
@@ -31,7 +31,7 @@ _COST_DAMPING = 1.0  # Without this proportional term, the cost swings about its
 class PPO(GroupLearner):
     """Takes turns: all agents act for `n_steps`, and then each group's policy learns from its own rows."""
 
-    def new_group(self, share: Share) -> "Group":
+    def new_group(self, share: Share) -> Any:
         return Group(share)
 
     def learn(self, between_updates: Callable[[], None]) -> None:
@@ -134,7 +134,7 @@ class Group(nn.Module):
                 self.policy.encode(arrays), memory, last_states
             )
         self.outcomes.append(Outcome(signals, acted, ended, began))
-        self.memory = _forgotten(self.memory, self.share.tensor(began)) if self.memory else ()
+        self.memory = forgotten(self.memory, self.share.tensor(began)) if self.memory else ()
         self.look(step.observations, states)
 
     @torch.no_grad()
@@ -236,17 +236,9 @@ class Group(nn.Module):
                 # These are rows. Each is played again in order, from the memory that it started with.
                 places = chosen + tensor(np.arange(0, acted.size, self.share.count))[:, None]
                 seen = policy.perceive([_rows(each, places.flatten()) for each in done.inputs])
-                now, steps = tuple(each[chosen] for each in memory), []
-                for features, begins in zip(seen.split(len(chosen)), began[:, chosen], strict=True):
-                    features, now = policy.recall(features, now)
-                    now = _forgotten(now, begins)
-                    steps.append(features)
-                counted = tensor(acted)[:, chosen]
-                yield places[counted], torch.stack(steps)[counted]
-
-
-def _forgotten(memory: Memory, begins: Tensor) -> Memory:
-    return tuple(each.masked_fill(begins[:, None], 0) for each in memory)
+                first_memory, counted = tuple(each[chosen] for each in memory), tensor(acted)[:, chosen]
+                features = policy.recall_run(seen.unflatten(0, places.shape), first_memory, began[:, chosen])
+                yield places[counted], features[counted]
 
 
 def _rows(values: Tensor | None, chosen: Tensor) -> Any:

@@ -1,0 +1,3 @@
+# SMACv2's five Zerg units against five, on the native engine; needs no StarCraft II.
+extends: smacv2_protoss
+env: {map: 10gen_zerg}
