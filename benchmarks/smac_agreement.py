@@ -47,7 +47,11 @@ def load(data: Path = DATA) -> SimpleNamespace:
 def show(recorded: SimpleNamespace, episodes: range, step: int, shown: np.ndarray) -> None:
     """Put a recorded state into the task's table of units."""
     position, shown["health"] = recorded.position[episodes, step], recorded.health[episodes, step]
-    shown["x"], shown["y"], shown["readiness"] = position.real, position.imag, recorded.cooldown[episodes, step]
+    shown["x"], shown["y"], shown["readiness"] = (
+        position.real,
+        position.imag,
+        recorded.cooldown[episodes, step],
+    )
 
 
 def position_errors(recorded: SimpleNamespace, episodes: range) -> dict[str, np.ndarray]:
@@ -64,7 +68,10 @@ def position_errors(recorded: SimpleNamespace, episodes: range) -> dict[str, np.
     for step in range(recorded.steps.max()):
         active = step < recorded.steps[episodes]
         show(recorded, episodes, step, batch.tables.shown)
-        units["position"], units["health"] = recorded.position[episodes, step], recorded.health[episodes, step]
+        units["position"], units["health"] = (
+            recorded.position[episodes, step],
+            recorded.health[episodes, step],
+        )
         units["cooldown"][:, :3] = recorded.cooldown[episodes, step, :3]
         batch.step(recorded.actions[episodes, step].ravel().astype(np.int64), active, results)
         predicted[episodes, step] = units["position"]

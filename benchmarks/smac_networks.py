@@ -34,7 +34,9 @@ def play(batch: SmacBatch, network: Path | None, first_seed: int = 0) -> tuple[f
     returns = np.zeros(batch.count)
     while active.any():
         if weights:
-            inputs = torch.cat([views, last_actions, indices], 1) @ weights["fc1.weight"].T + weights["fc1.bias"]
+            inputs = (
+                torch.cat([views, last_actions, indices], 1) @ weights["fc1.weight"].T + weights["fc1.bias"]
+            )
             gru = (weights[f"rnn.{name}"] for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh"))
             memory = torch.gru_cell(inputs.relu(), memory, *gru)
             values = memory @ weights["fc2.weight"].T + weights["fc2.bias"]
@@ -55,7 +57,9 @@ def measure(checkout: Path) -> Iterator[Figure]:
                 runs = (checkout / "result" / method / name).glob("win_rates_*.npy")
                 real = 100 * np.mean([np.load(run)[-10:] for run in runs])
                 won = 100 * play(batch, network, first_seed=10_000)[0]
-                yield Figure(f"{name}, {method}: {won:.0f}% against {real:.0f}%", abs(won - real), "", at_most=margin)
+                yield Figure(
+                    f"{name}, {method}: {won:.0f}% against {real:.0f}%", abs(won - real), "", at_most=margin
+                )
 
 
 if __name__ == "__main__":

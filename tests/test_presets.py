@@ -95,6 +95,10 @@ class Task(NamedTuple):
 STEERING = driving(lambda info: info["speed_kmh"] / 3.6)
 DRIVE = Task(lambda info: info["success"], driving(lambda info: info["forward_speed"]))
 BATTLE = Task(lambda info: info["win"], {"waits": lambda turn: zero_action(turn.space), "flees": runs_home})
+TEAM = Task(
+    lambda info: info["won"],
+    {"waits": allowed(lambda turn: STOP), "circles": allowed(lambda turn: FIRST_MOVE + turn.step % 4)},
+)
 TASKS = {
     "metadrive": Task(lambda info: info["arrive_dest"] and not info["total_cost"], STEERING),
     "metadrive_multi": Task(lambda info: info["arrive_dest"], STEERING, ("env.num_agents=2",)),
@@ -112,10 +116,8 @@ TASKS = {
     ),
     "sc2": BATTLE,
     "sc2_multi": BATTLE,
-    "smac": Task(
-        lambda info: info["won"],
-        {"waits": allowed(lambda turn: STOP), "circles": allowed(lambda turn: FIRST_MOVE + turn.step % 4)},
-    ),
+    "smac": TEAM,
+    "smacv2": TEAM,
     "nes": Task(lambda info: info["balls_left"] == 0 < info["lives"], always(waits=0, left=1, right=2)),
 }
 
@@ -152,7 +154,7 @@ def play(env, config, seed, habit=None, takeover=0):
     by_agent = (lambda value: value) if many else (lambda value: {None: value})
     observations, infos = map(by_agent, env.reset(seed=seed))
     agents = list(observations)
-    first, team = agents[0], agents if config.env.type == "smac" else agents[:1]
+    first, team = agents[0], agents if config.env.type.startswith("smac") else agents[:1]
     space_of = {
         agent: (env.observation_space(agent), env.action_space(agent))
         if many

@@ -29,7 +29,7 @@ ENGINES = {
     "metadrive_multi metadrive": ("metadrive_intersection", FEW_CARS, 15),
     "carla standin": ("carla_demo", {}, 15),
     "sc2 standin": ("sc2_demo", {}, 45),
-    "smac standin": ("smac_3m", {}, 45),
+    "smac standin": ("smac_3m", {"env.engine": "standin"}, 45),
 }
 BATCHED = [name for name in ENGINES if name.endswith("native")]
 FAULTS_OF_A_BATCH, FAULTS_OF_A_RUN, FAULTS_OF_TRAINING, FAULTS_OF_A_SWEEP = 100, 12, 36, 30

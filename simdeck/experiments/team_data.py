@@ -19,7 +19,9 @@ def team_spaces(env: Description) -> tuple[Space[Any], Space[Any]]:
     """The spaces of the team's observation and action."""
     seen, taken = common_space(env.observation_spaces.values()), common_space(env.action_spaces.values())
     if not (env.multi_agent and env.state_size) or seen is None or taken is None:
-        raise ConfigError("run.dataset: team needs a global state, and agents with equal spaces; set it to true")
+        raise ConfigError(
+            "run.dataset: team needs a global state, and agents with equal spaces; set it to true"
+        )
     count, state = len(env.observation_spaces), spaces.Box(-np.inf, np.inf, (env.state_size,), np.float32)
     return spaces.Dict({"agents": batch_space(seen, count), "state": state}), batch_space(taken, count)
 
@@ -27,7 +29,9 @@ def team_spaces(env: Description) -> tuple[Space[Any], Space[Any]]:
 def as_team(agents: Sequence[Trajectory], agent_count: int, states: Sequence[Any]) -> Trajectory:
     """One episode's trajectories as one, in which the agent is the second axis. The reward is their mean."""
     if [len(each.rewards) + 1 for each in agents] != [len(states)] * agent_count:
-        raise BadResultError("run.dataset: team needs all agents to stay for the whole episode; set it to true")
+        raise BadResultError(
+            "run.dataset: team needs all agents to stay for the whole episode; set it to true"
+        )
     first = agents[0]
     keys = [key for key in first.infos if all(key in each.infos for each in agents)]
     observations = _side_by_side([each.observations for each in agents])

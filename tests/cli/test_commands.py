@@ -96,7 +96,7 @@ def test_bad_input_exits_with_2_and_no_traceback(simdeck, arguments, message):
 def test_show_prints_a_config_that_loads_with_each_origin(simdeck, tmp_path):
     (tmp_path / "exp.yaml").write_text("extends: nes_demo\nrun:\n  episodes: 3\n")
     _, out, _ = simdeck("show", "exp.yaml", "seed=4")
-    origins = {line.split()[0]: line.partition("# ")[2] for line in out.splitlines()}
+    origins = {line.split()[0]: line.partition("# ")[2] for line in reversed(out.splitlines())}
     assert (origins["episodes:"], origins["seed:"], origins["core:"]) == (
         "exp.yaml:3",
         "override seed=4",

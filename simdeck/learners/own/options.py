@@ -164,4 +164,8 @@ class QMIXOptions(LearnerOptions):
     """A longer gradient is scaled down to this."""
 
     def idle_options(self) -> dict[str, str]:
-        return dict.fromkeys(("mixing_embed_dim", "hypernet_embed"), "with mixer vdn") if self.mixer == "vdn" else {}
+        return (
+            dict.fromkeys(("mixing_embed_dim", "hypernet_embed"), "with mixer vdn")
+            if self.mixer == "vdn"
+            else {}
+        )

@@ -44,7 +44,9 @@ class QMIX(PPO):
         super().check(task)
         settings: QMIXOptions = task.hyperparameters
         if isinstance(settings.policy_kwargs.net_arch, Layers):
-            raise ConfigError("train.hyperparameters.policy_kwargs.net_arch: qmix has no critic; give one list")
+            raise ConfigError(
+                "train.hyperparameters.policy_kwargs.net_arch: qmix has no critic; give one list"
+            )
         check_memory(task, settings.buffer_size * max(len(task.agents), 1), "buffer_size")
 
 
@@ -98,7 +100,9 @@ class Team(nn.Module):
         self.target_policy, self.target_critic = deepcopy(self.policy), deepcopy(self.critic)
 
         self.memory = self.policy.blank_memory(share.count)
-        self.everything = torch.ones(share.count, self.policy.head.size, dtype=torch.bool, device=share.device)
+        self.everything = torch.ones(
+            share.count, self.policy.head.size, dtype=torch.bool, device=share.device
+        )
         self.steps: list[list[Tensor]] = []
         self.memories: list[Memory] = []
         """Before each of `steps`."""
@@ -149,8 +153,14 @@ class Team(nn.Module):
         policy, tensor, cut = self.target_policy, self.share.tensor, cut[envs]
         rows = (envs[:, None] * self.width + np.arange(self.width))[cut]
         arrays, last_states = self.share.at_the_end(step, states, rows)
-        features, _ = policy.recall(policy.perceive(policy.encode(arrays)), tuple(each[rows] for each in self.memory))
-        masks = tensor(np.array([step.last_masks[row] for row in rows])) if step.last_masks else self.everything[rows]
+        features, _ = policy.recall(
+            policy.perceive(policy.encode(arrays)), tuple(each[rows] for each in self.memory)
+        )
+        masks = (
+            tensor(np.array([step.last_masks[row] for row in rows]))
+            if step.last_masks
+            else self.everything[rows]
+        )
         values = torch.zeros(cut.shape, device=self.share.device)
         values[tensor(cut)] = policy.actor.forward(features).where(masks, -torch.inf).amax(1)
         one_of_each = np.cumsum(cut.sum(1)) - 1
@@ -204,7 +214,11 @@ class Team(nn.Module):
         chosen = self.random.integers(min(self.runs_stored, self.buffer[0].shape[1]), size=count)
         parts = [stored.index_select(1, self.share.tensor(chosen)) for stored in self.buffer]
         rows = [part.flatten(0, 2) for part in parts[len(Run._fields) :]]
-        return Run(*parts[: len(Run._fields)]), tuple(rows[: len(self.inputs)]), tuple(rows[len(self.inputs) :])
+        return (
+            Run(*parts[: len(Run._fields)]),
+            tuple(rows[: len(self.inputs)]),
+            tuple(rows[len(self.inputs) :]),
+        )
 
     def values_and_targets(self, run: Run, inputs: Inputs, memory: Memory) -> tuple[Tensor, Tensor]:
         """For each step but the last, the team's value of what it did, and what that should have been."""

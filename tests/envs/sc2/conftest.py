@@ -45,5 +45,10 @@ def smac_copy():
 
 
 @pytest.fixture(scope="session")
+def smacv2_copy():
+    return _copy_of("oxwhirl/smacv2 at 577ab5a", "SIMDECK_SMACV2")
+
+
+@pytest.fixture(scope="session")
 def di_star_copy():
     return _copy_of("opendilab/DI-star at 12b1c69", "SIMDECK_DISTAR")

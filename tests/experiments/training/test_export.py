@@ -79,7 +79,11 @@ def inputs_without_normalisers(config, actions):
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_file_gives_the_policys_actions(tmp_path, case):
-    folder = train(CASES[case], {"train.eval": {"episodes": 0, "every": None, "deterministic": True}}, out=tmp_path / "run").folder
+    folder = train(
+        CASES[case],
+        {"train.eval": {"episodes": 0, "every": None, "deterministic": True}},
+        out=tmp_path / "run",
+    ).folder
     model = export(folder, tmp_path / "policy.onnx")
     config = load_config(folder, {"run.policy": str(folder)})
     actions = episode(config)

@@ -13,7 +13,7 @@ def learnt(tmp_path):
     """The model after two games of `counter_team`, in which one agent acts twice and one four times."""
 
     def learn(algorithm, **hyperparameters):
-        train = {"algorithm": algorithm, "steps": 16, "hyperparameters": hyperparameters}
+        train = {"library": "sb3", "algorithm": algorithm, "steps": 16, "hyperparameters": hyperparameters}
         with opened_learner({**config_of("counter_team"), "vector": {}, "train": train}, tmp_path) as learner:
             learner.learn(lambda: None)
         return learner.model

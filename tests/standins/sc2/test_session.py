@@ -123,7 +123,7 @@ def test_a_damaged_frame_is_named(ask, recording):
 
 @pytest.mark.parametrize(
     ("data", "details"),
-    [(b"MPQ\x1b\xff", "only its own replays"), (json.dumps({"format": 2}).encode(), "upgrade simdeck")],
+    [(b"MPQ\x1b\xff", "only its own replays"), (json.dumps({"format": 3}).encode(), "upgrade simdeck")],
 )
 def test_a_replay_of_the_real_game_or_of_a_newer_format_is_refused(ask, data, details):
     refusal = ask(replay_info={"replay_data": data}).replay_info

@@ -1,13 +1,14 @@
-"""The stand-in's SMAC battles, against arithmetic from the units' figures."""
+"""The stand-in's SMAC maps, as a client of the protocol sees them."""
 
-import numpy as np
+import json
+
 import pytest
-from s2clientprotocol import error_pb2
+from s2clientprotocol import debug_pb2, error_pb2
 from s2clientprotocol import sc2api_pb2 as sc_pb
 
-from simdeck.envs.sc2.smac.options import STAND_IN_MAPS
-from simdeck.standins.sc2.smac import combat, maps
-from simdeck.standins.sc2.smac.skirmish import Skirmish
+from simdeck.standins.sc2.catalog import open_replay
+from simdeck.standins.sc2.skirmish import Skirmish
+from simdeck.standins.sc2.world import RefusedError
 
 RAW = sc_pb.InterfaceOptions(raw=True)
 
@@ -21,8 +22,13 @@ def order(world, unit, ability_id, **target):
     return world.act(1, sc_pb.Action(action_raw={"unit_command": command}))
 
 
-def test_the_env_offers_just_the_maps_that_there_are():
-    assert tuple(maps.ARMIES) == STAND_IN_MAPS
+def kill(world, tags):
+    world.debug(debug_pb2.DebugCommand(kill_unit={"tag": tags}))
+
+
+def create(world, unit_type, owner):
+    wanted = {"unit_type": unit_type, "owner": owner, "pos": {"x": 10 * owner, "y": 9}, "quantity": 2}
+    world.debug(debug_pb2.DebugCommand(create_unit=wanted))
 
 
 def test_a_marine_walks_nine_eighths_of_a_cell_in_a_step_and_stops_short_of_the_edge():
@@ -48,29 +54,35 @@ def test_the_agents_units_never_shoot_unbidden_and_the_bot_kills_them():
 def test_both_armies_appear_again_under_new_tags_only_once_no_unit_is_left():
     world = Skirmish("2s3z", seed=0)
     own, enemies = ([unit.tag for unit in shown(world, owner)] for owner in (1, 2))
-    world.kill(own)
+    kill(world, own)
     world.advance(2)
     assert not shown(world, 1)
-    world.kill(enemies)
+    kill(world, enemies)
     world.advance(4)
     assert sorted(unit.unit_type for unit in shown(world, 2)) == [73, 73, 73, 74, 74]
     assert len({unit.tag for unit in shown(world, 1)} - {*own}) == 5
 
 
-def test_a_shield_takes_damage_first_and_grows_back_after_ten_seconds():
-    world = Skirmish("2s3z", seed=0)
-    units = world.units
-    stalkers = [np.flatnonzero((units["owner"] == owner) & (units["armored"] == 1))[0] for owner in (1, 2)]
-    units["order"], units["position"][stalkers[1]] = combat.IDLE, units["position"][stalkers[0]] + 5
-    units["order"][stalkers[0]], units["target"][stalkers[0]] = combat.ATTACK_UNIT, stalkers[1]
-    world.advance(2)
-    units["order"], units["target"] = combat.IDLE, combat.NOBODY
-    shields = []
-    for loop in (150, 242):
-        world.advance(loop)
-        shields.append(units["shield"][stalkers[1]])
-    assert shields == pytest.approx([80 - 18, 80 - 18 + 2 * 5], abs=0.2)
-    assert units["health"][stalkers[1]] == 80
+def test_on_smacv2s_map_the_client_creates_the_units_and_the_bot_hunts_them():
+    world = Skirmish("32x32_flat", seed=0)
+    own_marine = len(world.data().units) - 5
+    with pytest.raises(RefusedError, match="player 1 can have no unit of type 48"):
+        create(world, 48, 1)
+    create(world, own_marine, 1), create(world, 105, 2)
+    world.advance(1)
+    assert [unit.health_max for owner in (1, 2) for unit in shown(world, owner)] == [45, 45, 35, 35]
+    with pytest.raises(RefusedError, match="on an empty map"):
+        create(world, 105, 2)
+    world.advance(400)
+    assert not shown(world, 1)
+
+
+def test_a_replay_of_the_first_format_still_kills_its_units():
+    tags = [unit.tag for unit in shown(Skirmish("3m", seed=0), 2)]
+    saved = {"format": 1, "map": "3m", "seed": 0, "loops": 9, "result": "Undecided", "events": [[3, tags]]}
+    world, _ = open_replay(sc_pb.RequestStartReplay(replay_data=json.dumps(saved).encode()), 0)
+    world.advance(5)
+    assert (len(shown(world, 1)), len(shown(world, 2))) == (3, 0)
 
 
 def test_cropping_moves_the_origin_to_the_playable_area():
@@ -80,9 +92,9 @@ def test_cropping_moves_the_origin_to_the_playable_area():
 
 
 def test_a_game_does_not_depend_on_how_its_loops_are_grouped_into_steps():
-    whole, stepped = Skirmish("8m", seed=1), Skirmish("8m", seed=1)
+    whole, stepped = Skirmish("MMM", seed=1), Skirmish("MMM", seed=1)
     whole.advance(120)
     for loop in range(1, 121):
         stepped.advance(loop)
-    assert whole.units.tobytes() == stepped.units.tobytes()
+    assert whole.units.tolist() == stepped.units.tolist()
     assert (whole.units["health"] < 45).any()

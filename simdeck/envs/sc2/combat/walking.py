@@ -10,7 +10,7 @@ PACKING = 0.918
 """Units stand this much closer than their radii allow."""
 _FACING = cmath.exp(1j * cmath.pi / 16).real  # It attacks what is within 11.25 degrees of its front.
 _SWERVE_STEP = cmath.exp(1j * cmath.pi / 8)
-_SWERVE_TRIES = 5
+_SWERVE_TRIES = 7
 _PUSH_SHARE = 0.8  # Of an overlap, how much the other unit is moved.
 _MOST_PUSH = 0.3
 _ONCOMING_CELLS = 0.1

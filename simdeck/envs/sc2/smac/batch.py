@@ -64,12 +64,12 @@ class SmacBatch:
         self.engine = _open(options, self.count)
         self.has_scene = np.zeros(self.count, np.bool_)
         self.infos = {key: self.tables.agents.ravel()[field] for key, field in _INFO_FIELDS.items()}
-        self._lineups = np.zeros((self.count, roster.n_agents + roster.n_enemies), RECRUIT)
+        self.lineups = np.zeros((self.count, roster.n_agents + roster.n_enemies), RECRUIT)
         self._odds: Odds | None = None
         if isinstance(options, SmacV2Options):
             self._odds = Odds.of(options.teams, options.capability_config.start_positions)
         elif isinstance(options, SmacOptions) and not options.scenario:
-            self._lineups[:] = lineup_of(options.chosen_battle.allies + options.chosen_battle.enemies)
+            self.lineups[:] = lineup_of(options.chosen_battle.allies + options.chosen_battle.enemies)
         self._state_size, self._view_size = len(self.rules.layout.state_names()), envs[0].view_size
         self._envs = [weakref.proxy(env) for env in envs]  # A dropped env must close its game at once.
         for position, env in enumerate(envs):
@@ -85,8 +85,8 @@ class SmacBatch:
             episodes[env] = seed + _APART_FROM_THE_GAME, 0, 0, False
         self.has_scene &= ~active
         if self._odds:
-            draw_lineups(self._lineups, episodes, active, self.width, self._odds)
-        self.engine.start(self.tables, active, game_seeds, self._lineups)
+            draw_lineups(self.lineups, episodes, active, self.width, self._odds)
+        self.engine.start(self.tables, active, game_seeds, self.lineups)
         views, masks = results.observations["observation"], results.observations["action_mask"]
         begin_episodes(self.tables, self.rules, active)
         observe(self.tables, self.engine.ground, self.rules, active, views, masks, True)

@@ -95,7 +95,9 @@ def _put_shape(picture: Array, kind: int, place: complex, radius: float, colour:
     cv2.polylines(picture, corners, True, _BLOCKED, 1, cv2.LINE_AA, _SHIFT)
 
 
-def _put_gauge(picture: Array, middle: complex, radius: float, share: float, colour: Colour, turn: int) -> None:
+def _put_gauge(
+    picture: Array, middle: complex, radius: float, share: float, colour: Colour, turn: int
+) -> None:
     """Half a ring on the unit's rim. A bar above it would cover its neighbour in a crowd."""
     centre, axes = _fixed([middle, complex(radius, radius)]).tolist()
     for degrees, paint in ((180, _BLOCKED), (180 * float(share), colour)):

@@ -1,18 +1,11 @@
-"""Recorded episodes of SMAC's `3m` on the real game, as the oracle for the env and for the stand-in."""
+"""Recorded episodes of SMAC's `3m` on the real game, as the oracle for the task and for the combat."""
 
 import numpy as np
 import pytest
-from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from benchmarks import smac_agreement
-from simdeck.envs.sc2.smac.actions import Bearings, action_masks
-from simdeck.envs.sc2.smac.observations import Encoder
-from simdeck.envs.sc2.smac.options import SmacOptions
-from simdeck.envs.sc2.smac.rewards import TeamReward
-from simdeck.envs.sc2.smac.units import Ground, Units, observation_of
-from simdeck.standins.sc2.smac.skirmish import Skirmish
-
-TAGS = [1, 2, 3, 4, 5, 6]
+from simdeck.envs.sc2 import SmacEnv
+from simdeck.envs.sc2.smac.batch import SmacBatch
 
 
 @pytest.fixture(scope="module")
@@ -20,33 +13,41 @@ def recorded(test_data):
     return smac_agreement.load(test_data)
 
 
-@pytest.mark.parametrize("stride", [25, pytest.param(1, marks=pytest.mark.slow)])
-def test_observations_masks_states_rewards_and_endings_follow_from_the_recorded_units(recorded, stride):
-    options = SmacOptions(map="3m")
-    encoder, ground = Encoder(options), Ground.read(Skirmish("3m", 0).game_info(1, sc_pb.InterfaceOptions()))
-    for episode in range(0, len(recorded.steps), stride):
-        start, last = smac_agreement.shown_units(recorded, episode, 0, TAGS), recorded.steps[episode]
-        units = Units(start[:3], start[3:], options.battle)
-        reward, made = (
-            TeamReward(options, units),
-            {name: [] for name in ("obs", "avail_actions", "state", "reward")},
-        )
-        for step in range(last + 1):
-            units.update(observation_of(smac_agreement.shown_units(recorded, episode, step, TAGS)))
-            bearings, actions = Bearings.of(units), recorded.actions[episode, step - 1] if step else None
-            made["avail_actions"].append(masks := action_masks(units, bearings, ground, options.move_amount))
-            made["obs"].append(encoder.observations(units, bearings, ground, masks, actions, step))
-            made["state"].append(encoder.state(units, ground, actions, step))
-            made["reward"] += [reward(units, units.outcome())] if step else []
-            assert (units.outcome() is not None or step == options.episode_limit) == (step == last)
-        for name, values in made.items():
-            expected = getattr(recorded, name)[episode, : len(values)]
+def test_observations_masks_states_rewards_and_endings_follow_from_the_recorded_units(recorded):
+    episodes, step = range(len(recorded.steps)), 0
+    envs = [SmacEnv(engine="native", map="3m") for _ in episodes]
+    batch, active = SmacBatch(envs), np.ones(len(envs), bool)
+    results, start = batch.blank_results(), batch.engine.start
+
+    def show_recording(tables, *_):
+        smac_agreement.show(recorded, episodes, step, tables.shown)
+
+    batch.engine.start = lambda *arguments: (start(*arguments), show_recording(*arguments))
+    batch.engine.step = show_recording
+    batch.reset(active, {}, {}, results)
+    while active.any():
+        made = {"obs": results.observations["observation"], "state": batch.state()}
+        for name, values in (made | {"avail_actions": results.observations["action_mask"]}).items():
+            expected = getattr(recorded, name)[:, step]
+            np.testing.assert_array_equal(values.reshape(expected.shape)[active], expected[active], name)
+        if step:
             np.testing.assert_array_equal(
-                np.array(values, expected.dtype), expected, f"{name} of episode {episode}"
+                np.float32(results.rewards[::3])[active], recorded.reward[active, step - 1]
             )
+        ended = (results.terminated | results.truncated)[::3]
+        np.testing.assert_array_equal(ended[active], recorded.steps[active] == step)
+        active, step = active & ~ended, step + 1
+        if active.any():
+            batch.step(recorded.actions[:, step - 1].ravel().astype(np.int64), active, results)
 
 
-def test_the_stand_in_moves_its_units_as_the_game_did_in_episodes_that_it_was_not_fitted_to(recorded):
+def test_units_move_as_they_did_in_episodes_that_the_rules_were_not_fitted_to(recorded):
     errors = smac_agreement.position_errors(recorded, smac_agreement.HELD_OUT[::5])
-    for name in ("an agent's move actions", "steps in which any unit moved"):
-        assert (errors[name] <= 0.25).mean() >= 0.9
+    assert (errors["an agent's move actions"] <= 0.25).mean() >= 0.98
+    assert (errors["steps in which a unit of the bot moved"] <= 0.25).mean() >= 0.9
+
+
+def test_a_battle_starts_as_the_recorded_ones_do(recorded):
+    env = SmacEnv(engine="native", map="3m")
+    env.reset(seed=0)
+    assert np.abs(recorded.state[:, 0] - env.state()).max(axis=1).min() < 1e-4

@@ -10,10 +10,9 @@ from simdeck import ConfigError, SimulatorError, make
 from simdeck.envs.sc2 import SmacEnv
 from simdeck.envs.sc2.options import ServerOptions
 from simdeck.envs.sc2.replays.viewer import ReplayViewer
-from simdeck.envs.sc2.smac import game as smac_game
-from simdeck.envs.sc2.smac.options import STAND_IN_MAPS, SmacOptions
-from simdeck.envs.sc2.smac.scenarios import scenarios
-from simdeck.envs.sc2.smac.units import Ground
+from simdeck.envs.sc2.smac.engines import game as smac_game
+from simdeck.envs.sc2.smac.engines.messages import read_ground
+from simdeck.envs.sc2.smac.options import SmacOptions
 from simdeck.errors import BadResultError
 from simdeck.testing import check_env
 from tests.envs.sc2.rigs import make_install
@@ -50,27 +49,15 @@ def test_an_attached_env_keeps_every_promise(game):
     check_env({"env": {"type": "smac", "engine": "attach", "ports": [game.port], "map": "3m"}}, steps=12)
 
 
-@pytest.mark.slow
-def test_the_preset_keeps_every_promise():
-    check_env("smac_3m")
+@pytest.mark.parametrize("preset", ["smac_3m", pytest.param("smacv2_terran", marks=pytest.mark.slow)])
+def test_the_preset_keeps_every_promise(preset):
+    check_env(preset)
 
 
 @pytest.mark.parametrize("name", SIZES)
 def test_the_spaces_have_smacs_sizes(smac_with, name):
     env = smac_with(map=name)
     assert (*env.observation_space("agent_0")["observation"].shape, *env.state_space.shape) == SIZES[name]
-
-
-@pytest.mark.parametrize("name", STAND_IN_MAPS)
-def test_every_battle_of_the_stand_in_is_fought_to_the_end_with_all_agents(smac_with, name):
-    env, battle = smac_with(map=name), scenarios()[name]
-    steps = fight(env, seed=0)
-    assert all(len(step[0]) == battle.n_agents for step in steps)
-    assert all(seen in env.observation_space(agent) for agent, seen in steps[len(steps) // 2][0].items())
-    _, _, terminations, _, infos = steps[-1]
-    last = infos["agent_0"]
-    assert all(terminations.values())
-    assert last["dead_enemies"] == battle.n_enemies if last["won"] else last["dead_allies"] == battle.n_agents
 
 
 def test_a_win_returns_twenty_and_infos_are_numbers_under_fixed_keys(smac_with):
@@ -148,8 +135,9 @@ def test_a_number_from_the_game_that_is_not_finite_is_an_error(game, smac_with):
 
 
 def test_a_map_with_other_armies_than_its_scenario_is_refused(smac_with):
+    entry = {"n_agents": 4, "n_enemies": 3, "limit": 60, "a_race": "T", "b_race": "T"}
     with pytest.raises(ConfigError, match="gives the agents 3 units and the bot 3, not 4 and 3"):
-        smac_with(scenario=scenarios()["3m"].model_dump() | {"n_agents": 4}).reset()
+        smac_with(scenario=entry | {"unit_type_bits": 0, "map_type": "marines"}).reset()
 
 
 def test_a_missing_map_says_where_to_get_it(tmp_path):
@@ -160,10 +148,10 @@ def test_a_missing_map_says_where_to_get_it(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"engine": "standin", "map": "MMM2"}, "the stand-in has only 3m, "),
+        ({"engine": "native", "timeout_s": 5}, "no effect with engine native"),
         ({"engine": "standin", "difficulty": 3}, "only SMAC's default level"),
         ({"map": "2s3zz"}, "did you mean 2s3z"),
-        ({"heuristic_ai": True}, "the policy scripted"),
+        ({"heuristic_rest": True}, "without heuristic_ai"),
         ({"replay_dir": "replays"}, "save_replay"),
         ({"max_steps": 100_000}, "limit of 524000 loops"),
     ],
@@ -188,7 +176,7 @@ def test_the_pathing_grid_of_an_old_build_is_a_byte_for_each_blocked_cell_from_t
         "pathing_grid": image([0, 255, 255, 255, 255, 255]),
         "terrain_height": image([255, 0, 0, 0, 0, 0]),
     }
-    ground = Ground.read(sc_pb.ResponseGameInfo(start_raw={"map_size": {"x": 3, "y": 2}, **grids}))
+    ground = read_ground(sc_pb.ResponseGameInfo(start_raw={"map_size": {"x": 3, "y": 2}, **grids}))
     assert np.argwhere(ground.walkable).tolist() == np.argwhere(ground.height).tolist() == [[0, 1]]
 
 
@@ -205,8 +193,11 @@ def test_a_saved_replay_plays_the_same_battles(tmp_path, game, smac_with):
 def test_the_picture_has_each_army_in_its_colour_and_place(smac_with):
     env = smac_with(render_mode="rgb_array")
     env.reset(seed=0)
-    picture = env.render()
-    assert [picture[16 * 20 + 4, x * 20].argmax() for x in (9, 23)] == [2, 0]
+    red, _, blue = env.render().astype(int).transpose(2, 0, 1)
+    columns = [
+        np.nonzero(one - other > 150)[1].mean() / len(red) for one, other in ((blue, red), (red, blue))
+    ]
+    assert columns == pytest.approx([0.28, 0.73], abs=0.02)
 
 
 @pytest.mark.train
@@ -235,7 +226,7 @@ def test_rllibs_checks_take_the_env_with_its_masks(closer):
 
 def test_a_step_logs_nothing_under_pymarls_root_logger_and_a_running_env_is_not_copied(caplog):
     caplog.set_level(logging.DEBUG)
-    with make("smac_3m") as env:
+    with make("smac_3m", ["env.engine=standin"]) as env:
         env.reset(seed=0)
         caplog.clear()
         env.step(dict.fromkeys(env.agents, STOP))

@@ -57,7 +57,7 @@ class GameEngine:
         """Without a seed, the running game goes on if it can and its clock allows."""
         shown, lineup = tables.shown[0], lineups[0]
         last_loop = (
-            self._loop + 2 * _MOST_LOOPS_TO_SPAWN + self._options.episode_limit * self._options.step_mul
+            self._loop + _MOST_LOOPS_TO_SPAWN + self._options.episode_limit * self._options.step_mul
         )
         can_go_on = not seeds and last_loop < LAST_SAFE_LOOP
         armies = self.lobby.restart(lambda client: self._respawn(client, lineup)) if can_go_on else None
