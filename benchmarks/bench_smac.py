@@ -30,7 +30,7 @@ def _seconds_per_step(map_name: str) -> dict[str, float]:
         os.environ["SC2PATH"] = str(install_with_smac_maps(Path(folder)))
         theirs = smac_class(Path(os.environ["SIMDECK_SMAC"]))(map_name=map_name, seed=0)
         seconds, steps = {"smac": 0.0, "simdeck": 0.0}, 0
-        with SmacEnv(map=map_name) as ours:
+        with SmacEnv(engine="launch", map=map_name) as ours:
             ours.reset(seed=0)
             ours.state()  # Compiling its kernel is not part of a step.
             for episode in range(EPISODES):

@@ -20,7 +20,7 @@ def from_pymarl(root: Node) -> Node:
     if not ours:
         raise ConfigError(f"{name.origin}: env: no env here is PyMARL's {name.value}")
     sections["env"] = arguments.holding({"type": Node(ours[0], name.origin)} | arguments.value)
-    keys = {"test_nepisode": "episodes", "test_interval": "every"}
+    keys = {"test_nepisode": "episodes", "test_interval": "every", "test_greedy": "deterministic"}
     tests = {key: sections.pop(theirs) for theirs, key in keys.items() if theirs in sections}
     train = {"count": Node("env_steps", name.origin), "eval": root.holding(tests)}
     if "t_max" in sections:

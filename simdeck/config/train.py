@@ -101,7 +101,7 @@ class TrainOptions(Options):
     library: str = "simdeck"
     """`simdeck`, `sb3`, `ding` or another in `LEARNER_REGISTRY`. `sb3` if only it has the algorithm."""
     algorithm: Annotated[str, BeforeValidator(_storable), RUNS_CODE] = "ppo"
-    """One of the learner's, such as `ppo`, `mappo`, `qmix`, `dqn` or `sac`; for `sb3` also a class's import path."""
+    """One of the learner's, such as `ppo`, `qmix`, `dqn` or `sac`; for `sb3` also a class's import path."""
     steps: PositiveInt = 100_000
     """The steps to train for, summed over the envs. The last batch is always finished."""
     count: Literal["agent_steps", "env_steps"] = "agent_steps"

@@ -23,7 +23,7 @@ def team_spaces(env: Description) -> tuple[Space[Any], Space[Any]]:
             "run.dataset: team needs a global state, and agents with equal spaces; set it to true"
         )
     count, state = len(env.observation_spaces), spaces.Box(-np.inf, np.inf, (env.state_size,), np.float32)
-    return spaces.Dict({"agents": batch_space(seen, count), "state": state}), batch_space(taken, count)
+    return spaces.Dict(agents=_of_all(seen, count), state=state), _of_all(taken, count)
 
 
 def as_team(agents: Sequence[Trajectory], agent_count: int, states: Sequence[Any]) -> Trajectory:
@@ -47,6 +47,15 @@ def as_team(agents: Sequence[Trajectory], agent_count: int, states: Sequence[Any
         truncations=truncations,
         infos={key: np.stack([each.infos[key] for each in agents], axis=1) for key in keys},
     )
+
+
+def _of_all(space: Space[Any], count: int) -> Space[Any]:
+    """As `batch_space`, which would sort the keys, and with them the order of the leaves."""
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict([(key, _of_all(part, count)) for key, part in space.items()])
+    if isinstance(space, spaces.Tuple):
+        return spaces.Tuple(_of_all(part, count) for part in space)
+    return batch_space(space, count)
 
 
 def _side_by_side(leaves_by_agent: list[list[Any]]) -> list[Any]:

@@ -213,12 +213,18 @@ class Group:
         self._description: Description | None = None
         self._views: dict[int, tuple[Any, BatchResults]] = {}
 
-    def description(self, *, normalizes: bool) -> Description:
+    def description(self, *, normalizes: bool, state_size: int) -> Description:
         """One object for all of its envs, so that the parent compares their spaces once."""
         top = self.top
         spaces = top.agent_observation_spaces, top.agent_action_spaces
         self._description = self._description or Description(
-            top.multi_agent, *spaces, top.metadata, top.render_mode, batchable=True, normalizes=normalizes
+            top.multi_agent,
+            *spaces,
+            top.metadata,
+            top.render_mode,
+            batchable=True,
+            normalizes=normalizes,
+            state_size=state_size,
         )
         return self._description
 

@@ -77,16 +77,17 @@ class EnvSlot:
 
     def describe(self) -> Description:
         env = self.env
+        states = (getattr(each, "state_space", None) for each in stack_of(env.env if self.group else env))
+        state_size = next((each.low.size for each in states if isinstance(each, Box)), 0)
         if self.group:
-            return self.group.description(normalizes=self.sharing is not None)
+            return self.group.description(normalizes=self.sharing is not None, state_size=state_size)
         metadata, render_mode = dict(getattr(env, "metadata", {})), getattr(env, "render_mode", None)
         described = Description(is_multi_agent(env), *agent_spaces(env), metadata, render_mode)
-        states = (getattr(each, "state_space", None) for each in stack_of(env))
         return replace(
             described,
             unbatched_by=self._unbatched_by,
             normalizes=self.sharing is not None,
-            state_size=next((each.low.size for each in states if isinstance(each, Box)), 0),
+            state_size=state_size,
         )
 
     def probe(self, config: PackedConfig) -> Description:

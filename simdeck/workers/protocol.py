@@ -39,7 +39,7 @@ class OnLoss(Enum):
 ON_LOSS = {
     **dict.fromkeys(("step", "step_rows", "fail_rows", "resume_task"), OnLoss.INTERRUPT),
     **dict.fromkeys(("reset", "reset_rows"), OnLoss.RESEED),
-    **dict.fromkeys(("render", "call", "look_up", "has_attr"), OnLoss.RESET_FIRST),
+    **dict.fromkeys(("render", "call", "look_up", "has_attr", "state"), OnLoss.RESET_FIRST),
     **dict.fromkeys(
         ("describe", "probe", "configure", "set_attr", "repeat_rows", "begin_task"), OnLoss.REPEAT
     ),
@@ -65,7 +65,7 @@ class Description:
     normalizes: bool = False
     """Whether it has a wrapper that keeps running statistics."""
     state_size: int = 0
-    """How many numbers its `state_space` has, if it has one and is not in a batch."""
+    """How many numbers its `state_space` has, if it has one."""
 
 
 @dataclass(slots=True)

@@ -109,7 +109,7 @@ class Policy(nn.Module):
         return torch.cat([features, memory[0]], 1), memory
 
     def recall_run(self, features: Tensor, memory: Memory, began: Tensor) -> Tensor:
-        """`recall` for each step in turn, which is the first axis. `began` marks where the next step is a first."""
+        """`recall` for each step of the first axis in turn. `began` marks where the next step is a first."""
         steps = []
         for now, begins in zip(features, began, strict=True):
             now, memory = self.recall(now, memory)

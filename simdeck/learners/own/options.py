@@ -122,7 +122,7 @@ class PPOOptions(LearnerOptions):
     target_kl: PositiveFloat | None = None
     """An update stops once the policy has moved 1.5 times this far."""
     cost_learning_rate: PositiveFloat = 0.02
-    """Under `train.cost_limit`, what each update adds to the cost's weight while costs are twice the limit."""
+    """Under `train.cost_limit`, what an update adds to the cost's weight while costs are twice the limit."""
 
     @model_validator(mode="before")
     @classmethod
@@ -137,7 +137,7 @@ class QMIXOptions(LearnerOptions):
     """The `train.hyperparameters` of simdeck's `qmix`."""
 
     mixer: Literal["qmix", "vdn"] = "qmix"
-    """The team's value is a monotonic function of the agents' values and the state, or with `vdn` their sum."""
+    """The team's value is a monotonic function of the agents' values, or with `vdn` their sum."""
     mixing_embed_dim: Width = 32
     """The width of that function's hidden layer."""
     hypernet_embed: Width = 64

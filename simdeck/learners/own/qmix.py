@@ -138,7 +138,7 @@ class Team(nn.Module):
         rewards = (step.rewards.reshape(acted.shape) * acted).sum(1) / np.maximum(acted.sum(1), 1)
         ended = (terminated | truncated | ~acted).all(1)
         # A time limit is no ending: what would have followed is estimated.
-        if len(cut := (ended & (truncated > terminated).any(1)).nonzero()[0]):
+        if len(cut := np.flatnonzero(ended & (truncated > terminated).any(1))):
             rewards[cut] += gamma * self.last_values(step, states, cut, truncated > terminated)
         by_agent = self.masks, tensor(step.acted), tensor(step.began), self.actions, *self.inputs
         masks, live, began, actions, *inputs = (each.unflatten(0, acted.shape) for each in by_agent)

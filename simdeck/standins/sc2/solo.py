@@ -17,7 +17,7 @@ AGENT = 1
 
 
 class SoloWorld:
-    """Base class of such maps. A subclass gives `_run`, `_obey` and `_show`, and `_debug` if it takes debug commands."""
+    """Base class of such maps. A subclass gives `_run`, `_obey` and `_show`, and perhaps `_debug`."""
 
     players: Sequence[sc_pb.PlayerInfo]
     open_ground: Grid

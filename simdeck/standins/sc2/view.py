@@ -88,7 +88,7 @@ class View:
 
 
 def unit_data(kinds: Mapping[int, Kind] | None = None) -> sc_pb.ResponseData:
-    """Of these types by their ids, or of the arena's. As in the game, a type's place in the list is its id."""
+    """Of these types by their ids, or of the arena's. As in the game, a type's id is its place."""
     data, kinds = sc_pb.ResponseData(), kinds or {kind.id: kind for kind in KINDS}
     for type_id in range(max(kinds) + 1):
         if not (kind := kinds.get(type_id)):

@@ -77,7 +77,7 @@ def obey(field: Field, row: int, order: int, target: int, goal: complex) -> bool
     unit: Unit = field.units[row]
     if order == ATTACK_UNIT and not can_target(field, unit, field.units[target]):
         return False
-    if (order == ATTACK_MOVE or order == HOLD) and unit.planted:  # It fights on.
+    if order in (ATTACK_MOVE, HOLD) and unit.planted:  # It fights on.
         target = unit.target
     if target == NOBODY or target != unit.target:
         unit.blow_in = 0
@@ -87,7 +87,7 @@ def obey(field: Field, row: int, order: int, target: int, goal: complex) -> bool
 
 @kernel
 def advance(fields: Fields, active: Array, loops: int) -> int:
-    """Run each active battle for that many loops, or until no unit is left. Returns the fewest that one ran."""
+    """Run each active battle for that many loops, or until no unit is left. Returns the fewest run."""
     fewest = loops
     for number in range(len(active)):
         if active[number]:

@@ -82,7 +82,7 @@ def _scan(field: Field, unit: Unit, figures: Figures) -> None:
 
 @inner
 def choose_patient(field: Field, unit: Unit) -> None:
-    """A medivac stays with an ally until it is well, and then takes the one with the least share of health."""
+    """A medivac stays with an ally until it is well, and then takes the one that is most hurt."""
     if unit.target != NOBODY:
         return
     least = 1.0

@@ -54,7 +54,7 @@ class Engine(Protocol):
 
 
 class SmacBatch:
-    """The `Batch` of `smac` and `smacv2`. Its envs bring their episodes from the batches that they were in."""
+    """The `Batch` of `smac` and `smacv2`. Its envs bring their episodes from their earlier batches."""
 
     def __init__(self, envs: Sequence[Any]) -> None:
         self._options: TeamOptions = envs[0].options

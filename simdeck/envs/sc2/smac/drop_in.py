@@ -34,7 +34,8 @@ class StarCraft2Env:
             layout.action_count,
         )
         self.battles_won = self.battles_game = self.timeouts = self.force_restarts = 0
-        self._seed, self._next_seed = self.env.options.seed, None
+        self._seed = self.env.options.seed
+        self._next_seed: int | None = None
         self._results = self.env.batch.blank_results()
 
     def reset(self) -> tuple[list[Array], Array]:
@@ -182,7 +183,7 @@ class StarCraftCapabilityEnvWrapper(StarCraft2Env):
     def get_capabilities(self) -> Array:
         """The agents' types, one-hot and end to end."""
         bits = self.env.batch.tables.shown["bit"][0, : self.n_agents]
-        return np.eye(self.env.layout.type_bits, dtype=np.float32)[bits].ravel()
+        return np.ravel(np.eye(self.env.layout.type_bits, dtype=np.float32)[bits])
 
     def get_env_info(self) -> dict[str, Any]:
         return super().get_env_info() | {"cap_shape": self.env.layout.type_bits}

@@ -23,7 +23,7 @@ Colour = tuple[int, int, int]
 def _polygon(corners: int, inner: float = 1.0, turn: float = 0.0) -> Array:
     """Its corners on a circle of radius 1, with the first upwards. With `inner`, it is a star."""
     angles = 2 * np.pi * (np.arange(2 * corners) / (2 * corners) + turn)
-    return 1j * np.exp(1j * angles) * np.tile([1, inner * np.cos(np.pi / corners)], corners)
+    return np.asarray(1j * np.exp(1j * angles) * np.tile([1, inner * np.cos(np.pi / corners)], corners))
 
 
 _CROSS = np.outer([1, 1j, -1, -1j], [1 - 0.45j, 1 + 0.45j, 0.45 + 0.45j]).ravel()
@@ -50,7 +50,8 @@ def draw(shown: Array, agent_count: int, targets: Array, ground: Ground, caption
     living = np.flatnonzero(shown["health"] > 0)
     for row in living[(targets[living] >= 0) & (shown["health"][targets[living]] > 0)]:
         colour = _HEALING if shown["heals"][row] else _SIDES[int(row >= agent_count)]
-        cv2.line(picture, *_fixed(places[[row, targets[row]]]), colour, 1, cv2.LINE_AA, _SHIFT)
+        start, end = _fixed(places[[row, targets[row]]]).tolist()
+        cv2.line(picture, start, end, colour, 1, cv2.LINE_AA, _SHIFT)
     kinds = shown["kind"]
     for row in sorted(living.tolist(), key=lambda row: _NAMES[kinds[row]] in ("colossus", "medivac")):
         is_enemy, radius = row >= agent_count, 0.9 * _RADII[kinds[row]] * scale
@@ -86,7 +87,8 @@ def _board(ground: Ground) -> tuple[Array, complex, float]:
 
 
 def _fixed(points: Sequence[complex] | Array) -> Array:
-    return (np.array(points, complex).view(float).reshape(-1, 2) * 2**_SHIFT).round().astype(np.int32)
+    pairs = np.array(points, complex).view(float).reshape(-1, 2)
+    return np.array(np.rint(pairs * 2**_SHIFT), np.int32)
 
 
 def _put_shape(picture: Array, kind: int, place: complex, radius: float, colour: Colour) -> None:

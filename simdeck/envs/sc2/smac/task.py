@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from simdeck.envs.sc2.combat.tables import NOBODY, Array
 from simdeck.envs.sc2.smac.actions import Controls, fill_mask
 from simdeck.envs.sc2.smac.layout import Layout
@@ -80,8 +82,8 @@ def observe(
         shown, dead_allies, dead_enemies = tables.shown[env], 0, 0
         for row in range(len(shown)):
             unit: Shown = shown[row]
-            unit.health_share = unit.health / unit.health_max
-            unit.shield_share = unit.shield / unit.shield_max if unit.shield else 0.0
+            unit.health_share = np.float32(unit.health / unit.health_max)
+            unit.shield_share = np.float32(unit.shield / unit.shield_max if unit.shield else 0.0)
             dead_allies += unit.health <= 0 and row < count
             dead_enemies += unit.health <= 0 and row >= count
         if is_news and tables.spotted.shape[1]:
@@ -93,5 +95,5 @@ def observe(
             fill_mask(mask, shown, ground.walkable, controls, shown[row])
             fill_view(view, mask, tables, ground, layout, controls.move_amount, env, row)
             agent: Agent = tables.agents[env, row]
-            agent.dead_allies, agent.dead_enemies = dead_allies, dead_enemies
-            agent.scripted_action = scripted_action(mask, shown, count, shown[row])
+            agent.dead_allies, agent.dead_enemies = np.int64(dead_allies), np.int64(dead_enemies)
+            agent.scripted_action = np.int64(scripted_action(mask, shown, count, shown[row]))

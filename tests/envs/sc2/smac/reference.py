@@ -1,4 +1,4 @@
-"""SMAC's and SMACv2's own envs, unmodified. They launch the stand-in as their game, from a made-up install."""
+"""SMAC's and SMACv2's own envs, unmodified. They launch the stand-in from a made-up install."""
 
 import importlib
 import sys

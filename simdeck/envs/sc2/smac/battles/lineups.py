@@ -82,7 +82,7 @@ def _draw_team(team: Array, source: object, odds: Odds) -> None:
 
 @inner
 def _reflect(allies: Array, enemies: Array, source: object) -> None:
-    """The agents are anywhere in the west, each opposite an enemy. Further enemies are anywhere in the east."""
+    """The agents are anywhere in the west, each opposite an enemy. Further enemies are in the east."""
     for ally in allies:
         ally.point = complex(uniform(source) * (_MIDDLE - 1), uniform(source) * MAP_SIDE)
     for row in range(len(enemies)):

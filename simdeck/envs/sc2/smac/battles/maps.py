@@ -54,9 +54,9 @@ class Battle(Options):
     enemies: tuple[Squad, ...] = Field(min_length=1)
     """The bot's units."""
     ground: str = "open"
-    """`open`, `lane`, `octagon`, `pen`, `pit`, `corridor`, `steps` or `plateau`, each 32 cells square. Or rows
-    of signs from north to south, 8 to 64 each way: `.` low ground, `^` high ground, `/` ramp, `=` cliff, which
-    only a colossus crosses, and `#` blocked. The outer two cells are always blocked."""
+    """`open`, `lane`, `octagon`, `pen`, `pit`, `corridor`, `steps` or `plateau`, each 32 cells square.
+    Or rows of signs from north to south, 8 to 64 each way: `.` low ground, `^` high ground, `/` ramp,
+    `=` cliff, which only a colossus crosses, and `#` blocked. The outer two cells are always blocked."""
     bot: Literal["attack_move", "hunt", "guard"] = "attack_move"
     """It walks to `goal` and fights what it meets, or sends each idle unit at the nearest agent, or waits."""
     goal: Point | tuple[Point, Point] | None = None

@@ -1,4 +1,4 @@
-"""The real game or the stand-in, behind `smac` and `smacv2`. It plays many battles on one loading of the map."""
+"""The real game or the stand-in, behind `smac` and `smacv2`. It loads a map once for many battles."""
 
 from collections.abc import Mapping, Set
 from pathlib import Path
@@ -28,7 +28,7 @@ _MOST_LOOPS_TO_SPAWN = 100
 
 
 class GameEngine:
-    """One game. On SMAC's maps a trigger creates both armies again when no unit is left; on SMACv2's, we do."""
+    """One game. When no unit is left, a SMAC map creates both armies again. On SMACv2's, this does."""
 
     ground: Ground
 
@@ -56,9 +56,7 @@ class GameEngine:
     def start(self, tables: Tables, active: Array, seeds: Mapping[int, int], lineups: Array) -> None:
         """Without a seed, the running game goes on if it can and its clock allows."""
         shown, lineup = tables.shown[0], lineups[0]
-        last_loop = (
-            self._loop + _MOST_LOOPS_TO_SPAWN + self._options.episode_limit * self._options.step_mul
-        )
+        last_loop = self._loop + _MOST_LOOPS_TO_SPAWN + self._options.episode_limit * self._options.step_mul
         can_go_on = not seeds and last_loop < LAST_SAFE_LOOP
         armies = self.lobby.restart(lambda client: self._respawn(client, lineup)) if can_go_on else None
         if armies is None:
@@ -102,8 +100,9 @@ class GameEngine:
             return armies
         self.lobby.close()
         raise ConfigError(
-            f"map: {self._map} gives the agents {allies} units and the bot {enemies}, not {self._roster.n_agents} "
-            f"and {self._roster.n_enemies}; the maps are at {_MAP_SOURCES[self._creates_units]}"
+            f"map: {self._map} gives the agents {allies} units and the bot {enemies}, "
+            f"not {self._roster.n_agents} and {self._roster.n_enemies}; "
+            f"the maps are at {_MAP_SOURCES[self._creates_units]}"
         )
 
     def _respawn(self, client: Client, lineup: Array) -> list[list[Any]] | None:

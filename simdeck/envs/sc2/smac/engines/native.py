@@ -49,7 +49,7 @@ class NativeEngine:
         _show(self.fields.units, tables.shown, active)
 
     def targets(self, tables: Tables, env: int) -> Array:
-        return self.fields.units[env]["target"]
+        return self.fields.units["target"][env, :]
 
     def save_replay(self, folder: Any) -> Any:
         raise ConfigError("the native engine saves no replay; set engine to standin or launch")
