@@ -184,6 +184,9 @@ class SmacOptions(TeamOptions):
     def roster(self) -> Roster:
         return self.scenario.roster if self.scenario else Roster.of(self.chosen_battle)
 
+    def idle_options(self) -> dict[str, str]:
+        return super().idle_options() | ({"map": "with battle; write map: !delete"} if self.battle else {})
+
     def _check_map(self) -> None:
         if self.battle and self.engine not in _OWN_ENGINES:
             raise ValueError("battle: only for engine native or standin; the real game needs a map file")

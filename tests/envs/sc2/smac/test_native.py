@@ -120,7 +120,9 @@ def test_a_battle_in_yaml_plays_on_both_engines_and_its_bot_walks_round_a_wall(t
 )
 def test_a_battle_that_cannot_be_played_is_refused_with_the_reason(change, message):
     with pytest.raises(ConfigError, match=message):
-        load_config("smac_3m", {"env.battle": {"allies": [MARINE], "enemies": [MARINE]} | change})
+        load_config(
+            "smac", {"env.engine": "native", "env.battle": {"allies": [MARINE], "enemies": [MARINE]} | change}
+        )
 
 
 def test_a_crowd_too_large_for_its_ground_stays_on_it():
