@@ -137,9 +137,12 @@ def cloned_policy(recorded: SimpleNamespace, epochs: int = 8) -> Policy:
 
 
 def outcomes(act: Policy, episodes: int) -> Mapping[str, float]:
-    """The share of wins, and the mean return and length, of a policy on the native engine."""
+    """The share of wins, and the mean return and length, of a policy on the native engine.
+
+    The enemies are numbered in the orders that the recordings have.
+    """
     wins = total = steps = 0
-    with SmacEnv(engine="native", map="3m") as env:
+    with SmacEnv(engine="native", map="3m", shuffle_enemies=True) as env:
         for episode in range(episodes):
             observations, _ = env.reset(seed=None if episode else 0)
             actions, step = np.zeros(3, int), 0

@@ -169,6 +169,8 @@ class SmacOptions(TeamOptions):
     """For a map file of your own: what its entry in SMAC's registry of maps would hold."""
     battle: Battle | None = None
     """For `native` and `standin`: a battle of your own, which is played in place of `map`."""
+    shuffle_enemies: bool = False
+    """For `native` and `standin`: number the enemies anew in each battle, as version 4.10 does."""
 
     @property
     def title(self) -> str:
@@ -178,7 +180,8 @@ class SmacOptions(TeamOptions):
 
     @property
     def chosen_battle(self) -> Battle:
-        return self.battle or battle_of(self.title)
+        battle = self.battle or battle_of(self.title)
+        return battle.model_copy(update={"shuffle_enemies": True}) if self.shuffle_enemies else battle
 
     @property
     def roster(self) -> Roster:
@@ -188,8 +191,8 @@ class SmacOptions(TeamOptions):
         return super().idle_options() | ({"map": "with battle; write map: !delete"} if self.battle else {})
 
     def _check_map(self) -> None:
-        if self.battle and self.engine not in _OWN_ENGINES:
-            raise ValueError("battle: only for engine native or standin; the real game needs a map file")
+        if self.engine not in _OWN_ENGINES and (changed := self.changed("battle", "shuffle_enemies")):
+            raise ValueError(f"{min(changed)}: only for engine native or standin; a map file decides that")
         if self.engine in _OWN_ENGINES and (self.scenario or is_map_file(self.map)):
             raise ValueError(f"engine {self.engine} reads no map file; describe the battle under battle")
         if not (self.scenario or self.battle or self.title in map_names()):

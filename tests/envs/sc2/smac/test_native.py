@@ -19,6 +19,7 @@ env:
     allies: [{unit: stalker, count: 2, at: [4, 4]}, {unit: medivac, at: [4, 4]}, {unit: marine, at: [4, 3]}]
     enemies: [{unit: zergling, count: 3, at: [11, 4]}]
     bot: hunt
+    shuffle_enemies: true
     ground: |
       ###############
       ###############

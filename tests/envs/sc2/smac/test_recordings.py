@@ -47,7 +47,11 @@ def test_units_move_as_they_did_in_episodes_that_the_rules_were_not_fitted_to(re
     assert (errors["steps in which a unit of the bot moved"] <= 0.25).mean() >= 0.9
 
 
-def test_a_battle_starts_as_the_recorded_ones_do(recorded):
-    env = SmacEnv(engine="native", map="3m")
-    env.reset(seed=0)
-    assert np.abs(recorded.state[:, 0] - env.state()).max(axis=1).min() < 1e-4
+def test_shuffled_battles_start_as_the_recorded_ones_do(recorded):
+    env = SmacEnv(engine="native", map="3m", shuffle_enemies=True)
+    starts = {tuple(env.reset(seed=seed) and env.state().round(2)) for seed in range(40)}
+    assert len(starts) == 4
+    for start in starts:
+        assert (np.abs(recorded.state[:, 0] - start).max(axis=1) < 0.006).mean() == pytest.approx(
+            0.25, abs=0.02
+        )

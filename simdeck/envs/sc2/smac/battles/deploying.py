@@ -33,12 +33,15 @@ class Trigger(NamedTuple):
     attack_moves: bool = False
     first_goal: complex = 0j
     last_goal: complex = 0j
+    shuffles: bool = False
 
     @classmethod
     def of(cls, battle: maps.Battle) -> "Trigger":
         first, last = (complex(*goal) for goal in battle.goals)
         count = sum(squad.count for squad in battle.allies)
-        return cls(count, battle.bot == "hunt", battle.bot == "attack_move", first, last)
+        return cls(
+            count, battle.bot == "hunt", battle.bot == "attack_move", first, last, battle.shuffle_enemies
+        )
 
 
 def grids_of(rows: list[str]) -> tuple[Array, Array]:
@@ -60,7 +63,7 @@ def blank_fields(count: int, unit_count: int, rows: list[str]) -> Fields:
 def deploy(fields: Fields, number: int, lineup: Array, trigger: Trigger, seed: int, resets: int) -> None:
     """Start the battle that a game of that seed has after so many resets. It is first shown one loop later.
 
-    The agents' rows are in SMAC's order: by type, x and y. The bot's are in that of the lineup.
+    The agents' rows are in SMAC's order: by type, x and y. The bot's are in that of the lineup, or shuffled.
     """
     count, units = trigger.agent_count, fields.units[number]
     begin(fields, number, seed + (resets << 32), count, trigger.hunts)
@@ -73,6 +76,11 @@ def deploy(fields: Fields, number: int, lineup: Array, trigger: Trigger, seed: i
         while row and _sort_key(units[row]) < _sort_key(units[row - 1]):
             _swap(fields, number, row, row - 1)
             row -= 1
+    if trigger.shuffles:  # Each is listed before or after all later ones, which gives the recorded orders.
+        for first in range(len(units) - 2, count - 1, -1):
+            if uniform(fields.clocks[number]) < 0.5:
+                for row in range(first, len(units) - 1):
+                    _swap(fields, number, row, row + 1)
     if trigger.attack_moves:
         goal = trigger.first_goal + (trigger.last_goal - trigger.first_goal) * uniform(fields.clocks[number])
         _attack_move(fields, units[count:], goal)

@@ -65,6 +65,8 @@ class Battle(Options):
     """Steps until the episode is truncated."""
     enemy_types: tuple[UnitName, ...] = ()
     """The order of the bits of an enemy's type, if it is not that of the alphabet."""
+    shuffle_enemies: bool = False
+    """As the env's option of that name."""
 
     @property
     def rows(self) -> list[str]:

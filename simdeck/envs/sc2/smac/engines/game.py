@@ -37,8 +37,9 @@ class GameEngine:
         self._creates_units = not isinstance(options, SmacOptions)
         self._map, data = capabilities.MAP_FILE, None
         if isinstance(options, SmacOptions):
-            self._map = OWN_BATTLE if options.battle else options.map
-            data = options.battle.model_dump_json().encode() if options.battle else None
+            self._map = options.map
+            if options.battle or options.shuffle_enemies:
+                self._map, data = OWN_BATTLE, options.chosen_battle.model_dump_json().encode()
         own_race, bot_race = (_RACES[race] for race in self._roster.races)
         setup = Setup(
             races=[own_race],
