@@ -13,8 +13,9 @@ import numpy as np
 from simdeck.errors import ConfigError
 
 DEFAULT_FPS = 30.0
-# With one thread the encoder leaves the other cores to the envs, and writes the same bytes on any machine.
-_ENCODER_OPTIONS = {"crf": "20", "preset": "veryfast", "threads": "1"}
+# With one thread the encoder leaves the other cores to the envs. Unless it is told to be independent of the
+# CPU, its AVX-512 code reads memory that was never written, and equal frames give other bytes.
+_ENCODER_OPTIONS = {"crf": "20", "preset": "veryfast", "threads": "1", "x264-params": "cpu-independent=1"}
 # The matrix that frames are converted with, by FFmpeg's number. Players guess if a file does not say.
 _BT_601 = 6
 

@@ -7,7 +7,7 @@ env:
 wrappers:
   - sc2_discrete: {delay: 8}
 train:
-  steps: 32_000
+  steps: 96_000
   hyperparameters:
     n_steps: 256
     batch_size: 128

@@ -67,6 +67,6 @@ def test_a_key_that_asks_for_what_happens_anyway_is_taken():
 def test_a_smac_map_with_one_type_of_unit_may_have_any_map_type():
     entry = {"n_agents": 3, "n_enemies": 5, "limit": 90, "a_race": "Z", "b_race": "T", "map_type": "roaches"}
     config = {"env": {"type": "smac", "map": "3r_vs_5m", "scenario": entry | {"unit_type_bits": 0}}}
-    assert load_config(config).env_options.battle.unit_types.cooldown_scales == (15,)
+    assert load_config(config).env_options.roster.own_types == ("marine",)
     with pytest.raises(ConfigError, match="SMAC knows only stalkers_and_zealots"):
         load_config(config, ["env.scenario.unit_type_bits=2"])

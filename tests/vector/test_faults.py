@@ -81,7 +81,7 @@ def test_every_request_has_a_rule_for_a_lost_env():
     methods = {
         name for name, _ in inspect.getmembers(EnvSlot, inspect.isfunction) if not name.startswith("_")
     }
-    for_the_host = {"close", "has_episode", "may_join_batch", "prepare_reset", "state", "wanted_config"}
+    for_the_host = {"close", "has_episode", "may_join_batch", "prepare_reset", "wanted_config"}
     assert (methods | FOR_MANY) - ON_LOSS.keys() == {"reset_first", *for_the_host}
 
 
