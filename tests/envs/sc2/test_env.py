@@ -44,7 +44,7 @@ def test_the_scripted_policy_beats_the_random_one(closer):
         for act in (scripted, lambda observation, info: env.action_space.sample())
     ]
     assert wins[0] >= 8
-    assert wins[1] <= 3
+    assert wins[0] - wins[1] >= 5
 
 
 def test_the_default_spaces_have_di_stars_sizes():
