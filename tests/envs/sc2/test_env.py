@@ -40,11 +40,11 @@ def test_the_scripted_policy_beats_the_random_one(closer):
     env.action_space.seed(0)
     scripted = FocusFire(env.observation_space, env.action_space).act
     wins = [
-        sum(play(env, act, seed)[-1][4]["win"] for seed in range(10))
+        sum(play(env, act, seed)[-1][4]["win"] for seed in range(30))
         for act in (scripted, lambda observation, info: env.action_space.sample())
     ]
-    assert wins[0] >= 8
-    assert wins[0] - wins[1] >= 5
+    assert wins[0] >= 24
+    assert wins[0] - wins[1] >= 15
 
 
 def test_the_default_spaces_have_di_stars_sizes():

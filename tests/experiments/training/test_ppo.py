@@ -134,7 +134,7 @@ def test_the_seed_alone_decides_the_weights(tmp_path):
 
 
 def test_resuming_restores_all_that_was_saved(tmp_path):
-    config = load_config(lesson(config_of("Gamble"), 256, 0), ["train.cost_limit=1"])
+    config = load_config(lesson(config_of("Gamble"), 256, 0), ["train.cost_limit=0"])
     (checkpoint,) = list_checkpoints(train(config, out=tmp_path / "run").folder)
     with opened_learner(config, tmp_path) as learner:
         learner.load(checkpoint.folder, checkpoint.steps)
