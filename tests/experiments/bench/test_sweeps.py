@@ -214,6 +214,6 @@ def test_a_killed_sweep_repeats_no_finished_training_and_may_gain_seeds():
 @pytest.mark.ray
 @pytest.mark.train
 def test_a_sweep_runs_on_ray():
-    suite_file()
+    suite_file(overrides=["vector.num_envs=1"])
     assert subprocess.run(command("--ray", "local"), timeout=400).returncode == 0
     assert [each.steps for each in read_results(Path("out")).cells[0].measurement.trainings] == [256, 256]
