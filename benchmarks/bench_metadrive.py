@@ -54,7 +54,7 @@ def against_stock() -> Iterator[Figure]:
             cars["stock"] += count
             for name, env in envs.items():
                 reset_s[name] += cpu_seconds(env.reset, seed=seed, options={"map_seed": seed})
-                cars[name] += len(env.simulator.scene.cars)
+                cars[name] += len(env.simulator.episode.world.cars)
             for _ in range(TIMED_STEPS):
                 for rate, frames in STOCK_RATES.items():
                     step_s[rate] += stock("step", frames)[0]
@@ -89,7 +89,7 @@ def native_scaling() -> Iterator[Figure]:
         env.reset(seed=1)
     steps = {name: partial(env.step, Action.SLOWER) for name, env in envs.items()}
     seconds = interleave(steps, rounds=15, clock=time.process_time)
-    few, many = (seconds[name] / len(env.simulator.scene.cars) for name, env in envs.items())
+    few, many = (seconds[name] / len(env.simulator.episode.world.cars) for name, env in envs.items())
     yield Figure("native: time for each car, with over ten times the cars", many / few, at_most=1.2)
 
     with ExitStack() as stack:

@@ -62,7 +62,7 @@ def stock_env():
 
 
 def against_stock() -> Iterator[Figure]:
-    clock, run_worlds = Clock(), simulator.run_worlds
+    clock, run_episodes = Clock(), simulator.run_episodes
     with (
         closing(stock_env()) as stock,
         simdeck.make(config()) as one,
@@ -76,13 +76,13 @@ def against_stock() -> Iterator[Figure]:
             clock.episode("stock", stock, expert, seed=seed)
             for _ in range(5):
                 clock.episode("one env", one, expert, options={"map_seed": seed})
-            simulator.run_worlds = lambda *arguments: clock.time("kernel", 0, run_worlds, *arguments)
+            simulator.run_episodes = lambda *arguments: clock.time("kernel", 0, run_episodes, *arguments)
             ended = np.zeros(ENVS, bool)
             for _ in range(BATCH_STEPS):  # The step after an end is a reset, and counts as no step.
                 actions = expert.act(observations)
                 observations, _, *ends, _ = clock.time("64 envs", ENVS - ended.sum(), many.step, actions)
                 ended = ends[0] | ends[1]
-            simulator.run_worlds = run_worlds
+            simulator.run_episodes = run_episodes
     for name in ("stock", "one env", "64 envs"):
         yield Figure(f"{name}: an env's step, with its share of resets", clock.step_us(name), "us")
     for name, target in (("one env", 40), ("64 envs", 100)):

@@ -14,8 +14,9 @@ import numpy as np
 import simdeck
 from benchmarks.outcomes_metadrive import play
 from benchmarks.timing import Figure
+from simdeck.driving.physics.bodies import ABSENT
 from simdeck.envs.metadrive import Action
-from simdeck.envs.metadrive.engines.native import step_scene
+from simdeck.envs.metadrive.engines.native import step_episode
 from simdeck.envs.metadrive.macro.actions import WAIT
 
 UNSEEN_MAPS, TRAFFIC_MAPS = range(20_000, 20_200), range(20_000, 20_050)
@@ -31,21 +32,22 @@ class Flow(NamedTuple):
 
 def traffic_alone(env, seed: int, seconds: float = 600) -> Flow:
     env.reset(seed=seed, options={"map_seed": seed})
-    scene = env.simulator.scene
-    scene.bodies["y"][0] = 1e5
-    cars, bodies = scene.cars[1:], scene.bodies[1:]
-    waited_s, longest_s, speeds, collisions, trips = np.zeros(len(cars)), 0.0, [], 0, 0
-    touching = np.zeros(len(cars), bool)
+    episode = env.simulator.episode
+    episode.world.bodies["y"][0] = 1e5
+    bodies = episode.world.bodies[1:]
+    waited_s, longest_s, speeds, collisions, trips = np.zeros(len(bodies)), 0.0, [], 0, 0
+    touching = np.zeros(len(bodies), bool)
     for _ in range(round(seconds / STEP_S)):
-        before = cars.copy()
+        before = bodies.copy()
         bodies["hit_car"] = False
-        step_scene(scene, WAIT)
-        waited_s = np.where((cars["speed_kmh"] < STANDING_KMH) & ~cars["absent"], waited_s + STEP_S, 0)
+        step_episode(episode, WAIT)
+        present = bodies["kind"] != ABSENT
+        waited_s = np.where((bodies["speed_kmh"] < STANDING_KMH) & present, waited_s + STEP_S, 0)
         longest_s = max(longest_s, waited_s.max(initial=0))
-        speeds += cars["speed_kmh"][~cars["absent"]].tolist()
+        speeds += bodies["speed_kmh"][present].tolist()
         collisions += int((bodies["hit_car"] & ~touching).sum()) // 2
         touching = bodies["hit_car"].copy()
-        trips += int((np.hypot(cars["x"] - before["x"], cars["y"] - before["y"]) > 30).sum())
+        trips += int((np.hypot(bodies["x"] - before["x"], bodies["y"] - before["y"]) > 30).sum())
     return Flow(longest_s, statistics.mean(speeds), collisions, trips)
 
 

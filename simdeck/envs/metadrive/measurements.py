@@ -1,13 +1,17 @@
 """What a user's `reward`, `cost` and `features` are given in the MetaDrive envs."""
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simdeck.backend import UserFunctions
+from simdeck.core.batch import Mask
+from simdeck.driving.batch import DrivingBatch, Rows
 from simdeck.driving.surroundings import SURROUNDINGS, Y_TO_THE_LEFT, Surroundings, measure_surroundings
-from simdeck.envs.metadrive.maps.network import Table
-from simdeck.kernels import kernel
+from simdeck.envs.metadrive.options import DrivingOptions
+from simdeck.envs.metadrive.outcomes import Outcome
+from simdeck.kernels import Array, Table, kernel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,19 +61,29 @@ MEASURED = (
 )
 """The fields of `Measurements`, for a dtype."""
 
-Poses = tuple[NDArray[np.float64], NDArray[np.int64]]
-"""For each world, the `POSE_FIELDS` of its cars, the controlled ones first; and their count."""
+
+class MeasuredBatch(DrivingBatch):
+    """Base class of the batches whose users' functions are given `Measurements`."""
+
+    measurements: ClassVar[type[Measurements]]
+
+    @classmethod
+    def functions_of(cls, options: DrivingOptions) -> UserFunctions:
+        example = np.zeros(1, cls.measured)  # A car in town traffic, alone on its road.
+        example["speed_kmh"], example["velocity_x"], example["lane_width_m"] = 36.0, 10.0, 3.5
+        example["distance_m"], example["route_completion"], example["cars_distance_m"] = 50.0, 0.5, np.inf
+        paths = {"reward": options.reward, "cost": options.cost, "features": options.features}
+        return UserFunctions(cls.measurements, example, **paths)
+
+    def _measure(self, rows: Rows, active: Mask, controls: Array | None) -> None:
+        _measure_cars(self._current, rows, self.simulator.egos, *self.simulator.poses(active))
 
 
 @kernel
-def measure_cars(current: Table, rows: NDArray[np.intp], egos: Table, poses: Table, counts: Table) -> None:
-    """Fill in the `MEASURED` of these rows.
-
-    Args:
-        egos: What the engine says of each row's car.
-        poses: With `counts`, as `Poses` has them.
-    """
+def _measure_cars(current: Table[Any], rows: Rows, egos: Table[Outcome], poses: Array, counts: Array) -> None:
+    """Fill in the `MEASURED` of these rows, from what the engine says of their cars and their worlds."""
     agents = len(current) // len(poses)
+    row: int
     for row in rows:
         now, ego, world = current[row], egos[row], row // agents
         measure_surroundings(now, poses[world, : counts[world]], row % agents, Y_TO_THE_LEFT)
@@ -78,11 +92,3 @@ def measure_cars(current: Table, rows: NDArray[np.intp], egos: Table, poses: Tab
         now.route_completion, now.arrive_dest = ego.route_completion, ego.arrive_dest
         now.out_of_road, now.crash_vehicle = ego.out_of_road, ego.crash_vehicle
         now.crash_object, now.crash_building = ego.crash_object, ego.crash_building
-
-
-def example_row(dtype: np.dtype[np.void]) -> Table:
-    """A car in town traffic, alone on its road."""
-    row = np.zeros(1, dtype)
-    row["speed_kmh"], row["velocity_x"], row["lane_width_m"] = 36.0, 10.0, 3.5
-    row["distance_m"], row["route_completion"], row["cars_distance_m"] = 50.0, 0.5, np.inf
-    return row

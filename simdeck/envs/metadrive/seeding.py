@@ -1,7 +1,6 @@
 """What MetaDrive draws from a map's seed, so that a seed means the same on every engine and in DI-drive."""
 
 import hashlib
-import math
 import random
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
@@ -31,8 +30,6 @@ class MapSpec(NamedTuple):
     If true, the taper follows the road."""
     crossroads: bool = False
     """Lay the one block, X or O, as MetaDrive's multi-agent scenes do: with arms of `first_length_m`."""
-    region_m: float = math.inf
-    """There are lines and sidewalks only in the square of this side around the origin."""
 
 
 class Choice(NamedTuple):

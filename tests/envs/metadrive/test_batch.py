@@ -12,6 +12,7 @@ import simdeck
 from simdeck.core.batch import BatchResults
 from simdeck.envs.metadrive import MetaDriveContinuousEnv, MetaDriveMacroEnv, MetaDriveMultiEnv
 from tests.envs.metadrive import own
+from tests.envs.metadrive.helpers import outlines
 
 COUNT = 3
 NOISY = {"vehicle_config": {"lidar": {"dropout_prob": 0.1}}}
@@ -154,7 +155,7 @@ def test_the_state_has_each_seats_car_and_tells_wrecks_from_cars_that_drive(open
         drives, is_wreck, *rest = seat = env.state()[:9]
         phases.append((drives, is_wreck))
         if drives:
-            outline = env.simulator.outlines()[0]
+            outline = outlines(env)[0]
             pose = outline.x / 100, outline.y / 100, np.cos(outline.heading), np.sin(outline.heading)
             assert seat[2:6] == pytest.approx(pose, abs=1e-5)
             assert 80 * np.hypot(*seat[6:8]) == pytest.approx(info["speed_kmh"], abs=1e-3)

@@ -12,6 +12,7 @@ from benchmarks.agreement_metadrive import agree, episode, outcomes
 from simdeck.envs.metadrive import MetaDriveContinuousEnv
 from simdeck.envs.metadrive.continuous.batch import ContinuousBatch
 from simdeck.envs.metadrive.continuous.scripted import LanePolicy
+from tests.envs.metadrive.helpers import outlines
 
 SLOW = pytest.mark.slow
 DETECTORS = {"side_detector": {"num_lasers": 30}, "lane_line_detector": {"num_lasers": 12}}
@@ -51,7 +52,7 @@ def test_the_same_actions_give_metadrives_observations_and_rewards(opened, seed,
     assert np.max(errors[0]) < 2e-3
     # A ray that grazes a corner may hit on one engine only.
     assert np.mean(np.array(errors) > 0.01) < 1e-3
-    places = [np.array(env.simulator.outlines())[:, :2] for env in envs]
+    places = [np.array(outlines(env))[:, :2] for env in envs]
     assert len(places[0]) == len(places[1]) > 1
     assert np.median(np.linalg.norm(places[0][:, None] - places[1], axis=2).min(axis=1)) < 0.05
 
@@ -65,7 +66,7 @@ def test_traffic_that_drives_from_the_start_stays_within_two_metres_of_metadrive
         env.reset()
         for _ in range(60):
             env.step([0, 0.5])
-        places.append(np.array(env.simulator.outlines())[:, :2])
+        places.append(np.array(outlines(env))[:, :2])
     errors_m = np.linalg.norm(places[0][:, None] - places[1], axis=2).min(axis=1)
     assert np.median(errors_m) < 0.05
     assert errors_m.max() < 2
@@ -108,9 +109,9 @@ def test_cars_that_leave_the_map_come_back_in_respawn_mode_and_not_in_trigger_mo
     for mode in ("respawn", "trigger"):
         env = native(map="S", traffic_mode=mode, traffic_density=0.2)
         env.reset(seed=0)
-        counts[mode] = [len(env.simulator.outlines())]
+        counts[mode] = [len(outlines(env))]
         while len(counts[mode]) < 400 and not any(env.step([0, 0.5 if len(counts[mode]) < 25 else 0])[2:4]):
-            counts[mode].append(len(env.simulator.outlines()))
+            counts[mode].append(len(outlines(env)))
     assert len(set(counts["respawn"])) == 1
     assert counts["trigger"][-1] < counts["trigger"][0]
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, TRAFFIC_MODELS
+from simdeck.driving.physics.models import EGO_MODEL, TRAFFIC_MODELS
+from tests.envs.metadrive.helpers import cars
 
 
 @pytest.mark.parametrize("options", [{}, {"map": "CrX", "lane_num": 3, "traffic_mode": "trigger"}])
@@ -16,7 +17,7 @@ def test_native_cars_stay_close_to_metadrives_under_the_same_random_actions(fast
         for action in rng.integers(5, size=10):
             ours, theirs = (env.step(action) for env in envs)
             assert ours[1:4] == pytest.approx(theirs[1:4], abs=0.01)
-            first, second = (env.simulator.scene.cars for env in envs)
+            first, second = (cars(env, all_rows=True) for env in envs)
             gaps_m += np.hypot(first["x"] - second["x"], first["y"] - second["y"]).tolist()
             assert gaps_m[-len(first)] < 0.5
             if ours[2]:

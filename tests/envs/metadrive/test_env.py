@@ -8,8 +8,8 @@ import pytest
 from gymnasium.error import ResetNeeded
 
 from simdeck import ConfigError, SimulatorError
+from simdeck.driving.world import PARKED
 from simdeck.envs.metadrive import Action
-from simdeck.envs.metadrive.traffic.tracking import PARKED
 from simdeck.testing import check_env
 from tests.envs.metadrive.helpers import EMPTY_ROAD, STAGED_MODEL, cars, drive, engine_of, progress, stage_car
 
@@ -85,7 +85,7 @@ def test_touching_the_edge_line_is_off_the_road(fast):
 def test_another_roads_lanes_are_off_the_road_only_with_out_of_route_done(fast, out_of_route_done):
     env = fast(lane_num=3, lane_width=6, traffic_density=0, out_of_route_done=out_of_route_done)
     env.reset(seed=0)
-    env.simulator.scene.bodies["y"][0] = 27  # The other carriageway spans y = 15 to 33.
+    env.simulator.episode.world.bodies["y"][0] = 27  # The other carriageway spans y = 15 to 33.
     assert env.step(Action.IDLE)[4]["out_of_road"] == out_of_route_done
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from benchmarks.maps_metadrive import default_spec, differences, real_generator, varied_spec
 from simdeck import ConfigError
+from simdeck.driving.cache import RecentCache
 from simdeck.envs.metadrive.maps.budget import SearchBudget
-from simdeck.envs.metadrive.maps.cache import RecentMaps
 from simdeck.envs.metadrive.maps.generate import generate_network
 from simdeck.envs.metadrive.maps.layout import Layout
 from simdeck.envs.metadrive.seeding import Draws, MapSpec
@@ -78,7 +78,7 @@ def test_draws_are_those_of_numpys_generator_under_metadrives_seeding():
 
 def test_the_cache_drops_the_least_recently_used_maps_beyond_its_memory():
     built = []
-    maps = RecentMaps(lambda seed: built.append(seed) or np.zeros(100, np.uint8), max_bytes=250)
+    maps = RecentCache(lambda seed: built.append(seed) or np.zeros(100, np.uint8), max_bytes=250)
     for seed in (1, 2, 1, 3, 1, 2):
         maps(seed)
     assert (built, maps.nbytes) == ([1, 2, 3, 2], 200)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from simdeck import ConfigError
-from simdeck.envs.metadrive.maps.network import points_on
-from simdeck.envs.metadrive.traffic.tracking import PARKED
+from simdeck.driving.roads.lanes import points_on
+from simdeck.driving.world import PARKED
 from tests.envs.metadrive import helpers
 from tests.envs.metadrive.helpers import cars, drive, drive_scripted
 
@@ -51,7 +51,7 @@ def test_accidents_are_seen_and_hitting_one_costs_its_penalty(fast, engine):
     env = fast(engine=engine, map="SSS", lane_num=3, accident_prob=1, traffic_density=0, crash_object_cost=3)
     for seed in range(10):
         env.reset(options={"map_seed": seed})
-        assert (cars(env)["wake_road"][1:] == PARKED).all()
+        assert (cars(env)["role"][1:] == PARKED).all()
         *_, (observation, reward, _, _, info) = drive(env, "I" * 30)
         if info["crash_object"]:
             break

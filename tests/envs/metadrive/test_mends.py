@@ -16,7 +16,7 @@ from simdeck.envs.metadrive import MetaDriveContinuousEnv, MetaDriveMacroEnv, Me
 from simdeck.envs.metadrive.continuous.scripted import LanePolicy
 from simdeck.envs.metadrive.engines.guard import release_engine, start_engine
 from simdeck.experiments.run import run
-from tests.envs.metadrive.helpers import cars
+from tests.envs.metadrive.helpers import cars, outlines
 
 BRAKE = np.array([0, -1], np.float32)
 
@@ -58,7 +58,7 @@ def test_md_macro_can_have_the_crooked_ramps_too(engine):
     for mended in (True, False):
         with MetaDriveMacroEnv(engine=engine, map="Cr", traffic_density=0, mend_ramps=mended) as env:
             env.reset(seed=0)
-            lanes = env.simulator.scene.lanes
+            lanes = env.simulator.episode.world.lanes
             headings.append(lanes["sin"][lanes["taper"] != 0].item())
     assert abs(headings[0]) > 0.1
     assert headings[1] == pytest.approx(0)
@@ -74,7 +74,7 @@ def test_lines_go_as_far_as_the_road(single, options, last_line_m):
         env.reset(seed=0)
         x = 0
         while x < 560 and env.step([0, 1])[0][:4].min() < 0.5:
-            x = env.simulator.outlines()[0].x
+            x = outlines(env)[0].x
     assert x == pytest.approx(last_line_m or 560, abs=5)
 
 
@@ -103,7 +103,7 @@ def test_nothing_starts_on_anything_else(single, mended):
     with single(**CROWDED, mend_spawns=mended) as env:
         for seed in range(4):
             env.reset(options={"map_seed": seed})
-            count += overlaps(env.simulator.outlines())
+            count += overlaps(outlines(env))
     assert (count == 0) == mended
 
 
@@ -113,7 +113,7 @@ def test_both_engines_leave_out_the_same_cars():
     for engine in ("metadrive", "native"):
         with MetaDriveContinuousEnv(engine=engine, **CROWDED) as env:
             env.reset(options={"map_seed": 1})
-            places.append(sorted((round(each.x, 1), round(each.y, 1)) for each in env.simulator.outlines()))
+            places.append(sorted((round(each.x, 1), round(each.y, 1)) for each in outlines(env)))
     np.testing.assert_allclose(*places, atol=0.11)
 
 
@@ -122,11 +122,11 @@ def test_a_car_comes_back_only_where_there_is_room(single, mended):
     entries = []
     with single(map="S", traffic_mode="respawn", traffic_density=1, mend_spawns=mended) as env:
         env.reset(seed=0)
-        now = env.simulator.outlines()
+        now = outlines(env)
         for _ in range(300):
             if any(env.step(BRAKE)[2:4]):
                 break
-            before, now = np.array(now)[:, :2], env.simulator.outlines()
+            before, now = np.array(now)[:, :2], outlines(env)
             for car in now:
                 if np.hypot(*(before - car[:2]).T).min() > 1.2:
                     entries.append(any(overlap(car, other) for other in now if other is not car))

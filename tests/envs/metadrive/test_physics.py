@@ -5,9 +5,10 @@ import math
 import numpy as np
 import pytest
 
-from simdeck.envs.metadrive.physics.bodies import ABSENT, BODY, car_body, obstacle_body, place
-from simdeck.envs.metadrive.physics.world import advance, index_bodies, note_touches
-from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL, TRAFFIC_MODELS
+from simdeck.driving.physics.bodies import ABSENT, MODEL_BODIES, MODEL_NAMES, Body, place
+from simdeck.driving.physics.models import EGO_MODEL, TRAFFIC_MODELS
+from simdeck.driving.physics.step import advance, index_bodies, note_touches
+from simdeck.kernels import new_table
 
 MODELS = (EGO_MODEL, *TRAFFIC_MODELS)
 FRAME_S = 0.02
@@ -15,13 +16,13 @@ FRAME_S = 0.02
 
 def table(cars, obstacles=(), drop_m=0.0):
     """From (model, x, y, heading) for each car, and (kind, x, y, heading) for each obstacle."""
-    bodies = np.zeros(len(cars) + len(obstacles), BODY)
+    bodies = new_table(Body, len(cars) + len(obstacles))
     for number, (model, x, y, heading) in enumerate(cars):
-        bodies[number] = car_body(model)
-        place(bodies, number, float(x), float(y), model.height_m / 2 + drop_m, float(heading))
+        bodies[number] = MODEL_BODIES[MODEL_NAMES.index(model.name)]
+        place(bodies[number], float(x), float(y), model.height_m / 2 + drop_m, float(heading))
     for number, (kind, x, y, heading) in enumerate(obstacles, len(cars)):
-        bodies[number] = obstacle_body(kind)
-        place(bodies, number, float(x), float(y), 0.0, float(heading))
+        bodies[number] = MODEL_BODIES[MODEL_NAMES.index(kind)]
+        place(bodies[number], float(x), float(y), 0.0, float(heading))
     index_bodies(bodies)
     return bodies
 

@@ -7,7 +7,7 @@ import statistics
 import pytest
 
 from benchmarks.outcomes_metadrive import SEEDS, play
-from tests.envs.metadrive.helpers import EMPTY_ROAD, drive
+from tests.envs.metadrive.helpers import EMPTY_ROAD, cars, drive
 
 # The map's seed (None for three lanes of 3.5 m on map 0), the actions, the lane after each, and at the end
 # the speed, x, y, return and whether the ego is off the road.
@@ -64,7 +64,7 @@ def test_a_map_seed_gives_the_references_lanes_forces_and_number_of_cars(fast):
         (2, 5, 4.27032, 801.9578, 131.9578, 31),
     ]:
         _, info = env.reset(seed=0, options={"map_seed": seed})
-        ego, *others = env.simulator.scene.cars
+        ego, *others = cars(env)
         found = info["road_ahead"][0, 1], info["lane_width_m"], ego["engine_force"], ego["brake_force"]
         assert found == pytest.approx((lane_count, width_m, engine, brake), abs=1e-3)
         assert len(others) == traffic

@@ -1,9 +1,9 @@
 import pytest
 
 from simdeck import ConfigError
+from simdeck.driving.world import PARKED
 from simdeck.envs.metadrive.continuous.scripted import LanePolicy
 from simdeck.envs.metadrive.macro.scripted import OvertakingPolicy
-from simdeck.envs.metadrive.traffic.tracking import PARKED
 from simdeck.experiments.run import run
 from tests.envs.metadrive.helpers import EMPTY_ROAD, drive_scripted, stage_car
 

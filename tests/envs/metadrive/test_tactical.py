@@ -8,8 +8,8 @@ import pytest
 from benchmarks.outcomes_metadrive import play
 from benchmarks.tactical_metadrive import STANDSTILL_S, traffic_alone
 from simdeck import ConfigError, load_config
+from simdeck.driving.world import PARKED
 from simdeck.envs.metadrive import Action
-from simdeck.envs.metadrive.traffic.tracking import PARKED
 from simdeck.testing import check_env
 from tests.envs.metadrive.helpers import STAGED_MODEL, cars, drive, network, places, stage_car
 

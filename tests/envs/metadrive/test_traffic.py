@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from simdeck import ConfigError
-from simdeck.envs.metadrive.traffic.tracking import PARKED
+from simdeck.driving.world import PARKED
 from tests.envs.metadrive import helpers
 from tests.envs.metadrive.helpers import cars, drive, places, stage_car
 

@@ -4,17 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from simdeck.envs.metadrive.maps.markings import road_outlines
-from simdeck.envs.metadrive.traffic.tracking import PARKED
-from tests.envs.metadrive.helpers import (
-    EMPTY_ROAD,
-    STAGED_MODEL,
-    cars,
-    drive,
-    network,
-    replace_scene,
-    stage_car,
-)
+from simdeck.driving.world import PARKED
+from tests.envs.metadrive.helpers import EMPTY_ROAD, STAGED_MODEL, cars, drive, stage_car
 
 
 def centre_of(channel):
@@ -86,8 +77,6 @@ def test_a_film_has_15_pictures_a_step_that_show_the_speed_and_the_action(fast):
     env = fast(**EMPTY_ROAD, render_mode="rgb_array_list")
     env.reset(seed=0)
     stage_car(env, place=0, x=48, state=PARKED)
-    scene = env.simulator.scene
-    replace_scene(env, scene._replace(film=np.zeros((15, 2), scene.film.dtype)))
     drive(env, "IF")
     film = np.array(env.render())
     assert (film.shape, env.render()) == ((30, 512, 512, 3), [])
@@ -101,14 +90,14 @@ def test_a_film_has_15_pictures_a_step_that_show_the_speed_and_the_action(fast):
 def test_the_picture_is_the_one_that_opencv_would_draw(fast):
     env = fast(map="CrO", lane_num=3, traffic_density=0, exit_length=20, rgb_clip=False)
     env.reset(seed=0)
-    ours, (ego, *_), scene = drive(env, "SSS")[-1][0][..., 0], cars(env), env.simulator.scene
+    ours, (ego, *_), scene = drive(env, "SSS")[-1][0][..., 0], cars(env), env.simulator.episode.map
 
     def pixels(points):
         places = (points @ (1, 1j) - complex(ego["x"], ego["y"])) * 4j * np.exp(-1j * ego["heading"])
         return np.rint(16 * (199.5 + np.stack([places.real, -places.imag], axis=-1))).astype(np.int32)
 
     canvas = np.zeros((400, 400), np.uint8)
-    for outline in road_outlines(network(env), scene.route.tolist()):
+    for outline in scene.route_quads:
         cv2.fillPoly(canvas, [pixels(outline)], 128, cv2.LINE_8, 4)
     cv2.polylines(canvas, pixels(scene.segments), False, 70, 1, cv2.LINE_AA, 4)
     theirs = cv2.resize(canvas, (200, 200), interpolation=cv2.INTER_AREA)

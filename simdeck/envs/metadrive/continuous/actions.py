@@ -71,6 +71,7 @@ class Actions:
 
 @kernel
 def _first_refused(controls: NDArray[np.float64], active: NDArray[np.bool_]) -> int:
+    """The first active row that is outside the range, or -1."""
     for row in range(len(active)):
         if active[row] and not (abs(controls[row, 0]) <= 1 and abs(controls[row, 1]) <= 1):
             return row

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from simdeck.core.batch import Mask
-from simdeck.envs.metadrive.batch import DrivingBatch, Rows, Simulator
+from simdeck.driving.batch import Rows
+from simdeck.driving.simulator import Simulator
 from simdeck.envs.metadrive.continuous.actions import Actions
 from simdeck.envs.metadrive.engines.guard import import_metadrive
-from simdeck.envs.metadrive.maps.network import Table
-from simdeck.envs.metadrive.measurements import MEASURED, SteeringMeasurements
-from simdeck.kernels import kernel
+from simdeck.envs.metadrive.measurements import MEASURED, MeasuredBatch, SteeringMeasurements
+from simdeck.kernels import Array, Table, kernel
 
 
-class ContinuousBatch(DrivingBatch):
+class ContinuousBatch(MeasuredBatch):
     """Cars that take steering and throttle."""
 
     measurements = SteeringMeasurements
@@ -32,15 +32,18 @@ class ContinuousBatch(DrivingBatch):
     def _prepare(self) -> None:
         self._actions: Actions = self._envs[0].actions
 
-    def _controls(self, actions: Any, active: Mask) -> Table:
+    def _controls(self, actions: Any, active: Mask) -> Array:
         return self._actions.batch_controls(actions, active)
 
-    def _note_controls(self, rows: Rows, controls: Table | None) -> None:
+    def _measure(self, rows: Rows, active: Mask, controls: Array | None) -> None:
+        super()._measure(rows, active, controls)
         _copy_controls(self._current, rows, controls)
 
 
 @kernel
-def _copy_controls(current: Table, rows: Rows, controls: Any) -> None:
+def _copy_controls(current: Table[Any], rows: Rows, controls: Any) -> None:
+    """Put the steering and throttle of these rows, or zeros, into their measurements."""
+    row: int
     for row in rows:
         now = current[row]
         if controls is None:

@@ -3,17 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from simdeck.envs.metadrive.batch import Start
+from simdeck.driving.drawing.picture import Painter
+from simdeck.driving.member import METADATA, OneCarEnv
+from simdeck.driving.simulator import Start
 from simdeck.envs.metadrive.continuous.actions import Actions
 from simdeck.envs.metadrive.continuous.batch import ContinuousBatch
 from simdeck.envs.metadrive.continuous.observations import observation_space
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions
 from simdeck.envs.metadrive.continuous.record import RECORD
-from simdeck.envs.metadrive.continuous.render import Painter
-from simdeck.envs.metadrive.continuous.rewards import INFO_KEYS
-from simdeck.envs.metadrive.maps.network import Table
-from simdeck.envs.metadrive.member import METADATA, OneCarEnv
-from simdeck.envs.metadrive.seeding import choose_episode
+from simdeck.envs.metadrive.continuous.rewards import STEERING_INFO_KEYS
+from simdeck.envs.metadrive.render import map_layers
+from simdeck.envs.metadrive.seeding import Choice, choose_episode
+from simdeck.kernels import Array
 
 
 class MetaDriveContinuousEnv(OneCarEnv):
@@ -31,7 +32,7 @@ class MetaDriveContinuousEnv(OneCarEnv):
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10, **METADATA}
-    batch_type, info_keys = ContinuousBatch, INFO_KEYS
+    batch_type, info_keys, choice_keys = ContinuousBatch, STEERING_INFO_KEYS, Choice._fields
 
     def __init__(
         self, options: ContinuousOptions | Mapping[str, Any] | None = None, /, **keywords: Any
@@ -54,8 +55,10 @@ class MetaDriveContinuousEnv(OneCarEnv):
         if self.render_mode is None:
             return None
         self._require_scene("render")
-        self._painter = self._painter or Painter(self.simulator.network())
-        return self._painter.picture(self.simulator.outlines())
+        world, lidar = self.simulator, self.options.vehicle_config.lidar
+        rays = lidar.rays if self.options.observation == "lidar" else 0
+        self._painter = self._painter or Painter(map_layers(world.network()), (rays, lidar.distance))
+        return self._painter.picture(world.bodies, world.roles, self._batch.outcomes["crash"][self._position])
 
-    def _controls(self, action: Any) -> Table:
+    def _controls(self, action: Any) -> Array:
         return self.actions.controls(action)

@@ -1,6 +1,7 @@
 """The entries of the observation, and the lidar's noise, which is the same on both engines."""
 
 import math
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -9,7 +10,6 @@ from numpy.typing import NDArray
 from simdeck.core.entries import Entry, declare_entries
 from simdeck.envs.metadrive.continuous.options import SteeringOptions
 from simdeck.envs.metadrive.continuous.route_view import ROUTE_ENTRIES
-from simdeck.envs.metadrive.physics.bodies import Row
 from simdeck.kernels import kernel
 from simdeck.splitmix import uniform
 
@@ -69,7 +69,7 @@ def _rays(sensor: str, count: int, centre: float, scale: float) -> list[Entry]:
 
 
 @kernel
-def add_noise(ranges: Observation, ego: Row, gaussian_noise: float, dropout_prob: float) -> None:
+def add_noise(ranges: Observation, ego: Any, gaussian_noise: float, dropout_prob: float) -> None:
     """Blur and drop the lidar's ranges in place. MetaDrive's own noise would not follow a seed."""
     for ray in range(len(ranges)):
         if gaussian_noise > 0:

@@ -5,16 +5,18 @@ and left is positive, as it is for the steering.
 """
 
 import math
+from typing import Any, Protocol
 
 import numpy as np
 
 from simdeck.core.batch import Mask
 from simdeck.core.entries import Entry
-from simdeck.envs.metadrive.continuous.native.lanes import direction_at
-from simdeck.envs.metadrive.continuous.native.rays import cast, directions
-from simdeck.envs.metadrive.maps.network import NONE, Line, Row, Table, coordinates, point_on
-from simdeck.envs.metadrive.physics.bodies import ABSENT, CAR
-from simdeck.kernels import inlined, inner, kernel
+from simdeck.driving.physics.bodies import ABSENT, CAR, Body, forward_speed, velocity_of
+from simdeck.driving.physics.contacts import Box, half_extents, shown_box
+from simdeck.driving.roads.lanes import NONE, Lane, Line, Road, coordinates, direction_at, point_on
+from simdeck.driving.sensors.rays import Fan, cast, directions
+from simdeck.driving.world import Car, World
+from simdeck.kernels import Array, Table, inlined, inner, kernel, record_dtype
 
 _OWN = ("speed", "yaw_rate", "heading", "lane_offset", "room_left", "room_right", "edge_left", "edge_right")
 _PREVIEW_M = (3.0, 6.0, 10.0, 16.0, 24.0, 35.0, 50.0)
@@ -52,50 +54,45 @@ _MOST_TURN_RAD_S = 0.6
 _RAY_M, _DIRECTIONS = 12.0, directions(_RAYS)
 _SOLID = Line.SOLID.value
 
-_STRETCH = np.dtype(
-    [("lane", "i8"), ("lateral_m", "f8"), ("start_m", "f8"), ("scale", "f8"), ("wide_m", "f8")]
-)
-"""The path's part on one road, beside that road's leftmost lane. `scale` is its length over the lane's."""
+
+class _Stretch(Protocol):
+    """The path's part on one road, beside that road's leftmost lane."""
+
+    lane: int
+    lateral_m: float
+    start_m: float
+    scale: float  # Its length over the lane's.
+    wide_m: float
+
+
+_STRETCH = record_dtype(_Stretch)
 _POSE = np.dtype([(name, "f8") for name in ("x", "y", "cos", "sin")])
 
 
 @kernel(allocates=True)
-def observe_routes(
-    observers: Mask,
-    headers: Table,
-    all_bodies: Table,
-    all_cars: Table,
-    all_lanes: Table,
-    all_roads: Table,
-    observations: Table,
-) -> None:
+def observe_routes(episodes: list[Any], observers: Mask, observations: Array) -> None:
     """Write the observation of each controlled car whose row is marked in `observers`."""
-    agents = len(observers) // len(headers)
-    stretches, plans = np.empty(MOST_ROADS, _STRETCH), np.empty((_TICKS, len(_PLANS_M_S2)), _POSE)
+    agents = len(observers) // len(episodes)
     for row in range(len(observers)):
         if observers[row]:
-            world, number = divmod(row, agents)
-            bodies, out = all_bodies[world, : headers[world].body_count], observations[row, :_SIZE]
-            car, lanes = all_cars[world, number], all_lanes[world]
-            _observe(number, bodies, car, lanes, all_roads[world], stretches, plans, out)
+            observe_route(episodes[row // agents].world, row % agents, observations[row])
+
+
+@kernel(allocates=True)
+def observe_route(world: World, number: int, observation: Array) -> None:
+    """Write one car's observation."""
+    stretches: Any = np.empty(MOST_ROADS, _STRETCH)
+    _observe(world, number, stretches, np.empty((_TICKS, len(_PLANS_M_S2)), _POSE), observation[:_SIZE])
 
 
 @inner
-def _observe(
-    number: int,
-    bodies: Table,
-    car: Row,
-    lanes: Table,
-    roads: Table,
-    stretches: Table,
-    plans: Table,
-    out: Table,
-) -> None:
+def _observe(world: World, number: int, stretches: Table[_Stretch], plans: Array, out: Array) -> None:
+    bodies, lanes, roads, car = world.bodies, world.lanes, world.roads, world.cars[number]
     own, road = bodies[number], roads[car.road]
     lane = lanes[road.first_lane]
     along_m, lateral_m = coordinates(lane, own.shown_x, own.shown_y)
     path = stretches[: _lay_path(car, along_m, lateral_m, lanes, roads, stretches)]
-    speed_m_s = own.vx * own.shown_forward_x + own.vy * own.shown_forward_y
+    speed_m_s = forward_speed(own)
     out[:] = 0
     _write_own(own, speed_m_s, lane, road.lane_count, lateral_m, out)
     _write_preview(own, path, lanes, out[_AT_PREVIEW:])
@@ -120,7 +117,9 @@ def _observe(
 
 
 @inner
-def _lay_path(car: Row, along_m: float, lateral_m: float, lanes: Table, roads: Table, path: Table) -> int:
+def _lay_path(
+    car: Car, along_m: float, lateral_m: float, lanes: Table[Lane], roads: Table[Road], path: Table[_Stretch]
+) -> int:
     """Fill in the stretches within sight, and return their count. Distances start at the car."""
     road, following, start_m = car.road, car.next_road, 0.0
     for count in range(1, MOST_ROADS + 1):
@@ -137,7 +136,7 @@ def _lay_path(car: Row, along_m: float, lateral_m: float, lanes: Table, roads: T
 
 
 @inlined
-def _on_path(path: Table, lanes: Table, ahead_m: float) -> tuple[float, float, int]:
+def _on_path(path: Table[_Stretch], lanes: Table[Lane], ahead_m: float) -> tuple[float, float, int]:
     """The point so far ahead, and the number of the leftmost lane there."""
     at = 0
     while at + 1 < len(path) and path[at + 1].start_m <= ahead_m:
@@ -148,24 +147,16 @@ def _on_path(path: Table, lanes: Table, ahead_m: float) -> tuple[float, float, i
 
 
 @inlined
-def _tangent(lane: Row, x: float, y: float) -> tuple[float, float]:
+def _tangent(lane: Lane, x: float, y: float) -> tuple[float, float]:
     along_x, along_y = direction_at(lane, x, y)
     per_length = 1 / max(math.sqrt(along_x**2 + along_y**2), 1e-9)
     return along_x * per_length, along_y * per_length
 
 
 @inlined
-def _in_own_axes(own: Row, x: float, y: float) -> tuple[float, float]:
-    return (
-        x * own.shown_forward_x + y * own.shown_forward_y,
-        y * own.shown_forward_x - x * own.shown_forward_y,
-    )
-
-
-@inlined
-def _velocity(body: Row) -> tuple[float, float]:
-    """A wreck or an obstacle stays where it is, whatever velocity it was left with."""
-    return (body.vx, body.vy) if body.kind == CAR else (0.0, 0.0)
+def _in_own_axes(own: Body, x: float, y: float) -> tuple[float, float]:
+    cos, sin = own.shown_forward_x, own.shown_forward_y
+    return x * cos + y * sin, y * cos - x * sin
 
 
 @inlined
@@ -182,23 +173,22 @@ def _nearness(gap_m: float) -> float:
 
 
 @inner
-def _write_own(own: Row, speed_m_s: float, lane: Row, lane_count: int, lateral_m: float, out: Table) -> None:
+def _write_own(
+    own: Body, speed_m_s: float, lane: Lane, lane_count: int, lateral_m: float, out: Array
+) -> None:
     along_x, along_y = _tangent(lane, own.shown_x, own.shown_y)
     road_leftwards = _in_own_axes(own, along_x, along_y)[1]
     left_m = lateral_m + (lane.width_m - own.width_m) / 2
     right_m = lane_count * lane.width_m - own.width_m - left_m
-    out[0], out[1], out[2] = (
-        speed_m_s / _SPEED_M_S,
-        _squashed(own.yaw_rate, 0.5),
-        _squashed(-road_leftwards, 0.2),
-    )
+    out[0] = speed_m_s / _SPEED_M_S
+    out[1], out[2] = _squashed(own.yaw_rate, 0.5), _squashed(-road_leftwards, 0.2)
     out[3] = -0.5 * math.sin(math.tau * lateral_m / lane.width_m)  # With no jump between two lanes.
     out[4], out[5] = left_m / _ROOM_M, right_m / _ROOM_M
     out[6], out[7] = 1 - _squashed(max(left_m, 0.0), 0.7), 1 - _squashed(max(right_m, 0.0), 0.7)
 
 
 @inner
-def _write_preview(own: Row, path: Table, lanes: Table, out: Table) -> None:
+def _write_preview(own: Body, path: Table[_Stretch], lanes: Table[Lane], out: Array) -> None:
     for number in range(len(_PREVIEW_M)):
         x, y, lane = _on_path(path, lanes, _PREVIEW_M[number])
         left_m = _in_own_axes(own, x - own.shown_x, y - own.shown_y)[1]
@@ -208,7 +198,7 @@ def _write_preview(own: Row, path: Table, lanes: Table, out: Table) -> None:
 
 
 @inner
-def _write_junction(own: Row, path: Table, lanes: Table, out: Table) -> None:
+def _write_junction(own: Body, path: Table[_Stretch], lanes: Table[Lane], out: Array) -> None:
     """The next stretches with no solid line on their left: how near, and where it ends and resumes."""
     first = 0
     while first < len(path) and lanes[path[first].lane].left_line >= _SOLID:
@@ -227,15 +217,17 @@ def _write_junction(own: Row, path: Table, lanes: Table, out: Table) -> None:
 
 
 @inner
-def _note_on_rays(own: Row, other: Row, ranges: Table) -> None:
-    fan = own.shown_x, own.shown_y, own.shown_forward_x, own.shown_forward_y, _RAY_M
-    pose = other.shown_x, other.shown_y, other.shown_forward_x, other.shown_forward_y
+def _note_on_rays(own: Body, other: Body, ranges: Array) -> None:
+    fan = Fan(own.shown_x, own.shown_y, own.shown_forward_x, own.shown_forward_y, _RAY_M)
+    x, y, cos, sin, half_length_m, half_width_m = shown_box(other)
     # A little larger, or a cone would slip between two rays.
-    cast(fan, _DIRECTIONS, (*pose, max(other.length_m / 2, 0.6), max(other.width_m / 2, 0.6)), False, ranges)
+    cast(
+        fan, _DIRECTIONS, Box(x, y, cos, sin, max(half_length_m, 0.6), max(half_width_m, 0.6)), False, ranges
+    )
 
 
 @inner
-def _write_clearances(own: Row, ranges: Table) -> None:
+def _write_clearances(own: Body, ranges: Array) -> None:
     """Turn each ray's range into how near a body is to the car's own outline: 1 at a touch, 0 for none."""
     for ray in range(_RAYS):
         cos, sin = abs(_DIRECTIONS[ray, 0]), abs(_DIRECTIONS[ray, 1])
@@ -245,7 +237,9 @@ def _write_clearances(own: Row, ranges: Table) -> None:
 
 
 @inner
-def _note_on_tracks(own: Row, speed_m_s: float, other: Row, path: Table, lanes: Table, out: Table) -> None:
+def _note_on_tracks(
+    own: Body, speed_m_s: float, other: Body, path: Table[_Stretch], lanes: Table[Lane], out: Array
+) -> None:
     """Keep the nearest body ahead and behind on each track: a strip beside the path, as wide as the car."""
     for at in range(len(path)):
         stretch, lane = path[at], lanes[path[at].lane]
@@ -256,8 +250,8 @@ def _note_on_tracks(own: Row, speed_m_s: float, other: Row, path: Table, lanes: 
     else:
         return
     along_x, along_y = _tangent(lane, other.shown_x, other.shown_y)
-    long_m, wide_m = _half_extents(other, other.shown_forward_x, other.shown_forward_y, along_x, along_y)
-    ahead_m, (vx, vy) = stretch.start_m + along_m * stretch.scale, _velocity(other)
+    long_m, wide_m = half_extents(shown_box(other), along_x, along_y)
+    ahead_m, (vx, vy) = stretch.start_m + along_m * stretch.scale, velocity_of(other)
     near = _nearness(abs(ahead_m) - long_m - own.length_m / 2)
     closing = math.copysign(1.0, ahead_m) * (speed_m_s - vx * along_x - vy * along_y) / _RELATIVE_M_S
     for track in range(len(_TRACKS_LEFT_M)):
@@ -267,16 +261,8 @@ def _note_on_tracks(own: Row, speed_m_s: float, other: Row, path: Table, lanes: 
             out[entry], out[entry + 1] = near, closing * math.sqrt(near)
 
 
-@inlined
-def _half_extents(body: Row, cos: float, sin: float, along_x: float, along_y: float) -> tuple[float, float]:
-    """How far a body that faces (cos, sin) reaches from its centre, along a direction and across it."""
-    with_it, across = abs(cos * along_x + sin * along_y), abs(cos * along_y - sin * along_x)
-    length_m, width_m = body.length_m / 2, body.width_m / 2
-    return with_it * length_m + across * width_m, across * length_m + with_it * width_m
-
-
 @inner
-def _lay_plans(speed_m_s: float, path: Table, lanes: Table, plans: Table) -> None:
+def _lay_plans(speed_m_s: float, path: Table[_Stretch], lanes: Table[Lane], plans: Array) -> None:
     """Where the car will be at each tick, if it follows the path under each plan's acceleration."""
     for plan in range(len(_PLANS_M_S2)):
         ahead_m, now_m_s = 0.0, speed_m_s
@@ -289,15 +275,10 @@ def _lay_plans(speed_m_s: float, path: Table, lanes: Table, plans: Table) -> Non
 
 
 @inner
-def _note_risks(own: Row, other: Row, plans: Table, out: Table) -> float:
+def _note_risks(own: Body, other: Body, plans: Array, out: Array) -> float:
     """Keep how near each plan comes to a body that holds its speed and turn. Returns the body's worst."""
-    x, y, cos, sin, (vx, vy) = (
-        other.shown_x,
-        other.shown_y,
-        other.shown_forward_x,
-        other.shown_forward_y,
-        _velocity(other),
-    )
+    x, y, cos, sin, half_length_m, half_width_m = shown_box(other)
+    vx, vy = velocity_of(other)
     turn = min(max(other.yaw_rate, -_MOST_TURN_RAD_S), _MOST_TURN_RAD_S) * _TICK_S * (other.kind == CAR)
     turn_cos, worst = 1 - turn * turn / 2, 0.0
     reach_squared = (own.reach_m + other.reach_m + _HARMLESS_M) ** 2
@@ -310,7 +291,9 @@ def _note_risks(own: Row, other: Row, plans: Table, out: Table) -> float:
             dx, dy = x - pose.x, y - pose.y
             if dx * dx + dy * dy > reach_squared:
                 continue
-            long_m, wide_m = _half_extents(other, cos, sin, pose.cos, pose.sin)
+            long_m, wide_m = half_extents(
+                Box(x, y, cos, sin, half_length_m, half_width_m), pose.cos, pose.sin
+            )
             gap_ahead_m = abs(dx * pose.cos + dy * pose.sin) - long_m - own.length_m / 2
             gap_beside_m = abs(dy * pose.cos - dx * pose.sin) - wide_m - own.width_m / 2
             closeness = 1 - min(max(gap_ahead_m, 1.5 * gap_beside_m, 0.0) / _HARMLESS_M, 1.0)
@@ -321,7 +304,7 @@ def _note_risks(own: Row, other: Row, plans: Table, out: Table) -> float:
 
 
 @inner
-def _note_threat(own: Row, other: Row, level: float, out: Table) -> None:
+def _note_threat(own: Body, other: Body, level: float, out: Array) -> None:
     """Keep the bodies of the highest levels, in order."""
     at = len(out)
     while at and out[at - 5] < level:
@@ -331,12 +314,9 @@ def _note_threat(own: Row, other: Row, level: float, out: Table) -> None:
     for entry in range(len(out) - 1, at + 4, -1):
         out[entry] = out[entry - 5]
     ahead_m, left_m = _in_own_axes(own, other.shown_x - own.shown_x, other.shown_y - own.shown_y)
-    vx, vy = _velocity(other)
+    vx, vy = velocity_of(other)
     ahead_m_s, left_m_s = _in_own_axes(own, vx, vy)
     weight = math.sqrt(level)  # So that a body fades in, and does not appear at once.
-    out[at], out[at + 1], out[at + 2] = (
-        level,
-        weight * _squashed(ahead_m, 5.0),
-        weight * _squashed(left_m, 3.0),
-    )
+    out[at] = level
+    out[at + 1], out[at + 2] = weight * _squashed(ahead_m, 5.0), weight * _squashed(left_m, 3.0)
     out[at + 3], out[at + 4] = weight * ahead_m_s / _RELATIVE_M_S, weight * left_m_s / _RELATIVE_M_S

@@ -9,9 +9,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from simdeck.core.info_keys import SEAT_WAITING
+from simdeck.driving.physics.models import EGO_MODEL
 from simdeck.envs.metadrive.continuous.drivers import require_usual_interface
 from simdeck.envs.metadrive.continuous.observations import CHECKPOINT_M, RADIUS_SCALE_M, ROAD_SCALE_M
-from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL
 
 _STATE_SIZE = 19
 _WHEELBASE_M = EGO_MODEL.front_axle_m + EGO_MODEL.rear_axle_m

@@ -8,9 +8,6 @@ from typing import Any, NoReturn, Self
 from unittest.mock import patch
 
 import numpy as np
-from metadrive.component.buildings.tollgate_building import TollGateBuilding
-from metadrive.component.static_object.traffic_object import TrafficObject
-from metadrive.component.vehicle.base_vehicle import BaseVehicle
 from metadrive.constants import TerrainProperty
 from metadrive.engine.core.collision_callback import collision_callback
 from metadrive.manager.base_manager import BaseManager
@@ -19,19 +16,22 @@ from metadrive.utils.config import Config
 from panda3d.core import PythonCallbackObject, TransformState
 
 from simdeck.core.batch import Mask
-from simdeck.envs.metadrive.batch import Start
+from simdeck.driving.physics.bodies import Body
+from simdeck.driving.simulator import Poses, Start, write_poses
+from simdeck.driving.surroundings import POSE_FIELDS
+from simdeck.driving.world import CONTROLLED
 from simdeck.envs.metadrive.continuous.observations import Observation, add_noise
 from simdeck.envs.metadrive.continuous.options import RAY_SENSORS, ContinuousOptions, SteeringOptions
-from simdeck.envs.metadrive.continuous.render import Outline
-from simdeck.envs.metadrive.continuous.rewards import EGO, judge, rules_of
-from simdeck.envs.metadrive.continuous.stock_route_view import observe_stock_routes
+from simdeck.envs.metadrive.continuous.rewards import Ego, judge, rules_of
+from simdeck.envs.metadrive.continuous.route_view import observe_route
 from simdeck.envs.metadrive.engines.guard import release_engine, renew_physics, start_engine
 from simdeck.envs.metadrive.engines.managers import MapManager, ReverseLimiter, TrafficManager
+from simdeck.envs.metadrive.engines.scene import SOLID, bodies_of, role_of, route_world
 from simdeck.envs.metadrive.maps.from_metadrive import read_network
-from simdeck.envs.metadrive.maps.network import Network, Row, Table
-from simdeck.envs.metadrive.measurements import Poses
+from simdeck.envs.metadrive.maps.network import Network
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, Choice
 from simdeck.errors import SimulatorError
+from simdeck.kernels import Array, Table, new_table
 
 # The options that shape the scene. Actions, rewards, endings and seeds are simdeck's work on both engines.
 _PASSED_ON = {
@@ -40,7 +40,6 @@ _PASSED_ON = {
     *("random_agent_model", "decision_repeat", "physics_world_step_size"),
 }
 _PLAIN = {bool, int, float, str, type(None), type}
-_SEEN_FROM_ABOVE = BaseVehicle, TrafficObject, TollGateBuilding
 _FLAGS = ("crash_vehicle", "crash_object", "crash_building", "crash_sidewalk")
 _FLAGS_OF_PLACE = ("on_lane", "out_of_route", "on_broken_line")
 
@@ -60,29 +59,23 @@ class StockEnv:
     def network(self) -> Network:
         return read_network(self.stock.current_map, self._choice.map_seed)
 
-    def outlines(self) -> list[Outline]:
-        objects = self.stock.engine.get_objects(lambda each: isinstance(each, _SEEN_FROM_ABOVE))
+    @property
+    def bodies(self) -> Table[Body]:
+        """A copy of the scene, with the controlled cars first."""
+        return bodies_of(self._objects())
+
+    @property
+    def roles(self) -> Array:
         agents = list(self.stock.agents.values())
-        return [
-            Outline(
-                each.position[0],
-                each.position[1],
-                each.heading_theta,
-                each.top_down_length,
-                each.top_down_width,
-                is_obstacle=not isinstance(each, BaseVehicle) or each.break_down or each.body.isStatic(),
-                is_agent=each in agents,
-                speed_m_s=0.0 if each.body.isStatic() else float(each.velocity.dot(each.heading)),
-            )
-            for each in sorted(objects.values(), key=lambda each: each not in agents)
-        ]
+        return np.array(
+            [CONTROLLED if each in agents else role_of(each) for each in self._objects()], np.int32
+        )
 
     def poses(self, active: Mask) -> Poses:
-        controlled = self._controlled()
-        vehicles = self.stock.engine.get_objects(lambda each: isinstance(each, BaseVehicle)).values()
-        others = [car for car in vehicles if car not in controlled]
-        poses = [_pose(car) for car in (*controlled, *others)]
-        return np.array([poses], np.float64), np.array([len(poses)])
+        bodies = self.bodies
+        poses = np.empty((1, len(bodies), len(POSE_FIELDS)))
+        write_poses(bodies, poses[0])
+        return poses, np.array([len(bodies)])
 
     def world(self, world: int) -> Self:
         return self
@@ -137,13 +130,20 @@ class StockEnv:
         with quick_copies():
             return self.stock.reset(seed=choice.map_seed)
 
-    def _observe_routes(self, observers: dict[int, Any], observations: Table) -> None:
-        objects = self.stock.engine.get_objects(lambda each: isinstance(each, _SEEN_FROM_ABOVE)).values()
-        observe_stock_routes(
-            observers, [each for each in objects if each not in observers.values()], observations
-        )
+    def _objects(self) -> list[Any]:
+        return self._with_others(self._controlled())
 
-    def _with_noise(self, stock_observation: Any, ego: Row, after_lidar: int = 0) -> Observation:
+    def _with_others(self, first: Sequence[Any]) -> list[Any]:
+        objects = self.stock.engine.get_objects(lambda each: isinstance(each, SOLID)).values()
+        return [*first, *(each for each in objects if each not in first)]
+
+    def _observe_routes(self, observers: dict[int, Any], observations: Array) -> None:
+        """Write the observation `route` of these vehicles, which are given by row."""
+        bodies = bodies_of(self._with_others([observers.get(row) for row in range(len(observations))]))
+        for row, vehicle in observers.items():
+            observe_route(route_world(bodies, row, vehicle.navigation), row, observations[row])
+
+    def _with_noise(self, stock_observation: Any, ego: Any, after_lidar: int = 0) -> Observation:
         observation, lidar = np.array(stock_observation, np.float32), self._options.vehicle_config.lidar
         if lidar.is_noisy:
             ranges = observation[-lidar.rays - after_lidar :][: lidar.rays]
@@ -180,22 +180,22 @@ class StockSimulator(StockEnv):
         config = stock_config(options) | options.model_dump(include={"random_spawn_lane_index"})
         super().__init__(owner, options, "MetaDriveEnv", config | {"map_config": map_config(options)})
         self._rules = rules_of(options)[0]
-        self.egos = self.outcomes = np.zeros(1, EGO)
+        self.egos = self.outcomes = new_table(Ego)
         self.ego = self.egos[0]
 
-    def start(self, starts: Mapping[int, Start], active: Mask, observations: Table) -> None:
+    def start(self, starts: Mapping[int, Start], active: Mask, observations: Array) -> None:
         observation, info = self._reset_stock(starts[0].choice)
-        self.egos[:] = np.zeros((), EGO)
+        self.egos[:] = new_table(Ego)
         self.ego["random_state"] = starts[0].noise_seed
         self._finish(observation, info, observations)
 
-    def step(self, controls: Table, active: Mask, observations: Table) -> None:
+    def step(self, controls: Array, active: Mask, observations: Array) -> None:
         observation, *_, info = self.stock.step(controls[0].tolist())
         TransformState.garbage_collect()
         self.ego["steps"] += 1
         self._finish(observation, info, observations)
 
-    def _finish(self, stock_observation: Any, info: dict[str, Any], observations: Table) -> None:
+    def _finish(self, stock_observation: Any, info: dict[str, Any], observations: Array) -> None:
         measure(self.ego, self.stock.agent)
         self.ego["arrive_dest"] = info["arrive_dest"]
         judge(self.ego, self._rules)
@@ -205,15 +205,8 @@ class StockSimulator(StockEnv):
             observations[0, : len(stock_observation)] = self._with_noise(stock_observation, self.ego)
 
 
-def _pose(car: Any) -> tuple[float, ...]:
-    """A vehicle's `POSE_FIELDS`. MetaDrive leaves a wreck the velocity that it had."""
-    if car is None:
-        return (np.nan,) * 5
-    return *car.position, car.heading_theta, *((0.0, 0.0) if car.body.isStatic() else car.velocity)
-
-
-def measure(ego: Row, car: Any) -> None:
-    """Fill in what a row of `EGO` says of the place, speed and contacts of one of MetaDrive's vehicles."""
+def measure(ego: Any, car: Any) -> None:
+    """Fill in what a row of `Ego` says of the place, speed and contacts of one of MetaDrive's vehicles."""
     position, route_lanes = car.position, car.navigation.current_ref_lanes
     for flag in (*_FLAGS, *_FLAGS_OF_PLACE):
         ego[flag] = getattr(car, flag)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simdeck.core.info_keys import CHOICE
+from simdeck.driving.physics.bodies import ABSENT, CAR
 from simdeck.driving.scene import Scene
 from simdeck.driving.score import TAIL_SHARE, Scorer
 from simdeck.driving.task import DrivingTask, Moment
 from simdeck.driving.task_options import STEP_S
 from simdeck.envs.metadrive.continuous.env import MetaDriveContinuousEnv
-from simdeck.envs.metadrive.continuous.render import Outline
 from simdeck.envs.metadrive.driving_task.lights import RouteLights
 from simdeck.envs.metadrive.driving_task.options import MetaDriveTaskOptions
 from simdeck.envs.metadrive.driving_task.roads import lane_route, road_map
@@ -37,9 +37,10 @@ class _Car:
     is_walker: bool = False
 
 
-def _car(outline: Outline) -> _Car:
-    point, heading = complex(outline.x, -outline.y), cmath.rect(1.0, -outline.heading)
-    return _Car(point, heading, outline.speed_m_s, outline.length_m / 2, outline.width_m / 2)
+def _car(body: Any) -> _Car:
+    point, heading = complex(body["shown_x"], -body["shown_y"]), cmath.rect(1.0, -body["shown_heading"])
+    speed_m_s = (complex(body["vx"], -body["vy"]) / heading).real * (body["kind"] == CAR)
+    return _Car(point, heading, float(speed_m_s), float(body["length_m"]) / 2, float(body["width_m"]) / 2)
 
 
 class MetaDriveDrivingTask(DrivingTask):
@@ -68,7 +69,7 @@ class MetaDriveDrivingTask(DrivingTask):
     def _start(self, options: dict[str, Any] | None) -> tuple[Moment, dict[str, Any]]:
         choice = self._world.reset(seed=int(self.np_random.integers(2**63)), options=options)[1][CHOICE]
         self._simulator = self._world.simulator
-        self._now = self._simulator.outlines()
+        self._now = self._simulator.bodies.copy()
         self._network, start = self._simulator.network(), _car(self._now[0]).point
         self._route = lane_route(self._network, start)
         self._index, start_m, _ = self._route.locate(start, 0)
@@ -85,8 +86,13 @@ class MetaDriveDrivingTask(DrivingTask):
         return self._moment()
 
     def _moment(self) -> Moment:
-        before, self._now = _car(self._now[0]), self._simulator.outlines()
-        ego, flags, route, time_s = _car(self._now[0]), self._simulator.ego, self._route, self._time_s
+        before, self._now = _car(self._now[0]), self._simulator.bodies.copy()
+        ego, flags, route, time_s = (
+            _car(self._now[0]),
+            self._world._batch.outcomes[0],
+            self._route,
+            self._time_s,
+        )
         # Over the whole step, since a braked car trembles too fast to count as standing.
         ego.speed_m_s = ((ego.point - before.point) / ego.heading).real / STEP_S
         self._index, along_m, offset_m = route.locate(ego.point, self._index)
@@ -112,7 +118,11 @@ class MetaDriveDrivingTask(DrivingTask):
         return Moment(scene, score, crash is not None)
 
     def _near(self, point: complex, radius_m: float) -> list[_Car]:
-        return [_car(each) for each in self._now[1:] if abs(complex(each.x, -each.y) - point) < radius_m]
+        return [
+            car
+            for car in map(_car, self._now[1:][self._now["kind"][1:] != ABSENT])
+            if abs(car.point - point) < radius_m
+        ]
 
     def _roads(self) -> "RoadMap":
         self._road_map = self._road_map or road_map(self._network)

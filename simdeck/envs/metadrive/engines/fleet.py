@@ -1,4 +1,4 @@
-"""Keeps the table of cars in step with their bodies in MetaDrive's Bullet world."""
+"""Keeps the table of bodies in step with the cars in MetaDrive's Bullet world."""
 
 import math
 from abc import ABC, abstractmethod
@@ -10,15 +10,13 @@ from panda3d.bullet import BulletRigidBodyNode, BulletVehicle
 from panda3d.core import NodePath, PTA_LMatrix4f, PTA_LVecBase3f, TransformState, Vec3
 
 from simdeck.core.batch import Mask
-from simdeck.envs.metadrive.engines.base import DROP_M
+from simdeck.driving.physics.bodies import CAR, Body, show_pose
+from simdeck.driving.physics.models import MODELS, Model
+from simdeck.driving.world import EGO
 from simdeck.envs.metadrive.macro import task
 from simdeck.envs.metadrive.macro.actions import FRAMES_PER_STEP, WAIT
-from simdeck.envs.metadrive.macro.scene import Scene
-from simdeck.envs.metadrive.macro.scene_list import SceneList
-from simdeck.envs.metadrive.maps.network import Table
-from simdeck.envs.metadrive.traffic.tracking import EGO
-from simdeck.envs.metadrive.traffic.vehicles import MODELS, Model
-from simdeck.kernels import kernel
+from simdeck.envs.metadrive.macro.episode import MacroEpisode
+from simdeck.kernels import Array, Table, kernel
 
 # MetaDrive's names for bodies. Any other is an obstacle.
 VEHICLE_NAME, GROUND_NAME = "VEHICLE", "GROUND"
@@ -29,7 +27,7 @@ _FRONT_WHEELS = _WHEELS[:2]
 _exhaust = deque[None](maxlen=0).extend
 
 
-class Body(NamedTuple):
+class BulletCar(NamedTuple):
     """A car in a Bullet world, as Panda3D's objects."""
 
     path: Any
@@ -38,64 +36,62 @@ class Body(NamedTuple):
 
 
 class Fleet(ABC):
-    """Base class of a `World` whose cars are Bullet's vehicles. It holds one scene."""
+    """Base class of a `MacroEngine` whose cars are Bullet's vehicles. It holds one episode."""
 
     def __init__(self) -> None:
         self.physics: Any = None
-        self.bodies: dict[int, Body] = {}
+        self.bodies: dict[int, BulletCar] = {}
         """By the row of their car."""
 
     @abstractmethod
-    def add_car(self, model: Model) -> Body:
+    def add_car(self, model: Model) -> BulletCar:
         """A new car, which the caller then places."""
 
     @abstractmethod
-    def remove_car(self, body: Body) -> None: ...
+    def remove_car(self, body: BulletCar) -> None: ...
 
-    def populate(self, scene: Scene) -> Scene:
-        self.bodies = {}
-        self.sync_bodies(scene)
-        return scene
+    def populate(self, episode: MacroEpisode) -> None:
+        self.bodies, self._episode = {}, episode
+        self._sync_cars()
 
-    def step(self, scenes: SceneList, actions: Table, active: Mask) -> None:
-        scene, action = scenes[0], int(actions[0])
-        frame_s = float(scene.settings["physics_world_step_size"][0])
-        task.begin_step(scene, action)
+    def step(self, episodes: list[MacroEpisode], actions: Array, active: Mask) -> None:
+        episode, action = self._episode, int(actions[0])
+        frame_s = float(episode.settings["physics_world_step_size"][0])
+        task.begin_step(episode, action)
         for _ in range(FRAMES_PER_STEP):
-            task.control(scene)
-            self._write_controls(scene.cars)
+            task.control(episode)
+            self._write_controls(episode.world.bodies)
             self.physics.do_physics(frame_s, 1, frame_s)
-            self._read_bodies(scene.cars)
-            if task.end_frame(scene, *((False, False) if action == WAIT else self._ego_contacts())):
+            self._read_bodies(episode.world.bodies)
+            if task.end_frame(episode, *((False, False) if action == WAIT else self._ego_contacts())):
                 break
-        task.end_step(scene)
-        self.sync_bodies(scene)
+        task.end_step(episode)
+        self._sync_cars()
         # Panda3D keeps every pose until asked, which it does itself only while it draws.
         TransformState.garbage_collect()
 
-    def push_egos(self, scenes: SceneList, active: Mask, speed_m_s: float) -> None:
-        scene = scenes[0]
-        heading = scene.cars["heading"][EGO]
-        self.bodies[EGO].chassis.set_linear_velocity(
-            Vec3(math.cos(heading), math.sin(heading), 0) * speed_m_s
-        )
-        self._read_bodies(scene.cars)
+    def push_egos(self, episodes: list[MacroEpisode], active: Mask, speed_m_s: float) -> None:
+        bodies = self._episode.world.bodies
+        forward = Vec3(*bodies[["shown_forward_x", "shown_forward_y"]].item(EGO), 0)
+        self.bodies[EGO].chassis.set_linear_velocity(forward * speed_m_s)
+        self._read_bodies(bodies)
 
-    def sync_bodies(self, scene: Scene) -> None:
-        """Remove the bodies of absent cars, and add those of cars that enter."""
-        cars = scene.cars[: scene.progress["car_count"][0]]
-        moved = np.flatnonzero(cars["absent"] | cars["entering"]).tolist()
-        removed = [number for number in moved if number in self.bodies]
-        added = np.flatnonzero(cars["entering"]).tolist()
+    def _sync_cars(self) -> None:
+        """Remove the cars that have gone, and add those that enter."""
+        (bodies, cars, *_), entering = self._episode.world, self._episode.entering
+        is_there = bodies["kind"] == CAR
+        removed = [
+            number for number in np.flatnonzero(entering | ~is_there).tolist() if number in self.bodies
+        ]
+        added = np.flatnonzero(entering & is_there).tolist()
+        entering[:] = False
         for number in removed:
             self.remove_car(self.bodies.pop(number))
         for number in added:
-            car = cars[number]
-            model, car["entering"] = MODELS[car["model"]], False
-            self.bodies[number] = body = self.add_car(model)
-            place = Vec3(car["x"], car["y"], model.height_m / 2 + DROP_M)
-            body.path.set_pos_hpr(place, Vec3(math.degrees(car["heading"]) - 90, 0, 0))
-            body.vehicle.reset_suspension()
+            x, y, z, heading = bodies[["x", "y", "z", "shown_heading"]].item(number)
+            self.bodies[number] = car = self.add_car(MODELS[cars["model"][number]])
+            car.path.set_pos_hpr(Vec3(x, y, z), Vec3(math.degrees(heading) - 90, 0, 0))
+            car.vehicle.reset_suspension()
         if removed or added:
             self._index_bodies()
 
@@ -119,16 +115,15 @@ class Fleet(ABC):
         self._front_wheels = self._vehicles * 2, [wheel for wheel in _FRONT_WHEELS for _ in range(count)]
         self._all_wheels = self._vehicles * 4, [wheel for wheel in _WHEELS for _ in range(count)]
 
-    def _read_bodies(self, cars: Table) -> None:
+    def _read_bodies(self, bodies: Table[Body]) -> None:
         _exhaust(map(self._poses.set_element, self._numbers, map(NodePath.get_mat, self._paths)))
         velocities = map(BulletRigidBodyNode.get_linear_velocity, self._chassis)
         _exhaust(map(self._velocities.set_element, self._numbers, velocities))
-        _take_motion(cars, self._rows, *self._state)
+        _take_motion(bodies, self._rows, *self._state)
 
-    def _write_controls(self, cars: Table) -> None:
-        steering, engine, brakes = (
-            cars[field][self._rows].tolist() for field in ("steering_deg", "applied_engine", "applied_brake")
-        )
+    def _write_controls(self, bodies: Table[Body]) -> None:
+        steering = np.degrees(bodies["steering_rad"][self._rows]).tolist()
+        engine, brakes = (bodies[field][self._rows].tolist() for field in ("engine_force", "brake_impulse"))
         vehicles, wheels = self._front_wheels
         _exhaust(map(BulletVehicle.set_steering_value, vehicles, steering * 2, wheels))
         vehicles, wheels = self._all_wheels
@@ -141,9 +136,13 @@ class Fleet(ABC):
 
 
 @kernel
-def _take_motion(cars: Table, rows: Table, poses: Table, velocities: Table) -> None:
+def _take_motion(bodies: Table[Body], rows: Array, poses: Array, velocities: Array) -> None:
+    """Copy Panda3D's matrices and velocities into these rows."""
     for number in range(len(rows)):
-        car = cars[rows[number]]
-        car.x, car.y = poses[number, 3, 0], poses[number, 3, 1]
-        car.heading = math.atan2(poses[number, 1, 1], poses[number, 1, 0])
-        car.speed_kmh = 3.6 * math.hypot(velocities[number, 0], velocities[number, 1])
+        body = bodies[int(rows[number])]
+        body.x, body.y = poses[number, 3, 0], poses[number, 3, 1]
+        level = math.hypot(poses[number, 1, 0], poses[number, 1, 1])
+        body.forward_x, body.forward_y = poses[number, 1, 0] / level, poses[number, 1, 1] / level
+        body.vx, body.vy = velocities[number, 0], velocities[number, 1]
+        body.speed_kmh = 3.6 * math.hypot(body.vx, body.vy)
+        show_pose(body)

@@ -11,12 +11,10 @@ from metadrive.manager.pg_map_manager import PGMapManager
 from metadrive.manager.traffic_manager import PGTrafficManager, TrafficMode
 from metadrive.policy.idm_policy import IDMPolicy
 
-from simdeck.envs.metadrive.maps.from_metadrive import OBSTACLE_CLASSES, ProceduralMap
-from simdeck.envs.metadrive.physics.bodies import ABSENT, BARRIER, CAR, obstacle_body
-from simdeck.envs.metadrive.physics.room import Footprint, bodies_of, has_room, thin_out
-from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
-
-_OBSTACLE_KINDS = {object_class: kind for kind, object_class in OBSTACLE_CLASSES.items()}
+from simdeck.driving.physics.models import TOP_SPEED_KMH
+from simdeck.driving.physics.room import has_room, remove_if_crowded
+from simdeck.envs.metadrive.engines.scene import bodies_of
+from simdeck.envs.metadrive.maps.from_metadrive import ProceduralMap
 
 
 class MapManager(PGMapManager):  # type: ignore[misc]
@@ -38,13 +36,15 @@ class TrafficManager(PGTrafficManager):  # type: ignore[misc]
     def reset(self) -> None:
         super().reset()
         fixed, obstacles, traffic = self._scene()
-        bodies = bodies_of([_footprint(each) for each in (*fixed, *obstacles, *traffic)])
-        thin_out(bodies, len(fixed), len(bodies))
-        for each, kind in zip((*obstacles, *traffic), bodies["kind"][len(fixed) :], strict=True):
-            if kind == ABSENT and each in obstacles:
-                self.engine.object_manager.clear_objects([each.id])
-            elif kind == ABSENT:
-                self._remove(each)
+        objects = [*fixed, *obstacles, *traffic]
+        bodies = bodies_of(objects)
+        for number in reversed(range(len(fixed), len(objects))):  # Of two, the later one goes.
+            if not remove_if_crowded(bodies, number):
+                continue
+            if objects[number] in obstacles:
+                self.engine.object_manager.clear_objects([objects[number].id])
+            else:
+                self._remove(objects[number])
 
     def after_step(self) -> dict[str, Any]:
         if self.mode == TrafficMode.Trigger:
@@ -63,7 +63,7 @@ class TrafficManager(PGTrafficManager):  # type: ignore[misc]
         object_seed, driver_seed = self.engine.generate_seed(), self.generate_seed()
         scene = [each for group in self._scene() for each in group]
         x, y = lane.position(along_m, 0)
-        bodies = bodies_of([_footprint(each) for each in scene])
+        bodies = bodies_of(scene)
         if not has_room(bodies, scene.index(car), float(x), float(y), float(lane.heading_theta_at(along_m))):
             return
         self._remove(car)
@@ -85,20 +85,6 @@ class TrafficManager(PGTrafficManager):  # type: ignore[misc]
         for block in self.block_triggered_vehicles:
             block.vehicles[:] = [name for name in block.vehicles if name != car.name]
         self.clear_objects([car.id])
-
-
-def _footprint(each: Any) -> Footprint:
-    x, y = each.position
-    if isinstance(each, BaseVehicle):
-        kind = BARRIER if each.body.isStatic() else CAR
-        vx, vy = each.velocity
-        return kind, x, y, each.heading_theta, each.LENGTH, each.WIDTH, vx, vy
-    if isinstance(each, TollGateBuilding):
-        return BARRIER, x, y, each.heading_theta, each.top_down_length, each.top_down_width, 0, 0
-    kind, length_m, width_m = obstacle_body(_OBSTACLE_KINDS[type(each)])[
-        ["kind", "length_m", "width_m"]
-    ].item()
-    return kind, x, y, each.heading_theta, length_m, width_m, 0, 0
 
 
 class ReverseLimiter(BaseManager):  # type: ignore[misc]

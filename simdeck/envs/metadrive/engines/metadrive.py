@@ -4,15 +4,15 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
-from simdeck.envs.metadrive.engines.fleet import Body, Fleet
+from simdeck.driving.cache import RecentCache
+from simdeck.driving.physics.models import Model
+from simdeck.envs.metadrive.engines.fleet import BulletCar, Fleet
 from simdeck.envs.metadrive.engines.guard import release_engine, renew_physics, start_engine
-from simdeck.envs.metadrive.macro.scene import RoadMap
-from simdeck.envs.metadrive.maps.cache import RecentMaps
+from simdeck.envs.metadrive.macro.episode import RoadMap
 from simdeck.envs.metadrive.seeding import MapSpec
-from simdeck.envs.metadrive.traffic.vehicles import Model
 
 
-class MetaDriveWorld(Fleet):
+class MetaDriveEngine(Fleet):
     """MetaDrive's one engine, held until `close`."""
 
     def __init__(self) -> None:
@@ -20,8 +20,8 @@ class MetaDriveWorld(Fleet):
         self._engine = engine = start_engine(self, {"vehicle_config": {"navigation_module": None}}).engine
         from simdeck.envs.metadrive.maps.from_metadrive import generate_network
 
-        self._maps = RecentMaps(lambda spec: RoadMap.of(generate_network(engine, spec)))
-        self._object_ids: dict[Body, str] = {}
+        self._maps = RecentCache[MapSpec, RoadMap](lambda spec: RoadMap.of(generate_network(engine, spec)))
+        self._object_ids: dict[BulletCar, str] = {}
 
     def load(self, spec: MapSpec) -> RoadMap:
         from simdeck.envs.metadrive.maps.from_metadrive import OBSTACLE_CLASSES
@@ -37,15 +37,15 @@ class MetaDriveWorld(Fleet):
                 self._spawn(OBSTACLE_CLASSES[kind], position=(x, y), heading_theta=heading, static=True)
         return road_map
 
-    def add_car(self, model: Model) -> Body:
+    def add_car(self, model: Model) -> BulletCar:
         # Its own reset would set up navigation and a place, which the fleet sees to.
         car = self._spawn(_car_class(model.name), vehicle_config={}, _calling_reset=False)
         car.body.notify_collisions(False)  # Or each contact calls into Python.
-        body = Body(car.origin, car.body, car.system)
+        body = BulletCar(car.origin, car.body, car.system)
         self._object_ids[body] = car.id
         return body
 
-    def remove_car(self, body: Body) -> None:
+    def remove_car(self, body: BulletCar) -> None:
         self._engine.clear_objects([self._object_ids.pop(body)])
 
     def close(self) -> None:

@@ -9,8 +9,6 @@ CRUISE_KMH, SPEED_STEP_KMH, SLOWEST_KMH = 65.0, 10.0, 5.0
 FIRST_TACTICAL_KMH, FASTEST_TACTICAL_KMH = 30.0, 60.0
 FRAMES_PER_STEP, FRAMES_PER_PICTURE = 30, 2
 WAIT = -1  # Before an episode starts, the ego brakes and nothing is measured.
-# In DI-drive each lane's surface reaches this far over its neighbour's, and the right one counts.
-LANE_OVERLAP_M = 0.6
 # Proportional, integral and derivative gains: first on the heading error, then on the lateral offset.
 EGO_GAINS = (1.5 * 1.7, 1.5 * 0.01, 1.5 * 3.5, 0.2, 0.002, 0.3)
 ROAD_SAMPLE_M = 5.0  # Between the rows of `info["road_ahead"]`.

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from simdeck.envs.metadrive.batch import Start
+from simdeck.driving.member import METADATA, OneCarEnv
+from simdeck.driving.simulator import Start
 from simdeck.envs.metadrive.macro.actions import FRAMES_PER_PICTURE, FRAMES_PER_STEP, Action, checked_action
 from simdeck.envs.metadrive.macro.batch import MacroBatch
+from simdeck.envs.metadrive.macro.episode import MACRO_INFO_KEYS, TACTICAL_INFO_KEYS
 from simdeck.envs.metadrive.macro.observations import Observer
 from simdeck.envs.metadrive.macro.options import MacroOptions
 from simdeck.envs.metadrive.macro.record import RECORD
-from simdeck.envs.metadrive.macro.render import Camera
-from simdeck.envs.metadrive.macro.scene import INFO_FIELDS, TACTICAL_INFO_FIELDS
-from simdeck.envs.metadrive.maps.network import Table
-from simdeck.envs.metadrive.member import METADATA, OneCarEnv
-from simdeck.envs.metadrive.seeding import choose_episode
+from simdeck.envs.metadrive.macro.render import Film
+from simdeck.envs.metadrive.seeding import Choice, choose_episode
+from simdeck.kernels import Array
 
 
 class MetaDriveMacroEnv(OneCarEnv):
@@ -38,7 +38,7 @@ class MetaDriveMacroEnv(OneCarEnv):
         "render_fps": 1 / 0.9,
         **METADATA,
     }
-    batch_type = MacroBatch
+    batch_type, choice_keys = MacroBatch, Choice._fields
     _batch: MacroBatch
 
     def __init__(self, options: MacroOptions | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
@@ -50,14 +50,13 @@ class MetaDriveMacroEnv(OneCarEnv):
         fps = 1 / (frames * self.options.physics_world_step_size)
         self.metadata = {**self.metadata, "render_fps": int(fps) if fps.is_integer() else fps}
         self.action_space = spaces.Discrete(len(Action))
-        extra_fields = TACTICAL_INFO_FIELDS if self.options.ego_control == "tactical" else ()
-        self.info_keys = [name for name, *_ in (*INFO_FIELDS, *extra_fields)]
-        self._episode_camera: Camera | None = None
+        self.info_keys = TACTICAL_INFO_KEYS if self.options.ego_control == "tactical" else MACRO_INFO_KEYS
+        self._episode_film: Film | None = None
         self.observation_space = self._open(self.options, Observer(self.options).space)
         self._batch.simulator.open()
 
     def draw_start(self, seed: int | None, options: dict[str, Any] | None) -> Start:
-        random, self._episode_camera = self._seed(seed), None
+        random, self._episode_film = self._seed(seed), None
         maps = range(self.options.start_seed, self.options.start_seed + self.options.environment_num)
         return Start(choose_episode(options, random, maps, self.options.random_traffic))
 
@@ -66,21 +65,21 @@ class MetaDriveMacroEnv(OneCarEnv):
         if self.render_mode is None:
             return None
         self._require_scene("render")
-        return self._camera.film() if self._is_filmed else self._camera.picture()
+        return self._film.pictures() if self._is_filmed else self._film.picture()
 
     @property
-    def _camera(self) -> Camera:
-        self._episode_camera = self._episode_camera or Camera(*self.simulator)
-        return self._episode_camera
+    def _film(self) -> Film:
+        self._episode_film = self._episode_film or Film(*self.simulator)
+        return self._episode_film
 
-    def _controls(self, action: Any) -> Table:
+    def _controls(self, action: Any) -> Array:
         return np.array([checked_action(action)])
 
     def _results(self, observations: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._is_filmed:
-            self._camera.film_step()
+            self._film.keep_step()
         return super()._results(observations)
 
     def _outcome(self) -> tuple[Any, ...]:
         """The arrays in the info would otherwise be views of the batch's table."""
-        return self._batch.outcomes[self._position].copy().item()  # type: ignore[no-any-return]
+        return self._batch.results[self._position].copy().item()  # type: ignore[no-any-return]

@@ -7,11 +7,11 @@ from gymnasium import spaces
 
 from simdeck.core.batch import Mask
 from simdeck.core.entries import declare_entries
+from simdeck.envs.metadrive.macro.episode import MacroEpisode
 from simdeck.envs.metadrive.macro.options import MacroOptions
 from simdeck.envs.metadrive.macro.state import STATE_ENTRIES, STATE_SIZE, write_state
 from simdeck.envs.metadrive.macro.topdown import CHANNELS, SIZE_PX, draw_topdown
-from simdeck.envs.metadrive.maps.network import Table
-from simdeck.kernels import kernel
+from simdeck.kernels import Array, kernel
 
 
 class Observer:
@@ -27,23 +27,25 @@ class Observer:
             else spaces.Box(0, self.levels[-1].item(), shape, self.levels.dtype.type)
         )
 
-    def observe(self, scenes: Any, active: Mask, observations: Table) -> None:
-        """Write the row of each active scene, of those in a `SceneList.compiled`."""
+    def observe(self, episodes: Any, active: Mask, observations: Array) -> None:
+        """Write the row of each active episode."""
         if self.is_state:
-            _write_states(scenes, active, observations)
+            _write_states(episodes, active, observations)
         else:
-            _draw_all(scenes, active, self.levels, observations)
+            _draw_all(episodes, active, self.levels, observations)
 
 
 @kernel(allocates=True)
-def _write_states(scenes: Any, active: Mask, states: Table) -> None:
+def _write_states(episodes: list[MacroEpisode], active: Mask, states: Array) -> None:
+    """Write the state of each active episode."""
     for number in range(len(active)):
         if active[number]:
-            write_state(scenes[number], states[number, :STATE_SIZE])
+            write_state(episodes[number], states[number, :STATE_SIZE])
 
 
 @kernel(allocates=True)
-def _draw_all(scenes: Any, active: Mask, levels: Table, images: Table) -> None:
+def _draw_all(episodes: list[MacroEpisode], active: Mask, levels: Array, images: Array) -> None:
+    """Draw the view of each active episode."""
     for number in range(len(active)):
         if active[number]:
-            draw_topdown(scenes[number], levels, images[number])
+            draw_topdown(episodes[number], levels, images[number])

@@ -2,54 +2,52 @@
 
 import cv2
 
+from simdeck.driving.drawing.picture import Image, Painter
+from simdeck.driving.world import EGO
 from simdeck.envs.metadrive.macro.actions import Action
-from simdeck.envs.metadrive.macro.scene import RoadMap, Scene
-from simdeck.envs.metadrive.maps.network import Table
-from simdeck.envs.metadrive.render import Image, TopDownView
-from simdeck.envs.metadrive.traffic.tracking import EGO
+from simdeck.envs.metadrive.macro.episode import PAST_TRAFFIC, MacroEpisode, Pose, RoadMap
+from simdeck.envs.metadrive.render import map_layers
+from simdeck.kernels import Table
 
 _BAR_PX, _TEXT, _FONT = 34, (255, 255, 255), cv2.FONT_HERSHEY_DUPLEX
 
 
-class Camera:
+class Film:
     """Renders one episode."""
 
-    def __init__(self, road_map: RoadMap, scene: Scene) -> None:
-        self._road_map, self._scene = road_map, scene
-        self._view: TopDownView | None = None
-        self._undrawn: list[tuple[Table, str]] = []
+    def __init__(self, episode: MacroEpisode, road_map: RoadMap) -> None:
+        self._episode, self._painter = episode, Painter(map_layers(road_map.network))
+        self._undrawn: list[tuple[Table[Pose], str, bool]] = []
 
     def picture(self) -> Image:
         """The present."""
-        return self._draw(self._latest_poses(), self._caption())
+        return self._draw(self._latest_poses(), self._caption(), self._episode.outcome["crash"][0])
 
-    def film_step(self) -> None:
-        """Keep the last step for `film`, or at the start of an episode its first moment."""
-        progress = self._scene.progress[0]
-        moments = self._scene.film[: progress["pictures"]] if progress["steps"] else [self._latest_poses()]
-        self._undrawn += [(poses.copy(), self._caption()) for poses in moments]
+    def keep_step(self) -> None:
+        """Keep the last step for `pictures`, or at the start of an episode its first moment."""
+        episode = self._episode
+        *moments, last = (
+            episode.film[: episode.progress["pictures"][0]] if self._caption() else [self._latest_poses()]
+        )
+        self._undrawn += [(poses.copy(), self._caption(), False) for poses in moments]
+        self._undrawn.append((last.copy(), self._caption(), episode.outcome["crash"][0]))
 
-    def film(self) -> list[Image]:
-        """The pictures since the last call."""
+    def pictures(self) -> list[Image]:
+        """Those since the last call."""
         moments, self._undrawn = self._undrawn, []
-        return [self._draw(poses, caption) for poses, caption in moments]
+        return [self._draw(*moment) for moment in moments]
 
-    def _latest_poses(self) -> Table:
-        history = self._scene.history
-        poses: Table = history[(self._scene.progress["snapshots"][0] - 1) % len(history)]
-        return poses
+    def _latest_poses(self) -> Table[Pose]:
+        return self._episode.history[int(self._episode.progress["snapshots"][0] - 1) % PAST_TRAFFIC]
 
     def _caption(self) -> str:
-        progress = self._scene.progress[0]
-        return Action(progress["action"]).name if progress["steps"] else ""
+        progress = self._episode.progress
+        return Action(progress["action"][0]).name if progress["steps"][0] else ""
 
-    def _draw(self, poses: Table, caption: str) -> Image:
-        self._view = self._view or TopDownView(self._road_map.network, self._road_map.markings)
-        cars = self._scene.cars.copy()
-        for field in ("x", "y", "heading"):
-            cars[field] = poses[field]
-        self._view.remember(cars[poses["gone"] == 0])
-        image = self._view.picture()
+    def _draw(self, poses: Table[Pose], caption: str, crashed: bool) -> Image:
+        bodies = self._episode.world.bodies.copy()
+        bodies[list(Pose.__annotations__)] = poses
+        image = self._painter.picture(bodies, self._episode.world.cars["role"], crashed)
         image[:_BAR_PX] //= 3
         for text, left_px in ((f"{poses['speed_kmh'][EGO]:.0f} km/h", 10), (caption, 150)):
             cv2.putText(image, text, (left_px, _BAR_PX - 10), _FONT, 0.65, _TEXT, 1, cv2.LINE_AA)

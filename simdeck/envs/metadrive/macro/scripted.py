@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from simdeck.driving.physics.models import EGO_MODEL
+from simdeck.driving.roads.navigation import LANE_OVERLAP_M
 from simdeck.envs.metadrive.macro.actions import (
     CRUISE_KMH,
     EGO_GAINS,
     FRAMES_PER_STEP,
-    LANE_OVERLAP_M,
     ROAD_SAMPLE_M,
     SLOWEST_KMH,
     SPEED_STEP_KMH,
     Action,
 )
 from simdeck.envs.metadrive.macro.careful import careful_action
-from simdeck.envs.metadrive.traffic.vehicles import EGO_MODEL
 
 Column = NDArray[Any]
 

@@ -1,9 +1,12 @@
 """MetaDrive's accident scenes: road works with cones, a barrier, or a broken-down car behind a sign."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from simdeck.envs.metadrive.maps.network import Block, Obstacle, ObstacleKind, Table, points_on
+from simdeck.driving.roads.lanes import Lane, points_on
+from simdeck.envs.metadrive.maps.network import Block, Obstacle, ObstacleKind
 from simdeck.envs.metadrive.seeding import Draws
+from simdeck.kernels import Table
 
 _LEAST_PROBABILITY, _SINGLE_OBJECT_SHARE = 0.01, 0.67
 _WORKS_BEFORE_END_M, _CONE_SPACING_M, _CONES_ALONGSIDE = 15.0, 2.0, 6
@@ -11,7 +14,7 @@ _SIGN_BEFORE_CAR_M = 10.0
 
 
 def accident_scenes(
-    lanes: Table, roads: Table, blocks: Sequence[Block], probability: float, seed: int
+    lanes: Table[Lane], roads: Any, blocks: Sequence[Block], probability: float, seed: int
 ) -> Iterator[Obstacle]:
     if probability < _LEAST_PROBABILITY:
         return
@@ -37,7 +40,7 @@ def accident_scenes(
             yield _obstacle("barrier", lanes, lane, along_m)
 
 
-def _cones(lanes: Table, lane: int, on_left: bool) -> Iterator[Obstacle]:
+def _cones(lanes: Table[Lane], lane: int, on_left: bool) -> Iterator[Obstacle]:
     """A row that closes the lane from the road's edge, a metre at a time, and opens it again."""
     width_m, middle_m = float(lanes["width_m"][lane]), lanes["length_m"][lane] - _WORKS_BEFORE_END_M
     widest = int(width_m)
@@ -47,5 +50,7 @@ def _cones(lanes: Table, lane: int, on_left: bool) -> Iterator[Obstacle]:
         yield _obstacle("cone", lanes, lane, middle_m + number * _CONE_SPACING_M, right_m)
 
 
-def _obstacle(kind: ObstacleKind, lanes: Table, lane: int, along_m: float, right_m: float = 0.0) -> Obstacle:
+def _obstacle(
+    kind: ObstacleKind, lanes: Table[Lane], lane: int, along_m: float, right_m: float = 0.0
+) -> Obstacle:
     return Obstacle(kind, lane, *points_on(lanes[lane], along_m, right_m).tolist())

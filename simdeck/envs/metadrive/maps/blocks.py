@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from simdeck.driving.roads.lanes import CLOSES, OPENS, Line
 from simdeck.envs.metadrive.maps.layout import LaidRoad, Layout
-from simdeck.envs.metadrive.maps.network import CLOSES, OPENS, Line
 from simdeck.envs.metadrive.maps.shapes import LEFT, RIGHT, Shape, Straight, bend, straight
 
 _ENTRANCE_M = 10.0

@@ -6,12 +6,13 @@ which decides where blocks may go, so they are reproduced as they are.
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from simdeck.envs.metadrive.maps.network import Row, Table, coordinates, point_on
+from simdeck.driving.roads.lanes import coordinates, point_on
 from simdeck.envs.metadrive.maps.shapes import NUMBERS, Shape
-from simdeck.kernels import inner, kernel
+from simdeck.kernels import Array, inner, kernel
 
 _FIELDS = (*NUMBERS, "width_m", "cos", "sin", "x_min", "x_max", "y_min", "y_max", "probe_right_m", "is_taper")
 _OUTLINE = np.dtype([(name, "f8") for name in _FIELDS])
@@ -19,7 +20,7 @@ _QUARTER_TURN = math.pi / 2
 _BOX_INSET_M, _BOX_MARGIN_M = 0.1, 3.0
 
 
-def outlines(roads: Sequence[Sequence[Shape]], width_m: float) -> Table:
+def outlines(roads: Sequence[Sequence[Shape]], width_m: float) -> Array:
     """A table of the roads' lanes, each with the box around its road."""
     rows = [lane.numbers() for road in roads for lane in road]
     columns = np.zeros((len(rows), len(_FIELDS)))
@@ -30,7 +31,7 @@ def outlines(roads: Sequence[Sequence[Shape]], width_m: float) -> Table:
 
 
 @kernel
-def run_over(probes: Table, lanes: Table) -> bool:
+def run_over(probes: Array, lanes: Array) -> bool:
     """Whether a line beside one of `probes`, sampled every metre, lies on one of `lanes`."""
     for lane in lanes:
         # MetaDrive finds no point on a lane of negative radius.
@@ -50,7 +51,7 @@ def run_over(probes: Table, lanes: Table) -> bool:
 
 
 @kernel
-def distance_from_origin_m(lanes: Table) -> float:
+def distance_from_origin_m(lanes: Array) -> float:
     """To the box around all of these lanes."""
     x_min, x_max, y_min, y_max = math.inf, -math.inf, math.inf, -math.inf
     for lane in lanes:
@@ -60,7 +61,7 @@ def distance_from_origin_m(lanes: Table) -> float:
 
 
 @kernel
-def _add_boxes(lanes: Table, lane_counts: Table, width_m: float) -> None:
+def _add_boxes(lanes: Array, lane_counts: Array, width_m: float) -> None:
     for lane in lanes:
         lane.width_m, lane.cos, lane.sin = width_m, math.cos(lane.heading), math.sin(lane.heading)
     first, reach_m = 0, width_m / 2 + _BOX_MARGIN_M
@@ -75,7 +76,7 @@ def _add_boxes(lanes: Table, lane_counts: Table, width_m: float) -> None:
 
 
 @inner
-def _enclose_edge(box: Row, lane: Row, right_m: float) -> None:
+def _enclose_edge(box: Any, lane: Any, right_m: float) -> None:
     _enclose(box, point_on(lane, _BOX_INSET_M, right_m))
     _enclose(box, point_on(lane, lane.length_m - _BOX_INSET_M, right_m))
     if lane.curvature != 0:
@@ -88,6 +89,6 @@ def _enclose_edge(box: Row, lane: Row, right_m: float) -> None:
 
 
 @inner
-def _enclose(box: Row, point: tuple[float, float]) -> None:
+def _enclose(box: Any, point: tuple[float, float]) -> None:
     box.x_min, box.x_max = min(box.x_min, point[0]), max(box.x_max, point[0])
     box.y_min, box.y_max = min(box.y_min, point[1]), max(box.y_max, point[1])

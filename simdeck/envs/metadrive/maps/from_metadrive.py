@@ -16,19 +16,10 @@ from metadrive.component.static_object.traffic_object import TrafficBarrier, Tra
 from metadrive.constants import Decoration, PGLineColor, PGLineType
 from metadrive.manager.object_manager import TrafficObjectManager
 
+from simdeck.driving.roads.lanes import CLOSES, OPENS, Line
 from simdeck.envs.metadrive.maps.budget import SearchBudget
 from simdeck.envs.metadrive.maps.generate import TWO_WAY_BLOCKS
-from simdeck.envs.metadrive.maps.network import (
-    CLOSES,
-    OPENS,
-    Block,
-    Line,
-    Network,
-    Obstacle,
-    Road,
-    Taper,
-    build_network,
-)
+from simdeck.envs.metadrive.maps.network import Block, NamedRoad, Network, Obstacle, Taper, build_network
 from simdeck.envs.metadrive.seeding import MapSpec
 from simdeck.errors import ConfigError
 
@@ -127,7 +118,7 @@ def generate_network(engine: Any, spec: MapSpec) -> Network:
 
 def read_network(pg_map: Any, seed: int, scenes: Any = ()) -> Network:
     """The tables of one of MetaDrive's maps."""
-    roads: list[Road] = []
+    roads: list[NamedRoad] = []
     tapers: list[Taper] = []
     all_lanes, taper_lanes = [], []
     road_numbers: dict[tuple[str, str], int] = {}
@@ -139,7 +130,7 @@ def read_network(pg_map: Any, seed: int, scenes: Any = ()) -> Network:
                     taper_lanes += lanes
                 else:
                     road_numbers[start, end] = len(roads)
-                    roads.append(Road(start, end, _read_lines(lanes), number))
+                    roads.append(NamedRoad(start, end, _read_lines(lanes), number))
                     all_lanes += lanes
     centre_lines = np.array([read_centre_line(lane) for lane in all_lanes + taper_lanes])
     start = (FirstPGBlock.NODE_1, FirstPGBlock.NODE_2, 0)

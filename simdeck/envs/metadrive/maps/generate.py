@@ -7,11 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from simdeck.driving.cache import RecentCache
+from simdeck.driving.roads.lanes import CENTRE_LINE
+from simdeck.driving.roads.navigation import find_ways
 from simdeck.envs.metadrive.maps import blocks
 from simdeck.envs.metadrive.maps.accidents import accident_scenes
 from simdeck.envs.metadrive.maps.budget import SearchBudget
 from simdeck.envs.metadrive.maps.layout import LaidRoad, Layout
-from simdeck.envs.metadrive.maps.network import CENTRE_LINE, Block, Network, Road, Taper, build_network
+from simdeck.envs.metadrive.maps.network import Block, NamedRoad, Network, Taper, build_network
 from simdeck.envs.metadrive.seeding import Draws, MapSpec, parameter_shares
 
 # The chance of each block on a map that is given as a count, in MetaDrive's order.
@@ -33,8 +36,23 @@ def generate_network(spec: MapSpec) -> Network:
         joint = f"-{following.approach.end}"
         layout.entrances = [road for road in layout.entrances if road.start != joint]
     network = _tabulate(layouts, spec)
+    if spec.crossroads:
+        _aim_at_arms(network)
     obstacles = accident_scenes(network.lanes, network.roads, network.blocks, spec.accident_prob, spec.seed)
     return replace(network, obstacles=tuple(obstacles))
+
+
+recent_network = RecentCache(generate_network)
+"""The same, from a store that the whole process shares."""
+
+
+def _aim_at_arms(network: Network) -> None:
+    """Make the far end of each arm of a crossroads a destination."""
+    names = network.node_names.tolist()
+    for destination, entrance in enumerate(network.arm_entrances()):
+        start = names[network.roads["start_node"][entrance]]
+        goal = start[1:] if start.startswith("-") else f"-{start}"
+        find_ways(network.roads, len(names), names.index(goal), destination)
 
 
 def _crossroads(spec: MapSpec) -> list[Layout]:
@@ -103,7 +121,7 @@ def _tabulate(layouts: Sequence[Layout], spec: MapSpec) -> Network:
     rows = np.concatenate([table.view(np.float64).reshape(len(table), -1) for table in tables])
     last_exits = layouts[-1].exits
     return build_network(
-        roads=[Road(road.start, road.end, road.lines, block) for road, block in laid],
+        roads=[NamedRoad(road.start, road.end, road.lines, block) for road, block in laid],
         tapers=[Taper(way, block) for block, layout in enumerate(layouts) for _, way in layout.tapers],
         centre_lines=rows[np.argsort(is_taper, kind="stable"), : len(CENTRE_LINE)],
         width_m=spec.lane_width_m,

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from simdeck.driving.roads.lanes import Line
 from simdeck.envs.metadrive.maps import crossings
-from simdeck.envs.metadrive.maps.network import Line, Table
 from simdeck.envs.metadrive.maps.shapes import Shape, Straight
+from simdeck.kernels import Array
 
 _SIDEWALK_REACH_M = 2.6  # From a road's right edge to the far side of its sidewalk.
 
@@ -102,7 +103,7 @@ class Layout:
         return [road for group in leaving.values() for road in group]
 
     @cached_property
-    def outlines(self) -> Table:
+    def outlines(self) -> Array:
         """A row for each lane of `ordered_roads`, and then for each taper."""
         roads = [*(road.lanes for road in self.ordered_roads), *([taper] for taper, _ in self.tapers)]
         table = crossings.outlines(roads, self.width_m)

@@ -8,22 +8,24 @@ from numpy.typing import NDArray
 
 from simdeck.core.batch import Mask
 from simdeck.core.info_keys import SEAT_WAITING
-from simdeck.envs.metadrive.batch import Rows, Simulator, Start
+from simdeck.driving.batch import Rows
+from simdeck.driving.simulator import Simulator, Start
 from simdeck.envs.metadrive.continuous.batch import ContinuousBatch
+from simdeck.envs.metadrive.continuous.rewards import Ego
 from simdeck.envs.metadrive.engines.guard import import_metadrive
-from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.multi.state import seat_states
-from simdeck.kernels import kernel
+from simdeck.envs.metadrive.multi.trips import Seat
+from simdeck.kernels import Array, Table, kernel
 
 
 class SeatSimulator(Simulator, Protocol):
-    """An engine whose `outcomes` are rows of `trips.SEAT`."""
+    """An engine whose `outcomes` are rows of `trips.Seat`."""
 
     def step(
         self,
-        controls: Table,
+        controls: Array,
         active: Mask,
-        observations: Table,
+        observations: Array,
         when_judged: Callable[[], None] | None = None,
     ) -> None:
         """`when_judged` is called once the cars have moved, and before any leaves or enters."""
@@ -57,16 +59,16 @@ class MultiBatch(ContinuousBatch):
         self._finished_costs = np.zeros(len(self.outcomes))
         """The user's cost, summed over each seat's trips that have ended."""
 
-    def _kept(self) -> list[Table]:
+    def _kept(self) -> list[Array]:
         return [*super()._kept(), self._finished_costs]
 
-    def _controls(self, actions: Any, active: Mask) -> Table:
+    def _controls(self, actions: Any, active: Mask) -> Array:
         return super()._controls(actions, self._driving(active))
 
     def _driving(self, active: Mask) -> Mask:
         return active.repeat(self.width) & ~self._infos[SEAT_WAITING]  # type: ignore[no-any-return]
 
-    def _advance_with_functions(self, controls: Table, active: Mask, observations: Any) -> None:
+    def _advance_with_functions(self, controls: Array, active: Mask, observations: Any) -> None:
         rows = self._driving(active).nonzero()[0]
         self.simulator.step(
             controls, active, observations, lambda: self._measure_step(rows, active, controls)
@@ -81,9 +83,15 @@ class MultiBatch(ContinuousBatch):
 
 @kernel
 def _end_trips(
-    seats: Table, rows: Rows, total_costs: Table, finished_costs: Table, has_own_cost: bool, features: Any
+    seats: Table[Seat],
+    rows: Rows,
+    total_costs: Array,
+    finished_costs: Array,
+    has_own_cost: bool,
+    features: Any,
 ) -> None:
     """Count the user's cost of each trip that has ended, and blank its features with its observation."""
+    row: int
     for row in rows:
         seat = seats[row]
         if seat.trip_ended and has_own_cost:
@@ -95,7 +103,7 @@ def _end_trips(
 
 
 @kernel(allocates=True)
-def _new_cars(seats: Table, egos: Table, active: Mask) -> tuple[Rows, Mask]:
+def _new_cars(seats: Table[Seat], egos: Table[Ego], active: Mask) -> tuple[Rows, Mask]:
     """The rows whose car has just entered, and which envs have one."""
     width, count = len(seats) // len(active), 0
     rows, envs = np.empty(len(seats), np.intp), np.zeros(len(active), np.bool_)

@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 
 from simdeck.backend import MultiAgentEnv, reset_options
 from simdeck.core.info_keys import CHOICE, SEAT_WAITING
-from simdeck.envs.metadrive.batch import Start
+from simdeck.driving.drawing.picture import Painter
+from simdeck.driving.member import METADATA, DrivingMember
+from simdeck.driving.simulator import Start
 from simdeck.envs.metadrive.continuous.actions import Actions
 from simdeck.envs.metadrive.continuous.observations import Observation, observation_space
-from simdeck.envs.metadrive.continuous.render import Painter
-from simdeck.envs.metadrive.maps.network import Table
-from simdeck.envs.metadrive.member import METADATA, DrivingMember
 from simdeck.envs.metadrive.multi.batch import MultiBatch
 from simdeck.envs.metadrive.multi.options import MultiOptions
 from simdeck.envs.metadrive.multi.record import RECORD
 from simdeck.envs.metadrive.multi.state import PER_SEAT
-from simdeck.envs.metadrive.multi.trips import INFO_KEYS
+from simdeck.envs.metadrive.multi.trips import SEAT_INFO_KEYS
+from simdeck.envs.metadrive.render import map_layers
 from simdeck.envs.metadrive.seeding import Choice, choose_episode
 
 Infos = dict[str, dict[str, Any]]
@@ -50,7 +50,7 @@ class MetaDriveMultiEnv(DrivingMember, MultiAgentEnv):
         "render_fps": 10,
         **METADATA,
     }
-    batch_type, info_keys = MultiBatch, INFO_KEYS
+    batch_type, info_keys, choice_keys = MultiBatch, SEAT_INFO_KEYS, Choice._fields
     _batch: MultiBatch
 
     def __init__(self, options: MultiOptions | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
@@ -119,15 +119,15 @@ class MetaDriveMultiEnv(DrivingMember, MultiAgentEnv):
         if self.render_mode is None:
             return None
         self._require_scene("render")
-        self._painter = self._painter or Painter(self.simulator.network())
-        return self._painter.overview(self.simulator.outlines())
+        self._painter = self._painter or Painter(map_layers(self.simulator.network(), shows_route=False))
+        return self._painter.overview(self.simulator.bodies, self.simulator.roles)
 
     @property
     def _rows(self) -> slice:
         return self._batch.rows_of(self._position)
 
     @property
-    def _seats(self) -> Table:
+    def _seats(self) -> Any:
         return self._batch.outcomes[self._rows]
 
     def _controls(self, actions: Mapping[str, Any], driving: list[int]) -> NDArray[np.float64]:
@@ -153,7 +153,10 @@ class MetaDriveMultiEnv(DrivingMember, MultiAgentEnv):
                 raise ValueError(f"{agent}: {error}") from None
 
     def _infos(self) -> list[dict[str, Any]]:
-        return [dict(zip(INFO_KEYS, seat, strict=False)) for seat in self._seats.tolist()]
+        return [
+            dict(zip(SEAT_INFO_KEYS, seat[3:], strict=True))
+            for seat in self._batch.results[self._rows].tolist()
+        ]
 
     def _by_agent(self, values: Any) -> dict[str, Any]:
         return dict(zip(self.possible_agents, values, strict=True))

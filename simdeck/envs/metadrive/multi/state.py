@@ -5,16 +5,17 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from simdeck.envs.metadrive.maps.network import Table
-from simdeck.envs.metadrive.traffic.vehicles import TOP_SPEED_KMH
-from simdeck.kernels import kernel
+from simdeck.driving.physics.models import TOP_SPEED_KMH
+from simdeck.envs.metadrive.continuous.rewards import Ego
+from simdeck.envs.metadrive.multi.trips import Seat
+from simdeck.kernels import Array, Table, kernel
 
 PER_SEAT = 9
 _PLACE_SCALE_M, _SPEED_SCALE_M_S = 100.0, TOP_SPEED_KMH / 3.6
 
 
 @kernel(allocates=True)
-def seat_states(seats: Table, egos: Table, poses: Table, counts: Table) -> NDArray[np.float32]:
+def seat_states(seats: Table[Seat], egos: Table[Ego], poses: Array, counts: Array) -> NDArray[np.float32]:
     """A row for each world. A seat with no car on the map has zeros.
 
     Each seat has: whether its car drives, whether it is a wreck, x, y, the heading's cosine and sine,

@@ -10,15 +10,15 @@ from metadrive.component.pgblock.t_intersection import TInterSection
 from panda3d.core import TransformState
 
 from simdeck.core.batch import Mask
-from simdeck.envs.metadrive.batch import Start
-from simdeck.envs.metadrive.continuous.rewards import EGO
+from simdeck.driving.simulator import Start
+from simdeck.envs.metadrive.continuous.rewards import Ego
 from simdeck.envs.metadrive.continuous.stock import StockEnv, map_config, measure, quick_copies, stock_config
 from simdeck.envs.metadrive.engines.managers import ParkingManager
-from simdeck.envs.metadrive.maps.network import Table
 from simdeck.envs.metadrive.multi import trips
 from simdeck.envs.metadrive.multi.options import MultiOptions
 from simdeck.envs.metadrive.multi.scenes import SCENES, TOLL_FLAGS
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_WIDTH_M
+from simdeck.kernels import Array, new_table
 
 # The scenes have rewards and endings of their own, so these are MetaDrive's work.
 _PASSED_ON = {
@@ -39,14 +39,14 @@ class StockSimulator(StockEnv):
         self._seat_count, self._repeats_entrances = options.num_agents, options.force_seed_spawn_manager
         self._mends_parking = options.scene == "parking_lot" and options.mend_parking
         self._after_lidar = TOLL_FLAGS * (options.scene == "tollgate")
-        self.egos, self.seats = np.zeros(options.num_agents, EGO), np.zeros(options.num_agents, trips.SEAT)
-        self.outcomes, self.episode = self.seats, np.zeros(1, trips.EPISODE)[0]
+        self.egos, self.seats = new_table(Ego, options.num_agents), new_table(trips.Seat, options.num_agents)
+        self.outcomes, self.clock = self.seats, new_table(trips.Clock)[0]
         self._when_judged: Callable[[], None] | None = None
         self.seat_of: dict[str, int] = {}
         """By MetaDrive's name, for each car that drives or is a wreck."""
         super().__init__(owner, options, SCENES[options.scene].stock_class, _config(options))
 
-    def start(self, starts: Mapping[int, Start], active: Mask, observations: Table) -> None:
+    def start(self, starts: Mapping[int, Start], active: Mask, observations: Array) -> None:
         choice, noise_seed = starts[0]
         arms_m = {block: block.EXIT_PART_LENGTH for block in (TInterSection, InterSection, Roundabout)}
         try:
@@ -54,22 +54,22 @@ class StockSimulator(StockEnv):
         finally:  # The scenes set these for good, which would change every later map.
             for block, length_m in arms_m.items():
                 block.EXIT_PART_LENGTH = length_m
-        self.egos[:], self.seats[:] = np.zeros((), EGO), np.zeros((), trips.SEAT)
-        self.episode, self.seat_of = np.zeros(1, trips.EPISODE)[0], {}
+        self.egos[:], self.seats[:] = new_table(Ego), new_table(trips.Seat)
+        self.clock, self.seat_of = new_table(trips.Clock)[0], {}
         self.egos["random_state"] = np.random.default_rng(noise_seed).integers(2**62, size=len(self.egos))
         self._seat_cars()
         self._observe({}, by_name, observations)
 
     def step(
         self,
-        controls: Table,
+        controls: Array,
         active: Mask,
-        observations: Table,
+        observations: Array,
         when_judged: Callable[[], None] | None = None,
     ) -> None:
-        trips.begin_step(self.seats, self.episode)
+        trips.begin_step(self.seats, self.clock)
         # MetaDrive seeds a new generator with this for each entrance that it chooses, or else the clock.
-        steps = 0 if self._repeats_entrances else int(self.episode["steps"])
+        steps = 0 if self._repeats_entrances else int(self.clock["steps"])
         self.stock._DEBUG_RANDOM_SEED = self._choice.traffic_seed + steps
         actions = {name: controls[self.seat_of[name]].tolist() for name in self.stock.agents}
         self._when_judged, drove = when_judged, dict(self.stock.agents)
@@ -129,13 +129,13 @@ class StockSimulator(StockEnv):
             if name not in self.seat_of:
                 seat = self.seat_of[name] = min(set(range(self._seat_count)) - set(self.seat_of.values()))
                 random_state = self.egos["random_state"][seat]
-                self.egos[seat], self.egos["random_state"][seat] = np.zeros((), EGO), random_state
+                self.egos[seat], self.egos["random_state"][seat] = new_table(Ego)[0], random_state
                 measure(self.egos[seat], car)
                 trips.seat_new_car(self.seats[seat], self.egos[seat])
-        trips.end_step(self.seats, self.episode, float(self._options.max_steps or np.inf))
+        trips.end_step(self.seats, self.clock, float(self._options.max_steps or np.inf))
 
     def _observe(
-        self, leaving: dict[str, tuple[int, Any]], by_name: dict[str, Any], observations: Table
+        self, leaving: dict[str, tuple[int, Any]], by_name: dict[str, Any], observations: Array
     ) -> None:
         """Write the observations of the cars that drive, and of these others, each with its seat."""
         seated = {name: (self.seat_of[name], car) for name, car in self.stock.agents.items()} | leaving

@@ -1,4 +1,4 @@
-"""The native engine of `metadrive`: any number of worlds in one set of tables, stepped in one kernel call."""
+"""The native engine of `metadrive`: any number of worlds, stepped in one kernel call."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -6,133 +6,76 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simdeck.core.batch import Mask
-from simdeck.envs.metadrive.batch import Start
-from simdeck.envs.metadrive.continuous.native.lanes import recent_map
-from simdeck.envs.metadrive.continuous.native.rays import directions
-from simdeck.envs.metadrive.continuous.native.scenes import Scene, recent_scene, scene_spec
-from simdeck.envs.metadrive.continuous.native.step import poses_of, run_worlds
-from simdeck.envs.metadrive.continuous.native.tables import CONTROLLED, GONE, PARKED, SETTINGS, Worlds
+from simdeck.driving.physics.bodies import Body
+from simdeck.driving.simulator import EpisodeSimulator, Start
+from simdeck.driving.world import new_world
+from simdeck.envs.metadrive.continuous.native.observation import sensors_of
+from simdeck.envs.metadrive.continuous.native.starts import Spawns, recent_spawns, spawn_spec
+from simdeck.envs.metadrive.continuous.native.step import Episode, Physics, Task, run_episodes
 from simdeck.envs.metadrive.continuous.observations import observation_space
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions, SteeringOptions
-from simdeck.envs.metadrive.continuous.render import Outline
-from simdeck.envs.metadrive.continuous.rewards import rules_of
+from simdeck.envs.metadrive.continuous.rewards import Ego, rules_of
 from simdeck.envs.metadrive.continuous.route_view import observe_routes
-from simdeck.envs.metadrive.maps.network import Network, Row, Table
-from simdeck.envs.metadrive.measurements import Poses
-from simdeck.envs.metadrive.physics.bodies import CAR
-from simdeck.envs.metadrive.seeding import Choice, MapSpec
+from simdeck.envs.metadrive.maps.generate import recent_network
+from simdeck.envs.metadrive.maps.network import Network
+from simdeck.envs.metadrive.seeding import MapSpec
+from simdeck.kernels import Array, Table, new_table, row_of
 
 
 class NativeWorld(NamedTuple):
-    """One env's view of the tables."""
+    """What an env on the native engine shows as `simulator`."""
 
-    worlds: Worlds
-    world: int
-    maps: list[MapSpec]
-
-    @property
-    def bodies(self) -> Table:
-        """The scene's rows of `physics.bodies.BODY`, the controlled cars first."""
-        tables = self.worlds.tables
-        return tables.bodies[self.world, : tables.headers["body_count"][self.world]]
+    episode: Any
+    map: MapSpec
 
     @property
-    def ego(self) -> Row:
-        """The first controlled car's row of `rewards.EGO`."""
-        return self.worlds.tables.egos[self.world, 0]
+    def bodies(self) -> Table[Body]:
+        """The controlled cars come first."""
+        return self.episode.world.bodies  # type: ignore[no-any-return]
+
+    @property
+    def roles(self) -> Any:
+        return self.episode.world.cars["role"]
 
     def network(self) -> Network:
-        return recent_map(self.maps[self.world]).network
-
-    def outlines(self) -> list[Outline]:
-        bodies = self.bodies
-        shapes = bodies[["shown_x", "shown_y", "shown_heading", "length_m", "width_m"]].tolist()
-        forwards = bodies["vx"] * bodies["shown_forward_x"] + bodies["vy"] * bodies["shown_forward_y"]
-        speeds = np.where(bodies["kind"] == CAR, forwards, 0.0).tolist()
-        roles = self.worlds.tables.cars["role"][self.world].tolist()
-        return [
-            Outline._make((*shape, role == PARKED, role == CONTROLLED, speed_m_s))
-            for shape, role, speed_m_s in zip(shapes, roles, speeds, strict=False)
-            if role != GONE
-        ]
+        return recent_network(self.map)
 
 
-class NativeWorlds:
-    """What the native `Simulator` of one car and that of many have in common."""
-
-    def __init__(self, options: SteeringOptions, worlds: Worlds) -> None:
-        car = options.vehicle_config
-        rays = [directions(sensor.rays) for sensor in (car.lidar, car.side_detector, car.lane_line_detector)]
-        self._constants = _settings(options), rules_of(options), np.concatenate(rays)
-        self._worlds, self.egos = worlds, worlds.tables.egos.ravel()
-        self._observes_routes = options.observation == "route"
-        self._no_controls = np.zeros((len(self.egos), 2))
-        self._maps = [scene_spec(options, Choice(options.start_seed, 0)).map] * len(worlds.tables.egos)
-
-    def poses(self, active: Mask) -> Poses:
-        tables = self._worlds.tables
-        return poses_of(active, tables.headers, tables.bodies)
-
-    def world(self, world: int) -> NativeWorld:
-        return NativeWorld(self._worlds, world, self._maps)
-
-    def saved(self, world: int) -> Any:
-        return self._maps[world], self._worlds.saved(world)
-
-    def restore(self, world: int, saved: Any) -> None:
-        self._maps[world], tables = saved
-        self._worlds.restore(world, tables)
-
-    def close(self) -> None:
-        """It holds nothing but memory."""
-
-    def _observe_routes(self, observers: Mask, observations: Table) -> None:
-        tables = self._worlds.tables
-        observe_routes(
-            observers, tables.headers, tables.bodies, tables.cars, tables.lanes, tables.roads, observations
-        )
-
-    def _load(self, world: int, spec: MapSpec, scene: Scene) -> None:
-        self._worlds.load(world, *scene, *recent_map(spec)[1:])
-        self._maps[world] = spec
-
-
-class NativeSimulator(NativeWorlds):
+class NativeSimulator(EpisodeSimulator):
     """The native `Simulator` of `metadrive`."""
 
     def __init__(self, options: ContinuousOptions, count: int) -> None:
-        super().__init__(options, Worlds(count))
-        self._options, self.outcomes = options, self.egos
+        self.egos = self.outcomes = new_table(Ego, count)
+        super().__init__(self.egos)
+        self._options, self._task, self._no_controls = options, task_of(options), np.zeros((count, 2))
+        self._new_ego = self.egos[0].copy()
 
-    def start(self, starts: Mapping[int, Start], active: Mask, observations: Table) -> None:
-        for world, start in starts.items():
-            spec = scene_spec(self._options, start.choice, self._options.random_spawn_lane_index)
-            self._load(world, spec.map, recent_scene(spec))
-        self.egos["random_state"][list(starts)] = [start.noise_seed for start in starts.values()]
+    def start(self, starts: Mapping[int, Start], active: Mask, observations: Array) -> None:
+        for env, start in starts.items():
+            spec = spawn_spec(self._options, start.choice, self._options.random_spawn_lane_index)
+            self.begin(env, NativeWorld(new_episode(spec.map, recent_spawns(spec)), spec.map))
+            self._new_ego["random_state"] = start.noise_seed
+            self.egos[env] = self._new_ego
         self._run(True, self._no_controls, active, observations)
 
-    def step(self, controls: Table, active: Mask, observations: Table) -> None:
-        self._run(False, controls, active, observations)
+    def step(self, controls: Array, active: Mask, observations: Array) -> None:
+        if self.episodes is not None:
+            self._run(False, controls, active, observations)
 
-    def _run(self, starting: bool, controls: Table, active: Mask, observations: Table) -> None:
-        run_worlds(starting, active, controls, observations, *self._constants, *self._worlds.tables)
-        if self._observes_routes:
-            self._observe_routes(active, observations)
+    def _run(self, starting: bool, controls: Array, active: Mask, observations: Array) -> None:
+        run_episodes(self.episodes, starting, active, controls, self._task, self.egos, observations)
+        if self._options.observation == "route":
+            observe_routes(self.episodes, active, observations)
 
 
-def _settings(options: SteeringOptions) -> Table:
-    car, settings = options.vehicle_config, np.zeros(1, SETTINGS)
-    settings["frame_s"], settings["frames"] = options.physics_world_step_size, options.decision_repeat
-    settings["shows_size"], settings["enable_reverse"] = options.random_agent_model, car.enable_reverse
-    if options.observation == "lidar":
-        settings["observation_size"] = observation_space(options).shape[0]
-    settings["mend_reverse"] = options.mend_reverse
-    for name, sensor in (
-        ("lidar", car.lidar),
-        ("side", car.side_detector),
-        ("lane_line", car.lane_line_detector),
-    ):
-        settings[f"{name}_rays"], settings[f"{name}_m"] = sensor.rays, sensor.distance
-    for name in ("gaussian_noise", "dropout_prob", "num_others", "add_others_navi"):
-        settings[name] = getattr(car.lidar, name)
-    return settings
+def new_episode(spec: MapSpec, spawns: Spawns) -> Episode:
+    """An episode whose bodies have yet to be put down."""
+    network = recent_network(spec)
+    return Episode(new_world(len(spawns.first), network.lanes, network.roads), *spawns, np.zeros(1, np.int64))
+
+
+def task_of(options: SteeringOptions) -> Task:
+    """The options as kernels read them."""
+    physics = row_of(Physics, options, enable_reverse=options.vehicle_config.enable_reverse)
+    size = observation_space(options).shape[0] if options.observation == "lidar" else 0
+    return Task(physics, rules_of(options), *sensors_of(options, size))

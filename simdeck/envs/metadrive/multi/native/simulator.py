@@ -1,47 +1,46 @@
 """The native engine of `metadrive_multi`: any number of scenes, stepped in one kernel call."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 
 from simdeck.core.batch import Mask
-from simdeck.envs.metadrive.batch import Start
-from simdeck.envs.metadrive.continuous.native.simulator import NativeWorlds
-from simdeck.envs.metadrive.continuous.native.tables import Worlds, as_bytes
-from simdeck.envs.metadrive.maps.network import Table
-from simdeck.envs.metadrive.multi.native.starts import ENTRANCE, MAX_ENTRANCES, coming_of, draw_start
-from simdeck.envs.metadrive.multi.native.step import DRIVE, START, TURN_OVER, run_scenes
+from simdeck.driving.simulator import EpisodeSimulator, Start
+from simdeck.envs.metadrive.continuous.native.simulator import task_of
+from simdeck.envs.metadrive.continuous.rewards import Ego
+from simdeck.envs.metadrive.continuous.route_view import observe_routes
+from simdeck.envs.metadrive.multi.native.starts import draw_world, turnover_of
+from simdeck.envs.metadrive.multi.native.step import DRIVE, START, TURN_OVER, Seating, run_seats
 from simdeck.envs.metadrive.multi.options import MultiOptions
-from simdeck.envs.metadrive.multi.trips import EPISODE, SEAT
+from simdeck.envs.metadrive.multi.trips import Seat
+from simdeck.kernels import Array, new_table
 
 
-class NativeSimulator(NativeWorlds):
-    """The native `SeatSimulator`. Its worlds also have seats, entrances and a count of trips."""
+class NativeSimulator(EpisodeSimulator):
+    """The native `SeatSimulator`."""
 
     def __init__(self, options: MultiOptions, count: int) -> None:
-        super().__init__(options, Worlds(count, options.num_agents))
-        self._options, self._coming = options, coming_of(options)
-        self._episodes, self._seats = np.zeros(count, EPISODE), np.zeros((count, options.num_agents), SEAT)
-        self._entrances = np.zeros((count, MAX_ENTRANCES), ENTRANCE)
-        self._own_tables = self._episodes, self._seats, self._entrances
-        self.outcomes = self._seats.ravel()
+        shape = count, options.num_agents
+        self._seating = Seating(new_table(Seat, shape), new_table(Ego, shape), turnover_of(options))
+        super().__init__(self._seating.seats, self._seating.egos)
+        self.outcomes, self.egos = (table.ravel() for table in self._kept)
+        self._options, self._task = options, task_of(options)
 
-    def start(self, starts: Mapping[int, Start], active: Mask, observations: Table) -> None:
-        for world, (choice, noise_seed) in starts.items():
-            spec, scene, self._entrances[world] = draw_start(self._options, choice)
-            self._load(world, spec, scene)
-            as_bytes(self._seats)[world], self._episodes[world] = 0, np.zeros((), EPISODE)
-            self._episodes["random_state"][world] = np.random.default_rng(choice.traffic_seed).integers(2**62)
-            egos = self._worlds.tables.egos[world]
-            egos["random_state"] = np.random.default_rng(noise_seed).integers(2**62, size=len(egos))
-        self._run(START | TURN_OVER, self._no_controls, active, observations)
+    def start(self, starts: Mapping[int, Start], active: Mask, observations: Array) -> None:
+        seats, egos, count = *self._kept, self._options.num_agents
+        for env, (choice, noise_seed) in starts.items():
+            self.begin(env, draw_world(self._options, choice))
+            seats[env] = new_table(Seat, count)
+            egos[env] = new_table(
+                Ego, count, random_state=np.random.default_rng(noise_seed).integers(2**62, size=count)
+            )
+        self._run(START | TURN_OVER, np.zeros((0, 2)), active, observations)
 
     def step(
         self,
-        controls: Table,
+        controls: Array,
         active: Mask,
-        observations: Table,
+        observations: Array,
         when_judged: Callable[[], None] | None = None,
     ) -> None:
         if when_judged is None:
@@ -51,17 +50,10 @@ class NativeSimulator(NativeWorlds):
             when_judged()
             self._run(TURN_OVER, controls, active, observations)
 
-    def saved(self, world: int) -> Any:
-        return super().saved(world), [table[world].copy() for table in self._own_tables]
-
-    def restore(self, world: int, saved: Any) -> None:
-        super().restore(world, saved[0])
-        for table, rows in zip(self._own_tables, saved[1], strict=True):
-            table[world] = rows
-
-    def _run(self, stages: int, controls: Table, active: Mask, observations: Table) -> None:
-        tables = self._coming, *self._constants, *self._own_tables, *self._worlds.tables
-        run_scenes(stages, active, controls, observations, *tables)
-        if self._observes_routes and stages & TURN_OVER:
+    def _run(self, stages: int, controls: Array, active: Mask, observations: Array) -> None:
+        if self.episodes is None:
+            return
+        run_seats(self.episodes, stages, active, controls, self._task, self._seating, observations)
+        if self._options.observation == "route" and stages & TURN_OVER:
             has_car = ~self.outcomes["seat_waiting"] | self.outcomes["timed_out"]
-            self._observe_routes(has_car & active.repeat(self._options.num_agents), observations)
+            observe_routes(self.episodes, has_car & active.repeat(self._options.num_agents), observations)

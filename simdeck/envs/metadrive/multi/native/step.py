@@ -1,28 +1,30 @@
 """The kernel that starts and steps scenes whose cars arrive, crash and enter."""
 
-import numpy as np
-from numpy.typing import NDArray
+from typing import NamedTuple, Protocol
 
-from simdeck.envs.metadrive.continuous.native.rays import Directions
-from simdeck.envs.metadrive.continuous.native.scenes import MODEL_BODIES, RANDOM_MODELS
-from simdeck.envs.metadrive.continuous.native.sensors import observe
-from simdeck.envs.metadrive.continuous.native.stages import (
+from simdeck.core.batch import Mask
+from simdeck.driving.physics.bodies import WRECK, Body, is_car
+from simdeck.driving.physics.contacts import Box, box_of, boxes_overlap
+from simdeck.driving.physics.step import index_bodies
+from simdeck.driving.roads.lanes import NONE, Lane, point_on
+from simdeck.driving.traffic.spawn import Spawn, build, put_on_lane
+from simdeck.driving.world import CONTROLLED, GONE, PARKED, World, remove
+from simdeck.envs.metadrive.continuous.native.observation import observe
+from simdeck.envs.metadrive.continuous.native.starts import RANDOM_MODELS
+from simdeck.envs.metadrive.continuous.native.step import (
+    Episode,
+    Physics,
+    Task,
+    find_first_lane,
     judge_car,
     move_bodies,
-    spawn_body,
-    start_bodies,
+    start,
     take_controls,
-    wake_traffic,
 )
-from simdeck.envs.metadrive.continuous.native.tables import CONTROLLED, GONE, PARKED
-from simdeck.envs.metadrive.continuous.observations import Observation
-from simdeck.envs.metadrive.maps.network import NONE, Row, Table, point_on
+from simdeck.envs.metadrive.continuous.rewards import Ego, Rules
 from simdeck.envs.metadrive.multi.scenes import SLOT_M
-from simdeck.envs.metadrive.multi.trips import begin_step, end_step, report, seat_new_car
-from simdeck.envs.metadrive.physics.bodies import ABSENT, is_car, wreck
-from simdeck.envs.metadrive.physics.contacts import box_of, boxes_overlap
-from simdeck.envs.metadrive.physics.world import index_bodies
-from simdeck.kernels import inner, kernel
+from simdeck.envs.metadrive.multi.trips import Clock, Seat, begin_step, end_step, report, seat_new_car
+from simdeck.kernels import Array, Table, inner, kernel
 from simdeck.splitmix import uniform
 
 START, DRIVE, TURN_OVER = 1, 2, 4
@@ -31,89 +33,110 @@ START, DRIVE, TURN_OVER = 1, 2, 4
 _ENTRANCE_WIDTH_M = 3.0
 
 
-@kernel
-def run_scenes(
+class Entrance(Protocol):
+    """A lane at whose start new cars enter."""
+
+    lane: int
+    arm: int
+
+
+class Turnover(Protocol):
+    """How cars come and go."""
+
+    arms: int
+    u_turns: bool
+    model: int  # With NONE, it is drawn for each.
+    allow_respawn: bool
+    delay_done: int
+
+
+class Seating(NamedTuple):
+    """The seats of a batch and their cars, by env and then by seat, and one row of options."""
+
+    seats: Table[Table[Seat]]
+    egos: Table[Table[Ego]]
+    turnover: Table[Turnover]
+
+
+class SeatedEpisode(NamedTuple):
+    """An episode whose first bodies are the cars of the seats."""
+
+    world: World
+    base: Episode
+    clock: Table[Clock]
+    entrances: Table[Entrance]
+
+
+@kernel(allocates=True)
+def run_seats(
+    episodes: list[SeatedEpisode],
     stages: int,
-    active: NDArray[np.bool_],
-    controls: NDArray[np.float64],
-    observations: Observation,
-    coming: Table,
-    settings: Table,
-    rules: Table,
-    rays: Directions,
-    episodes: Table,
-    all_seats: Table,
-    all_entrances: Table,
-    headers: Table,
-    all_egos: Table,
-    all_bodies: Table,
-    all_cars: Table,
-    all_spawns: Table,
-    all_lanes: Table,
-    all_roads: Table,
+    active: Mask,
+    controls: Array,
+    task: Task,
+    seating: Seating,
+    out: Array,
 ) -> None:
-    """Run some stages in the active worlds. `controls` and `observations` have a row for every seat."""
-    setting, rule, count = settings[0], rules[0], all_seats.shape[1]
-    size = setting.observation_size
-    for world in range(len(active)):
-        if not active[world]:
+    """Run some stages of the active episodes. `controls` and the observations have a row for every seat."""
+    for env in range(len(active)):
+        if not active[env]:
             continue
-        first = world * count
-        header, episode, seats = headers[world], episodes[world], all_seats[world]
-        egos, roads, out = all_egos[world], all_roads[world], observations[first : first + count]
-        bodies, cars = all_bodies[world, : header.body_count], all_cars[world, : header.body_count]
-        spawns, lanes = all_spawns[world, : header.spawn_count], all_lanes[world, : header.lane_count]
+        episode, seats, egos = episodes[env], seating.seats[env], seating.egos[env]
+        first, last = env * len(seats), (env + 1) * len(seats)
         if stages & START:
-            start_bodies(spawns, bodies, cars, lanes, roads)
+            start(episode.base)
         elif stages & DRIVE:
-            begin_step(seats, episode)
-            _drive(controls[first : first + count], seats, egos, spawns, bodies, cars, lanes, setting)
-            move_bodies(header, setting, spawns, bodies, cars, lanes, roads)
-        for number in range(count):
-            if stages != TURN_OVER and cars[number].role == CONTROLLED:
-                judge_car(egos[number], number, bodies, cars, lanes, roads, rule)
-                _tell_seat(seats[number], egos[number], rule)
-                observe(egos[number], number, bodies, cars, lanes, roads, setting, rays, out[number, :size])
-        if not stages & TURN_OVER:
-            continue
-        free = _retire(seats, bodies, cars, coming[0].delay_done, out)
-        if free != NONE and coming[0].allow_respawn and episode.steps < rule.max_steps:
-            entrance = _clear_entrance(all_entrances[world], bodies, lanes, episode)
-            if entrance != NONE:
-                _draw_car(spawns[free], all_entrances[world, entrance], coming[0], episode)
-                _enter(free, egos[free], spawns, bodies, cars, lanes, roads)
-                judge_car(egos[free], free, bodies, cars, lanes, roads, rule)
-                seat_new_car(seats[free], egos[free])
-                observe(egos[free], free, bodies, cars, lanes, roads, setting, rays, out[free, :size])
-        end_step(seats, episode, rule.max_steps)
+            begin_step(seats, episode.clock[0])
+            _drive(episode.world, controls[first:last], seats, egos, task.physics[0])
+            move_bodies(episode.base, task.physics[0])
+        if stages != TURN_OVER:
+            _judge(episode.world, seats, egos, task, out[first:last])
+        if stages & TURN_OVER:
+            _turn_over(episode, seats, egos, task, seating.turnover[0], out[first:last])
 
 
 @inner
-def _drive(
-    controls: NDArray[np.float64],
-    seats: Table,
-    egos: Table,
-    spawns: Table,
-    bodies: Table,
-    cars: Table,
-    lanes: Table,
-    settings: Row,
-) -> None:
+def _drive(world: World, controls: Array, seats: Table[Seat], egos: Table[Ego], physics: Physics) -> None:
     """Hand each car its controls, and take away the wrecks whose time is up."""
     for number in range(len(seats)):
-        car = cars[number]
-        if car.role == CONTROLLED:
-            car.steering, car.throttle = controls[number, 0], controls[number, 1]
-            take_controls(egos[number], car, bodies[number], settings)
-            wake_traffic(lanes[car.lane].road, spawns[len(seats) :], cars[len(seats) :])
-        elif car.role == PARKED:
+        if world.cars[number].role == CONTROLLED:
+            take_controls(world, number, egos[number], controls[number], physics)
+        elif world.cars[number].role == PARKED:
             seats[number].wreck_steps -= 1
             if seats[number].wreck_steps <= 0:
-                car.role, bodies[number].kind = GONE, ABSENT
+                remove(world, number)
 
 
 @inner
-def _tell_seat(seat: Row, ego: Row, rules: Row) -> None:
+def _judge(world: World, seats: Table[Seat], egos: Table[Ego], task: Task, out: Array) -> None:
+    """Measure and observe each car that drives."""
+    for number in range(len(seats)):
+        if world.cars[number].role == CONTROLLED:
+            judge_car(world, number, egos[number], task)
+            _tell_seat(seats[number], egos[number], task.rules[0])
+            observe(world, number, egos[number], task.sensors[0], task.rays, out[number])
+
+
+@inner
+def _turn_over(
+    episode: SeatedEpisode, seats: Table[Seat], egos: Table[Ego], task: Task, turnover: Turnover, out: Array
+) -> None:
+    """Retire the cars whose trips have ended, and let at most one enter."""
+    world, clock, max_steps = episode.world, episode.clock[0], task.rules[0].max_steps
+    free = _retire(world, seats, turnover.delay_done, out)
+    if free != NONE and turnover.allow_respawn and clock.steps < max_steps:
+        entrance = _clear_entrance(world, episode.entrances, clock)
+        if entrance != NONE:
+            _draw_car(episode.base.spawns[free], episode.entrances[entrance], turnover, clock)
+            _enter(world, free, egos[free], episode.base.spawns[free])
+            judge_car(world, free, egos[free], task)
+            seat_new_car(seats[free], egos[free])
+            observe(world, free, egos[free], task.sensors[0], task.rays, out[free])
+    end_step(seats, clock, max_steps)
+
+
+@inner
+def _tell_seat(seat: Seat, ego: Ego, rules: Rules) -> None:
     if ego.steps == 0:
         seat_new_car(seat, ego)
         return
@@ -124,16 +147,16 @@ def _tell_seat(seat: Row, ego: Row, rules: Row) -> None:
 
 
 @inner
-def _retire(seats: Table, bodies: Table, cars: Table, delay_done: int, observations: Observation) -> int:
+def _retire(world: World, seats: Table[Seat], delay_done: int, observations: Array) -> int:
     """Take away the cars that have arrived and wreck those that have failed. Returns the first free seat."""
     free = NONE
     for number in range(len(seats)):
-        seat, car = seats[number], cars[number]
+        seat, car = seats[number], world.cars[number]
         if seat.trip_ended and (seat.arrive_dest or delay_done == 0):
-            car.role, bodies[number].kind = GONE, ABSENT
+            remove(world, number)
         elif seat.trip_ended:
             car.role, seat.wreck_steps = PARKED, delay_done
-            wreck(bodies[number])
+            world.bodies[number].kind = WRECK
         if seat.seat_waiting and not seat.timed_out:  # A learner bootstraps from that last one.
             observations[number, :] = 0
         if car.role == GONE and free == NONE:
@@ -142,21 +165,21 @@ def _retire(seats: Table, bodies: Table, cars: Table, delay_done: int, observati
 
 
 @inner
-def _clear_entrance(entrances: Table, bodies: Table, lanes: Table, episode: Row) -> int:
+def _clear_entrance(world: World, entrances: Table[Entrance], clock: Clock) -> int:
     """One of the entrances that no car touches, each as likely as the others, or NONE."""
     chosen, clear = NONE, 0
     for number in range(len(entrances)):
-        if entrances[number].lane != NONE and _is_clear(lanes[entrances[number].lane], bodies):
+        if _is_clear(world.lanes[entrances[number].lane], world.bodies):
             clear += 1
-            if uniform(episode) * clear < 1:
+            if uniform(clock) * clear < 1:
                 chosen = number
     return chosen
 
 
 @inner
-def _is_clear(lane: Row, bodies: Table) -> bool:
+def _is_clear(lane: Lane, bodies: Table[Body]) -> bool:
     x, y = point_on(lane, SLOT_M / 2, 0.0)
-    region = x, y, lane.cos, lane.sin, SLOT_M / 2, _ENTRANCE_WIDTH_M / 2
+    region = Box(x, y, lane.cos, lane.sin, SLOT_M / 2, _ENTRANCE_WIDTH_M / 2)
     for body in bodies:  # numba compiles no generator expressions.
         if is_car(body) and abs(body.x - x) < 2 * SLOT_M and boxes_overlap(region, box_of(body)):
             return False
@@ -164,21 +187,22 @@ def _is_clear(lane: Row, bodies: Table) -> bool:
 
 
 @inner
-def _draw_car(spawn: Row, entrance: Row, coming: Row, episode: Row) -> None:
-    spawn.lane, spawn.along_m, spawn.lateral_m, spawn.power = entrance.lane, SLOT_M / 2, 0.0, uniform(episode)
-    spawn.model = int(uniform(episode) * RANDOM_MODELS) if coming.model == NONE else coming.model
-    if coming.u_turns:
-        spawn.destination = int(uniform(episode) * coming.arms)
+def _draw_car(spawn: Spawn, entrance: Entrance, turnover: Turnover, clock: Clock) -> None:
+    """Draw a new car's power, model and goal."""
+    spawn.lane, spawn.along_m, spawn.lateral_m, spawn.power = entrance.lane, SLOT_M / 2, 0.0, uniform(clock)
+    spawn.model = int(uniform(clock) * RANDOM_MODELS) if turnover.model == NONE else turnover.model
+    if turnover.u_turns:
+        spawn.destination = int(uniform(clock) * turnover.arms)
     else:
-        spawn.destination = (entrance.arm + 1 + int(uniform(episode) * (coming.arms - 1))) % coming.arms
+        spawn.destination = (entrance.arm + 1 + int(uniform(clock) * (turnover.arms - 1))) % turnover.arms
 
 
 @inner
-def _enter(
-    number: int, ego: Row, spawns: Table, bodies: Table, cars: Table, lanes: Table, roads: Table
-) -> None:
-    bodies[number] = MODEL_BODIES[spawns[number].model]
-    cars[number].model, cars[number].role = spawns[number].model, CONTROLLED
-    spawn_body(spawns[number], number, bodies, cars[number], lanes, roads)
-    index_bodies(bodies)
+def _enter(world: World, number: int, ego: Ego, spawn: Spawn) -> None:
+    """Give a seat a new car."""
+    build(world, number, spawn.model, spawn.power)
+    world.cars[number].role = CONTROLLED
+    put_on_lane(world, number, spawn, 0.0)
+    find_first_lane(world, number)
+    index_bodies(world.bodies)
     ego.steps, ego.distance_m, ego.total_cost, ego.terminated, ego.truncated = 0, 0.0, 0.0, False, False

@@ -1,0 +1,1 @@
+"""Views from above: the rasteriser, and the colour picture that videos show."""

@@ -1,0 +1,1 @@
+"""Lanes, polylines, routes and painted lines."""

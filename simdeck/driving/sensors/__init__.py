@@ -1,0 +1,1 @@
+"""What a car senses of the bodies and the lines around it."""

@@ -1,0 +1,1 @@
+"""How the other road users start, follow, change lane and give way."""

@@ -1,1 +1,0 @@
-"""Vehicles, their controllers, and where they start."""
