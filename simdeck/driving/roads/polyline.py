@@ -35,11 +35,12 @@ def polyline(xy: Array, z: Any = 0.0, left_m: Any = 1.75, right_m: Any = 1.75) -
 @kernel
 def locate(points: Table[Point], index: int, x: float, y: float) -> tuple[int, float, float]:
     """The nearest point to be reached from `index`, the distance along, and the offset to the right."""
-    gap = _squared_gap(points[index], x, y)
-    while index + 1 < len(points) and (following := _squared_gap(points[index + 1], x, y)) <= gap:
-        index, gap = index + 1, following
-    while index > 0 and (preceding := _squared_gap(points[index - 1], x, y)) < gap:
-        index, gap = index - 1, preceding
+    while index + 1 < len(points) and _squared_gap(points[index + 1], x, y) <= _squared_gap(
+        points[index], x, y
+    ):
+        index += 1
+    while index > 0 and _squared_gap(points[index - 1], x, y) < _squared_gap(points[index], x, y):
+        index -= 1
     along_m, right_m = from_point(points[index], x, y)
     return index, along_m, right_m
 

@@ -18,4 +18,5 @@ MEASURES = {
     "out_of_road": Measure("out_of_road", share=True, over="any"),
     "cost": Measure("total_cost"),
     "distance_m": Measure("distance_m"),
+    "hazards_met": Measure("hazards_met"),
 }

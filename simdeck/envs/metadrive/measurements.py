@@ -34,13 +34,14 @@ class Measurements(Surroundings):
     out_of_road: bool = False
     crash_vehicle: bool = False
     crash_object: bool = False
+    crash_human: bool = False
     crash_building: bool = False
     route_completion: float = 0.0
     """The share of the route that is behind the car."""
 
     @property
     def crash(self) -> bool:
-        return self.crash_vehicle | self.crash_object | self.crash_building
+        return self.crash_vehicle | self.crash_object | self.crash_human | self.crash_building
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +58,7 @@ MEASURED = (
     *((name, "f8") for name in ("speed_kmh", "distance_m", "lateral_m", "lane_width_m", "route_completion")),
     ("lane", "i8"),
     *((name, "?") for name in ("arrive_dest", "out_of_road", "crash_vehicle", "crash_object")),
-    ("crash_building", "?"),
+    *((name, "?") for name in ("crash_human", "crash_building")),
 )
 """The fields of `Measurements`, for a dtype."""
 
@@ -92,3 +93,4 @@ def _measure_cars(current: Table[Any], rows: Rows, egos: Table[Outcome], poses: 
         now.route_completion, now.arrive_dest = ego.route_completion, ego.arrive_dest
         now.out_of_road, now.crash_vehicle = ego.out_of_road, ego.crash_vehicle
         now.crash_object, now.crash_building = ego.crash_object, ego.crash_building
+        now.crash_human = ego.crash_human

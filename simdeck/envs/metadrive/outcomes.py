@@ -6,7 +6,16 @@ from simdeck.kernels import Int64, inner
 
 INFO_KEYS = (
     *("speed_kmh", "distance_m", "lane", "lateral_m", "lane_width_m", "arrive_dest", "out_of_road"),
-    *("crash_vehicle", "crash_object", "crash_building", "crash", "step_reward", "cost", "total_cost"),
+    *(
+        "crash_vehicle",
+        "crash_object",
+        "crash_human",
+        "crash_building",
+        "crash",
+        "step_reward",
+        "cost",
+        "total_cost",
+    ),
 )
 
 
@@ -23,10 +32,12 @@ class Outcome(Protocol):
     reward: float
     cost: float
     total_cost: float
+    hazards_met: Int64
     arrive_dest: bool
     out_of_road: bool
     crash_vehicle: bool
     crash_object: bool
+    crash_human: bool
     crash_building: bool
     crash_sidewalk: bool
     crash: bool
@@ -54,7 +65,7 @@ def settle(outcome: Outcome, stakes: Stakes) -> None:
     outcome.reward, outcome.cost = outcome.step_reward, 0.0
     if outcome.out_of_road:
         outcome.reward, outcome.cost = -stakes.out_of_road_penalty, stakes.out_of_road_cost
-    elif outcome.crash_vehicle:
+    elif outcome.crash_vehicle or outcome.crash_human:
         outcome.reward, outcome.cost = -stakes.crash_vehicle_penalty, stakes.crash_vehicle_cost
     elif outcome.crash_object:
         outcome.reward, outcome.cost = -stakes.crash_object_penalty, stakes.crash_object_cost

@@ -87,7 +87,7 @@ def stage_car(env, place, x, state=DRIVING, road=1, **fields):
     )
     spawn["destination"] = NONE
     spawns = np.concatenate([old.spawns, spawn], dtype=spawn.dtype)
-    new = empty_episode(old.settings, road_map, spawns, 0, filmed=len(old.film) > 0)
+    new = empty_episode(old.settings, road_map, spawns, old.stage, 0, filmed=len(old.film) > 0)
     new = new._replace(progress=old.progress, outcome=old.outcome, trail=old.trail)
     put_down(new.world, spawns)
     new.world.bodies[:-1], new.world.cars[:-1], new.history[:, :-1] = *old.world[:2], old.history

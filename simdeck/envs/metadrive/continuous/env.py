@@ -32,7 +32,7 @@ class MetaDriveContinuousEnv(OneCarEnv):
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10, **METADATA}
-    batch_type, info_keys, choice_keys = ContinuousBatch, STEERING_INFO_KEYS, Choice._fields
+    batch_type, choice_keys = ContinuousBatch, Choice._fields
 
     def __init__(
         self, options: ContinuousOptions | Mapping[str, Any] | None = None, /, **keywords: Any
@@ -41,6 +41,7 @@ class MetaDriveContinuousEnv(OneCarEnv):
         RECORD.engine(self.options).require()
         self.render_mode = self.options.render_mode
         self.metadata = {**self.metadata, "render_fps": self.options.steps_per_second}
+        self.info_keys = STEERING_INFO_KEYS + (("hazards_met", "room_m") if self.options.hazards else ())
         self.actions = Actions(self.options)
         self.action_space = self.actions.space
         self._painter: Painter | None = None

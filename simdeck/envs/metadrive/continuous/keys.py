@@ -30,7 +30,7 @@ REFUSED = {
     "disable_collision": "cars always collide; to drive on after a crash set crash_vehicle_done: false",
     "action_check": "an action outside the space always raises",
     "truncate_as_terminate": "the time limit truncates an episode and never terminates it",
-    "crash_human_done": "these maps have no pedestrians",
+    "crash_human_done": "a person, who can only be a hazard, counts as a vehicle; set crash_vehicle_done",
     "show_sidewalk": "sidewalks are always there",
     **_each(_PROTECTOR, "use_AI_protector save_level"),
     **_each(_HUMAN, "manual_control controller"),

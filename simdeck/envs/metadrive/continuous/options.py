@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from simdeck.driving.hazards.options import WithHazards
 from simdeck.envs.metadrive.continuous import keys
 from simdeck.envs.metadrive.options import MAX_SEED, SPELLINGS, Amount, DrivingOptions
 from simdeck.registry import Options
@@ -223,7 +224,7 @@ class SteeringOptions(DrivingOptions):
         return self
 
 
-class ContinuousOptions(SteeringOptions):
+class ContinuousOptions(WithHazards, SteeringOptions):
     """The options of `metadrive`. Names and defaults are MetaDrive's, but for the time limit."""
 
     refused: ClassVar[Mapping[str, str]] = keys.messages(keys.REFUSED)

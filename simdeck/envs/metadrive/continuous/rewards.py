@@ -17,6 +17,7 @@ class Ego(Outcome, Protocol):
 
     progress_m: float  # In this step, along its lane, or along the route if it has left that.
     route_lateral_m: float  # From the middle of that same lane.
+    room_m: float  # Only with hazards.
     steps: Int64
     random_state: RandomState
     on_lane: bool
@@ -49,7 +50,8 @@ def rules_of(options: SteeringOptions) -> Table[Rules]:
 def judge(ego: Ego, rules: Rules) -> None:
     """Fill in the ego's reward, cost and endings."""
     ego.out_of_road = _is_out_of_road(ego, rules)
-    ego.crash = ego.crash_vehicle or ego.crash_object or ego.crash_building or ego.crash_sidewalk
+    hit_road_user = ego.crash_vehicle or ego.crash_human
+    ego.crash = hit_road_user or ego.crash_object or ego.crash_building or ego.crash_sidewalk
     centred = (
         max(1 - 2 * abs(ego.route_lateral_m) / ego.lane_width_m, 0.0) if rules.use_lateral_reward else 1.0
     )
@@ -59,9 +61,7 @@ def judge(ego: Ego, rules: Rules) -> None:
     if ego.reward_reversed:
         ego.step_reward = -ego.step_reward
     settle(ego, rules)
-    if ego.crash_sidewalk and not (
-        ego.arrive_dest or ego.out_of_road or ego.crash_vehicle or ego.crash_object
-    ):
+    if ego.crash_sidewalk and not (ego.arrive_dest or ego.out_of_road or hit_road_user or ego.crash_object):
         ego.reward = -rules.crash_sidewalk_penalty
     if ego.steps == 0:
         return
@@ -70,7 +70,7 @@ def judge(ego: Ego, rules: Rules) -> None:
         ego.arrive_dest
         or ego.crash_building
         or (ego.out_of_road and rules.out_of_road_done)
-        or (ego.crash_vehicle and rules.crash_vehicle_done)
+        or (hit_road_user and rules.crash_vehicle_done)
         or (ego.crash_object and rules.crash_object_done)
     )
     ego.truncated = ego.steps >= rules.max_steps and not ego.terminated

@@ -76,6 +76,7 @@ class LanePolicy:
         low_m, high_m = sorted((road.right_m, target_m))
         in_path = (ahead_m > 0) & (right_m > low_m - _HALF_PATH_M) & (right_m < high_m + _HALF_PATH_M)
         gap_m = float(ahead_m[in_path].min(initial=self._reach_m)) - _STANDING_GAP_M
+        gap_m = min(gap_m, info.get("room_m", math.inf) - _STANDING_GAP_M / 2)  # It foresees what crosses.
         throttle = 0.5 * (_safe_speed_m_s(road, gap_m) - speed_m_s)
         return np.array([_steering(road, target_m, speed_m_s), throttle], np.float32).clip(-1, 1)
 

@@ -59,7 +59,7 @@ def step_episode(episode: MacroEpisode, action: int) -> None:
     for _ in range(FRAMES_PER_STEP):
         task.control(episode)
         advance(bodies, episode.settings[0].physics_world_step_size, 1)
-        ego.hit_car = ego.hit_obstacle = False
+        ego.hit_car = ego.hit_obstacle = ego.hit_human = False
         note_touches(bodies, EGO)
         if task.end_frame(episode, ego.hit_car, ego.hit_obstacle):
             break

@@ -51,6 +51,8 @@ class MetaDriveMacroEnv(OneCarEnv):
         self.metadata = {**self.metadata, "render_fps": int(fps) if fps.is_integer() else fps}
         self.action_space = spaces.Discrete(len(Action))
         self.info_keys = TACTICAL_INFO_KEYS if self.options.ego_control == "tactical" else MACRO_INFO_KEYS
+        if self.options.hazards:
+            self.info_keys = (*self.info_keys, "hazards_met")
         self._episode_film: Film | None = None
         self.observation_space = self._open(self.options, Observer(self.options).space)
         self._batch.simulator.open()

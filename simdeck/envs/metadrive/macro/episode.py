@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple, Protocol
 import numpy as np
 
 from simdeck.core.batch import Mask
+from simdeck.driving.hazards.stage import Stage, actor_count
 from simdeck.driving.roads.conflicts import Zone
 from simdeck.driving.roads.lanes import Line
 from simdeck.driving.roads.markings import lane_markings, road_quads
@@ -125,6 +126,7 @@ class MacroEpisode(NamedTuple):
     progress: Table[Progress]
     outcome: Table[MacroOutcome]
     spawns: Table[Spawn]
+    stage: Stage | None
     entering: Mask
     """Which cars have been put down since the real engine last looked."""
     first_in_block: Array
@@ -147,10 +149,15 @@ def settings_of(options: MacroOptions) -> Table[Settings]:
 
 
 def empty_episode(
-    settings: Table[Settings], road_map: RoadMap, spawns: Table[Spawn], seed: int, filmed: bool
+    settings: Table[Settings],
+    road_map: RoadMap,
+    spawns: Table[Spawn],
+    stage: Stage | None,
+    seed: int,
+    filmed: bool,
 ) -> MacroEpisode:
     """An episode whose bodies have yet to be put down."""
-    network, count = road_map.network, len(spawns)
+    network, count = road_map.network, len(spawns) + actor_count(stage)
     return MacroEpisode(
         world=new_world(count, network.lanes, network.roads),
         map=road_map.tables,
@@ -158,6 +165,7 @@ def empty_episode(
         progress=new_table(Progress, random_state=seed, finish_m=network.route_length_m - _ARRIVAL_M),
         outcome=new_table(MacroOutcome),
         spawns=spawns,
+        stage=stage,
         entering=np.ones(count, np.bool_),
         first_in_block=np.empty(len(network.lanes), np.int32),
         history=new_table(Pose, (PAST_TRAFFIC, count)),

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from simdeck.driving.hazards.options import WithHazards
 from simdeck.envs.metadrive.options import MAX_SEED, SPELLINGS, Amount, DrivingOptions
 from simdeck.envs.metadrive.seeding import DEFAULT_LANE_NUM, DEFAULT_LANE_WIDTH_M, MapSpec, draw_lanes
 from simdeck.registry import Options
@@ -24,7 +25,7 @@ class EgoOptions(Options):
     """Bullet's brake impulse on each wheel. By default the map's seed draws it from 80-180."""
 
 
-class MacroOptions(DrivingOptions):
+class MacroOptions(WithHazards, DrivingOptions):
     """The options of `md_macro`."""
 
     spellings: ClassVar[Spellings] = {

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from simdeck.driving.hazards.stage import set_stage
 from simdeck.driving.physics.bodies import ABSENT, CAR, MODEL_NAMES
 from simdeck.driving.physics.models import EGO_MODEL, TRAFFIC_SHARES
 from simdeck.driving.physics.room import has_room
@@ -18,6 +19,7 @@ from simdeck.driving.world import CONTROLLED, DRIVING, EGO, PARKED, WAITING, Wor
 from simdeck.envs.metadrive.macro.actions import CRUISE_KMH, FIRST_TACTICAL_KMH
 from simdeck.envs.metadrive.macro.episode import MacroEpisode, RoadMap, Settings, empty_episode
 from simdeck.envs.metadrive.macro.options import MacroOptions
+from simdeck.envs.metadrive.maps.course import stage_on
 from simdeck.envs.metadrive.maps.network import Network
 from simdeck.envs.metadrive.seeding import Choice, ego_power
 from simdeck.errors import ConfigError
@@ -47,10 +49,12 @@ def new_episode(
     )
     spawns = table_of(Spawn, [first, *_Traffic(options, network, choice.traffic_seed).rows()])
     spawns["needs_room"] = options.mend_spawns and (spawns["role"] == DRIVING) | (spawns["role"] == WAITING)
+    stage = stage_on(network, options.hazards, _EGO_START_M, choice.traffic_seed)
     episode = empty_episode(
-        settings, road_map, spawns, choice.traffic_seed, options.render_mode == "rgb_array_list"
+        settings, road_map, spawns, stage, choice.traffic_seed, options.render_mode == "rgb_array_list"
     )
     put_down(episode.world, spawns)
+    set_stage(stage, episode.world)
     cars = episode.world.cars
     if options.traffic_model == "yielding":
         rng = np.random.default_rng([choice.traffic_seed, 1])

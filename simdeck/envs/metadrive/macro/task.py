@@ -10,10 +10,12 @@ end_step(episode)
 
 import math
 
+from simdeck.driving.hazards.stage import Stage, play_hazards
 from simdeck.driving.physics.bodies import CAR, Body
 from simdeck.driving.physics.models import TOP_SPEED_KMH
 from simdeck.driving.roads.lanes import NONE
 from simdeck.driving.roads.navigation import track
+from simdeck.driving.sensors.headway import SIGHT_M, room_ahead
 from simdeck.driving.traffic.controls import apply_controls, idm_throttle, steer_along
 from simdeck.driving.traffic.lane_driver import DI_DRIVE_HABITS, drive_traffic
 from simdeck.driving.traffic.neighbours import chain_by_lane
@@ -33,7 +35,7 @@ from simdeck.envs.metadrive.macro.actions import (
     WAIT,
     Action,
 )
-from simdeck.envs.metadrive.macro.episode import MacroEpisode, Pose
+from simdeck.envs.metadrive.macro.episode import MacroEpisode, MacroOutcome, Pose
 from simdeck.envs.metadrive.macro.starts import try_to_enter
 from simdeck.envs.metadrive.outcomes import settle
 from simdeck.kernels import Table, inlined, inner, kernel
@@ -46,7 +48,7 @@ def begin_step(episode: MacroEpisode, action: int) -> None:
     """Take one of the five actions, or WAIT."""
     progress, outcome = episode.progress[0], episode.outcome[0]
     progress.action, progress.frame, progress.pictures = action, 0, 0
-    outcome.arrive_dest = outcome.crash_vehicle = outcome.crash_object = False
+    outcome.arrive_dest = outcome.crash_vehicle = outcome.crash_object = outcome.crash_human = False
     _retarget(episode.world, action, episode.settings[0].tactical)
 
 
@@ -68,6 +70,8 @@ def control(episode: MacroEpisode) -> None:
         drive_yielding(world, decides, frame_s)
     else:
         drive_traffic(world, DI_DRIVE_HABITS)
+    if not waits:
+        play_hazards(episode.stage, world, frame_s)
 
 
 @kernel(forceinline=True)
@@ -83,9 +87,10 @@ def end_frame(episode: MacroEpisode, hit_vehicle: bool, hit_object: bool) -> boo
         return False
     if not outcome.arrive_dest:
         outcome.arrive_dest = sensing.route_distance_m(world) > progress.finish_m and _is_on_route(world)
-    crashed = not outcome.arrive_dest and (hit_vehicle or hit_object)
+    crashed = not outcome.arrive_dest and (hit_vehicle or hit_object or world.bodies[EGO].hit_human)
     if crashed:
         outcome.crash_vehicle, outcome.crash_object = hit_vehicle, hit_object
+        outcome.crash_human = world.bodies[EGO].hit_human
     if len(episode.film) and (crashed or progress.frame % FRAMES_PER_PICTURE == 0):
         _snapshot(world.bodies, episode.film[progress.pictures])
         progress.pictures += 1
@@ -168,7 +173,7 @@ def _judge(episode: MacroEpisode) -> None:
     now.speed_kmh, now.lateral_m = world.bodies[EGO].speed_kmh, world.cars[EGO].lateral_m
     now.lane, now.lane_width_m = lane.place, lane.width_m
     now.out_of_road = not now.arrive_dest and _is_off_road(episode)
-    now.crash = now.crash_vehicle or now.crash_object
+    now.crash = now.crash_vehicle or now.crash_object or now.crash_human
     now.terminated = now.arrive_dest or now.out_of_road or now.crash
     now.truncated = not now.terminated and episode.progress[0].steps >= settings.max_steps
     centred = max(1 - 2 * abs(now.lateral_m) / now.lane_width_m, 0.0) if settings.use_lateral else 1.0
@@ -194,6 +199,19 @@ def _look_ahead(episode: MacroEpisode) -> None:
     _survey(episode)
     outcome.junction_m, outcome.give_way_m = ego.junction_m, ego.give_way_m
     sensing.find_lane_gaps(world, outcome.lane_gaps)
+    _look_out(episode.stage, world.bodies, outcome)
+
+
+@inner
+def _look_out(stage: Stage | None, bodies: Table[Body], outcome: MacroOutcome) -> None:
+    """Have the ego give way to a hazard that crosses, which is in no lane's gaps until it is too late."""
+    if stage is None:
+        return
+    watch, first = stage.watch[0], len(bodies) - len(stage.hazards)
+    room_m, lead_m_s = room_ahead(bodies, first, stage.route, watch.along_m, watch.right_m)
+    outcome.hazards_met = watch.met
+    if room_m < SIGHT_M and lead_m_s < 1:
+        outcome.give_way_m = min(outcome.give_way_m, max(room_m, 0.0))
 
 
 @inlined

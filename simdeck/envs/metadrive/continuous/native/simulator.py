@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simdeck.core.batch import Mask
+from simdeck.driving.hazards.stage import Stage, actor_count
 from simdeck.driving.physics.bodies import Body
 from simdeck.driving.simulator import EpisodeSimulator, Start
 from simdeck.driving.world import new_world
 from simdeck.envs.metadrive.continuous.native.observation import sensors_of
-from simdeck.envs.metadrive.continuous.native.starts import Spawns, recent_spawns, spawn_spec
+from simdeck.envs.metadrive.continuous.native.starts import EGO_START_M, Spawns, recent_spawns, spawn_spec
 from simdeck.envs.metadrive.continuous.native.step import Episode, Physics, Task, run_episodes
 from simdeck.envs.metadrive.continuous.observations import observation_space
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions, SteeringOptions
 from simdeck.envs.metadrive.continuous.rewards import Ego, rules_of
 from simdeck.envs.metadrive.continuous.route_view import observe_routes
+from simdeck.envs.metadrive.maps.course import stage_on
 from simdeck.envs.metadrive.maps.generate import recent_network
 from simdeck.envs.metadrive.maps.network import Network
 from simdeck.envs.metadrive.seeding import MapSpec
@@ -53,7 +55,8 @@ class NativeSimulator(EpisodeSimulator):
     def start(self, starts: Mapping[int, Start], active: Mask, observations: Array) -> None:
         for env, start in starts.items():
             spec = spawn_spec(self._options, start.choice, self._options.random_spawn_lane_index)
-            self.begin(env, NativeWorld(new_episode(spec.map, recent_spawns(spec)), spec.map))
+            stage = stage_on(recent_network(spec.map), self._options.hazards, EGO_START_M, spec.traffic_seed)
+            self.begin(env, NativeWorld(new_episode(spec.map, recent_spawns(spec), stage), spec.map))
             self._new_ego["random_state"] = start.noise_seed
             self.egos[env] = self._new_ego
         self._run(True, self._no_controls, active, observations)
@@ -68,10 +71,11 @@ class NativeSimulator(EpisodeSimulator):
             observe_routes(self.episodes, active, observations)
 
 
-def new_episode(spec: MapSpec, spawns: Spawns) -> Episode:
+def new_episode(spec: MapSpec, spawns: Spawns, stage: Stage | None = None) -> Episode:
     """An episode whose bodies have yet to be put down."""
     network = recent_network(spec)
-    return Episode(new_world(len(spawns.first), network.lanes, network.roads), *spawns, np.zeros(1, np.int64))
+    world = new_world(len(spawns.first) + actor_count(stage), network.lanes, network.roads)
+    return Episode(world, *spawns, np.zeros(1, np.int64), stage)
 
 
 def task_of(options: SteeringOptions) -> Task:

@@ -30,7 +30,7 @@ from simdeck.kernels import Table, record_dtype, table_of
 RANDOM_MODELS = 5
 """`random_agent_model` draws among so many of the first models."""
 RE_ENTRIES = 64  # So many are drawn ahead, and then used again in turn.
-_FIRST_ROAD_M, _EGO_START_M, _SLOT_M = 50.0, 5.0, 10
+_FIRST_ROAD_M, EGO_START_M, _SLOT_M = 50.0, 5.0, 10
 _RANDOM_LANE_COUNTS, _LEAST_DENSITY, _OBJECT_SEEDS = range(2, 4), 0.01, 65_536
 _MAX_STORED_BYTES, _BYTES_PER_ENTRY = 4 * 2**20, 800
 
@@ -113,7 +113,7 @@ class _Spawner:
         spec, draws = self._spec, Draws(self._spec.map.seed)
         lane = draws.below(spec.map.lane_num) if spec.random_spawn_lane else 0
         model = MODEL_NAMES.index(spec.ego_model) if spec.ego_model else draws.weighted([0.2] * RANDOM_MODELS)
-        return self._spawn(model, CONTROLLED, lane, _EGO_START_M)
+        return self._spawn(model, CONTROLLED, lane, EGO_START_M)
 
     def _in_blocks(self) -> Iterator[tuple[Any, ...]]:
         blocked = {obstacle.lane for obstacle in self._network.obstacles}

@@ -3,12 +3,14 @@
 from typing import Any, NamedTuple, Protocol
 
 from simdeck.core.batch import Mask
+from simdeck.driving.hazards.stage import Stage, play_hazards, set_stage, watch_ego
 from simdeck.driving.physics.bodies import CAR, Body, forward_speed
 from simdeck.driving.physics.models import TOP_SPEED_KMH
 from simdeck.driving.physics.room import has_room
 from simdeck.driving.physics.step import advance, note_touches, only_leans
 from simdeck.driving.roads.lanes import BACKWARD, Lane, Road, coordinates
 from simdeck.driving.roads.navigation import localise
+from simdeck.driving.sensors.headway import room_ahead
 from simdeck.driving.sensors.lines import touched_lines
 from simdeck.driving.sensors.rays import Directions
 from simdeck.driving.traffic.controls import apply_controls
@@ -50,6 +52,7 @@ class Episode(NamedTuple):
     re_entries: Table[Spawn]
     re_entries_used: Array
     """One number."""
+    stage: Stage | None
 
 
 @kernel(allocates=True)
@@ -73,6 +76,7 @@ def run_episodes(
             take_controls(episode.world, EGO, ego, controls[env], task.physics[0])
             move_bodies(episode, task.physics[0])
         judge_car(episode.world, EGO, ego, task)
+        _look_out(episode.stage, episode.world.bodies, ego)
         observe(episode.world, EGO, ego, task.sensors[0], task.rays, out[env])
 
 
@@ -80,6 +84,7 @@ def run_episodes(
 def start(episode: Episode) -> None:
     """Put down the bodies of a new episode."""
     start_bodies(episode.world, episode.spawns, 0.0)
+    set_stage(episode.stage, episode.world)
     for number in range(len(episode.spawns)):
         if episode.world.bodies[number].kind == CAR:
             find_first_lane(episode.world, number)
@@ -112,6 +117,7 @@ def take_controls(world: World, number: int, ego: Any, controls: Array, physics:
 def move_bodies(episode: Episode, physics: Physics) -> None:
     """Drive the traffic for a step. A car that leaves the lanes goes, or comes back at an entrance."""
     world = episode.world
+    play_hazards(episode.stage, world, physics.physics_world_step_size * physics.decision_repeat)
     chain_by_lane(world)
     drive_traffic(world, METADRIVE_HABITS)
     advance(world.bodies, physics.physics_world_step_size, physics.decision_repeat)
@@ -160,6 +166,20 @@ def note_crashes(bodies: Table[Body], number: int, outcome: Outcome) -> None:
     # Bullet holds a pushed car at no distance, so rounding decides: it reports half of those steps.
     unreported = outcome.crash_vehicle and body.hit_car and only_leans(bodies, number)
     outcome.crash_vehicle, outcome.crash_object = body.hit_car and not unreported, body.hit_obstacle
+    outcome.crash_human = body.hit_human
+
+
+@inner
+def _look_out(stage: Stage | None, bodies: Table[Body], ego: Ego) -> None:
+    """Fill in what the info has only with hazards."""
+    if stage is None:
+        return
+    watch = stage.watch[0]
+    watch_ego(stage, bodies[EGO])
+    ego.hazards_met, ego.room_m = (
+        watch.met,
+        room_ahead(bodies, EGO + 1, stage.route, watch.along_m, watch.right_m)[0],
+    )
 
 
 @inner
