@@ -21,7 +21,7 @@ ENVS = {
 
 
 def scripted(env, name: str):
-    policy = import_object(ENV_REGISTRY.get(ENVS[name]["type"]).policies["scripted"])
+    policy = import_object(ENV_REGISTRY.record(ENVS[name]["type"]).policies["scripted"])
     options = [] if name == "drive_metadrive" else [env.unwrapped.options.model_dump()]
     return policy(env.observation_space, env.action_space, *options)
 
@@ -55,7 +55,7 @@ def main(episodes: int, names: list[str]) -> None:
                 caught = sum(not ignoring[seed][1] for seed in met) / max(len(met), 1)
                 through = sum(drive(env, policy, seed)[1] for seed in met) / max(len(met), 1)
             print(
-                f"  {kind:20} met {len(met):3}, ignoring caught {caught:4.0%}, scripted through {through:4.0%}"
+                f"  {kind:20} met {len(met):3}, ignoring fails {caught:4.0%}, scripted passes {through:4.0%}"
             )
 
 

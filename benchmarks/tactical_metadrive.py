@@ -33,7 +33,7 @@ class Flow(NamedTuple):
 def traffic_alone(env, seed: int, seconds: float = 600) -> Flow:
     env.reset(seed=seed, options={"map_seed": seed})
     episode = env.simulator.episode
-    episode.world.bodies["y"][0] = 1e5
+    episode.world.bodies["x"][0] = -1e5  # The ego is far behind, and in nobody's way.
     bodies = episode.world.bodies[1:]
     waited_s, longest_s, speeds, collisions, trips = np.zeros(len(bodies)), 0.0, [], 0, 0
     touching = np.zeros(len(bodies), bool)

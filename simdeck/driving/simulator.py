@@ -116,7 +116,8 @@ def write_poses(bodies: Table[Body], poses: Array) -> None:
     """Write a row of `POSE_FIELDS` for each body. What is no car counts as absent."""
     for number in range(len(bodies)):
         body, pose = bodies[number], poses[number]
-        pose[0], pose[1], pose[2] = body.shown_x if is_car(body) else np.nan, body.shown_y, body.shown_heading
+        pose[0], pose[1] = body.shown_x if is_car(body) else np.nan, body.shown_y
+        pose[2] = body.shown_heading
         pose[3], pose[4] = velocity_of(body)
 
 

@@ -15,8 +15,8 @@ from simdeck.kernels import Array, Table, inner, new_table
 EGO = 0
 """A world's controlled cars are its first bodies."""
 
-CONTROLLED, DRIVING, WAITING, PARKED, GONE, SCRIPTED = range(6)
-"""Who moves a body: an agent, a traffic model, that model once the ego is near, nobody, or a script."""
+CONTROLLED, DRIVING, WAITING, PARKED, GONE, SCRIPTED, REPLAYED = range(7)
+"""Who moves a body: an agent, a traffic model, that model once the ego is near, nobody, a hazard or a log."""
 
 TIMER_DRAWS = 16
 

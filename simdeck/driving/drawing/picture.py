@@ -81,6 +81,13 @@ def segments_of(points: Array) -> Array:
     return np.stack([points[:-1], points[1:]], axis=1)
 
 
+def stop_bars(lines: Any, half_width_m: Any = 1.6) -> Any:
+    """A quadrilateral across the lane for each row of a table of x, y, cos and sin."""
+    ahead = np.column_stack([lines["cos"], lines["sin"]])[:, None] * [[0.35], [0.35], [-0.35], [-0.35]]
+    left = (np.array([-lines["sin"], lines["cos"]]) * half_width_m).T[:, None] * [[1], [-1], [-1], [1]]
+    return np.column_stack([lines["x"], lines["y"]])[:, None] + ahead + left
+
+
 def _draw(camera: Camera, layers: Sequence[Layer], bodies: Table[Body], roles: Array) -> Image:
     plane = np.full((SIZE_PX, SIZE_PX), _packed(_GRASS), np.uint32)
     for shapes, colour in layers:

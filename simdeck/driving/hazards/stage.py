@@ -113,7 +113,8 @@ def play_hazards(stage: Stage | None, world: World, step_s: float) -> None:
                 3.6 * hazard.speed_m_s,
             )
             _find_lane(world, first + at)
-    if skid := skid_steering(stage.hazards):
+    skid = skid_steering(stage.hazards)
+    if skid:
         limit = world.cars[EGO].max_steering_rad
         bodies[EGO].steering_rad = min(max(bodies[EGO].steering_rad + skid * limit, -limit), limit)
 

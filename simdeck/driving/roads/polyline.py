@@ -46,15 +46,16 @@ def locate(points: Table[Point], index: int, x: float, y: float) -> tuple[int, f
 
 
 @kernel
-def nearest_segment(points: Table[Point], x: float, y: float) -> int:
-    """The first point of the segment that is nearest, of all."""
+def coordinates_on(points: Table[Point], x: float, y: float) -> tuple[float, float]:
+    """The distance along and the offset to the right, by the nearest of all the segments."""
     nearest, least = 0, math.inf
     for index in range(len(points) - 1):
         along_m, right_m = from_point(points[index], x, y)
         beyond_m = max(points[index].along_m - along_m, along_m - points[index + 1].along_m, 0.0)
-        if (squared := beyond_m * beyond_m + right_m * right_m) < least:
+        squared = beyond_m * beyond_m + right_m * right_m
+        if squared < least:
             nearest, least = index, squared
-    return nearest
+    return from_point(points[nearest], x, y)
 
 
 @inlined

@@ -66,5 +66,5 @@ def room_ahead(
         if body.kind != ABSENT and distance_m < SIGHT_M + 10 and ahead_m > 0:
             vx, vy = velocity_of(body)
             found = gap_on_route(route, strip, index_at(route, along_m + ahead_m), shown_box(body), vx, vy)
-            nearest = min(nearest, found)
+            nearest = found if found[0] < nearest[0] else nearest
     return nearest

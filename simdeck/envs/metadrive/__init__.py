@@ -10,8 +10,16 @@ if TYPE_CHECKING:
     from simdeck.envs.metadrive.macro.env import MetaDriveMacroEnv
     from simdeck.envs.metadrive.measurements import Measurements
     from simdeck.envs.metadrive.multi.env import MetaDriveMultiEnv
+    from simdeck.envs.metadrive.scenario.env import MetaDriveScenarioEnv
 
-__all__ = ["Action", "Measurements", "MetaDriveContinuousEnv", "MetaDriveMacroEnv", "MetaDriveMultiEnv"]
+__all__ = [
+    "Action",
+    "Measurements",
+    "MetaDriveContinuousEnv",
+    "MetaDriveMacroEnv",
+    "MetaDriveMultiEnv",
+    "MetaDriveScenarioEnv",
+]
 
 __getattr__, __dir__, _ = _attach(
     __name__,
@@ -21,5 +29,6 @@ __getattr__, __dir__, _ = _attach(
         "measurements": ["Measurements"],
         "macro.env": ["MetaDriveMacroEnv"],
         "multi.env": ["MetaDriveMultiEnv"],
+        "scenario.env": ["MetaDriveScenarioEnv"],
     },
 )

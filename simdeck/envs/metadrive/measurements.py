@@ -9,7 +9,7 @@ from simdeck.backend import UserFunctions
 from simdeck.core.batch import Mask
 from simdeck.driving.batch import DrivingBatch, Rows
 from simdeck.driving.surroundings import SURROUNDINGS, Y_TO_THE_LEFT, Surroundings, measure_surroundings
-from simdeck.envs.metadrive.options import DrivingOptions
+from simdeck.envs.metadrive.options import RewardOptions
 from simdeck.envs.metadrive.outcomes import Outcome
 from simdeck.kernels import Array, Table, kernel
 
@@ -69,7 +69,7 @@ class MeasuredBatch(DrivingBatch):
     measurements: ClassVar[type[Measurements]]
 
     @classmethod
-    def functions_of(cls, options: DrivingOptions) -> UserFunctions:
+    def functions_of(cls, options: RewardOptions) -> UserFunctions:
         example = np.zeros(1, cls.measured)  # A car in town traffic, alone on its road.
         example["speed_kmh"], example["velocity_x"], example["lane_width_m"] = 36.0, 10.0, 3.5
         example["distance_m"], example["route_completion"], example["cars_distance_m"] = 50.0, 0.5, np.inf

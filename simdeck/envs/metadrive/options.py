@@ -1,4 +1,4 @@
-"""The options that `md_macro` and `metadrive` share."""
+"""The options that the MetaDrive envs share."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar
@@ -47,31 +47,11 @@ _WEIGHTS = ("_reward", "_penalty")
 Amount = Annotated[float, Field(ge=0)]
 
 
-class DrivingOptions(EnvOptions):
-    """What both envs share, under MetaDrive's names."""
+class RewardOptions(EnvOptions):
+    """The options of the reward and the cost that every MetaDrive env has, under MetaDrive's names."""
 
-    refused: ClassVar[Mapping[str, str]] = {
-        key: f"not an option here: {why}" for key, why in _REFUSED.items()
-    }
-    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = dict.fromkeys(
-        ("use_render", "on_screen", "use_AI_protector", "is_multi_agent"), (False,)
-    )
     published_reward: ClassVar[str] = "MetaDrive's"
 
-    start_seed: int = Field(0, ge=0, le=MAX_SEED // 2)
-    """The seed of the first map."""
-    lane_num: int | None = Field(None, ge=1, le=8)
-    """Lanes in each direction. 3 if neither given nor random."""
-    lane_width: float | None = Field(None, ge=2.5, le=6)
-    """In metres. 3.5 if neither given nor random."""
-    need_inverse_traffic: bool = False
-    """Add oncoming traffic on straights, curves and ramps."""
-    accident_prob: float = Field(0.0, ge=0, le=1)
-    """The chance that a straight, curve or ramp has cones, a barrier or a broken-down car."""
-    mend_ramps: bool = True
-    """A ramp's taper follows the road. MetaDrive lays it eastwards, so its solid line may cross the road."""
-    mend_spawns: bool = True
-    """No car is put down on another, on an obstacle, or just ahead of a moving one. MetaDrive's may be."""
     success_reward: float = 10.0
     """Replaces the step's reward within 5 m of the route's end."""
     out_of_road_penalty: Amount = 5.0
@@ -80,8 +60,6 @@ class DrivingOptions(EnvOptions):
     """Its negative replaces the step's reward on hitting a cone, sign or barrier."""
     driving_reward: float = 1.0
     """The weight of the distance gained."""
-    speed_reward: float = 0.1
-    """The reward for a step at 80 km/h, and in proportion at other speeds."""
     crash_vehicle_cost: Amount = 1.0
     """`info["cost"]` on hitting a vehicle."""
     crash_object_cost: Amount = 1.0
@@ -103,6 +81,34 @@ class DrivingOptions(EnvOptions):
 
     def mends_off(self) -> list[str]:
         return list(self.changed(*(name for name in type(self).model_fields if name.startswith("mend_"))))
+
+
+class DrivingOptions(RewardOptions):
+    """The options of the envs on procedural maps."""
+
+    refused: ClassVar[Mapping[str, str]] = {
+        key: f"not an option here: {why}" for key, why in _REFUSED.items()
+    }
+    harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = dict.fromkeys(
+        ("use_render", "on_screen", "use_AI_protector", "is_multi_agent"), (False,)
+    )
+
+    start_seed: int = Field(0, ge=0, le=MAX_SEED // 2)
+    """The seed of the first map."""
+    lane_num: int | None = Field(None, ge=1, le=8)
+    """Lanes in each direction. 3 if neither given nor random."""
+    lane_width: float | None = Field(None, ge=2.5, le=6)
+    """In metres. 3.5 if neither given nor random."""
+    need_inverse_traffic: bool = False
+    """Add oncoming traffic on straights, curves and ramps."""
+    accident_prob: float = Field(0.0, ge=0, le=1)
+    """The chance that a straight, curve or ramp has cones, a barrier or a broken-down car."""
+    mend_ramps: bool = True
+    """A ramp's taper follows the road. MetaDrive lays it eastwards, so its solid line may cross the road."""
+    mend_spawns: bool = True
+    """No car is put down on another, on an obstacle, or just ahead of a moving one. MetaDrive's may be."""
+    speed_reward: float = 0.1
+    """The reward for a step at 80 km/h, and in proportion at other speeds."""
 
     @field_validator("map", mode="before", check_fields=False)
     @classmethod

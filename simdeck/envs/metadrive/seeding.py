@@ -3,7 +3,7 @@
 import hashlib
 import random
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -39,15 +39,23 @@ class Choice(NamedTuple):
     traffic_seed: int
 
 
+def whole_numbers(
+    wanted: Mapping[str, Any] | None, keys: Sequence[str], limits: Mapping[str, int] = {}
+) -> dict[str, int]:
+    """The options of `reset`, checked. Each may be as large as a seed, unless it has a limit of its own."""
+    given = reset_options(wanted, keys)
+    for key, number in given.items():
+        most = limits.get(key, MAX_SEED)
+        if isinstance(number, bool) or not isinstance(number, int | np.integer) or not 0 <= number <= most:
+            raise ConfigError(f"{key} should be a whole number from 0 to {most}, not {number!r}")
+    return {key: int(number) for key, number in given.items()}
+
+
 def choose_episode(
     wanted: Mapping[str, Any] | None, rng: np.random.Generator, maps: range, random_traffic: bool
 ) -> Choice:
     """Draw the seeds that the options of `reset` leave open."""
-    given = {}
-    for key, seed in reset_options(wanted, Choice._fields).items():
-        if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed <= MAX_SEED:
-            raise ConfigError(f"{key} should be a whole number from 0 to {MAX_SEED}, not {seed!r}")
-        given[key] = int(seed)
+    given = whole_numbers(wanted, Choice._fields)
     map_seed = given.get("map_seed", int(rng.integers(maps.start, maps.stop)))
     traffic_seed = int(rng.integers(MAX_SEED))
     return Choice(map_seed, given.get("traffic_seed", traffic_seed if random_traffic else map_seed))

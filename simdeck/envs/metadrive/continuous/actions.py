@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from simdeck.envs.metadrive.continuous.options import SteeringOptions
+from simdeck.envs.metadrive.continuous.options import CarOptions
 from simdeck.kernels import kernel
 
 _ALONE = np.ones(1, np.bool_)
@@ -16,7 +16,7 @@ _ALONE = np.ones(1, np.bool_)
 class Actions:
     """Steering (positive to the left) and throttle (negative brakes), as numbers or as steps of a grid."""
 
-    def __init__(self, options: SteeringOptions) -> None:
+    def __init__(self, options: CarOptions) -> None:
         self._grid = np.array([options.discrete_steering_dim, options.discrete_throttle_dim])
         self.space: spaces.Space[Any]
         if not options.discrete_action:

@@ -1,6 +1,7 @@
 """The entries of the observation, and the lidar's noise, which is the same on both engines."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from simdeck.core.entries import Entry, declare_entries
-from simdeck.envs.metadrive.continuous.options import SteeringOptions
+from simdeck.envs.metadrive.continuous.options import SteeringOptions, VehicleOptions
 from simdeck.envs.metadrive.continuous.route_view import ROUTE_ENTRIES
 from simdeck.kernels import kernel
 from simdeck.splitmix import uniform
@@ -36,6 +37,7 @@ _CHECKPOINT = (
     Entry("clockwise", _SIGNED, 0.5),
     Entry("turn", 0.6, 0.3),
 )
+_CHECKPOINTS = [each._replace(name=f"checkpoint{n}_{each.name}") for n in range(2) for each in _CHECKPOINT]
 _OF_CAR = ("ahead", "left", "velocity_ahead", "velocity_left")
 _OF_ITS_ROUTE = ("checkpoint0_ahead", "checkpoint0_left", "checkpoint1_ahead", "checkpoint1_left")
 
@@ -43,24 +45,29 @@ _OF_ITS_ROUTE = ("checkpoint0_ahead", "checkpoint0_left", "checkpoint1_ahead", "
 def observation_space(options: SteeringOptions, *, at_tollgate: bool = False) -> spaces.Box:
     """The space of the observation that the options choose, with its entries declared."""
     is_route = options.observation == "route"
-    entries = ROUTE_ENTRIES if is_route else _lidar_entries(options, at_tollgate)
+    entries = (
+        ROUTE_ENTRIES
+        if is_route
+        else lidar_entries(options.vehicle_config, () if at_tollgate else _CHECKPOINTS)
+    )
+    if options.random_agent_model and not is_route:
+        entries = (Entry("length", 0.5, 0.1), Entry("width", 0.75, 0.1), *entries)
+    if at_tollgate and not is_route:
+        entries = (*entries, Entry("in_toll"), Entry("stayed_in_toll"))
     return declare_entries(spaces.Box(-1 if is_route else 0, 1, (len(entries),), np.float32), entries)
 
 
-def _lidar_entries(options: SteeringOptions, at_tollgate: bool) -> tuple[Entry, ...]:
+def lidar_entries(car: VehicleOptions, navigation: Sequence[Entry]) -> tuple[Entry, ...]:
     """MetaDrive's own observation. It squeezes what counts: 5 degrees of heading move it by 0.04."""
-    car, margins = options.vehicle_config, (Entry("room_left", 0.3, 0.15), Entry("room_right", 0.3, 0.15))
-    checkpoints = [each._replace(name=f"checkpoint{n}_{each.name}") for n in range(2) for each in _CHECKPOINT]
+    margins = Entry("room_left", 0.3, 0.15), Entry("room_right", 0.3, 0.15)
     of_car = (*_OF_CAR, *_OF_ITS_ROUTE) if car.lidar.add_others_navi else _OF_CAR
     return (
-        *((Entry("length", 0.5, 0.1), Entry("width", 0.75, 0.1)) if options.random_agent_model else ()),
         *(_rays("side", car.side_detector.rays, 0.3, 0.3) or margins),
         *_MOTION,
         *(_rays("lane_line", car.lane_line_detector.rays, 0.3, 0.3) or [Entry("lane_offset", _SIGNED, 0.25)]),
-        *(() if at_tollgate else checkpoints),
+        *navigation,
         *(Entry(f"car{n}_{each}", _SIGNED, 0.12) for n in range(car.lidar.num_others) for each in of_car),
         *_rays("lidar", car.lidar.rays, 1.0, math.sqrt(car.lidar.rays / _RAYS_AT_FULL_SCALE)),
-        *((Entry("in_toll"), Entry("stayed_in_toll")) if at_tollgate else ()),
     )
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from simdeck.driving.hazards.options import WithHazards
 from simdeck.envs.metadrive.continuous import keys
-from simdeck.envs.metadrive.options import MAX_SEED, SPELLINGS, Amount, DrivingOptions
+from simdeck.envs.metadrive.options import MAX_SEED, SPELLINGS, Amount, DrivingOptions, RewardOptions
 from simdeck.registry import Options
 from simdeck.registry.spellings import Spellings
 
@@ -94,7 +94,46 @@ class VehicleOptions(Options):
     """A negative throttle drives backwards, where it would brake."""
 
 
-class SteeringOptions(DrivingOptions):
+class CarOptions(RewardOptions):
+    """The options of every env whose cars take steering and throttle, under MetaDrive's names."""
+
+    engine: Literal["metadrive", "native"] = "metadrive"
+    """`metadrive` is the simulator itself. `native` is simdeck's own model of it, and needs no install."""
+    vehicle_config: VehicleOptions = VehicleOptions()
+    """The ego car and its sensors."""
+    discrete_action: bool = False
+    """Actions are points of a grid of steering and throttle, numbered with steering changing fastest."""
+    use_multi_discrete: bool = False
+    """With `discrete_action`, an action is a pair of steps on that grid, where it would be one number."""
+    discrete_steering_dim: int = Field(5, ge=2, le=1000)
+    """The grid's steps from full right to full left."""
+    discrete_throttle_dim: int = Field(5, ge=2, le=1000)
+    """The grid's steps from full brake to full throttle."""
+    crash_vehicle_penalty: Amount = 5.0
+    """Its negative replaces the step's reward on hitting a vehicle."""
+    crash_vehicle_done: bool = True
+    """End the episode on hitting a vehicle."""
+    crash_object_done: bool = True
+    """End the episode on hitting an object."""
+    max_steps: int | None = Field(1000, ge=1)
+    """The episode is truncated after this many steps; null for no limit."""
+    mend_reverse: bool = True
+    """The engine cuts out at 80 km/h in reverse too. MetaDrive's has no limit there."""
+    max_stored_maps: int = Field(32, ge=1)
+    """The real engine keeps this many of the maps that it used last, at about 9 MB for three blocks."""
+    log_level: int = Field(50, ge=0, le=50)
+    """The level of the real engine's logger. 20 is MetaDrive's own default, and 50 is silent."""
+
+    def idle_options(self) -> dict[str, str]:
+        idle: dict[str, str] = {}
+        if not self.discrete_action:
+            idle |= dict.fromkeys(_GRID_OPTIONS, "without discrete_action: true")
+        if self.engine == "native":
+            idle |= dict.fromkeys(("max_stored_maps", "log_level"), "on the native engine")
+        return idle
+
+
+class SteeringOptions(CarOptions, DrivingOptions):
     """What `metadrive` and `metadrive_multi` share, under MetaDrive's names."""
 
     harmless: ClassVar[Mapping[str, tuple[Any, ...]]] = keys.HARMLESS
@@ -104,8 +143,6 @@ class SteeringOptions(DrivingOptions):
         "use_lateral": "use_lateral_reward",
     }
 
-    engine: Literal["metadrive", "native"] = "metadrive"
-    """`metadrive` is the simulator itself. `native` is simdeck's own model of it, and needs no install."""
     map: int | str = 3
     """A count of random blocks, or their letters: S straight, C curve, r on-ramp, R off-ramp,
     X intersection, T T-junction, O roundabout."""
@@ -122,22 +159,10 @@ class SteeringOptions(DrivingOptions):
     again and again. `hybrid`: `trigger`, with re-entry."""
     observation: Literal["lidar", "route"] = "lidar"
     """`lidar` is MetaDrive's own. `route` is made for learning: the road and traffic along the car's path."""
-    vehicle_config: VehicleOptions = VehicleOptions()
-    """The ego car and its sensors."""
     random_agent_model: bool = False
     """Each map draws the ego's model, and the observation starts with its length and width."""
-    discrete_action: bool = False
-    """Actions are points of a grid of steering and throttle, numbered with steering changing fastest."""
-    use_multi_discrete: bool = False
-    """With `discrete_action`, an action is a pair of steps on that grid, where it would be one number."""
-    discrete_steering_dim: int = Field(5, ge=2, le=1000)
-    """The grid's steps from full right to full left."""
-    discrete_throttle_dim: int = Field(5, ge=2, le=1000)
-    """The grid's steps from full brake to full throttle."""
     crash_sidewalk_penalty: Amount = 0.0
     """Its negative replaces the step's reward on a sidewalk, where that does not count as off the road."""
-    crash_vehicle_penalty: Amount = 5.0
-    """Its negative replaces the step's reward on hitting a vehicle."""
     use_lateral_reward: bool = False
     """Scale the reward for distance from 1 at the lane's centre to 0 at its edge."""
     out_of_road_done: bool = True
@@ -148,26 +173,14 @@ class SteeringOptions(DrivingOptions):
     """Touching a solid line or a sidewalk counts as off the road."""
     on_broken_line_done: bool = False
     """Touching a broken line counts as off the road."""
-    crash_vehicle_done: bool = True
-    """End the episode on hitting a vehicle."""
-    crash_object_done: bool = True
-    """End the episode on hitting an object."""
     decision_repeat: int = Field(5, ge=1, le=100)
     """Physics frames in a step."""
     physics_world_step_size: float = Field(0.02, ge=0.005, le=0.05)
     """Seconds in a physics frame."""
-    max_steps: int | None = Field(1000, ge=1)
-    """The episode is truncated after this many steps; null for no limit."""
     mend_lines: bool = True
     """Lines and sidewalks go as far as the road. MetaDrive's end at the edge of `map_region_size`."""
     map_region_size: Literal[16, 32, 64, 128, 256, 512, 1024, 2048] = 1024
     """Without `mend_lines`, the side in metres of the square around the start that has lines."""
-    mend_reverse: bool = True
-    """The engine cuts out at 80 km/h in reverse too. MetaDrive's has no limit there."""
-    max_stored_maps: int = Field(32, ge=1)
-    """The real engine keeps this many of the maps that it used last, at about 9 MB for three blocks."""
-    log_level: int = Field(50, ge=0, le=50)
-    """The level of the real engine's logger. 20 is MetaDrive's own default, and 50 is silent."""
 
     @property
     def map_seeds(self) -> range:
@@ -178,14 +191,6 @@ class SteeringOptions(DrivingOptions):
 
     def with_maps(self, seeds: range) -> dict[str, Any]:
         return {"start_seed": seeds.start, "num_scenarios": len(seeds)}
-
-    def idle_options(self) -> dict[str, str]:
-        idle: dict[str, str] = {}
-        if not self.discrete_action:
-            idle |= dict.fromkeys(_GRID_OPTIONS, "without discrete_action: true")
-        if self.engine == "native":
-            idle |= dict.fromkeys(("max_stored_maps", "log_level"), "on the native engine")
-        return idle
 
     @property
     def region_m(self) -> int:

@@ -9,13 +9,14 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from simdeck.core.info_keys import SEAT_WAITING
+from simdeck.driving.autopilot import approach_speed, bend_speed
 from simdeck.driving.physics.models import EGO_MODEL
 from simdeck.envs.metadrive.continuous.drivers import require_usual_interface
 from simdeck.envs.metadrive.continuous.observations import CHECKPOINT_M, RADIUS_SCALE_M, ROAD_SCALE_M
 
 _STATE_SIZE = 19
 _WHEELBASE_M = EGO_MODEL.front_axle_m + EGO_MODEL.rear_axle_m
-_CRUISE_M_S, _CORNERING_M_S2, _BRAKING_M_S2 = 9.0, 3.0, 2.5
+_CRUISE_M_S = 9.0
 _STANDING_GAP_M, _HALF_PATH_M = 5.5, 1.45
 _BESIDE_M = (-7.0, 9.0)  # A lane is free if nothing in it is this far behind or ahead.
 
@@ -107,11 +108,8 @@ def _lidar_points(
 
 
 def _safe_speed_m_s(road: _Road, gap_m: float) -> float:
-    limits_squared = [_CRUISE_M_S**2, 2 * _BRAKING_M_S2 * max(gap_m, 0)]
-    for curvature, distance_m in ((road.curvature, 0.0), (road.next_curvature, road.end_m)):
-        if curvature:
-            limits_squared.append(_CORNERING_M_S2 / abs(curvature) + 2 * _BRAKING_M_S2 * distance_m)
-    return math.sqrt(min(limits_squared))
+    next_bend_m_s = approach_speed(road.end_m, bend_speed(road.next_curvature))
+    return min(_CRUISE_M_S, approach_speed(gap_m, 0.0), bend_speed(road.curvature), next_bend_m_s)
 
 
 def _steering(road: _Road, target_m: float, speed_m_s: float) -> float:

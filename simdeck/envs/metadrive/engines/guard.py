@@ -36,8 +36,8 @@ def import_metadrive() -> None:
     BaseEngine.try_pull_asset = staticmethod(lambda: None)
 
 
-def start_engine(owner: object, config: Mapping[str, Any], env_class: str = "MetaDriveEnv") -> Any:
-    """Start one of `metadrive.envs`. The process's one engine is then `owner`'s until `release_engine`."""
+def start_engine(owner: object, config: Mapping[str, Any], env_class: str | type = "MetaDriveEnv") -> Any:
+    """Start an env of MetaDrive's. The process's one engine is then `owner`'s until `release_engine`."""
     import_metadrive()
     from metadrive import envs
     from metadrive.component.algorithm.blocks_prob_dist import PGBlockDistConfig
@@ -50,7 +50,9 @@ def start_engine(owner: object, config: Mapping[str, Any], env_class: str = "Met
         "block_dist_config": type("AnyWidth", (PGBlockDistConfig,), {"MAX_LANE_NUM": math.inf}),
     }
     try:
-        stock = getattr(envs, env_class)(defaults | dict(config))
+        stock = (getattr(envs, env_class) if isinstance(env_class, str) else env_class)(
+            defaults | dict(config)
+        )
         stock.lazy_init()
     except BaseException:
         release_engine()

@@ -7,16 +7,27 @@ from typing import Any
 import numpy as np
 from metadrive.component.buildings.tollgate_building import TollGateBuilding
 from metadrive.component.static_object.traffic_object import TrafficObject
+from metadrive.component.traffic_participants.base_traffic_participant import BaseTrafficParticipant
 from metadrive.component.vehicle.base_vehicle import BaseVehicle
 
-from simdeck.driving.physics.bodies import ABSENT, BARRIER, CAR, MODEL_BODIES, MODEL_NAMES, WRECK, Body
+from simdeck.driving.physics.bodies import (
+    ABSENT,
+    BARRIER,
+    CAR,
+    CYCLIST,
+    MODEL_BODIES,
+    MODEL_NAMES,
+    WALKER,
+    WRECK,
+    Body,
+)
 from simdeck.driving.roads.lanes import CENTRE_LINE, NONE, Lane, Road
 from simdeck.driving.world import DRIVING, PARKED, World, new_world
 from simdeck.envs.metadrive.continuous.route_view import MOST_ROADS
 from simdeck.envs.metadrive.maps.from_metadrive import OBSTACLE_CLASSES, read_centre_line, read_line
 from simdeck.kernels import Table, new_table
 
-SOLID = BaseVehicle, TrafficObject, TollGateBuilding
+SOLID = BaseVehicle, BaseTrafficParticipant, TrafficObject, TollGateBuilding
 """The classes of the objects that have a body."""
 
 _FIELDS = ["kind", "length_m", "width_m", "x", "y", "shown_heading", "vx", "vy", "yaw_rate"]
@@ -34,6 +45,7 @@ def bodies_of(objects: Sequence[Any]) -> Table[Body]:
     bodies["forward_x"] = bodies["shown_forward_x"] = np.cos(bodies["shown_heading"])
     bodies["forward_y"] = bodies["shown_forward_y"] = np.sin(bodies["shown_heading"])
     bodies["reach_m"] = np.hypot(bodies["length_m"], bodies["width_m"]) / 2
+    bodies["speed_kmh"] = 3.6 * np.hypot(bodies["vx"], bodies["vy"])
     return bodies  # type: ignore[no-any-return]
 
 
@@ -64,6 +76,13 @@ def _fields(thing: Any) -> tuple[float, ...]:
     if thing is None:
         return (ABSENT,) + (0.0,) * (len(_FIELDS) - 1)
     pose = *thing.position, thing.heading_theta
+    if isinstance(thing, BaseTrafficParticipant):  # A cyclist's box lies across its heading.
+        outline = (
+            (CYCLIST, thing.WIDTH, thing.LENGTH)
+            if thing.TYPE_NAME == "CYCLIST"
+            else (WALKER, *[2 * thing.RADIUS] * 2)
+        )
+        return *outline, *pose, *thing.velocity, 0.0
     if not isinstance(thing, BaseVehicle):
         outline = _OBSTACLES.get(type(thing)) or (BARRIER, thing.top_down_length, thing.top_down_width)
         return *outline, *pose, 0.0, 0.0, 0.0

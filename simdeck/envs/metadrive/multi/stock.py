@@ -12,8 +12,9 @@ from panda3d.core import TransformState
 from simdeck.core.batch import Mask
 from simdeck.driving.simulator import Start
 from simdeck.envs.metadrive.continuous.rewards import Ego
-from simdeck.envs.metadrive.continuous.stock import StockEnv, map_config, measure, quick_copies, stock_config
+from simdeck.envs.metadrive.continuous.stock import ProceduralStockEnv, map_config, measure, stock_config
 from simdeck.envs.metadrive.engines.managers import ParkingManager
+from simdeck.envs.metadrive.engines.stock import quick_copies
 from simdeck.envs.metadrive.multi import trips
 from simdeck.envs.metadrive.multi.options import MultiOptions
 from simdeck.envs.metadrive.multi.scenes import SCENES, TOLL_FLAGS
@@ -32,7 +33,7 @@ _PASSED_ON = {
 _JUDGED = ("arrive_dest", "out_of_road", "crash", "cost", "step_reward")
 
 
-class StockSimulator(StockEnv):
+class StockSimulator(ProceduralStockEnv):
     """The real engine of `metadrive_multi`."""
 
     def __init__(self, owner: object, options: MultiOptions) -> None:
@@ -103,10 +104,6 @@ class StockSimulator(StockEnv):
         self.stock._after_vehicle_done = report_first
 
     def _clean_slate(self) -> None:
-        # Within an episode MetaDrive recycles its cars, and they would bring state into the next.
-        for spares in self.stock.engine._dying_objects.values():
-            while spares:
-                spares.pop().destroy()
         super()._clean_slate()
         self.stock.engine.spawn_manager.seed(self._choice.traffic_seed)
 

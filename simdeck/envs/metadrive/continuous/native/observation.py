@@ -22,7 +22,7 @@ from simdeck.envs.metadrive.continuous.observations import (
     Observation,
     add_noise,
 )
-from simdeck.envs.metadrive.continuous.options import SteeringOptions
+from simdeck.envs.metadrive.continuous.options import VehicleOptions
 from simdeck.envs.metadrive.continuous.rewards import Ego
 from simdeck.kernels import Table, inner, row_of
 
@@ -47,14 +47,16 @@ class Sensors(Protocol):
     edge_m: float  # MetaDrive builds no lines or sidewalks further than this from either axis.
 
 
-def sensors_of(options: SteeringOptions, size: int) -> tuple[Table[Sensors], Directions]:
+def sensors_of(
+    car: VehicleOptions, size: int, region_m: float, shows_size: bool
+) -> tuple[Table[Sensors], Directions]:
     """A table of one row, and the rays of the lidar, the side detector and the lane line detector."""
-    car, fields = options.vehicle_config, dict[str, Any](shows_size=options.random_agent_model)
+    fields = dict[str, Any](size=size, edge_m=region_m / 2, shows_size=shows_size)
     by_name = {"lidar": car.lidar, "side": car.side_detector, "lane_line": car.lane_line_detector}
     for name, sensor in by_name.items():
         fields |= {f"{name}_rays": sensor.rays, f"{name}_m": sensor.distance}
     rays = np.concatenate([directions(sensor.rays) for sensor in by_name.values()])
-    return row_of(Sensors, car.lidar, size=size, edge_m=options.region_m / 2, **fields), rays
+    return row_of(Sensors, car.lidar, **fields), rays
 
 
 @inner

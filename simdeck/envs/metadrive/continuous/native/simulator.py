@@ -82,4 +82,5 @@ def task_of(options: SteeringOptions) -> Task:
     """The options as kernels read them."""
     physics = row_of(Physics, options, enable_reverse=options.vehicle_config.enable_reverse)
     size = observation_space(options).shape[0] if options.observation == "lidar" else 0
-    return Task(physics, rules_of(options), *sensors_of(options, size))
+    sensors = sensors_of(options.vehicle_config, size, options.region_m, options.random_agent_model)
+    return Task(physics, rules_of(options), *sensors)

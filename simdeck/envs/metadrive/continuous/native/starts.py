@@ -31,7 +31,7 @@ RANDOM_MODELS = 5
 """`random_agent_model` draws among so many of the first models."""
 RE_ENTRIES = 64  # So many are drawn ahead, and then used again in turn.
 _FIRST_ROAD_M, EGO_START_M, _SLOT_M = 50.0, 5.0, 10
-_RANDOM_LANE_COUNTS, _LEAST_DENSITY, _OBJECT_SEEDS = range(2, 4), 0.01, 65_536
+_RANDOM_LANE_COUNTS, _LEAST_DENSITY, OBJECT_SEEDS = range(2, 4), 0.01, 65_536
 _MAX_STORED_BYTES, _BYTES_PER_ENTRY = 4 * 2**20, 800
 
 
@@ -152,18 +152,19 @@ class _Spawner:
         wake_road: int = NONE,
     ) -> tuple[Any, ...]:
         """A row of `Spawn`."""
-        power, first_timer, timers = _power(self._objects.below(_OBJECT_SEEDS)), 0, [0] * TIMER_DRAWS
+        power, first_timer, timers = object_power(self._objects.below(OBJECT_SEEDS)), 0, [0] * TIMER_DRAWS
         if role not in (CONTROLLED, PARKED):
-            first_timer, *timers = _timers(self._traffic.below(_OBJECT_SEEDS))
+            first_timer, *timers = _timers(self._traffic.below(OBJECT_SEEDS))
         needs_room = self._spec.mend_spawns and role != CONTROLLED
         return model, role, lane, along_m, lateral_m, power, NONE, wake_road, needs_room, first_timer, timers
 
 
 # Seeding a generator is most of a scene's cost. Objects have few seeds, so each one's draws are kept.
-_POWERS, _TIMERS = np.full(_OBJECT_SEEDS, np.nan), np.zeros((_OBJECT_SEEDS, 1 + TIMER_DRAWS), np.uint8)
+_POWERS, _TIMERS = np.full(OBJECT_SEEDS, np.nan), np.zeros((OBJECT_SEEDS, 1 + TIMER_DRAWS), np.uint8)
 
 
-def _power(seed: int) -> float:
+def object_power(seed: int) -> float:
+    """Where in their ranges, from 0 to 1, the engine and brakes of a car with this seed lie."""
     if math.isnan(_POWERS[seed]):
         _POWERS[seed] = 1 - next(parameter_shares(seed))
     return float(_POWERS[seed])
