@@ -19,6 +19,7 @@ SHIPPED: dict[str, dict[str, Any]] = {
     "crossing_pedestrian": {
         "actor": "pedestrian",
         "side": "right_kerb",
+        "right_m": 3,
         "speed_kmh": 7,
         "duration_s": 20,
         **_CROSSING,

@@ -44,7 +44,7 @@ class Hazard(Protocol):
     triggered_s: float  # How long ago.
     along_m: float
     offset_m: float
-    offset_rate: float
+    offset_rate: float  # Rightwards: in m/s for one that cuts in, and 1 or -1 for one that crosses.
     speed_m_s: float
     x: float
     y: float
@@ -77,7 +77,7 @@ def step_hazard(hazard: Hazard, route: Table[Point], ego: EgoPlace, free_m: floa
         if hazard.behaviour == _CUT_IN:
             hazard.offset_rate = (_ego_lane_m(hazard, route, ego) - hazard.offset_m) / hazard.duration_s
     if hazard.behaviour == _CROSS:
-        _cross(hazard, free_m, step_s)
+        _cross(hazard, ego, free_m, step_s)
     elif hazard.behaviour != SKID:
         _drive(hazard, route, ego, free_m, step_s)
     hazard.triggered_s += step_s * hazard.was_triggered
@@ -111,7 +111,8 @@ def _wait(hazard: Hazard, route: Table[Point], ego: EgoPlace) -> None:
     hazard.x, hazard.y = x + sin * hazard.offset_m, y - cos * hazard.offset_m
     hazard.heading = math.atan2(sin, cos)
     if hazard.behaviour == _CROSS:
-        hazard.heading += math.copysign(math.pi / 2, hazard.offset_m - lane_m)
+        hazard.offset_rate = math.copysign(1.0, lane_m - hazard.offset_m)
+        hazard.heading -= hazard.offset_rate * math.pi / 2
 
 
 @inner
@@ -160,10 +161,19 @@ def _is_triggered(hazard: Hazard, ego: EgoPlace) -> bool:
 
 
 @inner
-def _cross(hazard: Hazard, free_m: float, step_s: float) -> None:
-    """Go straight on once triggered, but not into anything that stands there."""
-    goes = hazard.phase == TRIGGERED and free_m > 0.5 + hazard.cruise_m_s * step_s
-    hazard.speed_m_s = hazard.cruise_m_s if goes else 0.0
+def _cross(hazard: Hazard, ego: EgoPlace, free_m: float, step_s: float) -> None:
+    """Go straight on once triggered, but not into anything that stands there.
+
+    On a collision course, it adapts its pace to the ego's until it is about to reach the ego's lane.
+    """
+    hazard.speed_m_s, aside_m = hazard.cruise_m_s, (ego.right_m - hazard.offset_m) * hazard.offset_rate
+    gap_m = hazard.along_m - ego.along_m - ego.half_length_m
+    if hazard.collision_course and gap_m > 0 and aside_m > hazard.half_length_m + hazard.lane_width_m:
+        meeting_m_s = aside_m * ego.speed_m_s / gap_m
+        hazard.speed_m_s = min(max(meeting_m_s, 0.6 * hazard.cruise_m_s), 1.2 * hazard.cruise_m_s)
+    if hazard.phase != TRIGGERED or free_m < 0.5 + hazard.speed_m_s * step_s:
+        hazard.speed_m_s = 0.0
+    hazard.offset_m += hazard.offset_rate * hazard.speed_m_s * step_s
     hazard.x += math.cos(hazard.heading) * hazard.speed_m_s * step_s
     hazard.y += math.sin(hazard.heading) * hazard.speed_m_s * step_s
 

@@ -5,11 +5,11 @@ in the middle of the chassis' floor.
 """
 
 import math
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
 from simdeck.driving.physics.models import MODELS, Model
 from simdeck.driving.physics.vectors import Axes
-from simdeck.kernels import inlined, inner, kernel, new_table, table_of
+from simdeck.kernels import Array, inlined, inner, kernel, new_table, table_of
 
 ABSENT, CAR, BARRIER, POST, WRECK, SCRIPTED_CAR, WALKER, CYCLIST = range(8)
 """The kinds of body. An absent row is skipped. The last three have no wheels, and glide at their velocity.
@@ -76,6 +76,8 @@ class Body(Protocol):
     hit_car: bool
     hit_obstacle: bool
     hit_human: bool
+    ground_corners: int  # A bit for each corner of the chassis' floor that Bullet keeps a contact for.
+    ground_contacts: Annotated[Array, "f8", (4, 5)]  # Its impulses up and along x and y, and its x and y.
 
 
 # Kind, length, width, height and mass. A barrier lies across its lane.
@@ -121,7 +123,7 @@ def place(body: Body, x: float, y: float, z: float, heading: float) -> None:
     body.qw, body.qx, body.qy, body.qz = math.cos(turn), 0.0, 0.0, math.sin(turn)
     body.forward_x, body.forward_y = math.cos(heading), math.sin(heading)
     body.vx = body.vy = body.vz = body.speed_kmh = body.pitch_rate = body.roll_rate = body.yaw_rate = 0.0
-    body.still_frames = 0
+    body.still_frames = body.ground_corners = 0
     body.hit_car = body.hit_obstacle = body.hit_human = False
     show_pose(body)
 

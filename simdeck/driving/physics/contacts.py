@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from simdeck.driving.physics.bodies import Body, is_round
-from simdeck.driving.physics.vehicle import PUSH_OUT
+from simdeck.driving.physics.ground import PUSH_OUT
 from simdeck.kernels import inlined, inner
 
 Pair = tuple[float, float]

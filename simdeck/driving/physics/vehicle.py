@@ -7,19 +7,17 @@ as quads: front right, front left, rear right and rear left.
 import math
 
 from simdeck.driving.physics.bodies import Body, axes_of
+from simdeck.driving.physics.ground import is_near_ground, meet_ground, stopping_impulse
 from simdeck.driving.physics.quads import Quad, if_less, quad, root, total
 from simdeck.driving.physics.vectors import Vector, cross, dot, plus, scaled, times, to_local, to_world
 from simdeck.kernels import inlined, inner
 
 GRAVITY = 9.81
-PUSH_OUT = 0.2  # The share of an overlap that Bullet's contacts undo in a frame.
 
 # MetaDrive's suspension, per kilogram of car, and Bullet's defaults.
 _REST_M, _TRAVEL_M, _STIFFNESS, _MAX_SPRING_FORCE = 0.4, 0.15, 40.0, 6000.0
 _COMPRESSION_DAMPING, _RELAXATION_DAMPING = 1.2, 4.8
 _ROLL_INFLUENCE, _SIDE_GRIP_PER_FRAME = 0.5, 0.2
-_GROUND_FRICTION = 0.45
-_GROUND_PASSES = 4
 
 
 @inner
@@ -30,7 +28,8 @@ def move_car(car: Body, frame_s: float) -> None:
     spin = car.pitch_rate, car.roll_rate, car.yaw_rate
     momentum = spin[0] / inverse_inertia[0], spin[1] / inverse_inertia[1], spin[2] / inverse_inertia[2]
     spin = plus(spin, times(cross(spin, momentum), scaled(inverse_inertia, -frame_s)))
-    velocity, spin = _meet_ground(car, inverse_inertia, velocity, spin, frame_s)
+    if is_near_ground(car):
+        velocity, spin = meet_ground(car, velocity, spin, frame_s)
     car.vx, car.vy, car.vz = velocity
     car.pitch_rate, car.roll_rate, car.yaw_rate = spin
     _integrate(car, velocity, spin, frame_s)
@@ -107,17 +106,6 @@ def _level(direction: Vector, up: Vector) -> Vector:
 
 
 @inlined
-def _stopping_impulse(
-    car: Body, inverse_inertia: Vector, motion: tuple[Vector, Vector], arm: Vector, direction: Vector
-) -> float:
-    """The impulse at `arm` that would stop that point of the car from moving in `direction`."""
-    lever = cross(arm, direction)
-    speed_m_s = dot(motion[0], direction) + dot(motion[1], lever)
-    impulse: float = -1.0 * speed_m_s / (car.inverse_mass + dot(lever, times(lever, inverse_inertia)))
-    return impulse
-
-
-@inlined
 def _tyres(
     car: Body,
     inverse_inertia: Vector,
@@ -131,12 +119,12 @@ def _tyres(
     front, rear = _level((car.steering_cos, car.steering_sin, 0.0), up), _level((1.0, 0.0, 0.0), up)
     axles = _by_axle(front[0], rear[0]), _by_axle(front[1], rear[1]), _by_axle(front[2], rear[2])
     ahead = cross(up, axles)
-    sideways = _SIDE_GRIP_PER_FRAME * _stopping_impulse(car, inverse_inertia, motion, arms, axles)
+    sideways = _SIDE_GRIP_PER_FRAME * stopping_impulse(car, inverse_inertia, motion, arms, axles)
     if car.engine_force != 0:  # Bullet ignores the brake of a driven wheel.
         forwards = _by_axle(car.engine_force, car.engine_force) * frame_s
     else:
         # Each wheel tries to stop the whole car, so a braked car at rest trembles, as it does in Bullet.
-        forwards = _stopping_impulse(car, inverse_inertia, motion, arms, ahead)
+        forwards = stopping_impulse(car, inverse_inertia, motion, arms, ahead)
         forwards = _least(_most(forwards, -car.brake_impulse), car.brake_impulse)
     grip, half = loads * frame_s * car.tyre_friction, forwards * 0.5
     demand_squared = half * half + sideways * sideways
@@ -144,30 +132,3 @@ def _tyres(
     along, across = scaled(ahead, forwards * skid), scaled(axles, sideways * skid)
     side_arms = arms[0], arms[1], arms[2] * _ROLL_INFLUENCE
     return _totals(plus(along, across)), _totals(plus(cross(arms, along), cross(side_arms, across)))
-
-
-@inner
-def _meet_ground(
-    car: Body, inverse_inertia: Vector, velocity: Vector, spin: Vector, frame_s: float
-) -> tuple[Vector, Vector]:
-    """Stop the chassis' corners at the ground, which they reach when a car is dropped."""
-    tilt = 2 * math.sqrt(car.qx * car.qx + car.qy * car.qy)
-    if car.z > tilt * car.reach_m:
-        return velocity, spin
-    axes = axes_of(car.qw, car.qx, car.qy, car.qz)
-    up, local = (axes[0][2], axes[1][2], axes[2][2]), to_local(axes, velocity)
-    for corner in range(4 * _GROUND_PASSES):
-        arm = (corner % 2 - 0.5) * car.width_m, (corner // 2 % 2 - 0.5) * car.length_m, 0.0
-        depth_m = -car.z - dot(arm, up)
-        if depth_m < 0:
-            continue
-        wanted = scaled(up, -PUSH_OUT * depth_m / frame_s)
-        support = _stopping_impulse(car, inverse_inertia, (plus(local, wanted), spin), arm, up)
-        if support > 0:
-            impulse, most = scaled(up, support), _GROUND_FRICTION * support
-            for direction in (_level((1.0, 0.0, 0.0), up), _level((0.0, 1.0, 0.0), up)):
-                drag = _stopping_impulse(car, inverse_inertia, (local, spin), arm, direction)
-                impulse = plus(impulse, scaled(direction, min(max(drag, -most), most)))
-            local = plus(local, scaled(impulse, car.inverse_mass))
-            spin = plus(spin, times(cross(arm, impulse), inverse_inertia))
-    return to_world(axes, local), spin

@@ -11,7 +11,8 @@ from simdeck.kernels import Table, inner, kernel
 
 SIGHT_M = 40.0
 _SIDE_MARGIN_M = 0.3
-_CROSSING_M_S, _FORESIGHT_S, _TIME_MARGIN_S, _SLOWEST_M_S = 0.7, 3.5, 1.5, 3.0
+_CROSSING_M_S, _TIME_MARGIN_S, _SLOWEST_M_S = 0.7, 1.5, 3.0
+_FORESIGHT_S, _GENTLE_M_S2 = 3.5, 2.5  # It looks as far ahead as a gentle stop takes, or this long.
 
 
 class Strip(NamedTuple):
@@ -47,23 +48,29 @@ def gap_on_route(
     if gap_m > 0 and closing_m_s > _CROSSING_M_S:
         enters_s, leaves_s = (abs(aside_m) - reach_m) / closing_m_s, (abs(aside_m) + reach_m) / closing_m_s
         arrives_s = gap_m / max(strip.speed_m_s, _SLOWEST_M_S)
-        if enters_s < min(arrives_s + _TIME_MARGIN_S, _FORESIGHT_S) and leaves_s > arrives_s - _TIME_MARGIN_S:
+        foresight_s = max(_FORESIGHT_S, strip.speed_m_s / _GENTLE_M_S2)
+        if enters_s < min(arrives_s + _TIME_MARGIN_S, foresight_s) and leaves_s > arrives_s - _TIME_MARGIN_S:
             return gap_m, speed_m_s
     return math.inf, 0.0
 
 
 @kernel
 def room_ahead(
-    bodies: Table[Body], first: int, route: Table[Point], along_m: float, right_m: float
+    bodies: Table[Body],
+    first: int,
+    route: Table[Point],
+    along_m: float,
+    right_m: float,
+    sight_m: float = SIGHT_M,
 ) -> tuple[float, float]:
-    """The least `gap_on_route` of the bodies from `first` on, up to `SIGHT_M`, and that body's speed."""
+    """The least `gap_on_route` of the bodies from `first` on, up to `sight_m`, and that body's speed."""
     ego = bodies[EGO]
     strip = Strip(along_m, right_m, ego.length_m / 2, ego.width_m / 2, forward_speed(ego))
-    nearest = SIGHT_M, 0.0
+    nearest = sight_m, 0.0
     for body in bodies[first:]:
         distance_m = math.sqrt((body.shown_x - ego.shown_x) ** 2 + (body.shown_y - ego.shown_y) ** 2)
         ahead_m = in_box_axes(shown_box(ego), body.shown_x, body.shown_y)[0]
-        if body.kind != ABSENT and distance_m < SIGHT_M + 10 and ahead_m > 0:
+        if body.kind != ABSENT and distance_m < sight_m + 10 and ahead_m > 0:
             vx, vy = velocity_of(body)
             found = gap_on_route(route, strip, index_at(route, along_m + ahead_m), shown_box(body), vx, vy)
             nearest = found if found[0] < nearest[0] else nearest

@@ -36,23 +36,23 @@ def import_metadrive() -> None:
     BaseEngine.try_pull_asset = staticmethod(lambda: None)
 
 
-def start_engine(owner: object, config: Mapping[str, Any], env_class: str | type = "MetaDriveEnv") -> Any:
-    """Start an env of MetaDrive's. The process's one engine is then `owner`'s until `release_engine`."""
+def start_engine(owner: object, config: Mapping[str, Any], env_class: Any = "MetaDriveEnv") -> Any:
+    """Start a procedural env by name, or any by class. The one engine is `owner`'s until `release_engine`."""
     import_metadrive()
     from metadrive import envs
     from metadrive.component.algorithm.blocks_prob_dist import PGBlockDistConfig
 
     _claim_engine(owner)
-    defaults = {
+    defaults: dict[str, Any] = {
         "log_level": logging.CRITICAL,
         "force_destroy": True,  # A recycled vehicle brings state from its last episode.
-        # Blocks of over five lanes are rejected by default, and DI-drive's maps have up to six.
-        "block_dist_config": type("AnyWidth", (PGBlockDistConfig,), {"MAX_LANE_NUM": math.inf}),
     }
+    if isinstance(env_class, str):
+        env_class = getattr(envs, env_class)
+        # Blocks of over five lanes are rejected by default, and DI-drive's maps have up to six.
+        defaults["block_dist_config"] = type("AnyWidth", (PGBlockDistConfig,), {"MAX_LANE_NUM": math.inf})
     try:
-        stock = (getattr(envs, env_class) if isinstance(env_class, str) else env_class)(
-            defaults | dict(config)
-        )
+        stock = env_class(defaults | dict(config))
         stock.lazy_init()
     except BaseException:
         release_engine()

@@ -15,11 +15,11 @@ from simdeck.driving.physics.bodies import CAR, Body
 from simdeck.driving.physics.models import TOP_SPEED_KMH
 from simdeck.driving.roads.lanes import NONE
 from simdeck.driving.roads.navigation import track
-from simdeck.driving.sensors.headway import SIGHT_M, room_ahead
+from simdeck.driving.sensors.headway import room_ahead
 from simdeck.driving.traffic.controls import apply_controls, idm_throttle, steer_along
 from simdeck.driving.traffic.lane_driver import DI_DRIVE_HABITS, drive_traffic
 from simdeck.driving.traffic.neighbours import chain_by_lane
-from simdeck.driving.traffic.right_of_way import share_out_turns
+from simdeck.driving.traffic.right_of_way import FREE_M, share_out_turns
 from simdeck.driving.traffic.spawn import wake_traffic
 from simdeck.driving.traffic.yielding import FRAMES_PER_DECISION, drive_at_target, drive_yielding
 from simdeck.driving.world import EGO, World, remove
@@ -40,7 +40,7 @@ from simdeck.envs.metadrive.macro.starts import try_to_enter
 from simdeck.envs.metadrive.outcomes import settle
 from simdeck.kernels import Table, inlined, inner, kernel
 
-_REWARD_PER_M, _SLOW_KMH = 0.02, 60.0
+_REWARD_PER_M, _SLOW_KMH, _HARD_BRAKING_M_S2 = 0.02, 60.0, 8.0
 
 
 @kernel
@@ -204,14 +204,13 @@ def _look_ahead(episode: MacroEpisode) -> None:
 
 @inner
 def _look_out(stage: Stage | None, bodies: Table[Body], outcome: MacroOutcome) -> None:
-    """Have the ego give way to a hazard that crosses, which is in no lane's gaps until it is too late."""
+    """Have the ego give way where a hazard could stop. One that crosses is in no lane's gaps in time."""
     if stage is None:
         return
     watch, first = stage.watch[0], len(bodies) - len(stage.hazards)
-    room_m, lead_m_s = room_ahead(bodies, first, stage.route, watch.along_m, watch.right_m)
-    outcome.hazards_met = watch.met
-    if room_m < SIGHT_M and lead_m_s < 1:
-        outcome.give_way_m = min(outcome.give_way_m, max(room_m, 0.0))
+    room_m, lead_m_s = room_ahead(bodies, first, stage.route, watch.along_m, watch.right_m, FREE_M)
+    stop_m = max(room_m, 0.0) + max(lead_m_s, 0.0) ** 2 / (2 * _HARD_BRAKING_M_S2)
+    outcome.hazards_met, outcome.give_way_m = watch.met, min(outcome.give_way_m, stop_m)
 
 
 @inlined

@@ -130,6 +130,7 @@ def _light(light: Any, frames: int, origin: Array) -> dict[str, Any]:
     else:
         point = _numbers(light["stop_point"][:2], "a light's stop_point", 2)
     return {
+        "type": "TRAFFIC_LIGHT",
         "state": {"object_state": colours},
         "stop_point": _moved(point, origin, "a light"),
         "metadata": {},

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from simdeck.core.entries import Entry, declare_entries
+from simdeck.core.entries import declare_entries
 from simdeck.driving.drawing.picture import GREEN, RED, YELLOW, Painter, stop_bars
 from simdeck.driving.member import METADATA, OneCarEnv
 from simdeck.driving.simulator import Simulator, Start
@@ -15,9 +15,10 @@ from simdeck.envs.metadrive.continuous.batch import ContinuousBatch
 from simdeck.envs.metadrive.continuous.observations import lidar_entries
 from simdeck.envs.metadrive.engines.guard import import_metadrive
 from simdeck.envs.metadrive.options import MAX_SEED
+from simdeck.envs.metadrive.scenario.checkpoints import path_entries
 from simdeck.envs.metadrive.scenario.dataset import open_dataset, scene_in_turn
 from simdeck.envs.metadrive.scenario.description import read_description
-from simdeck.envs.metadrive.scenario.native import CHECKPOINTS, NativeScenes
+from simdeck.envs.metadrive.scenario.native import NativeScenes
 from simdeck.envs.metadrive.scenario.options import ScenarioOptions
 from simdeck.envs.metadrive.scenario.record import RECORD
 from simdeck.envs.metadrive.scenario.recording import CAUTION, GO, STOP, played_part, scene_layers
@@ -27,17 +28,6 @@ from simdeck.kernels import Array
 
 _MOST_DRAWS = 100
 _LIGHT_COLOURS = {GO: GREEN, CAUTION: YELLOW, STOP: RED}
-_NAVIGATION = (
-    *(
-        entry
-        for n in range(CHECKPOINTS)
-        for entry in (
-            Entry(f"path{n}_ahead", 0.55 + n / 30, 0.1),
-            Entry(f"path{n}_left", 0.5, 0.02 + n / 150),
-        )
-    ),
-    *(Entry("path_offset", 0.5, 0.12), Entry("path_heading", 0.5, 0.025), Entry("unused0"), Entry("unused1")),
-)
 
 
 class SceneChoice(NamedTuple):
@@ -62,7 +52,9 @@ class ScenarioBatch(ContinuousBatch):
         import_metadrive()
         from simdeck.envs.metadrive.scenario.stock import StockScenes
 
-        return StockScenes(env, env.options, env.dataset)
+        return StockScenes(
+            env, env.options, env.dataset, [each.name for each in env.entries].index("path0_ahead")
+        )
 
 
 class MetaDriveScenarioEnv(OneCarEnv):
@@ -93,7 +85,7 @@ class MetaDriveScenarioEnv(OneCarEnv):
         self.render_mode, self.actions = options.render_mode, Actions(options)
         self.action_space, self.entries = (
             self.actions.space,
-            lidar_entries(options.vehicle_config, _NAVIGATION),
+            lidar_entries(options.vehicle_config, path_entries(options.checkpoint_sides)),
         )
         self._painter: Painter | None = None
         space = declare_entries(spaces.Box(0, 1, (len(self.entries),), np.float32), self.entries)

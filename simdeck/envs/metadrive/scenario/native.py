@@ -13,7 +13,7 @@ from simdeck.driving.hazards.stage import Stage, actor_count, new_stage, play_ha
 from simdeck.driving.physics.bodies import MODEL_NAMES, Body, place
 from simdeck.driving.physics.contacts import box_of
 from simdeck.driving.roads.lanes import Lane, Road, wrapped
-from simdeck.driving.roads.polyline import Point, index_at, point_at
+from simdeck.driving.roads.polyline import Point, index_at
 from simdeck.driving.sensors.line_map import scan_lines, touches_solid
 from simdeck.driving.sensors.rays import Directions
 from simdeck.driving.simulator import EpisodeSimulator, Start
@@ -34,13 +34,13 @@ from simdeck.envs.metadrive.continuous.native.observation import (
     sensors_of,
     signed,
     unit,
-    write_bearing,
     write_lidar,
     write_motion,
 )
 from simdeck.envs.metadrive.continuous.native.starts import OBJECT_SEEDS, object_power
 from simdeck.envs.metadrive.continuous.native.step import Physics, note_crashes, take_controls
 from simdeck.envs.metadrive.continuous.observations import LANE_SCALE_M, ROAD_SCALE_M
+from simdeck.envs.metadrive.scenario.checkpoints import write_checkpoints
 from simdeck.envs.metadrive.scenario.dataset import Dataset
 from simdeck.envs.metadrive.scenario.options import ScenarioOptions
 from simdeck.envs.metadrive.scenario.recording import Recording, played_part
@@ -54,8 +54,7 @@ from simdeck.envs.metadrive.scenario.rules import (
 from simdeck.envs.metadrive.seeding import Draws
 from simdeck.kernels import Array, Table, inner, kernel, new_table, row_of
 
-CHECKPOINTS = 9
-_CHECKPOINT_SPACING_M, _CHECKPOINT_SCALE_M, _PATH_WIDTH_M = 2.0, 30.0, 2.0
+_PATH_WIDTH_M = 2.0
 _FRAME_S, _FRAMES = 0.02, 5
 _NO_LANES = new_table(Lane, 0), new_table(Road, 0)
 
@@ -218,23 +217,16 @@ def _observe(world: World, recording: Recording, ego: ScenarioEgo, task: SceneTa
     out[at] = signed(2 * ego.lateral_m / LANE_SCALE_M)
     scan_lines(lines, leftwards_fan(body, sensors.lane_line_m), line_rays, sensors.edge_m, True, out[at:])
     at += sensors.lane_line_rays or 1
-    at += _write_path(ego, body, route, task.rules[0].max_lateral_dist, out[at:])
+    at += _write_path(ego, body, route, task.rules[0], out[at:])
     write_lidar(world, EGO, ego, sensors, task.rays, out[at : sensors.size])
 
 
 @inner
-def _write_path(ego: ScenarioEgo, body: Body, route: Table[Point], lateral_scale_m: float, out: Array) -> int:
+def _write_path(ego: ScenarioEgo, body: Body, route: Table[Point], rules: ScenarioRules, out: Array) -> int:
     """Write the checkpoints, the offset, the heading, and two numbers that MetaDrive leaves at 0."""
-    length_m, at = route[len(route) - 1].along_m, 2 * CHECKPOINTS
-    first, last = (
-        max(int(ego.distance_m / _CHECKPOINT_SPACING_M) + 1, 0) + 1,
-        int(length_m / _CHECKPOINT_SPACING_M),
-    )
-    for number in range(CHECKPOINTS):
-        along_m = (first + number) * _CHECKPOINT_SPACING_M if first + number < last else length_m
-        write_bearing(body, point_at(route, along_m), _CHECKPOINT_SCALE_M, out, 2 * number)
+    at = write_checkpoints(body, route, ego.distance_m, rules.checkpoint_sides, out)
     point = route[index_at(route, ego.distance_m)]
-    out[at] = signed(ego.lateral_m / lateral_scale_m)
+    out[at] = signed(ego.lateral_m / rules.max_lateral_dist)
     out[at + 1] = signed(wrapped(math.atan2(point.sin, point.cos) - body.shown_heading) / math.pi)
     out[at + 2] = out[at + 3] = 0.0
     return at + 4

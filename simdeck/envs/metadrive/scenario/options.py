@@ -107,6 +107,8 @@ class ScenarioOptions(WithHazards, CarOptions):
     """Take the scenes in order. A run then plays each once before it plays any again."""
     mend_parked: bool = True
     """A scene whose ego moves under 2 m is never drawn, and is no success. In MetaDrive it is one at once."""
+    checkpoint_sides: bool = False
+    """Observe how far to the left each checkpoint is. MetaDrive 0.4.3 has how far ahead it is twice."""
     reactive_traffic: bool = False
     """Moving cars that appear behind the ego follow their paths by the IDM, and not by the log's clock."""
     no_traffic: bool = False

@@ -62,6 +62,7 @@ class ScenarioRules(Stakes, Casting, Protocol):
     crash_object_done: bool
     crash_human_done: bool
     mend_parked: bool
+    checkpoint_sides: bool
 
 
 def scenario_rules(options: ScenarioOptions) -> Table[ScenarioRules]:

@@ -18,6 +18,7 @@ from simdeck.driving.simulator import Start
 from simdeck.driving.traffic.replay import Casting
 from simdeck.driving.world import EGO
 from simdeck.envs.metadrive.engines.stock import StockEnv, quick_copies, vehicle_config
+from simdeck.envs.metadrive.scenario.checkpoints import write_checkpoints
 from simdeck.envs.metadrive.scenario.dataset import Dataset
 from simdeck.envs.metadrive.scenario.description import read_description
 from simdeck.envs.metadrive.scenario.options import ScenarioOptions
@@ -51,17 +52,18 @@ class _HandedScenes(ScenarioEnv):  # type: ignore[misc]
 
 
 class StockScenes(StockEnv):
-    """The real `Simulator` of `metadrive_scenario`."""
+    """The real `Simulator` of `metadrive_scenario`. The checkpoints are observed from `path_at` on."""
 
     _options: ScenarioOptions
 
-    def __init__(self, owner: object, options: ScenarioOptions, dataset: Dataset) -> None:
+    def __init__(self, owner: object, options: ScenarioOptions, dataset: Dataset, path_at: int) -> None:
         config = options.model_dump(include=_PASSED_ON) | {
             "vehicle_config": vehicle_config(options.vehicle_config)
         }
         fixed = {"num_scenarios": 1, "force_destroy": False, "need_lane_localization": False}
         super().__init__(owner, options, _HandedScenes, config | fixed)
         self._dataset, self._rules = dataset, scenario_rules(options)[0]
+        self._path_at = path_at
         self.egos = self.outcomes = new_table(ScenarioEgo)
 
     def start(self, starts: Mapping[int, Start], active: Mask, observations: Array) -> None:
@@ -72,6 +74,7 @@ class StockScenes(StockEnv):
             self._start()
         # MetaDrive takes only scenes in its range, so its range is moved to this one.
         self._seed = self.stock.config["start_scenario_index"] = self.stock.start_index = scene
+        self.stock.engine.map_manager.start_scenario_index = scene
         self.stock.engine.data_manager._scenario = description
         with quick_copies():
             observation, _ = self.stock.reset(seed=scene)
@@ -94,6 +97,11 @@ class StockScenes(StockEnv):
         judge_on_path(ego, bodies[EGO], float(car.steering), self._recording, self._rules)
         advise(ego, bodies, math.radians(car.max_steering), self._recording)
         observations[0, : len(observation)] = self._with_noise(observation, ego)
+        if self._options.checkpoint_sides:
+            bodies[["shown_qw", "shown_qx", "shown_qy", "shown_qz"]][EGO] = tuple(car.origin.getQuat())
+            write_checkpoints(
+                bodies[EGO], self._recording.route, ego["distance_m"], True, observations[0, self._path_at :]
+            )
 
     def _stored_maps(self) -> Any:
         return self.stock.engine.map_manager._stored_maps
