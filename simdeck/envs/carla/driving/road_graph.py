@@ -19,9 +19,8 @@ if TYPE_CHECKING:
 
 _SPACING_M = 1.0
 _MIN_GAP_M = 0.3
-_LINK_PROBES_M = (1.01, 2.01, 3.01)
-_LANE_CHANGE_NODES = 12
-_LANE_CHANGE_COST_M = 15.0
+_LINK_PROBE_M, _LINK_PROBES = 0.251, 12
+_LANE_CHANGE_COSTS_M = {12: 15.0, 6: 25.0, 3: 40.0}  # By its length in nodes. A short one is the last resort.
 _SAME_PLACE_M = 0.7
 _SAME_LEVEL_M = 3.0
 _ALIGNED = math.cos(math.radians(60))
@@ -69,7 +68,7 @@ class RoadGraph:
         self._half_widths_m = [waypoint.lane_width / 2 for waypoint in self._waypoints]
         self._point_list: list[complex] = self.points.tolist()
         self.successors = [[node + 1] for node in range(len(poses))]
-        self._changes: dict[int, list[int]] = {}
+        self._changes: dict[int, list[tuple[int, float]]] = {}
         for lane in self._lanes.values():
             self.successors[lane[-1]] = self._lanes_after(lane[-1])
         for lane in self._lanes.values():
@@ -128,12 +127,9 @@ class RoadGraph:
                 if stage == len(via):
                     return self.route(_nodes_to(state, came_from))
                 push(cost + stages[stage][node], stage + 1, node, state)
-            for options, toll in (
-                (self.successors[node], 0.0),
-                (self._changes.get(node, ()), _LANE_CHANGE_COST_M),
-            ):
-                for following in options:
-                    push(cost + abs(points[following] - points[node]) + toll, stage, following, state)
+            onward = [(following, 0.0) for following in self.successors[node]]
+            for following, toll in (*onward, *self._changes.get(node, ())):
+                push(cost + abs(points[following] - points[node]) + toll, stage, following, state)
         return None
 
     def is_clear(self, node: int, rng: np.random.Generator) -> bool:
@@ -149,7 +145,7 @@ class RoadGraph:
         from simdeck.driving.topdown import BROKEN_LINE, FULL, LINES, ROAD, RoadMap, strips
 
         pairs = np.array([(node, each) for node, onward in enumerate(self.successors) for each in onward])
-        first, second = pairs[np.abs(np.diff(self.points[pairs])[:, 0]) < 2 * _LINK_PROBES_M[-1]].T
+        first, second = pairs[np.abs(np.diff(self.points[pairs])[:, 0]) < 2 * _LINK_PROBE_M * _LINK_PROBES].T
         half_m = np.array(self._half_widths_m)
         boxes = [strips(self.points[first], self.points[second], self.heights[first], half_m[first], ROAD)]
         marked = np.array(self.junctions)[first] < 0
@@ -187,7 +183,8 @@ class RoadGraph:
         rows = [(nodes[0], points[nodes[0]], self._half_widths_m[nodes[0]])]
         for previous, node in pairwise(nodes):
             if node not in self.successors[previous]:  # A lane change, which cuts across.
-                across = np.linspace(points[previous], points[node], _LANE_CHANGE_NODES + 1)[1:-1]
+                count = round(abs(points[node] - points[previous]) / _SPACING_M)
+                across = np.linspace(points[previous], points[node], count + 1)[1:-1]
                 rows += [(previous, point, 0.0) for point in across]
             if abs(points[node] - rows[-1][1]) > _MIN_GAP_M:
                 rows.append((node, points[node], self._half_widths_m[node]))
@@ -210,32 +207,40 @@ class RoadGraph:
         return lane.start + int(distances.argmin())
 
     def _lanes_after(self, last: int) -> list[int]:
-        waypoint = self._waypoints[last]
-        # A lane that is shorter than the spacing may have no node, so look past it.
-        for distance_m in _LINK_PROBES_M:
-            keys = {_lane_key(each) for each in waypoint.next(distance_m)} - {_lane_key(waypoint)}
-            firsts = sorted(self._lanes[key].start for key in keys if key in self._lanes)
-            # Some maps link a lane to one that runs against it.
-            if firsts := [node for node in firsts if (self.headings[node] / self.headings[last]).real > 0]:
-                return firsts
-        return []
+        """Each branch is followed by itself, past any lane that is too short to have a node."""
+        own, firsts, branches = _lane_key(self._waypoints[last]), set(), [self._waypoints[last]]
+        for _ in range(_LINK_PROBES):
+            reached = [each for branch in branches for each in branch.next(_LINK_PROBE_M)]
+            keys = {_lane_key(each) for each in reached} & self._lanes.keys() - {own}
+            firsts |= {self._lanes[key].start for key in keys}
+            branches = list(
+                {_lane_key(each): each for each in reached if _lane_key(each) not in keys}.values()
+            )
+        # Some maps link a lane to one that runs against it.
+        return sorted(node for node in firsts if (self.headings[node] / self.headings[last]).real > 0)
 
     def _add_lane_changes(self, lane: range) -> None:
         if self.junctions[lane.start] >= 0:
             return
-        for node in lane[::4]:
-            waypoint = self._waypoints[node]
-            sides = (
-                (carla.LaneChange.Left, waypoint.get_left_lane),
-                (carla.LaneChange.Right, waypoint.get_right_lane),
-            )
-            for side, neighbour_of in sides:
-                neighbour = neighbour_of() if waypoint.lane_change & side else None
+        sides = (carla.LaneChange.Left, "get_left_lane"), (carla.LaneChange.Right, "get_right_lane")
+        for side, neighbour_of in sides:
+            if not any(self._waypoints[node].lane_change & side for node in lane):
+                continue
+            for node in lane[::2]:
+                waypoint = self._waypoints[node]
+                neighbour = getattr(waypoint, neighbour_of)()
                 if neighbour is None or neighbour.lane_id * waypoint.lane_id < 0:
                     continue
                 landing = self.node_of(neighbour)
-                if landing is not None and landing + _LANE_CHANGE_NODES in self._lanes[_lane_key(neighbour)]:
-                    self._changes.setdefault(node, []).append(landing + _LANE_CHANGE_NODES)
+                solid_m = 0 if waypoint.lane_change & side else 60
+                for count in range(1, max(_LANE_CHANGE_COSTS_M) + 1):
+                    if landing is None or len(self.successors[landing]) != 1:
+                        break
+                    landing = self.successors[landing][0]
+                    if count in _LANE_CHANGE_COSTS_M and self.junctions[landing] < 0:
+                        self._changes.setdefault(node, []).append(
+                            (landing, _LANE_CHANGE_COSTS_M[count] + solid_m)
+                        )
 
 
 def _nodes_to(state: State, came_from: dict[State, State]) -> list[int]:

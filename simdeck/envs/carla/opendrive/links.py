@@ -97,7 +97,7 @@ def _drop_dangling_lane_links(road: Element, roads: Roads) -> None:
     for index, section in enumerate(sections):
         for lane in section.iterfind("*/lane[link]"):
             end, following = (
-                ("successor", index + 1) if _runs_forward(road, lane) else ("predecessor", index - 1)
+                ("successor", index + 1) if runs_forward(road, lane) else ("predecessor", index - 1)
             )
             link, onward = lane.find(f"link/{end}"), road.find(f"link/{end}")
             if link is None:
@@ -108,7 +108,7 @@ def _drop_dangling_lane_links(road: Element, roads: Roads) -> None:
                 lanes = []
             elif onward.get("elementType") == "road":
                 other = roads[onward.get("elementId")]
-                lanes = other.findall("lanes/laneSection")[0 if _runs_forward(other, link) else -1].findall(
+                lanes = other.findall("lanes/laneSection")[0 if runs_forward(other, link) else -1].findall(
                     "*/lane"
                 )
             else:
@@ -117,7 +117,7 @@ def _drop_dangling_lane_links(road: Element, roads: Roads) -> None:
                 _child(lane, "link").remove(link)
 
 
-def _runs_forward(road: Element, lane: Element) -> bool:
+def runs_forward(road: Element, lane: Element) -> bool:
     return lane.get("id", "").startswith("-") != (road.get("rule") == "LHT")
 
 

@@ -7,9 +7,9 @@ knows few of the standard's optional elements. It runs in both the server and th
 import math
 from collections.abc import Iterator
 from itertools import count
-from xml.etree.ElementTree import Element, tostring
+from xml.etree.ElementTree import Element, SubElement, tostring
 
-from simdeck.envs.carla.opendrive.links import repair_links
+from simdeck.envs.carla.opendrive.links import repair_links, runs_forward
 from simdeck.envs.carla.opendrive.shapes import repair_shapes
 
 _LARGEST_ID = 2**31 - 1
@@ -38,6 +38,8 @@ def prepare(document: Element) -> str:
         raise ValueError(f"its roads are longer than the limit of {_MAX_TOTAL_ROAD_KM} km in all")
     repair_links(document)
     _drop_dangling_signals(document)
+    for road in roads:
+        _spell_out_validities(road)
     _renumber(document)
     return tostring(document, encoding="unicode")
 
@@ -66,6 +68,17 @@ def _drop_dangling_signals(document: Element) -> None:
     ):
         for parent in document.iterfind(path):
             parent[:] = [each for each in parent if each.tag != tag or each.get(key) in known]
+
+
+def _spell_out_validities(road: Element) -> None:
+    """A signal with no `validity` holds for the lanes that run its way. CARLA's reader gives it the others."""
+    lanes = [lane for lane in road.iterfind("lanes/laneSection/*/lane") if lane.get("id") != "0"]
+    for signal in (*road.iterfind("signals/signal"), *road.iterfind("signals/signalReference")):
+        if signal.find("validity") is not None:
+            continue
+        ways = {"+": [True], "-": [False]}.get(signal.get("orientation", ""), [True, False])
+        for name in sorted({lane.attrib["id"] for lane in lanes if runs_forward(road, lane) in ways}):
+            SubElement(signal, "validity", fromLane=name, toLane=name)
 
 
 def _renumber(document: Element) -> None:

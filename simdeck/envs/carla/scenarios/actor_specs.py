@@ -118,6 +118,8 @@ def _spec(name: str, default_type: str, options: "CarlaOptions") -> ActorSpec:
         raise ValueError(f"{name} needs an image, so its camera cannot be none")
     if not spec.moves and types.intersection(CLIENT_TYPES):
         raise ValueError(f"{name} is a {kind}, and {' and '.join(CLIENT_TYPES)} need a route")
+    if not spec.moves and "imu" in types:
+        raise ValueError(f"{name} is a {kind}, and CARLA's server crashes on an imu that no actor carries")
     if spec.end_on_off_road and not spec.lane_sensor:
         raise ValueError(f"{name}: end_on_off_road needs lane_sensor")
     return spec

@@ -40,11 +40,9 @@ def _read(path: Path, actor: str, _modified: int | None) -> tuple[Scenario, ...]
 
 
 def _scenario(route: Element, name: str, actor: str) -> dict[str, Any]:
-    places = [
-        [float(point.attrib[key]) for key in "xyz"]
-        + ([float(point.attrib["yaw"])] if point.get("yaw") else [])
-        for point in route.findall("waypoint") or route.findall("waypoints/position")
-    ]
+    points = route.findall("waypoints/position") or list(route.iter("waypoint"))
+    # The leaderboard reads no yaw, so nobody keeps them right.
+    places = [[float(point.attrib[key]) for key in "xyz"] for point in points]
     if len(places) < 2:
         raise ValueError("it needs at least two waypoints")
     town, weather = route.attrib["town"], next(route.iter("weather"), None)

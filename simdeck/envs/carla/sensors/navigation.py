@@ -1,5 +1,6 @@
 """The inertial measurement unit and the satellite receiver."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,9 @@ class Imu(ServerSensor):
 
     def decode(self, measurement: Any) -> Any:
         push, turn = measurement.accelerometer, measurement.gyroscope
-        values = np.array([push.x, push.y, push.z, turn.x, turn.y, turn.z, measurement.compass], np.float32)
+        # Heading due south, the server's arc cosine can be given a number just below -1.
+        compass = math.pi if math.isnan(measurement.compass) else measurement.compass
+        values = np.array([push.x, push.y, push.z, turn.x, turn.y, turn.z, compass], np.float32)
         return values.clip(-_IMU_LIMIT, _IMU_LIMIT)
 
 
