@@ -44,7 +44,8 @@ def env_steps(env: CarlaMultiEnv) -> Callable[[], None]:
 
 
 def bare_steps(env: CarlaMultiEnv) -> Callable[[], None]:
-    client, world = env._supervisor.session.client, env._supervisor.session.world
+    session = env._episode.simulation.supervisor.session
+    client, world = session.client, session.world
     cars = [actor.body.id for actor in env._episode.actors.values()]
     cameras = [actor.sensors["image"] for actor in env._episode.actors.values()]
 

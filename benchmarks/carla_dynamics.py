@@ -1,4 +1,4 @@
-"""How well the stand-in's cars predict recordings of the real server, one second ahead.
+"""How well the cars of `native` and the stand-in predict recordings of the real server, one second ahead.
 
     python -m benchmarks.carla_dynamics [RECORDING.csv ...]
 
@@ -14,9 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
-from simdeck.standins.carla.geometry import Pose
-from simdeck.standins.carla.simulation.actors import Description, Vehicle
-from simdeck.standins.carla.simulation.blueprints import BLUEPRINTS
+from simdeck.driving.physics.carla_car import accelerate
+from simdeck.driving.physics.carla_motion import mover_of
+from simdeck.envs.carla.world.models import MODELS
 
 CARS = {"mkz": "vehicle.lincoln.mkz_2017", "patrol": "vehicle.nissan.patrol", "": "vehicle.tesla.model3"}
 MAX_SPEED_ERROR_M_S, MAX_YAW_RATE_ERROR_DEG_S = 1.0, 3.0
@@ -26,20 +26,20 @@ def errors(recording: Path) -> tuple[float, float]:
     """The RMS errors of the speed and the yaw rate."""
     with recording.open() as file:
         rows = [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
-    blueprint = BLUEPRINTS[next(name for key, name in CARS.items() if key in recording.stem)]
+    model = MODELS[next(name for key, name in CARS.items() if key in recording.stem)]
     misses = []
     for first in range(next(index for index, row in enumerate(rows) if row["gear"]), len(rows), 3):
-        start, car = rows[first], Vehicle(0, Description(blueprint, {"color": (5, "0,0,0")}), Pose())
-        car.speed_ms, model = start["forward_m_s"], car.dynamics
-        model.neutral_s, model.throttle, model.steer = 0.0, start["throttle"], start["steer"]
-        model.brake = start["brake"]
-        model.curvature = math.radians(start["yaw_rate_deg_s"]) / max(car.speed_ms, 1.0)
+        start, car = rows[first], mover_of(model.extent, model.handling)[0]
+        car["speed_m_s"], car["neutral_s"] = start["forward_m_s"], 0.0
+        car["throttle"], car["steer"], car["brake"] = start["throttle"], start["steer"], start["brake"]
+        car["curvature"] = math.radians(start["yaw_rate_deg_s"]) / max(car["speed_m_s"], 1.0)
         for before, row in zip(rows[first:], rows[first + 1 :], strict=False):
-            car.apply([row["throttle"], row["steer"], row["brake"]])
-            car.accelerate(row["seconds"] - before["seconds"])
+            for pedal in ("throttle", "steer", "brake"):
+                car[f"wanted_{pedal}"] = row[pedal]
+            accelerate(car, row["seconds"] - before["seconds"])
             if row["seconds"] - start["seconds"] >= 1:
-                yaw_rate = math.degrees(car.speed_ms * model.curvature)
-                misses.append((car.speed_ms - row["forward_m_s"], yaw_rate - row["yaw_rate_deg_s"]))
+                yaw_rate = math.degrees(car["speed_m_s"] * car["curvature"])
+                misses.append((car["speed_m_s"] - row["forward_m_s"], yaw_rate - row["yaw_rate_deg_s"]))
                 break
     return tuple(np.sqrt(np.mean(np.square(misses), axis=0)).tolist())
 

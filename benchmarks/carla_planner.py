@@ -2,7 +2,7 @@
 
     python -m benchmarks.carla_planner CARLA/PythonAPI/carla [ROUTES.xml ...]
 
-The folder holds the package `agents` of CARLA 0.9.10, which the leaderboard 1.0 plans with; it needs networkx.
+The folder holds the package `agents` of CARLA 0.9.10, the leaderboard 1.0's planner. It needs networkx.
 The towns, and by default the route files, come from SIMDECK_TEST_DATA.
 """
 
@@ -50,16 +50,10 @@ def leads_to(start: carla.Waypoint, end: carla.Waypoint) -> bool:
     return bool(onward)
 
 
-def their_length_m(planner: object, places: list) -> tuple[float, float]:
-    """As the leaderboard measures it; and how much of that is steps backwards, which nobody drives."""
+def their_length_m(planner: object, places: list) -> float:
     legs = pairwise(carla.Location(*place) for place in places)
-    trace = [waypoint.transform for leg in legs for waypoint, _ in planner.trace_route(*leg)]
-    length_m = backwards_m = 0.0
-    for first, second in pairwise(trace):
-        step = second.location - first.location
-        length_m += step.length()
-        backwards_m += max(-step.dot(first.get_forward_vector()), 0.0)
-    return length_m, backwards_m
+    trace = [waypoint.transform.location for leg in legs for waypoint, _ in planner.trace_route(*leg)]
+    return sum(first.distance(second) for first, second in pairwise(trace))
 
 
 def main() -> int:
@@ -69,12 +63,10 @@ def main() -> int:
         for route in read_routes(file, "ego"):
             trip, (ours, theirs) = route.actors["ego"], planners(route.map)
             length_m = ours.plan(trip.start, trip.end, trip.via).length_m
-            their_m, backwards_m = their_length_m(theirs, [trip.start, *trip.via, trip.end])
+            their_m = their_length_m(theirs, [trip.start, *trip.via, trip.end])
             ratios.append(length_m / their_m)
             if abs(ratios[-1] - 1) > TOLERANCE:
-                print(
-                    f"{file.stem} {route.name}: {length_m:.0f} m for {their_m:.0f}, {backwards_m:.0f} backwards"
-                )
+                print(f"{file.stem} {route.name}: {length_m:.0f} m for {their_m:.0f}")
     longer, shorter = (
         sum(each > 1 + TOLERANCE for each in ratios),
         sum(each < 1 - TOLERANCE for each in ratios),

@@ -1,5 +1,4 @@
-"""What the driving simulators share: routes, the state vector, the top-down view, the score and the reward.
+"""What the driving simulators share: roads, physics, traffic, sensors, drawing, hazards and one task.
 
-Units are SI. A point is a complex number x + iy, and a heading is one of length 1. Seen from above, y lies
-to the right of x, as in CARLA, so a positive offset, angle or steer is to the right.
+Units are SI. Seen from above, y lies to the left of x, and a positive offset is to the right.
 """

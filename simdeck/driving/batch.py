@@ -21,6 +21,7 @@ class DrivingBatch:
 
     measured: ClassVar[np.dtype[np.void]]
     """The fields of what a user's functions are given."""
+    choice_type: ClassVar[type] = np.int64
 
     def __init__(self, envs: Sequence[Any]) -> None:
         first = envs[0]
@@ -35,7 +36,7 @@ class DrivingBatch:
         self.results = self.outcomes[["reward", "terminated", "truncated", *first.info_keys]]
         """What `step` returns of each row, as a view."""
         self._infos = {key: self.outcomes[key] for key in first.info_keys}
-        self._choices = np.zeros((self.count, self.width, len(first.choice_keys)), np.int64)
+        self._choices: Array = np.zeros((self.count, self.width, len(first.choice_keys)), self.choice_type)
         by_row = self._choices.reshape(len(self.outcomes), -1)
         self._first_infos = self._infos | {CHOICE: dict(zip(first.choice_keys, by_row.T, strict=True))}
         self._has_functions = bool(self._functions)

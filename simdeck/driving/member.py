@@ -58,7 +58,7 @@ class DrivingMember(BatchMember):
         self._batch.has_scene[self._position] = False
         self._batch.simulator.close()
 
-    def _start(self, seed: int | None, options: dict[str, Any] | None) -> tuple[Any, dict[str, int]]:
+    def _start(self, seed: int | None, options: dict[str, Any] | None) -> tuple[Any, dict[str, Any]]:
         """Returns the observations of the batch, and the options that would choose this episode again."""
         start, observations = self.draw_start(seed, options), self._blank_observations()
         self._batch.start({self._position: start}, self._own_place(), observations)

@@ -20,7 +20,7 @@ class Start(NamedTuple):
     """All that decides how an episode starts."""
 
     choice: Any
-    """A named tuple of whole numbers, which are the options of `reset`."""
+    """A named tuple of the options of `reset`."""
     noise_seed: int = 0
 
 

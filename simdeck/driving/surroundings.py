@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simdeck.driving.road_users import CAR, CYCLIST, RoadUser, same_level
 from simdeck.kernels import inlined, kernel
 
 CAR_COUNT, CAR_RANGE_M = 8, 50.0
@@ -72,6 +73,31 @@ def measure_surroundings(row: Any, poses: NDArray[np.float64], own: int, y_side:
         row.cars_ahead_m[place], row.cars_right_m[place] = dx * cos + dy * sin, y_side * (dy * cos - dx * sin)
         row.cars_ahead_m_s[place] = dvx * cos + dvy * sin
         row.cars_right_m_s[place] = y_side * (dvy * cos - dvx * sin)
+
+
+@kernel(allocates=True)
+def poses_of(users: Any, own: int, active: Any) -> NDArray[np.float64]:
+    """The `POSE_FIELDS` of each active world's `RoadUser`s, on CARLA's axes, as row `own` sees them."""
+    poses = np.empty((users.shape[0], users.shape[1], len(POSE_FIELDS)))
+    for world in active.nonzero()[0]:
+        ego: RoadUser = users[world, own]
+        for number in range(users.shape[1]):
+            user: RoadUser = users[world, number]
+            is_car = user.kind in (CAR, CYCLIST) and same_level(
+                user.z, ego.z, abs(user.position - ego.position)
+            )
+            pose, direction = poses[world, number], user.direction.conjugate()
+            pose[0], pose[1] = user.position.real if is_car or number == own else np.nan, -user.position.imag
+            pose[2] = math.atan2(direction.imag, direction.real)
+            pose[3], pose[4] = user.speed_m_s * direction.real, user.speed_m_s * direction.imag
+    return poses
+
+
+@kernel
+def measure_among(current: Any, rows: Any, poses: NDArray[np.float64], own: int) -> None:
+    """Fill in the `SURROUNDINGS` of some rows, each from its world of `poses_of`."""
+    for row in rows:
+        measure_surroundings(current[row], poses[row], own, Y_TO_THE_RIGHT)
 
 
 @inlined

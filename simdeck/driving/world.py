@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple, Protocol
 import numpy as np
 
 from simdeck.driving.physics.bodies import ABSENT, Body
+from simdeck.driving.roads.conflicts import Approach
 from simdeck.driving.roads.lanes import Lane, Road
 from simdeck.kernels import Array, Table, inner, new_table
 
@@ -21,7 +22,7 @@ CONTROLLED, DRIVING, WAITING, PARKED, GONE, SCRIPTED, REPLAYED = range(7)
 TIMER_DRAWS = 16
 
 
-class Car(Protocol):
+class Car(Approach, Protocol):
     """What a body has beyond its physics: its place on the map, its route, and its driver's memory."""
 
     role: int
@@ -58,11 +59,6 @@ class Car(Protocol):
     overtake_timer: int
     timers_used: int
     timers: Annotated[Array, "u1", TIMER_DRAWS]  # What `overtake_timer` starts from after each lane change.
-    zone_lane: int  # The lane of the next conflict zone.
-    junction_m: float
-    give_way_m: float  # To where it must wait.
-    next_in_block: int
-    turn: int
 
 
 class World(NamedTuple):

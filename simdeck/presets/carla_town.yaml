@@ -3,8 +3,8 @@ env:
   type: carla_multi
   engine: standin
   routes: random
-  num_vehicles: 10
-  num_pedestrians: 10
+  default_vehicles: 10
+  default_pedestrians: 10
   sensors:
     birds_eye: {type: birds_eye}
     state: {type: state}

@@ -2,4 +2,4 @@
 env:
   type: drive_carla
   engine: standin
-  num_vehicles: 6
+  default_vehicles: 6

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from simdeck import make
-from simdeck.driving.scripted import StateDriver
+from simdeck.driving.task.scripted import StateDriver
 from simdeck.experiments.run import run
 from tests.driving import own
 from tests.driving.test_task import PRESETS
 
 BUSY = {
     "drive_metadrive": {"env.traffic_density": 0.3, "env.map": "SS", "env.lights": False},
-    "drive_carla": {"env.num_vehicles": 20, "env.route_length_m": [100, 120]},
+    "drive_carla": {"env.num_vehicles": 40, "env.route_length_m": [100, 120]},
 }
 
 

@@ -8,10 +8,12 @@ from gymnasium.error import ResetNeeded
 
 import simdeck
 from simdeck import make
-from simdeck.driving.scripted import StateDriver
 from simdeck.driving.state import state_names
-from simdeck.driving.task_options import WAYPOINTS
+from simdeck.driving.task.options import WAYPOINTS
+from simdeck.driving.task.progress import SIGNALS, RoutePoint
+from simdeck.driving.task.scripted import StateDriver
 from simdeck.envs.metadrive.driving_task.lights import RouteLights
+from simdeck.kernels import new_table
 from simdeck.testing import check_env
 
 EMPTY = {
@@ -66,7 +68,7 @@ def test_finishing_earns_the_route_and_beats_leaving_the_road(env):
 def test_the_picture_has_the_route_ahead_of_the_car(env):
     env.reset(seed=0)
     picture = env.render()
-    assert (picture[240, 160].tolist(), picture[220, 160].tolist()) == ([255] * 3, [110, 100, 190])
+    assert (picture[256, 256].tolist(), picture[230, 256].tolist()) == ([70, 220, 110], [96, 96, 140])
 
 
 def test_a_bad_action_is_refused(env):
@@ -89,16 +91,12 @@ def test_it_keeps_every_envs_promises(preset):
     check_env(preset, steps=10)
 
 
-def test_metadrives_lights_cycle_and_count_a_car_that_passes_at_red():
-    lights = RouteLights(200, np.random.default_rng(0))
-    line_m = next(found for nose_m in range(200) if (found := lights.next_light(nose_m, 0)[1]))
-    colours = [lights.next_light(line_m - 5, time_s)[0] for time_s in range(21)]
+def test_metadrives_lights_cycle():
+    route = new_table(RoutePoint, 201, along_m=np.arange(201))
+    lights = RouteLights(route, 190, np.random.default_rng(0))
+    colours = [SIGNALS[lights.colours(time_s)[0]] for time_s in range(21)]
     assert [colours.count(each) for each in ("green", "yellow", "red")] == [10, 3, 8]
-    assert [lights.passes_red(line_m + past_m, colours.index("red")) for past_m in (2, 4, 5)] == [
-        False,
-        True,
-        False,
-    ]
+    assert 60 < route[route["next_entry"][0]]["along_m"] < 165
 
 
 def test_without_lights_metadrive_has_none():
@@ -118,9 +116,13 @@ def test_the_lead_keeps_its_speed_when_another_car_leaves_the_map():
         for seed in range(6):
             (state, info), ends = env.reset(seed=seed), []
             while not any(ends):
-                before, count = state, len(env.unwrapped._now)
+                before, count = state, np.count_nonzero(env.unwrapped.simulator.views.users["kind"])
                 state, _, *ends, info = env.step(driver.act(state, info))
-                if len(env.unwrapped._now) < count and before[lead_speed] > 5 and state[lead_speed - 1] < 25:
+                if (
+                    np.count_nonzero(env.unwrapped.simulator.views.users["kind"]) < count
+                    and before[lead_speed] > 5
+                    and state[lead_speed - 1] < 25
+                ):
                     assert state[lead_speed] == pytest.approx(before[lead_speed], abs=1)
                     departures += 1
     assert departures

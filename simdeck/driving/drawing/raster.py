@@ -83,6 +83,30 @@ def fill_convex(plane: Array, corners: Corners, value: int) -> None:
 
 
 @inner
+def fill_box(plane: Array, camera: Camera, box: Box, value: int) -> None:
+    """Fill the pixels whose centres are in a box, which is taken to be at least a pixel wide."""
+    column, row = on_screen(camera, box.x, box.y)
+    length, width = (
+        max(box.half_length_m * camera.pixels_per_m, 0.5),
+        max(box.half_width_m * camera.pixels_per_m, 0.5),
+    )
+    right, down = box.cos * camera.sin - box.sin * camera.cos, -box.cos * camera.cos - box.sin * camera.sin
+    rows, columns = length * abs(down) + width * abs(right), length * abs(right) + width * abs(down)
+    if column + columns < 0 or column - columns > plane.shape[1]:
+        return
+    # A row meets the band between each pair of sides in a span, whose middle moves with the row.
+    right, down = right or 1e-9, down or 1e-9
+    along_slope, along_half = -down / right, length / abs(right)
+    across_slope, across_half = right / down, width / abs(down)
+    for y in range(max(math.ceil(row - rows), 0), min(math.floor(row + rows) + 1, len(plane))):
+        along, across = column + along_slope * (y - row), column + across_slope * (y - row)
+        first = max(along - along_half, across - across_half, 0.0)
+        last = min(along + along_half, across + across_half, plane.shape[1] - 1.0)
+        for x in range(math.ceil(first), math.floor(last) + 1):
+            plane[y, x] = value
+
+
+@inner
 def draw_line(plane: Array, start: Pixel, end: Pixel, value: int) -> None:
     """A smooth line, one pixel wide."""
     steep = abs(end[1] - start[1]) > abs(end[0] - start[0])

@@ -32,7 +32,7 @@ def polyline(xy: Array, z: Any = 0.0, left_m: Any = 1.75, right_m: Any = 1.75) -
     return points
 
 
-@kernel
+@kernel(forceinline=True)
 def locate(points: Table[Point], index: int, x: float, y: float) -> tuple[int, float, float]:
     """The nearest point to be reached from `index`, the distance along, and the offset to the right."""
     while index + 1 < len(points) and _squared_gap(points[index + 1], x, y) <= _squared_gap(

@@ -32,11 +32,6 @@ LIGHT_STATES = ("red", "yellow", "green")
 MAX_LOGIT = 10.0
 
 
-def holding_throttle(speed_m_s: float) -> float:
-    """What keeps a CARLA car at a speed. It grows until the first shift, and the gears then keep it level."""
-    return min(speed_m_s / (abs(speed_m_s) + 11.5), 0.35)
-
-
 class DiscreteActions:
     """macad-gym's nine fixed pairs of throttle and steer."""
 
@@ -46,6 +41,11 @@ class DiscreteActions:
 
     def decode(self, action: Any) -> Control:
         return self._controls[_index(action, len(self._controls))]
+
+    def decode_rows(self, actions: Any, active: Any) -> Any:
+        """The controls of a batch. An active row's bad action raises `ValueError`."""
+        _check_rows(self, actions, active & ((actions < 0) | (actions >= len(self._controls))))
+        return np.take(self._controls, actions, axis=0, mode="clip")
 
 
 class ContinuousActions:
@@ -63,9 +63,18 @@ class ContinuousActions:
         throttle, steer = map(float, pair.tolist())
         if not (abs(throttle) <= self._bound and abs(steer) <= self._bound):
             raise ValueError(f"both numbers should be from {-self._bound:g} to {self._bound:g}")
+        if pair.dtype != np.float32:  # As in a batch, and on the way to a server.
+            throttle, steer = pair.astype(np.float32).tolist()
         if self._squash:
             return math.tanh(throttle / 2), math.tanh(steer / 2)  # Equal to 2 * (sigmoid - 0.5).
         return min(throttle, self._max_throttle), steer
+
+    def decode_rows(self, actions: Any, active: Any) -> Any:
+        """As for `DiscreteActions`."""
+        if not np.abs(actions).max() <= self._bound:
+            _check_rows(self, actions, active)
+        controls = actions.astype(np.float64)
+        return np.tanh(controls / 2) if self._squash else np.minimum(controls, (self._max_throttle, 1.0))
 
 
 class LightActions:
@@ -102,6 +111,11 @@ def decode_all(actions: Any, decoders: Mapping[str, Actions], agents: Sequence[s
         except ValueError as error:
             raise ValueError(f"{action!r} is not an action of {name}: {error}") from None
     return controls
+
+
+def _check_rows(decoder: Actions, actions: Any, suspects: Any) -> None:
+    for action in actions[suspects]:
+        decode_all({"the agent": action}, {"the agent": decoder}, ["the agent"])
 
 
 def _index(action: Any, count: int) -> int:

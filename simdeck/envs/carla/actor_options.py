@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
-from simdeck.driving.score import BLOCKED_S
-from simdeck.envs.carla.rewards import REWARDS
+from simdeck.driving.task.rules import BLOCKED_S
 from simdeck.envs.carla.scenarios.model import ActorName
 from simdeck.envs.carla.sensors.options import MAX_PIXELS, CameraPosition, CameraType, SensorOptions
 from simdeck.errors import did_you_mean
@@ -13,6 +12,7 @@ from simdeck.registry import RUNS_CODE, ImportPath, Options
 from simdeck.registry.options import absolute_import_path
 
 ActorType = Literal["vehicle_4W", "vehicle_2W", "pedestrian", "traffic_light", "camera"]
+REWARD_NAMES = ("corl2017", "lane_keep", "custom", "driving")
 CAMERA_KEYS = ("camera", "camera_position", "width", "height")
 
 MACAD_KEYS = {
@@ -38,10 +38,13 @@ MACAD_KEYS = {
 
 
 def _reward_name_or_path(value: Any) -> Any:
-    if not isinstance(value, str) or value in REWARDS:
+    if not isinstance(value, str) or value in REWARD_NAMES:
         return value
     if value.isidentifier():
-        hint = did_you_mean(value, REWARDS) or f"; choose from {', '.join(REWARDS)}, or give an import path"
+        hint = (
+            did_you_mean(value, REWARD_NAMES)
+            or f"; choose from {', '.join(REWARD_NAMES)}, or give an import path"
+        )
         raise ValueError(f"unknown reward {value!r}{hint}")
     return absolute_import_path(value)
 

@@ -38,6 +38,8 @@ def carla_check(
         Format("a report of carla-check").read(out, lambda earlier: (earlier["doctor"], earlier["checks"]))
     env = {"type": "carla_multi", "scenarios": "DEMO_JUNCTION", "camera": "none"}
     options = CarlaOptions.parse(load_config({"env": env}, overrides or []).env.options)
+    if options.engine == "native":
+        raise ConfigError("carla-check compares native with a server; choose launch, attach or standin")
     RECORDS["carla_multi"].engine(options.model_dump()).require()
     from simdeck.envs.carla.server_check import run_checks
 

@@ -1,12 +1,10 @@
 """`carla_multi`: several actors in one CARLA world, as a PettingZoo parallel env."""
 
-import copy
 import os
 import warnings
 import weakref
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
@@ -15,34 +13,30 @@ from pettingzoo import ParallelEnv
 
 from simdeck.backend import MultiAgentEnv
 from simdeck.core import info_keys
-from simdeck.core.checks import finite_number
-from simdeck.driving.own_functions import OneCarFunctions
+from simdeck.core.member import BatchMember
 from simdeck.envs.carla.actions import actions_for, decode_all
-from simdeck.envs.carla.actor_options import ActorSpec
 from simdeck.envs.carla.keyboard import Keyboard
 from simdeck.envs.carla.logs import EpisodeLog
 from simdeck.envs.carla.macad import convert, unknown_keys
-from simdeck.envs.carla.measurements import MeasurementsWithSurroundings
 from simdeck.envs.carla.observations import observation_space, observe
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.record import RECORDS
 from simdeck.envs.carla.render import Mosaic
-from simdeck.envs.carla.rewards import REWARDS
 from simdeck.envs.carla.scenarios.actor_specs import actor_specs, all_scenarios
-from simdeck.envs.carla.scenarios.sampling import ScenarioSampler
-from simdeck.envs.carla.sensors.base import Image, make_sensor
-from simdeck.errors import ConfigError, SimulatorError
+from simdeck.envs.carla.scenarios.sampling import Draw, ScenarioSampler
+from simdeck.envs.carla.sensors.base import Image
+from simdeck.errors import ConfigError
 from simdeck.registry import WRAPPER_REGISTRY
 
 if TYPE_CHECKING:
-    from simdeck.driving.scene import Scene
-    from simdeck.envs.carla.world.episode import Episode
+    from simdeck.envs.carla.batch import CarlaBatch
+    from simdeck.envs.carla.world.actors import Episode
 
 ByAgent = dict[str, Any]
 
 
-class CarlaMultiEnv(MultiAgentEnv):
-    """Cars, bikes, pedestrians and traffic lights as agents. The server starts at the first `reset`.
+class CarlaMultiEnv(BatchMember, MultiAgentEnv):
+    """Cars, bikes, pedestrians and traffic lights as agents. A server starts at the first `reset`.
 
     Args:
         options: A `CarlaOptions` or a mapping of them.
@@ -60,45 +54,56 @@ class CarlaMultiEnv(MultiAgentEnv):
     >>> env.close()
     """
 
+    _batch: "CarlaBatch"
+
     def __init__(self, options: CarlaOptions | Mapping[str, Any] | None = None, /, **keywords: Any) -> None:
         self.options = options = CarlaOptions.parse(options, **keywords)
         RECORDS["carla_multi"].engine(options.model_dump()).require()
         # This imports CARLA's client, which `require` has just looked for.
-        from simdeck.envs.carla.server.supervisor import Supervisor
+        from simdeck.envs.carla.own_functions import functions_of
 
-        self._specs, scenarios = actor_specs(options), all_scenarios(options)
-        agents = {name: spec for name, spec in self._specs.items() if spec.is_agent}
-        self._logging = any(spec.log_images or spec.log_measurements for spec in self._specs.values())
+        specs = actor_specs(options)
+        agents = {name: spec for name, spec in specs.items() if spec.is_agent}
+        self._logging = any(spec.log_images or spec.log_measurements for spec in specs.values())
         if self._logging and options.log_dir is None:
             raise ConfigError("log_images and log_measurements need log_dir, which only `simdeck run` sets")
-        self._own = {name: _own_functions(spec) for name, spec in agents.items()}
-        self._actions = {name: actions_for(spec, options) for name, spec in agents.items()}
-        self._sampler = ScenarioSampler(scenarios, options.scenario_order == "sequential")
-        self._supervisor = Supervisor(options, {scenario.map for scenario in scenarios})
-        sensors = {
-            name: {key: make_sensor(each) for key, each in spec.all_sensors.items()}
-            for name, spec in self._specs.items()
-        }
+        self.possible_agents = list(agents)
+        self.functions = {name: functions_of(spec) for name, spec in agents.items()}
+        self.actions = {name: actions_for(spec, options) for name, spec in agents.items()}
+        self._sampler = ScenarioSampler(all_scenarios(options), options.scenario_order == "sequential")
+        self._shown: Episode | None = None
+        self._log: EpisodeLog | None = None
+        sensors = self.batch_type([self]).simulation.blank_sensors
         self._mosaic = Mosaic(sensors)
         fps = round(1 / options.fixed_delta_seconds, 9)
-        by_keyboard = any(spec.driver == "keyboard" for spec in self._specs.values())
-        self._keyboard = Keyboard(options.max_throttle, fps) if by_keyboard else None
-        self._episode: Episode | None = None
-        self._log: EpisodeLog | None = None
-        self._closer: weakref.finalize[..., Any] | None = None
+        self._keyboard: Keyboard | None = None
         self.metadata = {
             "name": "carla_multi",
             "render_modes": ["rgb_array"],
             "render_fps": int(fps) if fps.is_integer() else fps,
         }
         self.render_mode = options.render_mode
-        self.possible_agents = list(agents)
-        self.agents: list[str] = []
         self.observation_spaces = {
-            name: self._own[name].observation_space(observation_space(spec, sensors[name]))
+            name: self.functions[name].observation_space(observation_space(spec, sensors[name]))
             for name, spec in agents.items()
         }
-        self.action_spaces = {name: actions.space for name, actions in self._actions.items()}
+        self.action_spaces = {name: actions.space for name, actions in self.actions.items()}
+
+    @staticmethod
+    def batch_type(envs: list["CarlaMultiEnv"]) -> "CarlaBatch":
+        """The batch of these envs. Its module needs CARLA's client."""
+        from simdeck.envs.carla.batch import CarlaBatch
+
+        return CarlaBatch(envs)
+
+    @property
+    def agents(self) -> list[str]:  # type: ignore[override]
+        if not self._batch.is_running(self._position):
+            return []
+        actors = self._episode.actors
+        return [
+            name for name in self.possible_agents if name in actors and not actors[name].trip["terminated"]
+        ]
 
     @classmethod
     def from_macad(cls, config: Mapping[str, Any], **options: Any) -> ParallelEnv[str, Any, Any]:
@@ -138,35 +143,27 @@ class CarlaMultiEnv(MultiAgentEnv):
             ConfigError: If the scenario does not fit the town.
             SimulatorError: If the server does not start, or fails.
         """
-        from simdeck.envs.carla.world.episode import Episode
-
-        scenario, weather, episode_seed = self._sampler.sample(seed, options or {})
-        self.agents, self._episode, self._log = [], None, None
-        try:
-            self._episode = episode = self._supervisor.set_up(
-                lambda session: Episode(
-                    session, self.options, self._specs, scenario, weather, np.random.default_rng(episode_seed)
-                )
-            )
-        finally:
-            self._close_at_exit()
-        episode.decode_sensors()
-        choice = {"scenario": str(scenario.name), "weather": weather}
-        facts = {"map": scenario.map, "max_steps": episode.max_steps}
+        draw, self._log = self.draw_start(seed, options), None
+        self._batch.start({self._position: draw}, self._own_place())
+        episode, scenario = self._episode, draw.scenario
+        episode.read_sensors()
+        choice = {"scenario": str(scenario.name), "weather": draw.weather}
+        facts = {"map": scenario.map, "max_steps": int(episode.clock["max_steps"])}
         if self._logging and self.options.log_dir:
             header = {"engine": self.options.engine, **choice, **facts}
             self._log = EpisodeLog(self.options.log_dir, seed, header)
             self._log.write(episode.active, 0, {})
-        self.agents = [name for name in self.possible_agents if name in scenario.actors]
-        infos = {
-            name: episode.actors[name].now._asdict()
-            | {info_keys.CHOICE: dict(choice), **facts, **episode.places[name]}
-            for name in self.agents
-        }
-        observations = {name: observe(episode.actors[name]) for name in self.agents}
-        for name, own in self._measured(episode, self.agents):
-            observations[name] = own.after_reset(observations[name], infos[name])
+        observations, infos = self._observe(
+            [name for name in self.possible_agents if name in scenario.actors]
+        )
+        for name, info in infos.items():
+            start, end = (np.array(place[:3], float) for place in episode.setup.places[name])
+            info |= {info_keys.CHOICE: dict(choice), **facts, "start": start, "end": end}
         return observations, infos
+
+    def draw_start(self, seed: int | None, options: Mapping[str, Any] | None) -> Draw:
+        """Choose the next episode, from the arguments of `reset`."""
+        return self._sampler.sample(seed, options or {})
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         """Advance the world by one tick. An agent that is left out of `actions` keeps its last control.
@@ -175,86 +172,81 @@ class CarlaMultiEnv(MultiAgentEnv):
             ValueError: If an action is not in its agent's space. The episode goes on.
             SimulatorError: If the server fails. The next `reset` starts a new one.
         """
-        episode, agents = self._episode, self.agents
-        if episode is None or not agents:
+        agents, batch = self.agents, self._batch
+        if not agents:
             raise ResetNeeded("there is no episode under way; call reset")
-        actors = {name: episode.actors[name] for name in agents}
-        for name, control in decode_all(actions, self._actions, agents).items():
-            if actors[name].spec.driver == "agent":
-                actors[name].control = control
-        previous = {name: actor.now for name, actor in actors.items()}
-        self.agents = []  # Until the step is through: after any error, only reset will do.
-        if self._keyboard is not None:
-            self._keyboard.drive(episode.active)
-        self._supervisor.call(episode.advance)
-        episode.decode_sensors()
-        rewards = {
-            name: finite_number(reward(previous[name], actor.now), f"the reward of {name}")
-            if (reward := REWARDS.get(actor.spec.reward))
-            else 0.0
-            for name, actor in actors.items()
-        }
-        out_of_time = episode.step >= episode.max_steps
-        observations = {name: observe(actor) for name, actor in actors.items()}
-        terminated = {name: actor.terminated for name, actor in actors.items()}
-        truncated = {name: out_of_time and not ended for name, ended in terminated.items()}
-        infos = {name: actor.now._asdict() for name, actor in actors.items()}
-        for name, own in self._measured(episode, agents):
-            observations[name], rewards[name] = own.after_step(observations[name], rewards[name], infos[name])
+        episode = self._episode
+        for name, control in decode_all(actions, self.actions, agents).items():
+            if episode.actors[name].spec.driver == "agent":
+                episode.actors[name].apply(control)
+        batch.running[self._position] = (
+            False  # Until the step is through: after any error, only reset will do.
+        )
+        self._read_keyboard(episode)
+        batch.simulation.step(self._own_place())
+        episode.read_sensors()
+        observations, infos = self._observe(agents)
+        trips = {name: episode.actors[name].trip for name in agents}
+        rewards = {name: float(trip["reward"]) for name, trip in trips.items()}
+        terminated = {name: bool(trip["terminated"]) for name, trip in trips.items()}
+        truncated = {name: bool(trip["truncated"]) for name, trip in trips.items()}
         if self._log is not None:
-            self._log.write(episode.active, episode.step, rewards)
-        self._supervisor.call(episode.stop_finished)
-        self.agents = [] if out_of_time else [name for name in agents if not terminated[name]]
+            self._log.write(episode.active, int(episode.clock["step"]), rewards)
+        batch.simulation.stop_finished()
+        batch.running[self._position] = not any(truncated.values()) and not all(terminated.values())
         return observations, rewards, terminated, truncated, infos
 
     def render(self) -> Image | None:
         """Every actor's view side by side, as an RGB image; None without `render_mode`."""
         if self.render_mode is None:
             return None
-        if self._episode is None:
+        if not self._batch.has_scene[self._position]:
             raise ResetNeeded("there is nothing to render; call reset")
+        self._episode.read_sensors(only_built_in=True)  # A batch's step does not.
         return self._mosaic.draw(self._episode.actors)
 
     def close(self) -> None:
         """Stop a launched server, or restore an attached one. A later `reset` starts again."""
-        self.agents, self._episode, self._log = [], None, None
-        if self._closer is not None:
-            self._closer()
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        if self._supervisor.session is not None:
-            raise SimulatorError(
-                "a running carla_multi cannot be copied, because its world is in the server; "
-                "make another env from `env.options`, and repeat the seed and the actions"
-            )
-        twin = type(self)(self.options)
-        twin._sampler = copy.deepcopy(self._sampler, memo)
-        return twin
-
-    def _measured(self, episode: "Episode", agents: list[str]) -> Iterator[tuple[str, OneCarFunctions]]:
-        """The agents that have functions of the user's, once those have taken in the present."""
-        for name in agents:
-            if own := self._own[name]:
-                own.measure(episode.actors[name].now._asdict(), *episode.whereabouts(name))
-                yield name, own
-
-    def _scene(self, agent: str) -> "Scene":
-        assert self._episode is not None
-        return self._episode.scene(agent)
-
-    def _close_at_exit(self) -> None:
-        # Finalizers run newest first, and this one must come before that of the server's process.
-        if self._closer is not None:
-            self._closer.detach()
-        closing = ExitStack()
-        closing.callback(self._supervisor.close)
+        self._batch.has_scene[self._position] = self._batch.running[self._position] = False
+        self._shown = self._log = None
         if self._keyboard is not None:
-            closing.callback(self._keyboard.close)
-        self._closer = weakref.finalize(self, closing.close)
+            self._keyboard.close()
+        self._batch.simulation.close()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_shown": None, "_log": None, "_keyboard": None}
 
-def _own_functions(spec: ActorSpec) -> OneCarFunctions:
-    reward = None if spec.reward in REWARDS else spec.reward
-    return OneCarFunctions(
-        MeasurementsWithSurroundings, reward=reward, cost=spec.cost, features=spec.features
-    )
+    @property
+    def _episode(self) -> "Episode":
+        """The actors of the present episode, in whichever batch it is now."""
+        simulation, shown = self._batch.simulation, self._shown
+        if (
+            shown
+            and shown.simulation is simulation
+            and shown.setup is simulation.episodes.setups[self._position]
+        ):
+            return shown
+        from simdeck.envs.carla.world.actors import Episode
+
+        self._shown = Episode(simulation, self._position)
+        return self._shown
+
+    def _observe(self, agents: list[str]) -> tuple[ByAgent, ByAgent]:
+        """The observations and the infos, once a user's functions have had their say."""
+        episode, observations, infos = self._episode, {}, {}
+        for name in agents:
+            info = infos[name] = episode.actors[name].info()
+            observations[name] = observe(episode.actors[name], info)
+            if own := self._batch.functions.get(name):
+                call = own.after_step if info["step"] else own.after_reset
+                if (features := call(self._batch.episodes, self._own_place())) is not None:
+                    observations[name] = self.functions[name].with_features(observations[name], features[0])
+                info |= {key: column.item(self._position) for key, column in own.costs.items()}
+        return observations, infos
+
+    def _read_keyboard(self, episode: "Episode") -> None:
+        if episode.has_keyboard:
+            if self._keyboard is None:
+                self._keyboard = Keyboard(self.options.max_throttle, self.metadata["render_fps"])
+                weakref.finalize(self, self._keyboard.close)
+            self._keyboard.drive(episode.active)

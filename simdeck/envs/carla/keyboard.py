@@ -48,9 +48,9 @@ class Keyboard:
         held = self._held
         if actor.spec.moves:
             throttle = -1.0 if "down" in held else self._max_throttle * ("up" in held)
-            actor.control = throttle, _STEER * (("right" in held) - ("left" in held))
+            actor.apply((throttle, _STEER * (("right" in held) - ("left" in held))))
         elif held:
-            actor.control = "red" if "down" in held else "green" if "up" in held else "yellow"
+            actor.apply("red" if "down" in held else "green" if "up" in held else "yellow")
 
     def close(self) -> None:
         if self._window is not None and self._owner == os.getpid():

@@ -31,7 +31,7 @@ class EpisodeLog:
             name = actor.spec.name
             if actor.spec.log_measurements and actor.spec.type != "camera":
                 with (self.folder / f"{name}.jsonl").open("a", encoding="utf-8") as file:
-                    file.write(json.dumps(actor.now._asdict() | {"reward": rewards.get(name)}) + "\n")
+                    file.write(json.dumps(actor.info() | {"reward": rewards.get(name)}) + "\n")
             for key, picture in actor.pictures().items() if actor.spec.log_images else ():
                 folder = self.folder / name / key if actor.spec.sensors else self.folder / name
                 folder.mkdir(parents=True, exist_ok=True)

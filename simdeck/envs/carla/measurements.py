@@ -35,7 +35,7 @@ class Measurements(NamedTuple):
     intersection_offroad: int = 0
     intersection_otherlane: int = 0
     light: str = "none"
-    """The next traffic light on the route, or a light's own state: red, yellow, green or none."""
+    """The next signal on the route, or a light's own state: red, yellow, green, stop_sign or none."""
     waiting_vehicles: int = 0
     """For a traffic light, the vehicles that stand before it."""
     throttle: float = 0.0
@@ -61,6 +61,7 @@ class Measurements(NamedTuple):
     blocked: bool = False
     driving_score: float = 0.0
     """From 0 to 100, as on the CARLA leaderboard."""
+    infractions_stop_sign: int = 0
 
     @property
     def collisions(self) -> int:

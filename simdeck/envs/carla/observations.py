@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
+from simdeck.core.batch import Mask
 from simdeck.envs.carla.actor_options import ActorSpec
 from simdeck.envs.carla.measurements import COMMANDS
 from simdeck.envs.carla.sensors.base import Sensor
 
 if TYPE_CHECKING:
     from simdeck.envs.carla.world.actors import Actor
+    from simdeck.envs.carla.world.episodes import Episodes
 
 _MAX_SPEED_M_S = 150.0
 _MAX_DISTANCE_M = 100_000.0
@@ -29,11 +31,25 @@ def observation_space(spec: ActorSpec, sensors: Mapping[str, Sensor]) -> spaces.
     )
 
 
-def observe(actor: "Actor") -> Any:
+def observe(actor: "Actor", info: Mapping[str, Any]) -> Any:
+    """An agent's observation, from the values of its sensors and its measurements."""
     parts = {name: sensor.value for name, sensor in actor.sensors.items()}
     if parts and not actor.spec.send_measurements:
         return parts if actor.spec.sensors else parts["image"]
-    now = actor.now
-    speed_m_s = max(-_MAX_SPEED_M_S, min(_MAX_SPEED_M_S, now.forward_speed))
-    measurements = np.array([speed_m_s, min(now.distance_to_goal, _MAX_DISTANCE_M)], np.float32)
-    return {"command": _COMMAND_NUMBERS[now.next_command], **parts, "measurements": measurements}
+    speed_m_s = max(-_MAX_SPEED_M_S, min(_MAX_SPEED_M_S, info["forward_speed"]))
+    measurements = np.array([speed_m_s, min(info["distance_to_goal"], _MAX_DISTANCE_M)], np.float32)
+    return {"command": _COMMAND_NUMBERS[info["next_command"]], **parts, "measurements": measurements}
+
+
+def fill_observations(
+    episodes: "Episodes", row: int, sensors: Mapping[str, Any], active: Mask, observations: Any
+) -> None:
+    """As `observe`, for the agent in a row of each active world, into a mapping of arrays."""
+    for name, sensor in sensors.items():
+        sensor.fill(episodes, row, active, observations[name])
+    if "command" in observations:
+        trips = episodes.worlds.trips[:, row]
+        speeds_m_s = trips["forward_speed"].clip(-_MAX_SPEED_M_S, _MAX_SPEED_M_S)
+        measurements = np.column_stack([speeds_m_s, trips["distance_to_goal"].clip(max=_MAX_DISTANCE_M)])
+        observations["command"][active] = trips["next_command"][active]
+        observations["measurements"][active] = measurements[active]

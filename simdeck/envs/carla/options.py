@@ -6,9 +6,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from simdeck.envs.carla.actor_options import MACAD_KEYS, ActorOptions, SharedOptions, check_sensors
-from simdeck.envs.carla.scenarios.actor_specs import all_scenarios, uses_cameras
+from simdeck.envs.carla.scenarios.actor_specs import actor_specs, all_scenarios, uses_cameras
 from simdeck.envs.carla.scenarios.builtin import DEMO_TOWN, named_scenarios
-from simdeck.envs.carla.scenarios.model import ActorName, Scenario, Weather, town_name
+from simdeck.envs.carla.scenarios.model import ActorName, Rules, Scenario, Weather, town_name
+from simdeck.envs.carla.sensors.options import KINDS, NATIVE_TYPES, NEEDS_SERVER
 from simdeck.registry import RUNS_CODE, EnvOptions, FilePath, Options
 from simdeck.registry.options import absolute_path
 
@@ -63,8 +64,8 @@ class CarlaOptions(SharedOptions, EnvOptions):
 
     refused: ClassVar[dict[str, str]] = MACAD_KEYS
 
-    engine: Literal["launch", "attach", "standin"] = "launch"
-    """`launch` starts CARLA, `attach` joins a running server, and `standin` starts simdeck's CPU stand-in."""
+    engine: Literal["launch", "attach", "standin", "native"] = "launch"
+    """`launch` starts CARLA, `attach` joins a server, `standin` starts a stand-in; `native` needs none."""
     server: ServerOptions = ServerOptions()
     """The binary or the address of the server, and its deadlines."""
     maps_dir: FilePath | None = None
@@ -79,6 +80,12 @@ class CarlaOptions(SharedOptions, EnvOptions):
     """The towns of random routes, by default DemoTown; or those whose routes are taken from the file."""
     route_length_m: tuple[_RouteLength, _RouteLength] = (200.0, 400.0)
     """The least and the greatest length of a random route."""
+    rules: Rules | None = None
+    """Replaces every scenario's rules. A route file of version 2 has those of 2.0."""
+    default_vehicles: int = Field(0, ge=0, le=500)
+    """The background cars of a route that has no number of its own, as a random one has not."""
+    default_pedestrians: int = Field(0, ge=0, le=500)
+    """The background walkers of a random route."""
     num_vehicles: int | None = Field(None, ge=0, le=500)
     """Replaces every scenario's number of background cars."""
     num_pedestrians: int | None = Field(None, ge=0, le=500)
@@ -124,6 +131,8 @@ class CarlaOptions(SharedOptions, EnvOptions):
         idle = {}
         if self.routes != "random":
             idle["route_length_m"] = "without routes: random"
+        if self.engine == "native":
+            idle["server"] = "on engine: native"
         if self.squash_actions:
             idle["max_throttle"] = "with squash_actions, whose throttle is not capped"
         return idle
@@ -148,10 +157,25 @@ class CarlaOptions(SharedOptions, EnvOptions):
         if self.route_length_m[0] > self.route_length_m[1]:
             raise ValueError("route_length_m is the least length and then the greatest")
         towns = sorted({scenario.map for scenario in all_scenarios(self)} - {DEMO_TOWN})
-        if self.engine == "standin" and towns and self.maps_dir is None:
+        if self.engine in ("standin", "native") and towns and self.maps_dir is None:
+            which = "the stand-in" if self.engine == "standin" else "native"
             raise ValueError(
-                f"the stand-in has only {DEMO_TOWN}; set maps_dir to a folder that holds {towns[0]}.xodr"
+                f"{which} has only {DEMO_TOWN}; set maps_dir to a folder that holds {towns[0]}.xodr"
             )
+        if self.engine == "native":
+            self._check_native()
         if uses_cameras(self) and "-nullrhi" in self.server.args:
             raise ValueError("with -nullrhi in server.args the server renders nothing; set camera: none")
         return self
+
+    def _check_native(self) -> None:
+        if self.autopilot == "traffic_manager" or not self.sync_server:
+            option = "sync_server: false" if self.autopilot == "follower" else "autopilot: traffic_manager"
+            raise ValueError(f"{option} {NEEDS_SERVER}")
+        for name, spec in actor_specs(self).items():
+            for sensor in spec.all_sensors.values() if spec.is_watched(self.render_mode) else ():
+                if sensor.type in KINDS and sensor.type not in NATIVE_TYPES:
+                    own = f"Or set camera: none, or sensors of the types {', '.join(NATIVE_TYPES)}"
+                    raise ValueError(f"{name}: the sensor {sensor.type} {NEEDS_SERVER}. {own}")
+                if sensor.attributes and sensor.type in KINDS:
+                    raise ValueError(f"{name}: a sensor with attributes {NEEDS_SERVER}")

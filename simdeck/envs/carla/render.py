@@ -44,7 +44,8 @@ class Mosaic:
         rows, pitch = math.ceil(len(self._tiles) / self._columns), self._height + _CAPTION_PIXELS
         canvas = np.zeros((rows * pitch, self._columns * self._width, 3), np.uint8)
         for position, (name, key) in enumerate(self._tiles):
-            if (actor := actors.get(name)) is None:
+            actor = actors.get(name)
+            if actor is None or not actor.is_present:
                 continue
             top, left = position // self._columns * pitch, position % self._columns * self._width
             if key is not None and (tile := self._fit(actor.sensors[key])) is not None:
@@ -69,5 +70,9 @@ def _caption(actor: "Actor") -> str:
     if not spec.moves:
         return spec.name if spec.type == "camera" else f"{spec.name}  {now.light}"
     state = "crashed" if now.collided else "arrived" if now.reached_goal else now.next_command.lower()
-    pace = "" if actor.finished else f"{3.6 * now.forward_speed:3.0f} km/h  {now.distance_to_goal:.0f} m  "
+    pace = (
+        ""
+        if actor.trip["terminated"]
+        else f"{3.6 * now.forward_speed:3.0f} km/h  {now.distance_to_goal:.0f} m  "
+    )
     return f"{spec.name}  {pace}{state}"

@@ -24,7 +24,13 @@ _START_X = -65
 _EASTWARDS = {"start": [_START_X, 1.75, 0], "end": [60, 1.75, 0]}
 _AHEAD = {"start": [-50, 1.75, 0], "end": [60, 1.75, 0]}
 _TOWN_SCENARIOS = {"Town01": "TOWN1_STRAIGHT/0", "Town02": "TOWN2_STRAIGHT/0", "Town03": "SUI3C_TOWN3"}
-_ROAD_TAG = 1
+_NO_TAG, _ROAD_TAG = 0, 1
+# Phases of throttle, steer and seconds, which keep to DemoTown's street.
+_MANOEUVRES = {
+    "gentle": ((0.4, 0, 5), (0, 0, 2), (-0.3, 0, 2)),
+    "hard": ((1, 0, 3), (-1, 0, 2)),
+    "swerve": ((0.6, 0, 2), (0.3, -0.3, 0.5), (0.3, 0.3, 1), (0.3, -0.3, 0.5), (-1, 0, 1)),
+}
 
 Make = Callable[..., CarlaMultiEnv]
 Outcome = tuple[bool, dict[str, Any]]
@@ -68,16 +74,38 @@ def handling(make: Make) -> Outcome:
 
 
 def cameras(make: Make) -> Outcome:
-    """Images have CARLA's encodings, and each is of its own step."""
+    """Images have CARLA's encodings, and each is of its own step. CARLA tags nothing in a generated town."""
     sensors = {"depth": {"type": "depth_raw"}, "tags": {"type": "semantic_raw"}}
     env = make(scenarios=_scene(car=_EASTWARDS), sensors=sensors | {"at": {"type": "gnss"}})
     seen = env.reset(seed=0)[0]["car"]
     depth_m = float(seen["depth"][83, 42] @ [1, 256, 65536] / (2**24 - 1) * 1000)
     env.step({})
-    assert env._episode is not None
     frames = {each.frame for each in env._episode._received.values()}
     measured = {"road_depth_m": depth_m, "road_tag": int(seen["tags"][83, 42, 0]), "frames": len(frames)}
-    return abs(depth_m - 1.72) < 0.3 and measured["road_tag"] == _ROAD_TAG and len(frames) == 1, measured
+    is_tagged = measured["road_tag"] in (_NO_TAG, _ROAD_TAG)
+    return abs(depth_m - 1.72) < 0.3 and is_tagged and len(frames) == 1, measured
+
+
+def tags(make: Make) -> Outcome:
+    """In one of CARLA's own towns, the road has its tag."""
+    seen = make(scenarios=_TOWN_SCENARIOS["Town01"], camera="semantic_raw").reset(seed=0)[0]["vehicle1"]
+    return seen[83, 42, 0] == _ROAD_TAG, {"road_tag": int(seen[83, 42, 0])}
+
+
+def native(make: Make) -> Outcome:
+    """How far `native` is from the server under the same controls. It is reported, and never fails."""
+    options = {"scenarios": _scene(car=_EASTWARDS), "end_on_collision": False}
+    envs, measured = (make(**options), make(**options, engine="native", server={})), {}
+    for name, phases in _MANOEUVRES.items():
+        tracks = []
+        for env in envs:
+            env.reset(seed=0)
+            infos = [info for phase in phases for info in _drive(env, *phase)]
+            tracks.append([(complex(info["x"], info["y"]), info["forward_speed"]) for info in infos])
+        apart_m, faster_m_s = np.abs(np.subtract(tracks[0], tracks[1])).T
+        measured[f"{name}_apart_m"] = float(apart_m.max())
+        measured[f"{name}_speed_rms_m_s"] = float(np.sqrt(np.mean(faster_m_s**2)))
+    return True, measured
 
 
 def lidar_imu_gnss(make: Make) -> Outcome:
@@ -119,9 +147,11 @@ def junction(make: Make) -> Outcome:
 
 def _town_check(scenario: str) -> Callable[[Make], Outcome]:
     def check(make: Make) -> Outcome:
-        infos = _scripted(make(scenarios=scenario, max_steps=2000, remove_finished=True)).values()
+        env: Any = make(scenarios=scenario, max_steps=2000, remove_finished=True)
+        infos = _scripted(env).values()
         keys = ("reached_goal", "collided", "intersection_otherlane", "infractions_red_light")
         measured = {key: sum(info[key] for info in infos) for key in keys}
+        measured["unmatched_lights"] = env._episode.simulation.supervisor.session.lights.unmatched
         return measured["reached_goal"] == len(infos), measured
 
     return check
@@ -149,11 +179,13 @@ def run_checks(options: CarlaOptions, report: dict[str, Any]) -> Iterator[dict[s
         report["checks"].append(started := _run("start", start, server))
         yield started
         checks: dict[str, Callable[[Make], Outcome]] = {
-            each.__name__: each for each in (handling, cameras, lidar_imu_gnss, collision, junction)
+            each.__name__: each for each in (handling, cameras, lidar_imu_gnss, collision, junction, native)
         }
         checks |= {town: _town_check(name) for town, name in _TOWN_SCENARIOS.items() if town in towns}
         if "-nullrhi" in options.server.args:
             del checks["cameras"]
+        elif "Town01" in towns:
+            checks["tags"] = tags
         for name, check in checks.items() if started["passed"] else ():
             report["checks"].append(result := _run(name, check, server))
             yield result

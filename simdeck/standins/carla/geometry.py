@@ -1,8 +1,11 @@
-"""Poses and footprints in CARLA's frame: metres, degrees, x forward, y right, z up."""
+"""Poses in CARLA's frame: metres, degrees, x forward, y right, z up."""
 
-from math import asin, atan2, cos, degrees, hypot, radians, sin
-from typing import NamedTuple
+from cmath import rect
+from math import asin, atan2, cos, degrees, radians, sin
+from typing import Any, NamedTuple
 
+from simdeck.driving.road_users import CAR, RoadUser
+from simdeck.kernels import new_table
 from simdeck.standins.carla import RefusedError
 
 Vector = tuple[float, float, float]
@@ -61,46 +64,8 @@ def wrapped(angle_deg: float) -> float:
     return angle_deg if -180 <= angle_deg <= 180 else (angle_deg + 180) % 360 - 180
 
 
-class Footprint(NamedTuple):
-    """An upright box, seen from above, with the heights between which it is solid."""
-
-    x: float
-    y: float
-    cos_yaw: float
-    sin_yaw: float
-    half_length: float
-    half_width: float
-    bottom: float
-    top: float
-
-    @classmethod
-    def at(cls, pose: Pose, extent: Vector, centre_z: float) -> "Footprint":
-        yaw, z = radians(pose.yaw), pose.z + centre_z
-        return cls(pose.x, pose.y, cos(yaw), sin(yaw), extent[0], extent[1], z - extent[2], z + extent[2])
-
-    def circle(self, margin_m: float = 0.0) -> Vector:
-        """The centre and radius of a circle around it."""
-        return self.x, self.y, hypot(self.half_length, self.half_width) + margin_m
-
-
-def overlap(a: Footprint, b: Footprint) -> Vector | None:
-    """The shortest way for `a` out of `b`, as (direction x, direction y, metres); None if they are apart."""
-    ax, ay, ac, as_, a_length, a_width, a_bottom, a_top = a
-    bx, by, bc, bs, b_length, b_width, b_bottom, b_top = b
-    if a_bottom >= b_top or b_bottom >= a_top:
-        return None
-    along, across = abs(ac * bc + as_ * bs), abs(ac * bs - as_ * bc)
-    shortest = None
-    for ux, uy, reach in (
-        (bc, bs, b_length + a_length * along + a_width * across),
-        (-bs, bc, b_width + a_length * across + a_width * along),
-        (ac, as_, a_length + b_length * along + b_width * across),
-        (-as_, ac, a_width + b_length * across + b_width * along),
-    ):
-        apart = (ax - bx) * ux + (ay - by) * uy
-        depth = reach - abs(apart)
-        if depth <= 0:
-            return None
-        if shortest is None or depth < shortest[2]:
-            shortest = (ux, uy, depth) if apart >= 0 else (-ux, -uy, depth)
-    return shortest
+def solid(pose: Pose, extent: Vector, bottom: float) -> Any:
+    """An upright box as a `RoadUser`, whose y points the other way."""
+    place = {"position": complex(pose.x, -pose.y), "direction": rect(1.0, -radians(pose.yaw)), "z": bottom}
+    size = {"half_length_m": extent[0], "half_width_m": extent[1], "height_m": 2 * extent[2]}
+    return new_table(RoadUser, kind=CAR, **place, **size)[0]

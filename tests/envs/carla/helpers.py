@@ -49,12 +49,21 @@ def drive_scripted(env, seed=0, steps=None, **reset_options):
     return history
 
 
+def simulation_of(env):
+    return env.unwrapped._batch.simulation
+
+
+def positions(env):
+    """Of every road user, on the world's axes."""
+    return simulation_of(env).episodes.worlds.users["position"][0].copy()
+
+
 def session_of(env):
-    return env.unwrapped._supervisor.session
+    return simulation_of(env).supervisor.session
 
 
 def server_of(env):
-    return env.unwrapped._supervisor.server
+    return simulation_of(env).supervisor.server
 
 
 def spawned(world):

@@ -15,9 +15,11 @@ from tests.envs.carla.helpers import (
     PARKED,
     SOUTHWARDS,
     drive_scripted,
+    positions,
     repeat,
     scene,
     session_of,
+    simulation_of,
     spawned,
     standin_only,
 )
@@ -55,8 +57,8 @@ def test_the_autopilot_stops_short_of_a_standing_car(make_env):
     env = make_env(scenarios=scene(rear=EASTWARDS, front=standing), actors={"rear": {"driver": "autopilot"}})
     env.reset()
     assert not repeat(env, {"front": BRAKE}, 200)[4]["front"]["collided"]
-    rear, front = (actor.body for actor in env._episode.actors.values())
-    assert 1.5 < abs(front.point - rear.point) - 2 * rear.half_length_m < 3.5
+    rear, front = positions(env)
+    assert 1.5 < abs(front - rear) - 2 * env._episode.actors["rear"].body.extent.x < 3.5
 
 
 def test_a_pedestrian_walks_round_a_car_and_a_bike_rides_to_its_goal(make_env):
@@ -78,7 +80,7 @@ def test_background_traffic_keeps_moving_and_never_touches(make_env):
     env = make_env(scenarios=crowded, camera="none", fixed_delta_seconds=0.1)
     env.reset(seed=1)
     session, hits = session_of(env), []
-    bodies = env._episode._traffic.bodies[1:]
+    bodies = list(simulation_of(env).bodies.values())[1:]
     assert sum(kind.startswith("walker.") for kind in spawned(session.world)) == 15
 
     class Witness:
@@ -86,13 +88,11 @@ def test_background_traffic_keeps_moving_and_never_touches(make_env):
 
     for body in bodies[:20]:
         session.add_sensor("sensor.other.collision", Witness, body.actor.get_transform(), body.actor)
-    travelled_m = [0.0] * len(bodies)
+    travelled_m = 0.0
     for _ in range(90):
-        before = [body.point for body in bodies]
+        before = positions(env)
         repeat(env, {"car": BRAKE}, 10)
-        travelled_m = [
-            far + abs(b.point - was) for far, b, was in zip(travelled_m, bodies, before, strict=True)
-        ]
+        travelled_m += abs(positions(env) - before)[1:]
     assert hits == []
     assert min(travelled_m) > 40
 
@@ -108,13 +108,12 @@ def test_the_traffic_manager_drives_autopilot_and_background_cars(own_server, cl
     env = closed_later(CarlaMultiEnv(own_server, scenarios=busy, **options))
     for seed in (0, 1):
         env.reset(seed=seed)
-        bodies = env._episode._traffic.bodies[2:]
-        starts = [body.point for body in bodies]
+        starts = positions(env)
         repeat(env, {"agent": BRAKE}, 250)
         assert session_of(env).manager.port != 8000
         assert env._episode.actors["managed"].now.reached_goal
-        assert abs(env._episode.actors["managed"].body.speed_m_s) < 0.1
-        assert max(abs(body.point - start) for body, start in zip(bodies, starts, strict=True)) > 10
+        assert env._episode.actors["managed"].body.actor.get_velocity().length() < 0.1
+        assert max(abs(positions(env) - starts)[2:]) > 10
 
 
 @standin_only
@@ -131,7 +130,9 @@ def test_the_demo_succeeds_and_one_seed_gives_one_digest(tmp_path):
         "crash": 0,
         "route_completion": 1,
         "driving_score": 100,
-        **{f"infractions_{kind}": 0 for kind in ("pedestrian", "vehicle", "static", "red_light")},
+        **{
+            f"infractions_{kind}": 0 for kind in ("pedestrian", "vehicle", "static", "red_light", "stop_sign")
+        },
     }
 
 

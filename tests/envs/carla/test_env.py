@@ -12,7 +12,7 @@ from simdeck import ConfigError
 from simdeck.envs.carla import CarlaMultiEnv
 from simdeck.envs.carla.actions import BRAKE, FORWARD, FORWARD_LEFT, LEFT, RIGHT
 from simdeck.envs.carla.scenarios.model import UNNUMBERED_WEATHERS, WEATHERS
-from simdeck.envs.carla.world.collisions import Collisions
+from simdeck.envs.carla.server.collisions import Collisions
 from simdeck.errors import BadResultError
 from simdeck.testing import check_env
 from tests.envs.carla.helpers import (
@@ -356,5 +356,5 @@ def test_mounting_a_kerb_is_no_collision(make_env):
 
 
 def test_a_spawn_that_fails_is_tried_higher(make_env, monkeypatch):
-    monkeypatch.setattr("simdeck.envs.carla.world.spawn.VEHICLE_LIFT_M", -0.3)  # As if the mesh lay higher.
+    monkeypatch.setattr("simdeck.envs.carla.server.spawn.VEHICLE_LIFT_M", -0.3)  # As if the mesh lay higher.
     assert make_env(camera="none").reset()[1]["car1"]["z"] == pytest.approx(0, abs=0.1)

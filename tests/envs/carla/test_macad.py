@@ -27,6 +27,7 @@ from tests.envs.carla.helpers import (
     SHORT,
     SOUTHWARDS,
     WESTWARDS,
+    positions,
     repeat,
     scene,
     server_of,
@@ -244,9 +245,8 @@ def test_a_pedestrian_can_be_on_autopilot(from_macad):
 def test_the_planner_ends_on_a_town_with_dead_ends(test_data):
     text = gzip.decompress((test_data / "carla/towns/Town03.xodr.gz").read_bytes()).decode()
     town = RoadGraph(carla.Map("Town03", text))
-    dead_end = next(node for node, following in enumerate(town.successors) if not following)
-    here = town.points[dead_end]
-    town.plan((here.real, here.imag, town.heights[dead_end]), (144, 59, 0))
+    dead_end = town.nodes["successor_count"].tolist().index(0)
+    town.plan(town.place_of(dead_end)[:3], (144, 59, 0))
     assert 11 < town.plan((170.5, 80, 0.4), (144, 59, 0)).length_m < 81
 
 
@@ -349,7 +349,7 @@ def test_a_seed_fixes_the_blueprints_the_traffic_and_the_weather(make_env):
     def episode(seed):
         choice = env.reset(seed=seed)[1]["car"]["choice"]
         image = repeat(env, {"car": FORWARD}, 15)[0]["car"]
-        poses = [body.pose for body in env._episode._traffic.bodies]
+        poses = positions(env).tolist()
         return choice, spawned(session_of(env).world), poses, image.tobytes()
 
     first, other, again = episode(1), episode(2), episode(1)

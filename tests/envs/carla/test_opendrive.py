@@ -82,13 +82,13 @@ def test_linked_roads_make_one_route(parts):
     ids=str,
 )
 def test_a_straight_road_is_straight_however_it_is_written(options):
-    points = graph(road(1, **options)).points
+    points = graph(road(1, **options)).positions.conjugate()
     assert points.imag.tolist() == pytest.approx([1.75] * 60, abs=0.01)
     assert points.real.tolist() == pytest.approx(list(range(60)), abs=0.01)
 
 
 def test_a_spiral_of_constant_curvature_is_a_circle():
-    points = graph(road(1, shape='<spiral curvStart="0.02" curvEnd="0.02"/>')).points
+    points = graph(road(1, shape='<spiral curvStart="0.02" curvEnd="0.02"/>')).positions.conjugate()
     assert abs(points + 50j).tolist() == pytest.approx([51.75] * 60, abs=0.01)
 
 

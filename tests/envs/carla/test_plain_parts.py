@@ -3,7 +3,6 @@
 import cmath
 import gzip
 import math
-from dataclasses import replace
 from types import SimpleNamespace
 
 import carla
@@ -13,20 +12,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simdeck import ConfigError
-from simdeck.envs.carla import Measurements
+from simdeck.driving.physics.carla_car import Handling
+from simdeck.driving.road_users import CAR, OBSTACLE, WALKER, RoadUser
+from simdeck.envs.carla import CarlaMultiEnv, Measurements
 from simdeck.envs.carla.actions import ContinuousActions, DiscreteActions
-from simdeck.envs.carla.driving.autopilot import Follower
 from simdeck.envs.carla.driving.pedestrian import walk_towards
-from simdeck.envs.carla.driving.right_of_way import Body, Traffic
-from simdeck.envs.carla.driving.road_graph import RoadGraph, heading_of
+from simdeck.envs.carla.driving.road_graph import RoadGraph
 from simdeck.envs.carla.opendrive.demo_town import opendrive
 from simdeck.envs.carla.opendrive.files import read_town_file
 from simdeck.envs.carla.rewards import REWARDS
-from simdeck.envs.carla.world.collisions import Collisions
-from simdeck.standins.carla.geometry import Pose
-from simdeck.standins.carla.simulation.actors import Description, Vehicle
-from simdeck.standins.carla.simulation.blueprints import BLUEPRINTS
-from simdeck.standins.carla.simulation.dynamics import Handling
+from simdeck.envs.carla.server.collisions import Collisions
+from simdeck.envs.carla.server.poses import take_poses
+from simdeck.kernels import new_table
+from tests.envs.carla.helpers import scene, simulation_of
 
 BEFORE = Measurements(distance_to_goal=30.0, forward_speed=4.0, intersection_otherlane=1)
 CRASH = BEFORE._replace(
@@ -62,7 +60,7 @@ def test_the_throttle_is_capped_and_the_brake_is_not():
     assert ContinuousActions(0.6, squash=False).decode([-1, 0.25]) == (-1.0, 0.25)
 
 
-@given(st.floats(-10, 10), st.floats(-10, 10))
+@given(st.floats(-10, 10, width=32), st.floats(-10, 10, width=32))
 def test_squashing_is_twice_the_sigmoid_less_one(throttle, steer):
     expected = [2 * (1 / (1 + math.exp(-logit)) - 0.5) for logit in (throttle, steer)]
     assert ContinuousActions(0.6, squash=True).decode([throttle, steer]) == pytest.approx(expected, abs=1e-12)
@@ -75,6 +73,16 @@ def test_what_is_in_neither_space_is_refused_by_both(action):
     for actions in (DiscreteActions(0.6), ContinuousActions(0.6, squash=False)):
         with pytest.raises(ValueError, match=r"should be|inhomogeneous"):
             actions.decode(action)
+
+
+def native(**actors):
+    options = {
+        "camera": "none",
+        "discrete_actions": False,
+        "max_throttle": 1,
+        "autopilot_obeys_lights": False,
+    }
+    return CarlaMultiEnv(options, engine="native", scenarios=scene(**actors))
 
 
 @pytest.fixture(scope="module")
@@ -92,39 +100,29 @@ def town():
     ],
 )
 def test_the_planner_names_the_turn_and_measures_the_way(town, end, command, length_m):
-    route = town.plan((-40, 1.75, 0), end)
-    assert [passage.command for passage in route.passages] == [command]
-    assert route.length_m == pytest.approx(length_m, abs=1)
+    assert town.plan((-40, 1.75, 0), end).length_m == pytest.approx(length_m, abs=1)
+    env = native(car={"start": [-25, 1.75, 0], "end": end})
+    assert env.reset()[1]["car"]["next_command"] == command
 
 
 def test_a_goal_behind_the_start_is_reached_round_the_block(town):
     assert 250 < town.plan((-40, 1.75, 0), (-50, 1.75, 0)).length_m < 320
 
 
-def test_a_point_is_located_along_and_beside_a_route(town):
-    route = town.plan((-60, 1.75, 0), (60, 1.75, 0))
-    _, along_m, right_m = route.locate(-30.3 + 2.75j, 0)
-    assert (along_m, right_m) == pytest.approx((29.7, 1.0), abs=0.01)
-
-
 @given(st.floats(-math.pi, math.pi), st.floats(-math.pi, math.pi), st.floats(3.0, 7.0))
 def test_a_pedestrian_gets_past_a_car_however_it_stands(car_yaw, bearing, distance_m):
-    def body(half_length_m, half_width_m):
-        extent = SimpleNamespace(x=half_length_m, y=half_width_m)
-        return Body(SimpleNamespace(id=0, type_id="vehicle.a", bounding_box=SimpleNamespace(extent=extent)))
-
-    car, walker, heading = body(2.4, 1.05), body(0.19, 0.19), 1 + 0j
-    car.heading, walker.point, goal = cmath.rect(1, car_yaw), cmath.rect(distance_m, bearing), 4 + 0j
-    traffic = SimpleNamespace(near=lambda point, radius_m: [walker, car])
+    users = new_table(RoadUser, 2, kind=[WALKER, CAR], half_length_m=[0.19, 2.4], half_width_m=[0.19, 1.05])
+    (walker, car), facing, goal = users, 1 + 0j, 4 + 0j
+    car["direction"], walker["position"] = cmath.rect(1, car_yaw), cmath.rect(distance_m, bearing)
     for _ in range(300):
-        throttle, steer = walk_towards(walker, heading, goal, traffic)
-        heading *= cmath.rect(1, math.radians(10 * steer))
-        walker.point += heading * 3 * throttle * 0.05
-        local = walker.point / car.heading
+        throttle, steer = walk_towards(users, 0, facing, goal)
+        facing *= cmath.rect(1, -math.radians(10 * steer))
+        walker["position"] += facing * 3 * throttle * 0.05
+        local = walker["position"] / car["direction"]
         assert abs(local.real) > 2.4 + 0.19 or abs(local.imag) > 1.05 + 0.19
-        if abs(walker.point - goal) < 0.5:
+        if abs(walker["position"] - goal) < 0.5:
             return
-    pytest.fail(f"it is still at {walker.point}")
+    pytest.fail(f"it is still at {walker['position']}")
 
 
 def test_collision_counts_do_not_depend_on_how_late_a_frames_later_events_come():
@@ -137,26 +135,25 @@ def test_collision_counts_do_not_depend_on_how_late_a_frames_later_events_come()
         collisions = Collisions()
         for each in events[:in_time]:
             collisions.receive(each)
-        collisions.update(5)
-        assert collisions.counts == (1, 0, 0)
+        assert collisions.update(5) == [(7, CAR)]
         for each in events[in_time:]:
             collisions.receive(each)
-        collisions.update(6)
-        assert collisions.counts == (1, 0, 2)
-        collisions.update(7)
-        assert collisions.counts == (1, 1, 2)
+        assert collisions.update(6) == [(-1, OBSTACLE), (-2, OBSTACLE), (7, CAR)]
+        assert collisions.update(7) == [(9, WALKER)]
+
+
+@pytest.mark.parametrize("generated", [True, False])
+def test_what_has_no_tag_is_ground_only_in_a_generated_town(generated):
+    collisions = Collisions(generated)
+    collisions.receive(SimpleNamespace(frame=1, other_actor=SimpleNamespace(id=0, type_id="static.unknown")))
+    assert collisions.update(1) == ([] if generated else [(-1, OBSTACLE)])
 
 
 def test_a_pose_from_the_server_that_is_not_finite_is_an_error():
-    body = Body(
-        SimpleNamespace(
-            id=7, type_id="vehicle.a", bounding_box=SimpleNamespace(extent=carla.Vector3D(2, 1, 1))
-        )
-    )
     lost = carla.Transform(carla.Location(z=math.nan))
     state = SimpleNamespace(get_transform=lambda: lost, get_velocity=carla.Vector3D)
     with pytest.raises(RuntimeError, match=r"actor 7 .* not finite"):
-        body.update(SimpleNamespace(find=lambda actor_id: state), 0.05)
+        take_poses(SimpleNamespace(find=lambda actor_id: state), {0: SimpleNamespace(id=7)}, None)
 
 
 def test_a_town_that_unpacks_past_the_limit_is_refused(tmp_path):
@@ -169,32 +166,20 @@ def test_a_town_that_unpacks_past_the_limit_is_refused(tmp_path):
 @pytest.mark.parametrize("gain", [0.7, 0.98, 1.25])
 @pytest.mark.parametrize("sluggishness", [0.3, 1, 2])
 @pytest.mark.parametrize("end", [(-1.75, 40, 0), (1.75, -40, 0)])
-def test_the_follower_keeps_its_lane_in_cars_that_handle_otherwise(town, gain, sluggishness, end):
+def test_the_follower_keeps_its_lane_in_cars_that_handle_otherwise(gain, sluggishness, end):
     usual = Handling()
     handling = usual._replace(
-        neutral_s=0,
         steering_gain=gain,
         steering_lag_s_per_m_s=usual.steering_lag_s_per_m_s * sluggishness,
         engine_lag_s=usual.engine_lag_s * sluggishness,
         pull_m_s2=usual.pull_m_s2 / sluggishness**0.5,
         brakes_m_s2=usual.brakes_m_s2 / sluggishness,
     )
-    blueprint = replace(BLUEPRINTS["vehicle.tesla.model3"], handling=handling)
-    car = Vehicle(0, Description(blueprint, {"color": (5, "0,0,0")}), Pose(-60, 1.75))
-    body = Body(
-        SimpleNamespace(
-            id=0, type_id="vehicle.a", bounding_box=SimpleNamespace(extent=carla.Vector3D(*car.extent))
-        )
-    )
-    body.point = -60 + 1.75j
-    follower = Follower(body, town.plan((-60, 1.75, 0), end), Traffic(), {}, 30 / 3.6, False)
-    for _ in range(600):
-        throttle, steer = follower.advise()
-        car.apply([max(throttle, 0), steer, max(-throttle, 0)])
-        car.accelerate(0.05)
-        car.move(car.ahead(0.05))
-        body.point, body.heading = complex(*car.pose[:2]), heading_of(car.pose.yaw)
-        body.speed_m_s = car.speed_ms
-        follower.update()
-        assert abs(follower.offset_m) < 1.75 - 1.05
-    assert 0 < follower.along_m - follower.route.length_m < 5
+    env = native(car={"start": [-60, 1.75, 0], "end": end})
+    info = env.reset()[1]["car"]
+    for name, value in handling._asdict().items():
+        simulation_of(env)._movers[name] = value
+    while env.agents:
+        info = env.step({"car": [info["autopilot_throttle"], info["autopilot_steer"]]})[4]["car"]
+        assert abs(info["route_offset"]) < 1.75 - 1.05
+    assert info["reached_goal"]

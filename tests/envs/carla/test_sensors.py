@@ -10,7 +10,7 @@ import pytest
 
 from simdeck import ConfigError
 from simdeck.driving.state import state_names
-from simdeck.driving.topdown import LIGHT, LINES, ROAD, ROUTE, VEHICLES, WALKERS
+from simdeck.driving.task.birds_eye import LIGHT, LINES, ROAD, ROUTE, VEHICLES, WALKERS
 from simdeck.envs.carla import CarlaMultiEnv
 from simdeck.envs.carla.actions import BRAKE, FORWARD, FORWARD_RIGHT
 from tests.envs.carla.helpers import EASTWARDS, REAL, repeat, scene, session_of, standin_only
@@ -162,3 +162,4 @@ def test_carla_check_writes_a_report(tmp_path):
     }
     assert checks["start"]["server_version"] == "0.9.16"
     assert checks["junction"]["reached_goal"] == 3
+    assert REAL or checks["native"]["swerve_apart_m"] < 0.01

@@ -1,7 +1,5 @@
 """The quick routines against plain ones."""
 
-from itertools import combinations
-
 import carla
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ from hypothesis import strategies as st
 from simdeck.standins.carla.geometry import Pose
 from simdeck.standins.carla.rendering import raster
 from simdeck.standins.carla.rendering.meshes import PIECE, TRIANGLE
-from simdeck.standins.carla.simulation.nearby import Grid, touching_pairs
 
 SIDE, FOCAL = 40, 25.0
 MIDDLE = (SIDE - 1) / 2
@@ -62,18 +59,3 @@ poses = st.builds(
 @given(poses, poses)
 def test_attached_poses_compose_as_the_clients_matrices_do(parent, child):
     assert matrix(parent.carry(child)) == pytest.approx(matrix(parent) @ matrix(child), abs=1e-3)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_searches_find_the_same_circles_as_trying_all(seed):
-    circles = np.random.default_rng(seed).uniform((-60, -60, 0), (60, 60, 12), (60, 3)).tolist()
-
-    def meet(first, second):
-        (x, y, radius), (u, v, size) = circles[first], circles[second]
-        return np.hypot(x - u, y - v) < radius + size
-
-    expected = {pair for pair in combinations(range(60), 2) if meet(*pair)}
-    assert {tuple(sorted(pair)) for pair in touching_pairs(circles)} == expected
-    grid = Grid(enumerate(circles))
-    for index, circle in enumerate(circles):
-        assert grid.touching(*circle) == [other for other in range(60) if meet(index, other)]

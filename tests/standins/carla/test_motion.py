@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from benchmarks.carla_dynamics import errors
-from simdeck.standins.carla.simulation.dynamics import Dynamics, Handling, VehicleControl
+from simdeck.driving.physics.carla_car import Handling, accelerate
+from simdeck.driving.physics.carla_motion import mover_of
 from tests.standins.carla.driving import BIKE, CAR, LANE_Y, STEP_S, TIMEOUT_S, WALKER, at, in_gear
 
 COLLISIONS = "sensor.other.collision"
@@ -81,10 +82,11 @@ def test_positive_steering_turns_right_on_the_recorded_circle(stage):
 
 
 def test_grip_limits_a_fast_turn():
-    model = Dynamics(Handling(), 2.9, 1.8)
+    car = mover_of((2.4, 1.0), Handling())[0]
     for _ in range(40):
-        speed_m_s = model.step(VehicleControl(steer=1), 20.0, STEP_S)
-    assert model.curvature * speed_m_s**2 == pytest.approx(25, rel=0.01)
+        car["speed_m_s"], car["wanted_steer"] = 20.0, 1.0
+        accelerate(car, STEP_S)
+    assert car["curvature"] * car["speed_m_s"] ** 2 == pytest.approx(25, rel=0.01)
 
 
 def test_a_walker_goes_where_it_is_told(stage):

@@ -1,135 +1,144 @@
-"""The route follower: it keeps its lane and its distance, stops at red lights and gives way in junctions."""
+"""The route follower: it keeps its lane and its distance, obeys signals, and gives way in junctions."""
 
 import math
-from collections.abc import Mapping
 
-from simdeck.driving.scene import gap_ahead
-from simdeck.driving.score import TAIL_SHARE
-from simdeck.envs.carla.actions import Control, holding_throttle
-from simdeck.envs.carla.driving.right_of_way import Body, Traffic
-from simdeck.envs.carla.driving.route import BRAKING_M_S2, Passage, Route
-from simdeck.envs.carla.measurements import LANE_FOLLOW
-from simdeck.envs.carla.world.lights import StopLine, state_of
+from simdeck.driving.nearby import ranks_near
+from simdeck.driving.physics.carla_car import WHEELBASE_PER_HALF_LENGTH, holding_throttle
+from simdeck.driving.road_users import RoadUser, squared
+from simdeck.driving.task.progress import (
+    FORESIGHT_M,
+    NO_ENTRY,
+    STANDING_M_S,
+    YELLOW,
+    direction_of,
+    gap_to,
+    position_of,
+)
+from simdeck.driving.traffic.idm import Idm, braking_behind, free_acceleration
+from simdeck.driving.traffic.right_of_way import FREE_M, approach, cannot_stop_within, take_turn
+from simdeck.envs.carla.driving.routes import BRAKING_M_S2, STOP_LINE_M
+from simdeck.envs.carla.towns.tables import NONE, Town
+from simdeck.envs.carla.world.tables import BACKGROUND, Driver, TownPoint, World
+from simdeck.kernels import Table, inlined
 
 GAP_M = 2.5
 BACKGROUND_PACE = 0.7
 
+_IDM = Idm(acceleration=2.5, braking=3.0, headway_s=0.8, jam_gap_m=GAP_M)
+_PEDAL_M_S2, _BRAKE_SHARE = 6.0, 0.6  # The brakes are stronger than the engine.
 _FULL_LOCK_RAD = math.radians(54)  # What a control of 1 would give, by the slope in ordinary bends.
-_WHEELBASE_PER_HALF_LENGTH = 1.2
 _CENTRING = 0.3  # Pure pursuit alone runs wide in a car that steers less than it assumes.
-_HARD_BRAKING_M_S2 = 4.5
-_SPEED_GAIN = 0.5
-_BRAKE_SHARE = 0.4  # The brakes are far stronger than the engine.
-_STOP_LINE_M = 1.5
+_NO_ROOM_M = 0.3
 _RUN_OUT_M = 4.0
-_ANNOUNCE_M = 15.0
-_QUEUE_M = 40.0
+_LONGEST_HALF_LENGTH_M = 4.0
+_TAIL_POINTS = 3
+_PATIENCE_S = 3.0
 
 
-class Follower:
-    """One vehicle's autopilot and place on its route. Call `update` after each tick, then `advise`."""
+@inlined
+def come_to_junction(
+    world: World, town: Town, number: int, route: Table[TownPoint], elapsed_s: float
+) -> None:
+    """Take a turn at the junction in sight. Nobody waits for one who is held by a signal, or stands idle."""
+    driver, user = world.drivers[number], world.users[number]
+    is_held = _stops_for_signal(driver, user, route)
+    is_idle = user.speed_m_s < STANDING_M_S and not is_held and driver.give_way_m == FREE_M
+    driver.idle_s = driver.idle_s + elapsed_s if is_idle else 0.0
+    point = route[max(driver.index - _TAIL_POINTS, 0)]
+    zone, junction_m = point.zone, point.zone_start_m - driver.along_m - user.half_length_m
+    if junction_m > _sight_m(user.speed_m_s) + _RUN_OUT_M or (is_held and junction_m > 0):
+        zone = NONE
+    if zone != NONE and (driver.idle_s > _PATIENCE_S or not town.zones[zone].leave_m):
+        zone = NONE
+    approach(driver, zone, junction_m, 2 * user.half_length_m, max(user.speed_m_s, 0.0))
+    take_turn(world.drivers, number, driver.leader, town.zones, world.first_in_block, world.clock.step + 1)
 
-    def __init__(
-        self,
-        body: Body,
-        route: Route,
-        traffic: Traffic,
-        stop_lines: Mapping[int, StopLine],
-        cruise_m_s: float,
-        obeys_lights: bool,
-    ) -> None:
-        self._body, self._traffic, self._stop_lines, self._cruise_m_s = body, traffic, stop_lines, cruise_m_s
-        self.obeys_lights = obeys_lights
-        self.claims: list[Passage] = []
-        self.command, self.light = LANE_FOLLOW, "none"
-        self.stop_line_m = 0.0
-        """How far along the route the stop line of `light` is."""
-        self.red_lights_run = 0
-        self.follow(route)
 
-    def follow(self, route: Route) -> None:
-        self.give_way()
-        self.route = route
-        self.index, self.along_m, self.offset_m = route.locate(self._body.point, 0)
-        self._ahead: Passage | None = None
+@inlined
+def advise(world: World, town: Town, place: int, route: Table[TownPoint]) -> None:
+    """Set the control that the autopilot would apply to the vehicle at a place in the world's ranks."""
+    number = world.ranks[place].user
+    driver, user = world.drivers[number], world.users[number]
+    speed_m_s = max(user.speed_m_s, 0.0)
+    gap_m, lead_m_s = _leader(world, place, route, _sight_m(speed_m_s))
+    room_m = _room_m(driver, user, route, town)
+    driver.advised_steer = _steer(driver, user, route, speed_m_s)
+    if min(gap_m - GAP_M, room_m) < _NO_ROOM_M:
+        driver.advised_throttle = -1.0
+        return
+    wanted_m_s = min(driver.cruise_m_s, route[driver.index].safe_speed_m_s)
+    braking = braking_behind(_IDM, speed_m_s, speed_m_s - lead_m_s, gap_m)
+    if room_m < _sight_m(speed_m_s):  # As if a car stood just beyond it.
+        braking = max(braking, braking_behind(_IDM, speed_m_s, speed_m_s, room_m + GAP_M))
+    acceleration = max(free_acceleration(_IDM, speed_m_s, wanted_m_s), -_IDM.braking) - braking
+    pedal = holding_throttle(speed_m_s) + acceleration / _PEDAL_M_S2
+    driver.advised_throttle = min(pedal, 1.0) if pedal > 0 else max(_BRAKE_SHARE * pedal, -1.0)
 
-    def give_way(self) -> None:
-        """Give up the right of way in every junction."""
-        while self.claims:
-            self._traffic.release(self._body, self.claims.pop())
 
-    def update(self) -> None:
-        body = self._body
-        self.index, along_m, self.offset_m = self.route.locate(body.point, self.index)
-        moved_m, self.along_m = along_m - self.along_m, along_m
-        if self.claims and self.claims[0].leave_m < along_m - body.half_length_m:
-            self._traffic.release(body, self.claims.pop(0))
-        self.command, self.light, self._ahead = LANE_FOLLOW, "none", None
-        for passage in self.route.passages:
-            if passage.leave_m < along_m:
-                continue
-            distance_m = passage.enter_m - along_m - body.half_length_m
-            if distance_m < _ANNOUNCE_M and self.command == LANE_FOLLOW:
-                self.command = passage.command
-            if distance_m < 0:
-                self._claim(passage)  # With the right of way or without, it is in there now.
-                if 0 <= along_m - TAIL_SHARE * body.half_length_m - passage.enter_m < moved_m:
-                    line = self._stop_lines.get(passage.nodes[0])
-                    self.red_lights_run += line is not None and state_of(line.light) == "red"
-                continue
-            self._ahead = passage
-            if distance_m < _QUEUE_M and (stop_line := self._stop_lines.get(passage.nodes[0])):
-                self.light = state_of(stop_line.light)
-                self.stop_line_m = passage.enter_m - stop_line.setback_m
-                if body.stalled_s:
-                    queues = self._traffic.queues
-                    queues[stop_line.light.id] = queues.get(stop_line.light.id, 0) + 1
-            break
+@inlined
+def _sight_m(speed_m_s: float) -> float:
+    return 6.0 + speed_m_s * (0.5 + speed_m_s / (2 * BRAKING_M_S2))
 
-    def advise(self) -> Control:
-        """The control that the autopilot would apply now."""
-        speed = max(self._body.speed_m_s, 0.0)
-        sight_m = 6.0 + speed * (0.5 + speed / (2 * BRAKING_M_S2))
-        gap_m, _ = gap_ahead(self._body, self.route, self.along_m, self._traffic.near, sight_m)
-        room_m = min(gap_m - GAP_M, self.route.length_m + _RUN_OUT_M - self.along_m)
-        if self._ahead is not None:
-            room_m = self._room_at_junction(self._ahead, room_m, sight_m, speed)
-        if room_m < 0.3:
-            return -1.0, self._steer(speed)
-        target = min(
-            self._cruise_m_s, self.route.safe_speeds_m_s[self.index], (2 * BRAKING_M_S2 * room_m) ** 0.5
-        )
-        throttle = _SPEED_GAIN * (target - speed) + holding_throttle(target)
-        return min(1.0, throttle) if throttle > 0 else max(-1.0, _BRAKE_SHARE * throttle), self._steer(speed)
 
-    def _steer(self, speed: float) -> float:
-        """Pure pursuit, from the rear axle."""
-        body = self._body
-        wheelbase_m = _WHEELBASE_PER_HALF_LENGTH * body.half_length_m
-        target = self.route.point_at(self.along_m + 2.2 + 0.3 * speed)
-        local = (target - body.point) / body.heading + wheelbase_m / 2
-        local -= 1j * _CENTRING * max(-1.0, min(1.0, self.offset_m))
-        if local.real <= 0:
-            return math.copysign(1.0, local.imag)
-        return max(-1.0, min(1.0, math.atan(2 * wheelbase_m * local.imag / abs(local) ** 2) / _FULL_LOCK_RAD))
+@inlined
+def _ahead_on(route: Table[TownPoint], driver: Driver, ahead_m: float) -> complex:
+    """The route's points are about a metre apart, so the one at a distance needs no search."""
+    point = route[min(driver.index + int(ahead_m), len(route) - 1)]
+    return position_of(point) + direction_of(point) * (driver.along_m + ahead_m - point.along_m)
 
-    def _room_at_junction(self, passage: Passage, room_m: float, sight_m: float, speed: float) -> float:
-        entry_m = passage.enter_m - self.along_m - self._body.half_length_m
-        stop_line = self._stop_lines.get(passage.nodes[0])
-        line_m = entry_m - max(stop_line.setback_m if stop_line else 0.0, _STOP_LINE_M)
-        if line_m > sight_m:
-            return room_m
-        must_stop = self.obeys_lights and self.light in ("red", "yellow")
-        if must_stop and speed * speed < 2 * _HARD_BRAKING_M_S2 * entry_m:
-            if passage in self.claims:
-                self.claims.remove(passage)
-                self._traffic.release(self._body, passage)
-        elif passage in self.claims or (room_m > line_m and self._traffic.is_free(passage)):
-            self._claim(passage)
-            return room_m
-        return min(room_m, line_m)
 
-    def _claim(self, passage: Passage) -> None:
-        if passage not in self.claims:
-            self.claims.append(passage)
-            self._traffic.claim(self._body, passage)
+@inlined
+def _leader(world: World, place: int, route: Table[TownPoint], sight_m: float) -> tuple[float, float]:
+    """Set the driver's `leader`, and return the gap to it and its speed."""
+    number = world.ranks[place].user
+    driver, user = world.drivers[number], world.users[number]
+    foresees = driver.role != BACKGROUND
+    middle = _ahead_on(route, driver, user.half_length_m + sight_m / 2)
+    radius_m = sight_m / 2 + (FORESIGHT_M if foresees else _LONGEST_HALF_LENGTH_M)
+    driver.leader, nearest_m, lead_m_s = NONE, sight_m, 0.0
+    for other in ranks_near(world.ranks, place, middle, radius_m):
+        rank = world.ranks[other]
+        if other != place and squared(rank.position - middle) < radius_m * radius_m:
+            gap_m, speed_m_s = gap_to(world.users[rank.user], user, driver, route, 0.0, foresees)
+            if gap_m < nearest_m:
+                driver.leader, nearest_m, lead_m_s = rank.user, gap_m, speed_m_s
+    return math.inf if driver.leader == NONE else nearest_m, lead_m_s
+
+
+@inlined
+def _stops_for_signal(driver: Driver, user: RoadUser, route: Table[TownPoint]) -> bool:
+    if driver.signal < YELLOW or not driver.obeys_signals:
+        return False
+    entry_m = route[driver.ahead].along_m - driver.along_m - user.half_length_m
+    return not cannot_stop_within(entry_m, user.speed_m_s)
+
+
+@inlined
+def _room_m(driver: Driver, user: RoadUser, route: Table[TownPoint], town: Town) -> float:
+    """From its nose to where it has to stand: at a signal, to give way, or where its route ends."""
+    room_m, last = math.inf, route[len(route) - 1]
+    if driver.role != BACKGROUND or (
+        last.along_m - driver.along_m < FREE_M / 2 and not town.nodes[last.node].successor_count
+    ):
+        room_m = last.along_m + _RUN_OUT_M - driver.along_m
+    if driver.ahead == NO_ENTRY:
+        return room_m if driver.give_way_m == FREE_M else min(room_m, driver.give_way_m)
+    entry = route[driver.ahead]
+    setback_m = max(entry.setback_m, STOP_LINE_M)
+    if driver.give_way_m != FREE_M:
+        room_m = min(room_m, driver.give_way_m - setback_m)
+    if _stops_for_signal(driver, user, route):
+        room_m = min(room_m, entry.along_m - setback_m - driver.along_m - user.half_length_m)
+    return room_m
+
+
+@inlined
+def _steer(driver: Driver, user: RoadUser, route: Table[TownPoint], speed_m_s: float) -> float:
+    """Pure pursuit, from the rear axle."""
+    wheelbase_m = WHEELBASE_PER_HALF_LENGTH * user.half_length_m
+    target = _ahead_on(route, driver, 2.2 + 0.3 * speed_m_s)
+    local = (target - user.position).conjugate() * user.direction + wheelbase_m / 2
+    local -= 1j * _CENTRING * max(-1.0, min(1.0, driver.offset_m))
+    if local.real <= 0:
+        return math.copysign(1.0, local.imag)
+    return max(-1.0, min(1.0, math.atan(2 * wheelbase_m * local.imag / squared(local)) / _FULL_LOCK_RAD))

@@ -1,19 +1,33 @@
 """`drive_carla`: the shared driving task on CARLA."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from simdeck.backend import reset_options
-from simdeck.core.info_keys import CHOICE
-from simdeck.driving.score import Score
-from simdeck.driving.task import DrivingTask, Moment
-from simdeck.envs.carla.actions import holding_throttle
+from simdeck.core.batch import Mask
+from simdeck.driving.physics.carla_car import holding_throttle
+from simdeck.driving.road_users import ABSENT
+from simdeck.driving.simulator import Start
+from simdeck.driving.task.birds_eye import RoadMap
+from simdeck.driving.task.env import DrivingTask
+from simdeck.driving.task.views import Views
 from simdeck.envs.carla.driving_task.options import CarlaTaskOptions
-from simdeck.envs.carla.env import CarlaMultiEnv
+from simdeck.envs.carla.options import CarlaOptions
+from simdeck.envs.carla.record import RECORDS
+from simdeck.envs.carla.scenarios.actor_specs import all_scenarios
+from simdeck.envs.carla.scenarios.sampling import Draw, ScenarioSampler
 from simdeck.errors import SimulatorError
+from simdeck.kernels import Array, kernel
 
 # With these, an action bends the path and changes the speed about as it does in MetaDrive's car.
 _STEER_SHARE, _THROTTLE_SHARE = 0.85, 0.35
+
+
+class Choice(NamedTuple):
+    """The options of `reset`."""
+
+    scenario: str
+    weather: str
 
 
 class CarlaDrivingTask(DrivingTask):
@@ -23,30 +37,72 @@ class CarlaDrivingTask(DrivingTask):
         options: The env's options, as a mapping or as keywords.
     """
 
+    choice_keys = Choice._fields
+
     def __init__(
         self, options: CarlaTaskOptions | Mapping[str, Any] | None = None, /, **keywords: Any
     ) -> None:
         parsed = CarlaTaskOptions.parse(options, **keywords)
+        RECORDS["drive_carla"].engine(parsed).require()
+        self._of_world = parsed.of_simulator()
+        in_order = self._of_world.scenario_order == "sequential"
+        self._sampler = ScenarioSampler(all_scenarios(self._of_world), in_order)
         super().__init__(parsed)
-        self._world = CarlaMultiEnv(parsed.of_simulator())
-        [self._agent] = self._world.possible_agents
 
-    def close(self) -> None:
-        super().close()
-        self._world.close()
+    def open_engine(self, count: int) -> "_Towns":
+        return _Towns(self._of_world, count)
 
-    def _start(self, options: dict[str, Any] | None) -> tuple[Moment, dict[str, Any]]:
-        choice = reset_options(options, ("scenario", "weather"))
-        info = self._world.reset(int(self.np_random.integers(2**63)), choice)[1][self._agent]
-        return self._moment(info), info[CHOICE]
+    def draw_start(self, seed: int | None, options: dict[str, Any] | None) -> Start:
+        self._seed(seed)
+        scenario, weather, episode_seed = self._sampler.sample(seed, reset_options(options, Choice._fields))
+        return Start(Choice(str(scenario.name), weather), episode_seed)
 
-    def _advance(self, steer: float, throttle: float) -> Moment:
-        if not self._world.agents:
+
+class _Towns:
+    """A `TaskEngine` over the simulation of `carla_multi`, whose one actor is the ego."""
+
+    def __init__(self, options: CarlaOptions, count: int) -> None:
+        from simdeck.envs.carla.world.simulation import open_simulation
+
+        self.simulation = open_simulation(options, count)
+        self._episodes, self._has_server = self.simulation.episodes, options.engine != "native"
+        self._scenarios = {scenario.name: scenario for scenario in all_scenarios(options)}
+        self.saved, self.restore = self.simulation.saved, self.simulation.restore
+        self.close = self.simulation.close
+
+    @property
+    def views(self) -> Views:
+        return self._episodes.views(0)
+
+    @property
+    def scores(self) -> Any:
+        return self._episodes.worlds.trips[:, 0]
+
+    def start(self, starts: Mapping[int, Start], active: Mask) -> None:
+        draws = {
+            world: Draw(self._scenarios[choice.scenario], choice.weather, seed)
+            for world, (choice, seed) in starts.items()
+        }
+        self.simulation.start(draws, active)
+
+    def step(self, controls: Array, active: Mask) -> None:
+        worlds = self._episodes.worlds
+        if self._has_server and worlds.users["kind"][0, 0] == ABSENT:
             raise SimulatorError("the CARLA server has removed the car")
-        speed_m_s = self._info["forward_speed"]
-        pedal = holding_throttle(speed_m_s) + (_THROTTLE_SHARE if throttle > 0 else 1.0) * throttle
-        return self._moment(self._world.step({self._agent: [pedal, _STEER_SHARE * steer]})[4][self._agent])
+        _press_pedals(worlds.drivers, worlds.users, controls, active)
+        self.simulation.step(active)
 
-    def _moment(self, info: dict[str, Any]) -> Moment:
-        score = Score._make(info[key] for key in Score._fields)
-        return Moment(self._world._scene(self._agent), score, info["collided"])
+    def roads(self, world: int) -> RoadMap:
+        roads: RoadMap = self._episodes.setups[world].graph.survey.roads
+        return roads
+
+
+@kernel
+def _press_pedals(drivers: Array, users: Array, controls: Array, active: Mask) -> None:
+    """Turn the task's steer and throttle into those of CARLA's car."""
+    for world in range(len(active)):
+        if active[world]:
+            driver, steer, throttle = drivers[world, 0], controls[world, 0], controls[world, 1]
+            pedal = (_THROTTLE_SHARE if throttle > 0 else 1.0) * throttle
+            driver.throttle = max(holding_throttle(users[world, 0].speed_m_s) + pedal, -1.0)
+            driver.steer = _STEER_SHARE * steer

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import model_validator
 
-from simdeck.driving.task_options import STEP_S, TaskOptions, borrowed
+from simdeck.driving.task.options import STEP_S, TaskOptions, borrowed
 from simdeck.envs.carla.options import CarlaOptions
 
 _OF_CARLA = (
@@ -14,6 +14,10 @@ _OF_CARLA = (
     "routes",
     "towns",
     "route_length_m",
+    "scenario_order",
+    "rules",
+    "default_vehicles",
+    "default_pedestrians",
     "num_vehicles",
     "num_pedestrians",
 )

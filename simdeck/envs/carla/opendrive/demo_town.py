@@ -5,12 +5,13 @@ Places are complex numbers in OpenDRIVE's frame, whose y is the opposite of CARL
 
 from cmath import phase
 from collections.abc import Iterator
-from itertools import count, permutations
+from itertools import count, permutations, product
 from math import pi
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 NAME = "DemoTown"
+STOREY_M = 3.5
 _BLOCK_M = 80.0
 _JUNCTION_M = 12.0  # From its middle to where the streets begin.
 _BEND_RADIUS_M = 20.0
@@ -148,6 +149,16 @@ def _junction(root: Element, place: complex, arms: list[Arm], turn_ids: Iterator
             _add(link, "successor", id=-rank * target.incoming_lane)
             _add(connection, "laneLink", **{"from": rank * source.incoming_lane, "to": -rank})
     return junction
+
+
+def buildings() -> list[tuple[float, float, tuple[float, float, float]]]:
+    """The x, y and half sizes of those that the stand-in and `native` add, which no OpenDRIVE file can hold.
+
+    There are four to a block, but for the corners with a bend, and a row along each outer street.
+    """
+    inner = [(x, y) for x, y in product((-56, -24, 24, 56), repeat=2) if abs(x) + abs(y) < 112]
+    outer = [place for a, b in product((-48, -16, 16, 48), (-102, 102)) for place in ((a, b), (b, a))]
+    return [(x, y, (10.0, 10.0, (2 + n * 5 % 3) * STOREY_M / 2)) for n, (x, y) in enumerate(inner + outer)]
 
 
 def _signals(root: Element, junction: Element, arms: list[Arm]) -> None:

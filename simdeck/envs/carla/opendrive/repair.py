@@ -71,7 +71,7 @@ def _drop_dangling_signals(document: Element) -> None:
 
 
 def _spell_out_validities(road: Element) -> None:
-    """A signal with no `validity` holds for the lanes that run its way. CARLA's reader gives it the others."""
+    """A signal with no `validity` holds for the lanes that run its way. CARLA's reader leaves them out."""
     lanes = [lane for lane in road.iterfind("lanes/laneSection/*/lane") if lane.get("id") != "0"]
     for signal in (*road.iterfind("signals/signal"), *road.iterfind("signals/signalReference")):
         if signal.find("validity") is not None:

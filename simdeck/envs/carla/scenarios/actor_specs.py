@@ -14,7 +14,7 @@ from simdeck.errors import did_you_mean
 if TYPE_CHECKING:
     from simdeck.envs.carla.options import CarlaOptions
 
-_REPLACEABLE = ("max_steps", "weathers", "autopilot_obeys_lights", "num_vehicles", "num_pedestrians")
+_REPLACEABLE = ("max_steps", "weathers", "autopilot_obeys_lights", "num_vehicles", "num_pedestrians", "rules")
 _ROUTE_ACTOR = "ego"
 _FOR_MOVERS = (
     "blueprint",
@@ -89,14 +89,18 @@ def uses_cameras(options: "CarlaOptions") -> bool:
 
 def _entries(options: "CarlaOptions") -> tuple[str | Scenario, ...]:
     if isinstance(options.routes, Path):
-        routes = read_routes(options.routes, next(iter(options.actors), _ROUTE_ACTOR))
+        only_town = options.towns[0] if options.towns and len(options.towns) == 1 else None
+        actor = next(iter(options.actors), _ROUTE_ACTOR)
+        routes = read_routes(options.routes, actor, only_town, options.default_vehicles)
         for town in sorted(set(options.towns or ()) - {route.map for route in routes}):
             raise ValueError(f"towns: {options.routes} has no route in {town}")
         return tuple(route for route in routes if options.towns is None or route.map in options.towns)
     if options.routes == "random":
         trips = dict.fromkeys(options.actors or [_ROUTE_ACTOR], Placement(start="random", end="random"))
         towns = options.towns or [DEMO_TOWN]
-        return tuple(Scenario(name=town, map=town, actors=trips, rules="leaderboard") for town in towns)
+        traffic = {"num_vehicles": options.default_vehicles, "num_pedestrians": options.default_pedestrians}
+        common = {"actors": trips, "rules": "leaderboard", **traffic}
+        return tuple(Scenario.parse(common, name=town, map=town) for town in towns)
     return options.scenarios if isinstance(options.scenarios, tuple) else (options.scenarios,)
 
 

@@ -75,6 +75,7 @@ WeatherParameter = Literal[
     "sun_altitude_angle", "fog_density", "fog_distance", "fog_falloff", "wetness", "scattering_intensity",
     "mie_scattering_scale", "rayleigh_scattering_scale", "dust_storm",
 ]  # fmt: skip
+Rules = Literal["corl2017", "leaderboard", "leaderboard_2.0", "leaderboard_2.1"]
 Metres = Annotated[float, Field(ge=-100_000, le=100_000)]
 Place = StrictInt | Annotated[tuple[Metres, ...], AfterValidator(_check_point)]
 
@@ -116,8 +117,8 @@ class Scenario(Options):
 
     weather_parameters: dict[WeatherParameter, float] = Field(default_factory=dict)
     """Fields of `carla.WeatherParameters` that replace those of `weathers`, such as `fog_density`."""
-    rules: Literal["corl2017", "leaderboard"] = "corl2017"
-    """With `leaderboard`, the default time limit is 0.8 s a metre and 5 s, and no route is planned again."""
+    rules: Rules = "corl2017"
+    """The score and the time limit. The leaderboard's move places onto lanes, and never plan again."""
 
     @model_validator(mode="after")
     def _check_nodes(self) -> Self:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,14 @@ from simdeck.errors import ConfigError, did_you_mean
 _KEYS = ("scenario", "weather")
 
 
+class Draw(NamedTuple):
+    """All that decides how an episode starts."""
+
+    scenario: Scenario
+    weather: str
+    seed: int
+
+
 class ScenarioSampler:
     """Draws each episode's scenario and weather, or takes the scenarios in order."""
 
@@ -21,7 +29,7 @@ class ScenarioSampler:
         self._rng = np.random.default_rng()
         self._played = 0
 
-    def sample(self, seed: int | None, options: Mapping[str, Any]) -> tuple[Scenario, str, int]:
+    def sample(self, seed: int | None, options: Mapping[str, Any]) -> Draw:
         """A scenario, a weather, and the seed of all else in the episode. `options` are those of `reset`."""
         options = reset_options(options, _KEYS, multi_agent=True)
         scenario = None if options.get("scenario") is None else self._find(options["scenario"])
@@ -38,7 +46,7 @@ class ScenarioSampler:
         self._played += 1
         scenario = scenario or self._scenarios[position % len(self._scenarios)]
         weather = weather or str(scenario.weathers[int(weather_draw * len(scenario.weathers))])
-        return scenario, weather, episode_seed
+        return Draw(scenario, weather, episode_seed)
 
     def _find(self, wanted: Any) -> Scenario:
         count = len(self._scenarios)

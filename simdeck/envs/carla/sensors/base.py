@@ -1,16 +1,20 @@
 """The two base classes of sensors: those that the server simulates, and those that the client computes."""
 
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from simdeck.driving.scene import Scene
+from simdeck.core.batch import Mask
 from simdeck.envs.carla.sensors.options import KINDS, SensorOptions
 from simdeck.errors import ConfigError
 from simdeck.registry import import_object
+
+if TYPE_CHECKING:
+    from simdeck.envs.carla.sensors.scene import Scene
+    from simdeck.envs.carla.world.episodes import Episodes
 
 Image = NDArray[np.uint8]
 POSE_KEYS = ("x", "y", "z", "pitch", "yaw", "roll")
@@ -31,13 +35,35 @@ class Sensor:
         """An observation as an image of one or three channels, for videos and logs; None if it has none."""
         return None
 
+    def from_world(self, episodes: "Episodes", world: int, row: int) -> Any:
+        """The observation of the actor in a row of a world, with no server."""
+        raise NotImplementedError
+
+
+class WorldSensor(Sensor):
+    """A built-in sensor that is computed for a whole batch of worlds at once."""
+
+    def fill(self, episodes: "Episodes", row: int, active: Mask, observations: NDArray[Any]) -> None:
+        """Write the observation of the actor in a row, for each active world."""
+        raise NotImplementedError
+
+    def from_world(self, episodes: "Episodes", world: int, row: int) -> Any:
+        observations = np.empty((episodes.count, *self.space.shape), self.space.dtype)
+        self.fill(episodes, row, np.arange(episodes.count) == world, observations)
+        return observations[world]
+
 
 class ClientSensor(Sensor):
     """A sensor that is computed from the map and the actors' poses."""
 
-    def observe(self, scene: Scene) -> Any:
+    def observe(self, scene: "Scene") -> Any:
         """This step's observation, as a new array."""
         raise NotImplementedError
+
+    def from_world(self, episodes: "Episodes", world: int, row: int) -> Any:
+        from simdeck.envs.carla.sensors.scene import Scene
+
+        return self.observe(Scene(episodes, world, row))
 
 
 class ServerSensor(Sensor):
@@ -88,7 +114,7 @@ class ServerSensor(Sensor):
 def make_sensor(options: SensorOptions) -> Sensor:
     built_in = options.type in KINDS
     kind = import_object(f"{__package__}.{KINDS[options.type][0]}" if built_in else options.type)
-    if not (isinstance(kind, type) and issubclass(kind, ServerSensor | ClientSensor)):
+    if not (isinstance(kind, type) and issubclass(kind, ServerSensor | ClientSensor | WorldSensor)):
         raise ConfigError(f"the sensor {options.type} is no subclass of ServerSensor or ClientSensor")
     if issubclass(kind, ClientSensor) and any(getattr(options, key) is not None for key in POSE_KEYS):
         raise ConfigError(f"the sensor {options.type} is computed by the client, and has no pose")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from simdeck.driving.topdown import EGO_ROW_SHARE
+from simdeck.driving.task.birds_eye import EGO_ROW_SHARE
 from simdeck.envs.carla.sensors.base import Image, ServerSensor
 from simdeck.envs.carla.sensors.options import SensorOptions
 

@@ -13,6 +13,8 @@ CameraPosition = Literal["dash", "chase", "spring_arm"]
 MAX_PIXELS = 4096
 CAMERA_TYPES = get_args(CameraType)[:-1]
 CLIENT_TYPES = ("birds_eye", "state")
+NATIVE_TYPES = (*CLIENT_TYPES, "imu", "gnss")
+NEEDS_SERVER = "needs a server, and engine: native has none; choose standin, launch or attach"
 
 _ON_SERVER = dict.fromkeys(("x", "y", "z", "pitch", "yaw", "roll", "attributes"))
 _CAMERA = _ON_SERVER | {"position": "dash", "width": 84, "height": 84, "fov": 90.0}

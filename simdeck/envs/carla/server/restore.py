@@ -103,7 +103,8 @@ def _restore(client: Any, original: dict[str, Any]) -> None:
     if settings.synchronous_mode:
         world.tick()  # A new client knows of no actor until it has seen a frame.
     actors = world.get_actors()
-    ours = sorted(actor.id for actor in actors if actor.attributes.get("role_name") == original["role_name"])
+    roles = {actor.id: actor.attributes.get("role_name", "") for actor in actors}
+    ours = sorted(actor_id for actor_id, role in roles.items() if role.startswith(original["role_name"]))
     client.apply_batch_sync([carla.command.DestroyActor(actor_id) for actor_id in reversed(ours)])
     for light in actors.filter("traffic.traffic_light"):
         if times_s := original["light_times_s"].get(light.get_opendrive_id()):

@@ -4,22 +4,21 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from typing import Any
+from typing import Any, get_args
 
 import carla
-import numpy as np
 from filelock import Timeout
 
 from simdeck.envs.carla.driving.road_graph import RoadGraph
 from simdeck.envs.carla.opendrive.files import UNREADABLE, town_text
 from simdeck.envs.carla.options import CarlaOptions
-from simdeck.envs.carla.scenarios.model import town_name
+from simdeck.envs.carla.scenarios.model import Scenario, WeatherParameter, town_name
 from simdeck.envs.carla.sensors.base import ServerSensor
+from simdeck.envs.carla.server.collisions import Collisions
 from simdeck.envs.carla.server.launch import Server
+from simdeck.envs.carla.server.lights import Lights
 from simdeck.envs.carla.server.locks import user_lock
 from simdeck.envs.carla.server.traffic_manager import TrafficManager, deadlock_guard
-from simdeck.envs.carla.world.collisions import Collisions
-from simdeck.envs.carla.world.lights import Lights
 from simdeck.errors import ConfigError, SimulatorError, did_you_mean
 
 _DRAIN_TIMEOUT_S = 1.0
@@ -44,6 +43,8 @@ class Session:
 
     town: RoadGraph
     lights: Lights
+    is_generated: bool
+    """Whether the server has built the town from an OpenDRIVE file."""
 
     def __init__(self, server: Server, options: CarlaOptions) -> None:
         self._options = options
@@ -99,12 +100,19 @@ class Session:
             self.world.tick(self.timeout_s)
         return self.world.get_snapshot()
 
-    def blueprint(self, pattern: str, rng: np.random.Generator) -> Any:
-        matches = sorted(each.id for each in self.blueprints.filter(pattern))
-        if not matches:
-            hint = did_you_mean(pattern, [each.id for each in self.blueprints])
-            raise ConfigError(f"the server has no blueprint {pattern}{hint}")
-        return self._labelled(matches[rng.integers(len(matches))])
+    def set_weather(self, name: str, scenario: Scenario) -> None:
+        """One of CARLA's presets. If it is the scenario's own, it has the scenario's changes."""
+        preset, weather = getattr(carla.WeatherParameters, name), carla.WeatherParameters()
+        changes = scenario.weather_parameters if name in scenario.weathers else {}
+        for key in get_args(WeatherParameter):
+            setattr(weather, key, changes.get(key, getattr(preset, key)))
+        self.world.set_weather(weather)
+
+    def matching(self, pattern: str) -> list[str]:
+        return sorted(each.id for each in self.blueprints.filter(pattern))
+
+    def blueprint(self, name: str, hero: bool = False) -> Any:
+        return self._labelled(name, role_name=self._role_name + "-hero" * hero)
 
     def spawn(self, requests: Sequence[tuple[Any, Any]]) -> list[Any]:
         """For each blueprint and transform, the new actor or the server's reason for refusing."""
@@ -174,9 +182,11 @@ class Session:
             self.world = self._new_world(name)
         with self._shared_files():
             self.world.tick(self.timeout_s)
-        self.town = RoadGraph(self.world.get_map())
+        roads = self.world.get_map()
+        self.town, self.is_generated = RoadGraph(roads), town_name(roads.name) == "OpenDriveMap"
         self.lights = Lights(self.world, self.town, self._restorer)
         self.blueprints = self.world.get_blueprint_library()
+        self.blueprint_ids = [each.id for each in self.blueprints]
         if self._options.autopilot == "traffic_manager":
             self.manager = TrafficManager(self.client)
         self._town_name = name

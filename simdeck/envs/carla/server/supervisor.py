@@ -7,13 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from simdeck.envs.carla.opendrive.files import find_town_file
 from simdeck.envs.carla.options import CarlaOptions
-from simdeck.envs.carla.scenarios.builtin import DEMO_TOWN
 from simdeck.envs.carla.server.exposure import require_confined_manager
 from simdeck.envs.carla.server.launch import AttachedServer, LaunchedServer, Server
 from simdeck.envs.carla.server.session import Session
-from simdeck.errors import ConfigError, SimulatorError
+from simdeck.errors import SimulatorError
 
 T = TypeVar("T")
 
@@ -21,12 +19,7 @@ T = TypeVar("T")
 class Supervisor:
     """Owns one env's server and the session with it."""
 
-    def __init__(self, options: CarlaOptions, towns: set[str]) -> None:
-        if options.maps_dir is not None and not options.maps_dir.is_dir():
-            raise ConfigError(f"maps_dir: there is no folder {options.maps_dir}")
-        for town in sorted(towns - {DEMO_TOWN}) if options.engine == "standin" else ():
-            if find_town_file(options.maps_dir, town) is None:
-                raise ConfigError(f"maps_dir: {options.maps_dir} has no {town}.xodr or {town}.xodr.gz")
+    def __init__(self, options: CarlaOptions) -> None:
         require_confined_manager(options)
         self._options = options
         self._owner = os.getpid()

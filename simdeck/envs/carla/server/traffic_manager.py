@@ -10,7 +10,7 @@ from typing import Any
 import carla
 import msgpack
 
-from simdeck.envs.carla.driving.autopilot import BACKGROUND_PACE, GAP_M, Follower
+from simdeck.envs.carla.driving.autopilot import BACKGROUND_PACE, GAP_M
 from simdeck.processes import LOOPBACK, free_ports
 
 _PATH_SPACING = 8
@@ -78,14 +78,13 @@ class TrafficManager:
         vehicle.set_autopilot(True, self.port)
         self._vehicles[vehicle.id] = vehicle
 
-    def direct(self, vehicle: Any, follower: Follower, heights: Any) -> None:
-        """Send a vehicle that it drives along the follower's route."""
-        if not follower.obeys_lights:
+    def direct(self, vehicle: Any, route: Any, obeys_signals: bool) -> None:
+        """Send a vehicle that it drives along the points of a route."""
+        if not obeys_signals:
             self._manager.ignore_lights_percentage(vehicle, 100.0)
-        route = follower.route
-        marks = [*range(_PATH_SPACING, len(route.points) - 1, _PATH_SPACING), -1]
-        places = [(route.points[mark], float(heights[route.nodes[mark]])) for mark in marks]
-        self._manager.set_path(vehicle, [carla.Location(point.real, point.imag, z) for point, z in places])
+            self._manager.ignore_signs_percentage(vehicle, 100.0)
+        places = route[["x", "y", "z"]][[*range(_PATH_SPACING, len(route) - 1, _PATH_SPACING), -1]].tolist()
+        self._manager.set_path(vehicle, [carla.Location(x, -y, z) for x, y, z in places])
 
     def release(self, actor_ids: Iterable[int]) -> None:
         for actor_id in actor_ids:

@@ -1,1 +1,1 @@
-"""One episode's actors, sensors and lights on the server."""
+"""The episodes of a batch of towns, as tables that `native` or a server fills, and the kernels over them."""

@@ -1,76 +1,61 @@
-"""The named actors of an episode. Each turns a control into a command, and a frame into measurements."""
+"""The named actors of one episode, as views of its tables."""
 
-import cmath
-from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
-import carla
-import numpy as np
-
-from simdeck.driving.route import Polyline
-from simdeck.driving.scene import Scene
-from simdeck.driving.score import Score, Scorer
-from simdeck.envs.carla.actions import FULL_BRAKE, Control
+from simdeck.driving.road_users import ABSENT
+from simdeck.driving.task.progress import SIGNALS
 from simdeck.envs.carla.actor_options import ActorSpec
-from simdeck.envs.carla.driving.autopilot import Follower
-from simdeck.envs.carla.driving.pedestrian import WALKER_SPEED_M_S, WALKER_TURN_DEG, walk_towards
-from simdeck.envs.carla.driving.progress import ARRIVAL_M, LANE_REACH_M, LaneCounter, Trip
-from simdeck.envs.carla.driving.right_of_way import Body, Traffic
-from simdeck.envs.carla.driving.road_graph import RoadGraph, heading_of, yaw_of
-from simdeck.envs.carla.measurements import LANE_FOLLOW, REACH_GOAL, Measurements
-from simdeck.envs.carla.sensors.base import Image, Sensor
-from simdeck.envs.carla.world.collisions import Collisions
-from simdeck.envs.carla.world.lights import STATES, state_of
+from simdeck.envs.carla.measurements import COMMANDS, Measurements
+from simdeck.envs.carla.sensors.base import Image, WorldSensor
+from simdeck.envs.carla.world.simulation import Simulation
 
-_INFRACTIONS = {"vehicle": "vehicle", "walker": "pedestrian"}
-
-
-@lru_cache(maxsize=1024)  # Discrete actions repeat, and the client is slow to build a command.
-def drive(vehicle_id: int, control: Control) -> Any:
-    throttle, steer = control
-    pedals = (
-        carla.VehicleControl(throttle, steer)
-        if throttle >= 0
-        else carla.VehicleControl(0.0, steer, -throttle)
-    )
-    return carla.command.ApplyVehicleControl(vehicle_id, pedals)
-
-
-def engage_first_gear(vehicle_id: int) -> Any:
-    """A new vehicle is in neutral, where its gearbox leaves it for up to two seconds of throttle."""
-    shift = carla.VehicleControl(brake=1.0, manual_gear_shift=True, gear=1)
-    return carla.command.ApplyVehicleControl(vehicle_id, shift)
-
-
-def walk(walker_id: int, heading: complex, speed_m_s: float) -> Any:
-    direction = carla.Vector3D(heading.real, heading.imag, 0.0)
-    return carla.command.ApplyWalkerControl(walker_id, carla.WalkerControl(direction, speed_m_s))
+_COMMAND, _LIGHT = map(Measurements._fields.index, ("next_command", "light"))
 
 
 class Actor:
-    """Base class of everything that a scenario places. Used directly, it is a camera that nobody controls."""
+    """A vehicle, pedestrian, traffic light or camera that the scenario places."""
 
-    def __init__(self, spec: ActorSpec) -> None:
-        self.spec = spec
-        self.sensors: dict[str, Sensor] = {}
-        self.control: Any = None
-        self.now = Measurements()
-        self.terminated = False
-        self.finished = False
-        self.owned_ids: list[int] = []
+    def __init__(self, spec: ActorSpec, simulation: Simulation, world: int) -> None:
+        self.spec, self._simulation, self._episodes = spec, simulation, simulation.episodes
+        self._at = world, simulation.episodes.rows[spec.name]
+        self.sensors = simulation.sensors[world].get(spec.name, {})
+        self.trip = self._episodes.worlds.trips[self._at]
+        """Its row of `Trip`."""
+        self._measured = self._episodes.worlds.trips[list(Measurements._fields)]
 
-    def command(self) -> Any:
-        """The batch command that applies `control`, if it takes one."""
+    @property
+    def now(self) -> Measurements:
+        return Measurements._make(self.info().values())
 
-    def track(self) -> None:
-        """Take in the new frame. Every actor does so before any is measured."""
+    @property
+    def body(self) -> Any:
+        """On a server, what it is there."""
+        return self._simulation.bodies[self._at[1]]  # type: ignore[attr-defined]
 
-    def measure(self, frame: int, step: int, time_s: float) -> None:
-        """Set `now` and `terminated`."""
+    @property
+    def is_present(self) -> bool:
+        return not self.spec.moves or self._episodes.worlds.users["kind"].item(self._at) != ABSENT
 
-    def finish(self) -> None:
-        self.finished = True
+    def info(self) -> dict[str, Any]:
+        """Its `Measurements`, as a new dict."""
+        values = self._measured.item(self._at)
+        info = dict(zip(Measurements._fields, values, strict=True))
+        info["next_command"], info["light"] = COMMANDS[values[_COMMAND]], SIGNALS[values[_LIGHT]]
+        return info
+
+    def apply(self, control: Any) -> None:
+        """Set a throttle and a steer, or for a light the name of a colour, until further notice."""
+        if self.spec.moves:
+            driver = self._episodes.worlds.drivers[self._at]
+            driver["throttle"], driver["steer"] = control
+        else:
+            self.trip["wanted_colour"] = SIGNALS.index(control)
+
+    def read_sensors(self, only_built_in: bool) -> None:
+        """Set each sensor's `value`. One whose actor has gone keeps its last."""
+        for sensor in self.sensors.values() if self.is_present else ():
+            if not only_built_in or isinstance(sensor, WorldSensor):
+                sensor.value = self._simulation.read(sensor, *self._at)
 
     def pictures(self) -> dict[str, Image]:
         """The picture of each sensor that has one."""
@@ -78,194 +63,28 @@ class Actor:
         return {name: picture for name, picture in pictures.items() if picture is not None}
 
 
-class Mover(Actor):
-    """Base class of vehicles and pedestrians, which have a body, a goal and a score."""
+class Episode:
+    """One env's episode, as its `actors` and its `setup`."""
 
-    def __init__(
-        self,
-        spec: ActorSpec,
-        body: Body,
-        end: Sequence[float],
-        route: Polyline,
-        traffic: Traffic,
-        town: RoadGraph,
-    ) -> None:
-        super().__init__(spec)
-        self.body, self.goal, self._traffic, self._town = body, complex(end[0], end[1]), traffic, town
-        self.control = FULL_BRAKE
-        self.owned_ids = [body.id]
-        self.collisions = Collisions()
-        self._first_route = route
-        self._index, start_m, _ = route.locate(body.point, 0)
-        self._scorer = Scorer(start_m, route.locate(self.goal, len(route.points) - 1)[1], spec.blocked_s)
-        self._last_seen: tuple[float, complex] | None = None
+    def __init__(self, simulation: Simulation, world: int) -> None:
+        self.simulation, self.setup = simulation, simulation.episodes.setups[world]
+        self.clock = simulation.episodes.worlds.clocks[world]
+        self.actors = {
+            name: Actor(simulation.specs[name], simulation, world) for name in self.setup.scenario.actors
+        }
+        self.has_keyboard = any(actor.spec.driver == "keyboard" for actor in self.actors.values())
 
-    def finish(self) -> None:
-        self.finished, self.control = True, FULL_BRAKE
+    @property
+    def active(self) -> list[Actor]:
+        """Those whose trips had not ended before this step."""
+        return [actor for actor in self.actors.values() if not actor.trip["is_finished"]]
 
-    def scene(self, time_s: float) -> Scene:
-        """What its client sensors see. Call it once in each step."""
-        body = self.body
-        before_s, heading = self._last_seen or (time_s, body.heading)
-        yaw_rate = cmath.phase(body.heading / heading) / (time_s - before_s) if time_s > before_s else 0.0
-        self._last_seen = time_s, body.heading
-        throttle, steer = self.control
-        route, along_m, offset_m, light, stop_line_m = self._way()
-        return Scene(
-            time_s, body, yaw_rate, throttle, steer, route, along_m, offset_m, light, stop_line_m,
-            self._traffic.near, lambda: self._town.road_map,
-        )  # fmt: skip
+    @property
+    def _received(self) -> Any:
+        """On a server, each sensor's measurement of this step."""
+        return self.simulation.received  # type: ignore[attr-defined]
 
-    def _way(self) -> tuple[Polyline, float, float, str, float]:
-        """The route that it is to follow now, its place on it, and the next light and its place."""
-        return self._first_route, *self._first_route.locate(self.body.point, self._index)[1:], "none", 0.0
-
-    def _score(self, frame: int, time_s: float, arrived: bool, lanes: LaneCounter | None = None) -> Score:
-        body, route = self.body, self._first_route
-        for other_id, type_id in self.collisions.update(frame):
-            kind = _INFRACTIONS.get(type_id.partition(".")[0], "static")
-            self._scorer.touch(kind, other_id, body.point, time_s)
-        self._index, along_m, offset_m = route.locate(body.point, self._index)
-        return self._scorer.update(
-            time_s,
-            body.point,
-            body.speed_m_s,
-            (along_m, offset_m, abs(body.point - route.points[self._index])),
-            arrived=arrived,
-            outside_lanes=lanes is not None and lanes.is_outside_lanes,
-            off_road=lanes is not None and lanes.is_off_road,
-        )
-
-    def _record(
-        self,
-        step: int,
-        progress: tuple[float, bool],
-        command: str,
-        crossings: tuple[int, int],
-        light: str,
-        advice: Control,
-        score: Score,
-    ) -> None:
-        body, spec, (distance_m, arrived) = self.body, self.spec, progress
-        hits = self.collisions.counts
-        collided = hits != (0, 0, 0)
-        self.now = Measurements._make(
-            (
-                *(step, *body.pose, body.speed_m_s, distance_m, abs(self.goal - body.point)),
-                *(REACH_GOAL if arrived else command, arrived, collided, *hits, *crossings),
-                *(light, 0, *self.control, *advice, *score),
-            )
-        )
-        self.terminated = (
-            arrived
-            or not body.present
-            or (collided and spec.end_on_collision)
-            or (score.off_road and spec.end_on_off_road)
-            or (score.off_route and spec.end_on_off_route)
-            or (score.blocked and spec.end_on_blocked)
-        )
-
-    def _straight_progress(self, arrival_m: float) -> tuple[float, bool]:
-        distance_m = abs(self.goal - self.body.point)
-        return distance_m, distance_m <= arrival_m
-
-
-class Vehicle(Mover):
-    """A car or bike with a route."""
-
-    def __init__(
-        self,
-        spec: ActorSpec,
-        body: Body,
-        end: Sequence[float],
-        follower: Follower,
-        traffic: Traffic,
-        town: RoadGraph,
-    ) -> None:
-        super().__init__(spec, body, end, follower.route, traffic, town)
-        self.follower = follower
-        self.managed = False
-        """Whether the Traffic Manager drives it."""
-        self.replans = True
-        """Whether it gets a new route after a wrong turn."""
-        self._trip = Trip(body, follower, town, end)
-        self._lanes = LaneCounter(body, follower, town)
-
-    def command(self) -> Any:
-        return None if self.managed else drive(self.body.id, self.control)
-
-    def track(self) -> None:
-        follower, before = self.follower, self.follower.red_lights_run
-        follower.update()
-        if follower.red_lights_run > before:
-            self._scorer.charge("red_light")
-        if self.replans:
-            self._trip.replan_if_lost()
-
-    def measure(self, frame: int, step: int, time_s: float) -> None:
-        follower, lanes = self.follower, self._lanes
-        if self.managed and self.body.present:
-            applied = self.body.actor.get_control()
-            self.control = applied.throttle - applied.brake, applied.steer
-        if self.spec.lane_sensor:
-            lanes.update()
-        if self.spec.planner:
-            progress, command = self._trip.progress(), follower.command
-        else:
-            progress, command = self._straight_progress(LANE_REACH_M), LANE_FOLLOW
-        crossings, score = (lanes.offroad, lanes.otherlane), self._score(frame, time_s, progress[1], lanes)
-        self._record(step, progress, command, crossings, follower.light, follower.advise(), score)
-
-    def finish(self) -> None:
-        super().finish()
-        self.managed = False
-        self.follower.give_way()
-
-    def _way(self) -> tuple[Polyline, float, float, str, float]:
-        follower = self.follower
-        return follower.route, follower.along_m, follower.offset_m, follower.light, follower.stop_line_m
-
-
-class Pedestrian(Mover):
-    """A walker that is steered like a vehicle. Its route is the straight line to its goal."""
-
-    def __init__(
-        self, spec: ActorSpec, body: Body, end: Sequence[float], yaw: float, traffic: Traffic, town: RoadGraph
-    ) -> None:
-        way = complex(*end[:2]) - body.point or heading_of(yaw)
-        line = Polyline(body.point + way * np.linspace(0, 1, int(abs(way)) + 2), body.z)
-        super().__init__(spec, body, end, line, traffic, town)
-        # Kept here because Unreal turns a walker only while it moves.
-        self._heading = heading_of(yaw)
-
-    def command(self) -> Any:
-        throttle, steer = self.control
-        self._heading = heading_of(yaw_of(self._heading) + WALKER_TURN_DEG * steer)
-        return walk(self.body.id, self._heading, WALKER_SPEED_M_S * max(throttle, 0.0))
-
-    def measure(self, frame: int, step: int, time_s: float) -> None:
-        advice = walk_towards(self.body, self._heading, self.goal, self._traffic)
-        progress = self._straight_progress(ARRIVAL_M)
-        score = self._score(frame, time_s, progress[1])
-        self._record(step, progress, LANE_FOLLOW, (0, 0), "none", advice, score)
-
-
-class Light(Actor):
-    """A traffic light whose colour is its control."""
-
-    def __init__(self, spec: ActorSpec, light: Any, traffic: Traffic) -> None:
-        super().__init__(spec)
-        self.light, self._traffic = light, traffic
-        place = light.get_transform()
-        location = place.location
-        self._still = Measurements(x=location.x, y=location.y, z=location.z, yaw=place.rotation.yaw)
-
-    def command(self) -> None:
-        # The Python client has no batch command for a light.
-        if self.control is not None:
-            self.light.set_state(STATES[self.control])
-            self.light.get_group_traffic_lights()  # Unlike `set_state` it waits, so the tick comes later.
-
-    def measure(self, frame: int, step: int, time_s: float) -> None:
-        waiting = self._traffic.queues.get(self.light.id, 0)
-        self.now = self._still._replace(step=step, light=state_of(self.light), waiting_vehicles=waiting)
+    def read_sensors(self, only_built_in: bool = False) -> None:
+        """Turn the step's measurements into observations. It makes no call to a server."""
+        for actor in self.actors.values():
+            actor.read_sensors(only_built_in)

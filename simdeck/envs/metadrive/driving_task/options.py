@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import model_validator
 
-from simdeck.driving.task_options import TaskOptions, borrowed
+from simdeck.driving.task.options import TaskOptions, borrowed
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions
 from simdeck.envs.metadrive.options import SPELLINGS
 from simdeck.registry.spellings import Spellings

@@ -1,6 +1,6 @@
 """The registry record of `drive_metadrive`."""
 
-from simdeck.driving.task_options import MEASURES, POLICIES
+from simdeck.driving.task.options import MEASURES, POLICIES
 from simdeck.envs.metadrive.common import METADRIVE_ENGINE
 from simdeck.envs.metadrive.driving_task.options import MetaDriveTaskOptions
 from simdeck.registry import Engine, EnvRecord

@@ -1,38 +1,38 @@
-"""A MetaDrive map in the shared task's terms. MetaDrive's y is to the left, so it is mirrored."""
+"""A MetaDrive map in the shared task's terms."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from simdeck.driving.roads.lanes import FORWARD, NONE, Line, points_on
-from simdeck.driving.route import Points, Polyline
+from simdeck.driving.roads.polyline import polyline
+from simdeck.driving.task.birds_eye import BROKEN_LINE, FULL, LINES, ROAD, RoadMap, road_map, strips
+from simdeck.driving.task.progress import RoutePoint
 from simdeck.envs.metadrive.maps.network import Network
-
-if TYPE_CHECKING:
-    from simdeck.driving.topdown import RoadMap
+from simdeck.kernels import Array, new_table
 
 
-def _line(lane: Any, lateral_m: float = 0.0) -> Points:
+def _line(lane: Any, lateral_m: float = 0.0) -> Array:
     along_m = np.linspace(0, lane["length_m"], math.ceil(lane["length_m"]) + 1)
     x, y, _ = points_on(lane, along_m, lateral_m).T
-    points: Points = x - 1j * y
+    points: Array = x + 1j * y
     return points
 
 
-def lane_route(network: Network, point: complex) -> Polyline:
+def lane_route(network: Network, point: complex) -> Any:
     """From the lane at the ego's start to the map's goal, or as far as that lane leads without a change."""
     first_lanes = network.lanes_of(network.route[:1])
     lane = min(first_lanes, key=lambda each: np.abs(_line(network.lanes[each]) - point).min())
     lines = [_line(network.lanes[lane])]
     while (lane := int(network.lanes["onward"][lane, FORWARD])) != NONE:
         lines.append(_line(network.lanes[lane])[1:])
-    return Polyline(np.concatenate(lines))
+    middle = np.concatenate(lines)
+    points: Any = polyline(np.column_stack([middle.real, middle.imag]))
+    return new_table(RoutePoint, len(points), **{name: points[name] for name in points.dtype.names})
 
 
-def road_map(network: Network) -> "RoadMap":
-    from simdeck.driving.topdown import BROKEN_LINE, FULL, LINES, ROAD, RoadMap, strips
-
+def map_of(network: Network) -> RoadMap:
     boxes = []
     for lane in np.asarray(network.lanes):
         middle, half_m = _line(lane), lane["width_m"] / 2
@@ -41,4 +41,4 @@ def road_map(network: Network) -> "RoadMap":
             if line != Line.ABSENT:
                 edge, value = _line(lane, lateral_m), BROKEN_LINE if line == Line.BROKEN else FULL
                 boxes.append(strips(edge[:-1], edge[1:], 0.0, 0.0, LINES, value))
-    return RoadMap(np.concatenate(boxes))
+    return road_map(boxes)

@@ -191,7 +191,7 @@ class Calls:
         if isinstance(body, Body):
             body.simulated = enabled
             if not enabled:
-                body.speed_ms = 0.0
+                body.mover["speed_m_s"] = 0.0
 
     def set_actor_transform(self, actor_id: int, transform: Fields) -> None:
         self._world.find(actor_id, Actor).place(_pose(transform))

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simdeck.standins.carla.geometry import Pose, Vector
+from simdeck.envs.carla.towns.signals import POLE_EXTENT
+from simdeck.standins.carla.geometry import Pose
 from simdeck.standins.carla.rendering.meshes import Rgb, Tag, Triangles, box, joined
 from simdeck.standins.carla.simulation.blueprints import BLUEPRINTS
 
-POLE_EXTENT: Vector = (0.1, 0.1, 1.2)
 LAMP_NAMES = ("red", "yellow", "green", "off")  # In the order of carla.TrafficLightState.
 _VISIBLE_M = 150.0
 _DARK: Rgb = (28, 28, 30)

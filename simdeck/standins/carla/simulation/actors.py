@@ -1,23 +1,35 @@
 """What every actor has, and the bodies that move: vehicles and walkers."""
 
-from math import asin, atan2, cos, degrees, hypot, radians, sin
+import math
 from typing import Any, NamedTuple
 
+from simdeck.driving.physics.carla_car import STEERING_LOCK_DEG
+from simdeck.driving.physics.carla_motion import mover_of
+from simdeck.driving.road_users import WALKER
 from simdeck.standins.carla import RefusedError
-from simdeck.standins.carla.geometry import ZERO, Footprint, Pose, Vector, checked, wrapped
+from simdeck.standins.carla.geometry import ZERO, Pose, Vector, checked, solid
 from simdeck.standins.carla.protocol.wire import ACTOR_STATE, VEHICLE_STATE, WALKER_STATE
 from simdeck.standins.carla.rendering.meshes import ink
 from simdeck.standins.carla.simulation.blueprints import Blueprint
-from simdeck.standins.carla.simulation.dynamics import STEERING_LOCK_DEG, Dynamics, VehicleControl
 
 TOP_SPEED_MS = 100.0
 _ACTIVE = 1
 _AT_REST = (0.0,) * 9
-_WHEELBASE_PER_HALF_LENGTH = 1.2
-_HUB_INSET_M = 0.12
 _SPEED_LIMIT_KMH = 30.0
 _GREEN = 2
 _SHIRTS = ((220, 40, 90), (250, 200, 40), (40, 200, 220), (245, 120, 30))
+
+
+class VehicleControl(NamedTuple):
+    """The fields of carla.VehicleControl."""
+
+    throttle: float = 0.0
+    steer: float = 0.0
+    brake: float = 0.0
+    hand_brake: bool = False
+    reverse: bool = False
+    manual_gear_shift: bool = False
+    gear: int = 0
 
 
 class Description(NamedTuple):
@@ -84,12 +96,10 @@ class CollisionSensor(Actor):
 class Obstacle(Actor):
     """Something solid that stays where it is."""
 
-    velocity: Vector = ZERO
-
     def __init__(self, actor_id: int, description: Description, pose: Pose) -> None:
         super().__init__(actor_id, description, pose)
         self.centre = (0.0, 0.0, self.extent[2])
-        self.footprint = Footprint.at(pose, self.extent, self.centre[2])
+        self.user = solid(pose, self.extent, pose.z)
 
 
 class Body(Obstacle):
@@ -99,34 +109,39 @@ class Body(Obstacle):
 
     def __init__(self, actor_id: int, description: Description, pose: Pose) -> None:
         super().__init__(actor_id, description, pose)
-        self.speed_ms = 0.0
+        self.mover = mover_of(self.extent, description.blueprint.handling)[0]
+        self.last_row: object = None
+        self.velocity: Vector = ZERO
         self.acceleration: Vector = ZERO
         self.yaw_rate_deg_s = 0.0
         self.simulated = True
         self.falling_ms: float | None = 0.0
         """How fast it drops after being spawned; None once it has landed."""
-        self.settled = False
-        """Whether it has come down on the ground, and out of others, since it was last placed."""
+        self.is_on_ground = False
+        """Whether it has come down since it was last placed."""
+
+    @property
+    def bottom(self) -> float:
+        return self.pose.z + self.centre[2] - self.extent[2]
 
     def place(self, pose: Pose) -> None:
-        self.move(pose)
-        self.settled, self.falling_ms = False, None
+        self.lift_to(pose)
+        placed = solid(pose, self.extent, self.bottom)
+        self.user["position"], self.user["direction"] = placed["position"], placed["direction"]
+        self.mover["is_placed"], self.mover["free_m"] = True, 0.0
+        self.is_on_ground, self.falling_ms = False, None
 
-    def move(self, pose: Pose) -> None:
-        self.pose, self.footprint = pose, Footprint.at(pose, self.extent, self.centre[2])
+    def lift_to(self, pose: Pose) -> None:
+        """Take a pose that differs only in its height and its tilt."""
+        self.pose = pose
+        self.user["z"] = self.bottom
 
     def set_velocity(self, velocity: Vector) -> None:
         """A body cannot skid, so only the part along its heading counts."""
-        along = velocity[0] * self.footprint.cos_yaw + velocity[1] * self.footprint.sin_yaw
-        self.speed_ms = max(-TOP_SPEED_MS, min(along, TOP_SPEED_MS))
-
-    def accelerate(self, step_s: float) -> None:
-        """Change the speed as the control asks."""
-        raise NotImplementedError
-
-    def ahead(self, step_s: float) -> Pose:
-        """Where the body would be after that time, with nothing in its way."""
-        raise NotImplementedError
+        along = (complex(*velocity[:2]) * self.user["direction"]).real
+        self.mover["speed_m_s"] = max(-TOP_SPEED_MS, min(along, TOP_SPEED_MS))
+        if along:
+            self.mover["neutral_s"] = 0.0
 
     def _motion(self) -> tuple[float, ...]:
         return *self.velocity, 0.0, 0.0, self.yaw_rate_deg_s, *self.acceleration
@@ -138,37 +153,28 @@ class Vehicle(Body):
     def __init__(self, actor_id: int, description: Description, pose: Pose) -> None:
         super().__init__(actor_id, description, pose)
         self.paint = ink(0, (int(each) & 255 for each in description.value("color").split(",")))
-        self.wheelbase_m = _WHEELBASE_PER_HALF_LENGTH * self.extent[0]
         self.control = VehicleControl()
         self.lamps = 0
         self.signal: tuple[int, int] | None = None
         """The id and colour of the traffic light that it is at."""
-        track_m = 2 * (self.extent[1] - _HUB_INSET_M)
-        self.dynamics = Dynamics(description.blueprint.handling, self.wheelbase_m, track_m)
 
     def apply(self, control: list[Any]) -> None:
         throttle, steer, brake = checked(*control[:3])
         if not (0 <= throttle <= 1 and -1 <= steer <= 1 and 0 <= brake <= 1):
             throttle, brake = min(max(throttle, 0.0), 1.0), min(max(brake, 0.0), 1.0)
             steer = min(max(steer, -1.0), 1.0)
-        self.control = VehicleControl(throttle, steer, brake, *control[3:])
-
-    def set_velocity(self, velocity: Vector) -> None:
-        super().set_velocity(velocity)
-        if self.speed_ms:
-            self.dynamics.neutral_s = 0.0
-
-    def accelerate(self, step_s: float) -> None:
-        self.speed_ms = self.dynamics.step(self.control, self.speed_ms, step_s)
-
-    def ahead(self, step_s: float) -> Pose:
-        x, y, z, pitch, yaw, roll = self.pose
-        distance = self.speed_ms * step_s * cos(radians(pitch))
-        curvature = self.dynamics.curvature
-        turn, sideways = curvature * distance, curvature * self.wheelbase_m / 2
-        course = radians(yaw) + turn / 2 + asin(sideways)
-        x, y = x + distance * cos(course), y + distance * sin(course)
-        return Pose(x, y, z, pitch, wrapped(yaw + degrees(turn)), roll)
+        wanted, mover = VehicleControl(throttle, steer, brake, *control[3:]), self.mover
+        if wanted != self.control:
+            mover["wanted_throttle"], mover["wanted_steer"], mover["reverse"] = (
+                throttle,
+                steer,
+                wanted.reverse,
+            )
+            mover["wanted_brake"], self.control = 1.0 if wanted.hand_brake else brake, wanted
+        if wanted.manual_gear_shift:
+            mover["neutral_s"] = 0.0 if wanted.gear else math.inf
+        elif mover["neutral_s"] == math.inf:
+            mover["neutral_s"] = mover["new_in_neutral_s"]
 
     def physics(self) -> list[Any]:
         """carla.VehiclePhysicsControl. The mass and the wheels are true; the drivetrain is filler."""
@@ -176,9 +182,9 @@ class Vehicle(Body):
         for end, lock_deg in ((1, STEERING_LOCK_DEG), (-1, 0.0)):
             for side in (-1, 1):
                 hub = self.pose.carry(
-                    Pose(end * self.wheelbase_m / 2, side * (self.extent[1] - _HUB_INSET_M), 0.3)
+                    Pose(end * self.mover["wheelbase_m"] / 2, side * self.mover["track_m"] / 2, 0.3)
                 )
-                position_cm = [100 * each for each in hub[:3]]
+                position_cm = [100 * float(each) for each in hub[:3]]
                 wheels.append([3.5, 0.25, lock_deg, 30.0, 1500.0, 3000.0, 2.0, 17.0, 1000.0, position_cm])
         engine = [[[0.0, 500.0], [5000.0, 500.0]], 5000.0, 1.0, 0.15, 2.0, 0.35]
         gearbox = [True, 0.0, 10.0, 4.0, [[1.0, 0.5, 0.65]]]
@@ -187,7 +193,7 @@ class Vehicle(Body):
 
     def _details(self) -> bytes:
         light_id, colour = self.signal or (0, _GREEN)
-        control = *self.control[:-1], self.dynamics.gear
+        control = *self.control[:-1], self.mover["gear"]
         return VEHICLE_STATE.pack(*control, _SPEED_LIMIT_KMH, colour, light_id != 0, light_id, 0)
 
 
@@ -196,8 +202,8 @@ class Walker(Body):
 
     def __init__(self, actor_id: int, description: Description, pose: Pose) -> None:
         super().__init__(actor_id, description, pose)
-        self.centre = ZERO
-        self.move(pose)
+        self.centre, self.user["kind"] = ZERO, WALKER
+        self.lift_to(pose)
         self.paint = ink(0, _SHIRTS[int(description.blueprint.id[-4:]) % len(_SHIRTS)])
         self._control: tuple[float, ...] = (1.0, 0.0, 0.0, 0.0)
 
@@ -206,18 +212,8 @@ class Walker(Body):
         if jump:
             raise RefusedError("walkers cannot jump in the stand-in")
         self._control = checked(*direction, speed_ms)
-
-    def accelerate(self, step_s: float) -> None:
-        x, y, _, speed_ms = self._control
-        self.speed_ms = min(abs(speed_ms) * hypot(x, y), TOP_SPEED_MS)
-
-    def ahead(self, step_s: float) -> Pose:
-        if not self.speed_ms:
-            return self.pose
-        x, y, _, speed_ms = self._control
-        course, distance = atan2(y * speed_ms, x * speed_ms), self.speed_ms * step_s
-        x, y = self.pose.x + distance * cos(course), self.pose.y + distance * sin(course)
-        return Pose(x, y, self.pose.z, yaw=degrees(course))
+        velocity = complex(direction[0], -direction[1]) * speed_ms
+        self.mover["wanted_velocity"] = velocity * TOP_SPEED_MS / max(abs(velocity), TOP_SPEED_MS)
 
     def _details(self) -> bytes:
         return WALKER_STATE.pack(*self._control, False)

@@ -1,26 +1,16 @@
-"""What can be spawned. The ids are CARLA's; the sizes are round figures for each kind of vehicle."""
+"""What can be spawned."""
 
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from simdeck.driving.physics.carla_car import Handling
+from simdeck.envs.carla.world.models import MODELS, Model
 from simdeck.standins.carla.geometry import ZERO, Vector
 from simdeck.standins.carla.protocol.wire import Stream
 from simdeck.standins.carla.rendering.meshes import Tag
-from simdeck.standins.carla.simulation.dynamics import Handling
 
 _USUAL_HANDLING = Handling()
-_RECORDED_HANDLING = {
-    "lincoln.mkz_2017": Handling(
-        neutral_s=0.5,
-        pull_m_s2=7.67,
-        pull_per_gear=0.83,
-        engine_braking_per_s=0.86,
-        engine_braking_per_gear=0.58,
-        brakes_m_s2=11.7,
-    ),
-    "nissan.patrol": Handling(neutral_s=0.7),
-}
 
 
 class Kind(IntEnum):
@@ -74,21 +64,6 @@ _BODIES = {
     "bicycle": (2, Tag.BICYCLE, 90.0),
     "motorcycle": (2, Tag.MOTORCYCLE, 270.0),
 }
-_VEHICLES = (
-    ("tesla.model3", "car", (2.4, 1.05, 0.75)),
-    ("audi.a2", "car", (1.85, 0.9, 0.77)),
-    ("audi.tt", "car", (2.1, 1.0, 0.7)),
-    ("lincoln.mkz_2017", "car", (2.45, 1.05, 0.75)),
-    ("mini.cooper_s", "car", (1.9, 0.95, 0.74)),
-    ("nissan.patrol", "car", (2.3, 0.95, 0.92)),
-    ("toyota.prius", "car", (2.25, 1.0, 0.76)),
-    ("bh.crossbike", "bicycle", (0.75, 0.4, 0.8)),
-    ("diamondback.century", "bicycle", (0.82, 0.3, 0.8)),
-    ("gazelle.omafiets", "bicycle", (0.92, 0.33, 0.88)),
-    ("yamaha.yzf", "motorcycle", (1.1, 0.43, 0.8)),
-    ("kawasaki.ninja", "motorcycle", (1.02, 0.4, 0.76)),
-)
-_WALKERS = 4
 
 
 def _role(default: str) -> Attribute:
@@ -99,7 +74,8 @@ def _fixed(name: str, value: int | str) -> Attribute:
     return Attribute(name, Kind.INT if isinstance(value, int) else Kind.STRING, (str(value),), False)
 
 
-def _vehicle(index: int, name: str, base_type: str, extent: Vector) -> Blueprint:
+def _vehicle(index: int, name: str, model: Model) -> Blueprint:
+    base_type, extent, handling = model
     wheels, tag, mass_kg = _BODIES[base_type]
     first = index % len(_PAINTS)
     attributes = (
@@ -109,18 +85,17 @@ def _vehicle(index: int, name: str, base_type: str, extent: Vector) -> Blueprint
         _fixed("base_type", base_type),
         _fixed("generation", 1),
     )
-    handling = _RECORDED_HANDLING.get(name, _USUAL_HANDLING)
-    return Blueprint(f"vehicle.{name}", attributes, extent, tag, mass_kg, handling)
+    return Blueprint(name, attributes, extent, tag, mass_kg, handling)
 
 
-def _walker(number: int) -> Blueprint:
+def _walker(name: str, model: Model) -> Blueprint:
     attributes = (
         _role("pedestrian"),
         Attribute("is_invincible", Kind.BOOL, ("true",)),
         Attribute("speed", Kind.FLOAT, ("0.0", "1.4", "3.0")),  # Standing, walking, running.
         _fixed("generation", 1),
     )
-    return Blueprint(f"walker.pedestrian.{number:04}", attributes, (0.19, 0.19, 0.93), Tag.PEDESTRIAN, 75.0)
+    return Blueprint(name, attributes, model.extent, Tag.PEDESTRIAN, 75.0)
 
 
 _LENS = (
@@ -143,8 +118,12 @@ _LIDAR_ATTRIBUTES = tuple(
 BLUEPRINTS = {
     each.id: each
     for each in (
-        *(_vehicle(index, *row) for index, row in enumerate(_VEHICLES)),
-        *(_walker(number + 1) for number in range(_WALKERS)),
+        *(
+            _vehicle(index, *each)
+            for index, each in enumerate(MODELS.items())
+            if each[1].base_type in _BODIES
+        ),
+        *(_walker(name, model) for name, model in MODELS.items() if model.base_type == "walker"),
         *(Blueprint(name, _LENS) for name in CAMERAS),
         Blueprint(LIDAR, (_role("front"), *_LIDAR_ATTRIBUTES)),
         *(Blueprint(name, (_role("front"),)) for name in (IMU, GNSS)),

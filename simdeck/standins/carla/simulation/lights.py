@@ -3,13 +3,18 @@
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
+import numpy as np
+
+from simdeck.driving.physics.carla_motion import overlap
+from simdeck.driving.road_users import RoadUser
+from simdeck.envs.carla.towns.signals import ALL_RED_S, GREEN_S, YELLOW_S
+from simdeck.kernels import Array, Table, kernel, table_of
 from simdeck.standins.carla import RefusedError
-from simdeck.standins.carla.geometry import Pose, checked, overlap
+from simdeck.standins.carla.geometry import Pose, checked
 from simdeck.standins.carla.protocol.wire import LIGHT_STATE
 from simdeck.standins.carla.rendering.meshes import Tag
-from simdeck.standins.carla.simulation.actors import Actor, Description, Vehicle
+from simdeck.standins.carla.simulation.actors import Actor, Body, Description, Vehicle
 from simdeck.standins.carla.simulation.blueprints import Blueprint
-from simdeck.standins.carla.simulation.nearby import Grid
 from simdeck.standins.carla.towns.signals import Phases, Signal
 
 
@@ -24,7 +29,7 @@ class Colour(IntEnum):
 
 _DESCRIPTION = Description(Blueprint("traffic.traffic_light", tag=Tag.TRAFFIC_LIGHT), {})
 _STAGES = (Colour.GREEN, Colour.YELLOW, Colour.RED)
-_DEFAULT_S = (10.0, 3.0, 2.0)
+_DEFAULT_S = (GREEN_S, YELLOW_S, ALL_RED_S)
 _ROUNDING_S = 1e-6
 
 
@@ -90,15 +95,30 @@ class Lights:
     def __init__(self, junctions: list[Phases], ids: Iterator[int]) -> None:
         self.groups = [Group(phases, ids) for phases in junctions]
         self.all = [light for group in self.groups for light in group.lights]
-        stop_zones = [(light, zone.footprint()) for light in self.all for zone in light.signal.stop_zones]
-        self._stop_zones = Grid(((light, zone), zone.circle()) for light, zone in stop_zones)
+        self._zone_lights = [light for light in self.all for _ in light.signal.stop_zones]
+        self._zones = table_of(
+            RoadUser, [zone.solid() for light in self.all for zone in light.signal.stop_zones]
+        )
+        _zones_under(self._zones[:0], self._zones)  # It compiles before a client waits for it.
 
-    def advance(self, vehicles: Sequence[Vehicle], step_s: float) -> None:
-        """Cycle, and tell each vehicle which light it is at."""
+    def advance(self, bodies: Sequence[Body], users: Table[RoadUser], step_s: float) -> None:
+        """Cycle, and tell each vehicle which light it is at. `users` are the bodies' rows."""
         for group in self.groups:
             group.advance(step_s)
-        for vehicle in vehicles:
-            vehicle.signal, own = None, vehicle.footprint
-            for light, zone in self._stop_zones.touching(*own.circle()):
-                if own.cos_yaw * zone.cos_yaw + own.sin_yaw * zone.sin_yaw > 0 and overlap(own, zone):
-                    vehicle.signal = light.id, light.colour
+        for body, zone in zip(bodies, _zones_under(users, self._zones).tolist(), strict=True):
+            if isinstance(body, Vehicle):
+                body.signal = (
+                    None if zone < 0 else (self._zone_lights[zone].id, self._zone_lights[zone].colour)
+                )
+
+
+@kernel(allocates=True)
+def _zones_under(users: Table[RoadUser], zones: Table[RoadUser]) -> Array:
+    """For each road user, a zone that it is in and heads along, or -1."""
+    found = np.full(len(users), -1)
+    for row in range(len(users)):
+        for zone in range(len(zones)):
+            heads_along = (users[row].direction * zones[zone].direction.conjugate()).real > 0
+            if heads_along and overlap(users[row], zones[zone], 0.0)[1]:
+                found[row] = zone
+    return found

@@ -1,19 +1,23 @@
-"""One step of all bodies. A body that meets another slides along it or stops; it never pushes it."""
+"""One step of all bodies: `native`'s motion over the map, with falling and the ground's height and tilt."""
 
 from collections.abc import Sequence
 from itertools import product
-from math import atan, ceil, degrees, hypot
-from typing import NamedTuple
+from math import atan, atan2, cos, degrees, radians, sin
+from typing import Any, NamedTuple
 
-from simdeck.standins.carla.geometry import ZERO, Footprint, Pose, Vector, overlap, wrapped
+import numpy as np
+
+from simdeck.driving.nearby import Rank
+from simdeck.driving.physics.carla_motion import Contact, Mover, Solids, first_overlap, move
+from simdeck.driving.road_users import RoadUser
+from simdeck.kernels import new_table
+from simdeck.standins.carla.geometry import ZERO, Pose, Vector, wrapped
 from simdeck.standins.carla.simulation.actors import Body, Obstacle, Vehicle
-from simdeck.standins.carla.simulation.nearby import Grid, touching_pairs
 from simdeck.standins.carla.towns.ground import Ground
 
 GRAVITY_MS2 = 9.81
-_STRIDE_M = 0.25  # Less than the narrowest body and obstacle together, so that none is jumped over.
 _CLEARANCE_M = 1e-3
-_NEAR_M = 0.5
+_MOST_CONTACTS = 1024
 
 
 class Collision(NamedTuple):
@@ -26,135 +30,113 @@ class Collision(NamedTuple):
 
 
 class Motion:
-    """Moves bodies over the ground and among obstacles."""
+    """Moves bodies over the ground and among obstacles. Their rows are those of its tables."""
 
     def __init__(self, ground: Ground, obstacles: Sequence[Obstacle]) -> None:
-        self._ground = ground
-        self.obstacles = obstacles
-        self._fixed = Grid((each, each.footprint.circle()) for each in obstacles)
+        self._ground, self._obstacles, self._contacts = ground, obstacles, new_table(Contact, _MOST_CONTACTS)
+        self._fixtures = _gathered(RoadUser, obstacles, "user")
+        self._bodies: Sequence[Body] | None = None
+        self.step([], 1.0)  # It compiles before a client waits for it.
+        first_overlap(new_table(RoadUser)[0], self._fixtures)
+
+    @property
+    def users(self) -> Any:
+        """The rows of the bodies of the last step."""
+        return self._solids.users
 
     def step(self, bodies: Sequence[Body], step_s: float) -> list[Collision]:
-        """Two that touch give one collision."""
-        moving = []
+        """Two that touch give one collision. `bodies` must be a new list whenever it has changed."""
+        if bodies is not self._bodies:
+            users, movers = _gathered(RoadUser, bodies, "user"), _gathered(Mover, bodies, "mover")
+            ranks = new_table(Rank, len(bodies), user=np.arange(len(bodies)))
+            self._bodies, self._solids = bodies, Solids(users, movers, ranks, self._fixtures)
         for body in bodies:
-            if body.simulated and body.falling_ms is not None and self._fall(body, body.falling_ms, step_s):
-                continue
-            if body.simulated:
-                body.accelerate(step_s)
-                if not body.settled:
-                    self._land(body)
-            if body.simulated and (body.speed_ms or not body.settled):
-                moving.append(body)
-            else:
+            if body.simulated and not body.is_on_ground:
+                self._come_down(body, step_s)
+        self._solids.movers["is_simulated"] = [body.simulated and body.is_on_ground for body in bodies]
+        count = move(self._solids, self._contacts, step_s)
+        poses = (self.users[name].tolist() for name in ("position", "direction", "velocity"))
+        for body, position, direction, velocity in zip(bodies, *poses, strict=True):
+            if not body.simulated:
                 _record(body, ZERO, 0.0, step_s)
-        starts = [body.pose for body in moving]
-        collisions = _travel(moving, self._neighbours(moving, bodies, step_s), step_s)
-        for body, start in zip(moving, starts, strict=True):
-            if not self._ground.flat:
-                self._land(body)
-            end = body.pose
-            velocity = ((end.x - start.x) / step_s, (end.y - start.y) / step_s, (end.z - start.z) / step_s)
-            _record(body, _capped(velocity, body.speed_ms), wrapped(end.yaw - start.yaw) / step_s, step_s)
-            body.settled = True
-        return collisions
+            elif body.is_on_ground:
+                self._follow(body, position, direction, velocity, step_s)
+        return [self._collision(bodies, *contact) for contact in self._contacts[:count].tolist()]
 
-    def landed(self, body: Obstacle) -> Footprint:
-        """The footprint that it has once it is on the ground."""
-        footprint = body.footprint
-        z = self._ground.under(footprint.x, footprint.y, footprint.bottom)[0]
-        return footprint._replace(bottom=z, top=z + 2 * body.extent[2])
-
-    def is_in_ground(self, body: Body) -> bool:
-        """Whether a corner of its box is below the surface."""
+    def has_room(self, body: Body, others: Sequence[Body]) -> bool:
+        """Whether a body is clear of the ground where it is asked for, and of all else where it will land."""
         length, width, height = body.extent
         for x, y in product((-length, length), (-width, width)):
             corner = body.pose.carry(Pose(x, y, body.centre[2] - height))
             if corner.z < self._ground.under(*corner[:3])[0] - _CLEARANCE_M:
-                return True
-        return False
+                return False
+        reach_m = length + width
+        near = [each for each in others if _apart_m(each, body) < reach_m + each.extent[0] + each.extent[1]]
+        landed = new_table(RoadUser, 1 + len(near))
+        for row, each in enumerate((body, *near)):
+            landed[row] = each.user
+            if each.simulated:
+                landed["z"][row] = self._under(each)[0]
+        return first_overlap(landed[0], landed[1:]) < 0 and first_overlap(landed[0], self._fixtures) < 0
 
-    def _fall(self, body: Body, falling_ms: float, step_s: float) -> bool:
-        """Let a new body drop, and say whether it is still in the air."""
-        falling_ms += GRAVITY_MS2 * step_s
-        if body.footprint.bottom - falling_ms * step_s <= self.landed(body).bottom:
-            body.falling_ms = None
-            return False
-        body.falling_ms = falling_ms
-        body.move(body.pose._replace(z=body.pose.z - falling_ms * step_s))
-        _record(body, (0.0, 0.0, -falling_ms), 0.0, step_s)
-        return True
+    def _under(self, body: Body) -> Vector:
+        return self._ground.under(body.pose.x, body.pose.y, body.bottom)
 
-    def _neighbours(self, moving: list[Body], bodies: Sequence[Body], step_s: float) -> list[list[Obstacle]]:
-        """For each moving body, what it could reach in this step."""
-        if not moving:
-            return []
-        circles = [body.footprint.circle(abs(body.speed_ms) * step_s + _NEAR_M) for body in bodies]
-        near = {body: self._fixed.touching(*circle) for body, circle in zip(bodies, circles, strict=True)}
-        for first, second in touching_pairs(circles):
-            near[bodies[first]].append(bodies[second])
-            near[bodies[second]].append(bodies[first])
-        return [near[body] for body in moving]
+    def _come_down(self, body: Body, step_s: float) -> None:
+        """A new body falls, and one that was moved lands at once."""
+        if body.falling_ms is not None:
+            body.falling_ms += GRAVITY_MS2 * step_s
+            if body.bottom - body.falling_ms * step_s > self._under(body)[0]:
+                body.lift_to(body.pose._replace(z=body.pose.z - body.falling_ms * step_s))
+                _record(body, (0.0, 0.0, -body.falling_ms), 0.0, step_s)
+                return
+        body.falling_ms, body.is_on_ground = None, True
+        self._land(body)
+
+    def _follow(
+        self, body: Body, position: complex, direction: complex, velocity: complex, step_s: float
+    ) -> None:
+        """Give a body the pose of its row."""
+        start = body.pose
+        if (position, direction) != body.last_row:
+            body.last_row, yaw = (position, direction), degrees(atan2(0 - direction.imag, direction.real))
+            body.pose = Pose(position.real, 0 - position.imag, start.z, start.pitch, yaw, start.roll)
+            if not self._ground.flat:
+                self._land(body)
+        rise_m_s = max(-abs(velocity), min(abs(velocity), (body.pose.z - start.z) / step_s))
+        yaw_rate = wrapped(body.pose.yaw - start.yaw) / step_s
+        _record(body, (velocity.real, 0 - velocity.imag, rise_m_s), yaw_rate, step_s)
 
     def _land(self, body: Body) -> None:
         x, y, _, _, yaw, _ = body.pose
-        footprint = body.footprint
-        z, slope_x, slope_y = self._ground.under(x, y, footprint.bottom)
+        z, slope_x, slope_y = self._under(body)
         pitch = roll = 0.0
         if isinstance(body, Vehicle):
-            pitch = degrees(atan(slope_x * footprint.cos_yaw + slope_y * footprint.sin_yaw))
-            roll = degrees(atan(slope_x * footprint.sin_yaw - slope_y * footprint.cos_yaw))
-        body.move(Pose(x, y, z + body.extent[2] - body.centre[2], pitch, yaw, roll))
+            along_x, along_y = cos(radians(yaw)), sin(radians(yaw))
+            pitch = degrees(atan(slope_x * along_x + slope_y * along_y))
+            roll = degrees(atan(slope_x * along_y - slope_y * along_x))
+        body.lift_to(Pose(x, y, z + body.extent[2] - body.centre[2], pitch, yaw, roll))
+
+    def _collision(self, bodies: Sequence[Body], lost_m_s: complex, row: int, other: int) -> Collision:
+        impulse_ns = bodies[row].description.blueprint.mass_kg * lost_m_s
+        hit = bodies[other] if other >= 0 else self._obstacles[-1 - other]
+        return Collision(bodies[row], hit, (impulse_ns.real, -impulse_ns.imag, 0.0))
 
 
-def _capped(velocity: Vector, speed_ms: float) -> Vector:
-    """A crash, a kerb or being moved out of another body must not show as a burst of speed."""
-    size = hypot(*velocity)
-    if size <= abs(speed_ms):
-        return velocity
-    share = abs(speed_ms) / size
-    return share * velocity[0], share * velocity[1], share * velocity[2]
+def _gathered(fields: type, owners: Sequence[Obstacle], name: str) -> Any:
+    """One table of the rows that actors hold under a name. From now on they hold its rows."""
+    table = new_table(fields, len(owners))
+    for row, owner in enumerate(owners):
+        table[row] = getattr(owner, name)
+        setattr(owner, name, table[row])
+    return table
+
+
+def _apart_m(first: Body, second: Body) -> float:
+    return max(abs(first.pose.x - second.pose.x), abs(first.pose.y - second.pose.y))
 
 
 def _record(body: Body, velocity: Vector, yaw_rate_deg_s: float, step_s: float) -> None:
     (x, y, z), (old_x, old_y, old_z) = velocity, body.velocity
     body.acceleration = ((x - old_x) / step_s, (y - old_y) / step_s, (z - old_z) / step_s)
     body.velocity, body.yaw_rate_deg_s = velocity, yaw_rate_deg_s
-
-
-def _travel(moving: list[Body], neighbours: list[list[Obstacle]], step_s: float) -> list[Collision]:
-    """Bodies that are near others take short strides, all in the order of time."""
-    strides = []
-    for index, (body, near) in enumerate(zip(moving, neighbours, strict=True)):
-        count = max(ceil(abs(body.speed_ms) * step_s / _STRIDE_M), 1) if near else 1
-        strides += [((done + 0.5) / count, index, step_s / count) for done in range(count)]
-    collisions: dict[frozenset[Obstacle], Collision] = {}
-    for _, index, stride_s in sorted(strides):
-        if collision := _stride(moving[index], neighbours[index], stride_s):
-            collisions.setdefault(frozenset(collision[:2]), collision)
-    return list(collisions.values())
-
-
-def _stride(body: Body, near: list[Obstacle], step_s: float) -> Collision | None:
-    start = body.pose
-    body.move(body.ahead(step_s))
-    for other in near:
-        if way_out := overlap(body.footprint, other.footprint):
-            x, y, depth_m = way_out
-            depth_m += _CLEARANCE_M
-            body.move(body.pose._replace(x=body.pose.x + x * depth_m, y=body.pose.y + y * depth_m))
-            wedged = any(overlap(body.footprint, each.footprint) for each in near)
-            if wedged:
-                body.move(start)
-            return _collide(body, other, x, y, wedged)
-    return None
-
-
-def _collide(body: Body, other: Obstacle, normal_x: float, normal_y: float, wedged: bool) -> Collision:
-    """Take from a body the speed at which it closes in on another."""
-    facing = body.footprint.cos_yaw * normal_x + body.footprint.sin_yaw * normal_y
-    approach_ms = -body.speed_ms * facing
-    retreat_ms = -(other.velocity[0] * normal_x + other.velocity[1] * normal_y)
-    lost_ms = max(approach_ms - max(retreat_ms, 0.0), 0.0)
-    body.speed_ms = 0.0 if wedged else body.speed_ms + lost_ms * facing
-    impulse_ns = body.description.blueprint.mass_kg * max(approach_ms - retreat_ms, 0.0)
-    return Collision(body, other, (impulse_ns * normal_x, impulse_ns * normal_y, 0.0))

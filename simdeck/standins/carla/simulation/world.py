@@ -10,7 +10,7 @@ import numpy as np
 
 from simdeck.errors import did_you_mean
 from simdeck.standins.carla import RefusedError
-from simdeck.standins.carla.geometry import ZERO, Pose, overlap
+from simdeck.standins.carla.geometry import ZERO, Pose
 from simdeck.standins.carla.protocol import wire
 from simdeck.standins.carla.protocol.streams import Streams
 from simdeck.standins.carla.rendering.camera import Camera
@@ -105,20 +105,12 @@ class World:
         if isinstance(actor, Body):
             if parent:
                 raise RefusedError("only sensors can be attached in the stand-in")
-            self._require_room(actor)
+            if not self._motion.has_room(actor, self.every(Body)):
+                raise RefusedError("Spawn failed because of collision at spawn position")
         actor.parent = parent
         self.actors[actor.id] = actor
         self._by_kind.clear()
         return actor
-
-    def _require_room(self, body: Body) -> None:
-        """A body must be clear of the ground where it is asked for, and of others where it will land."""
-        others = [*self.every(Body), *self._motion.obstacles]
-        own = self._motion.landed(body)
-        column = own._replace(bottom=-np.inf, top=np.inf)
-        near = (each for each in others if overlap(column, each.footprint))
-        if self._motion.is_in_ground(body) or any(overlap(own, self._motion.landed(each)) for each in near):
-            raise RefusedError("Spawn failed because of collision at spawn position")
 
     def destroy(self, actor: Actor) -> None:
         """As in CARLA, what was attached to it stays behind."""
@@ -136,7 +128,7 @@ class World:
         self.frame += 1
         self._time_s += step_s
         collisions = self._motion.step(self.every(Body), step_s)
-        self.lights.advance(self.every(Vehicle), step_s)
+        self.lights.advance(self.every(Body), self._motion.users, step_s)
         if collisions := collisions + self._kerb_contacts():
             self._report(collisions)
         self._streams.publish_snapshot(self._snapshot(step_s))
@@ -183,7 +175,7 @@ class World:
         contacts = []
         for sensor in self.every(CollisionSensor):
             vehicle = sensor.parent
-            if isinstance(vehicle, Vehicle) and vehicle.speed_ms:
+            if isinstance(vehicle, Vehicle) and vehicle.mover["speed_m_s"]:
                 before, sensor.on_sidewalk = sensor.on_sidewalk, self.town.is_sidewalk(vehicle.pose)
                 if sensor.on_sidewalk and not before:
                     contacts.append(Collision(vehicle, KERB, ZERO))

@@ -1,21 +1,17 @@
-"""Where an OpenDRIVE town's traffic lights stand, which lanes they stop, and in which order they turn."""
+"""A town's traffic lights as a server has them: each with a pose, stop lines and a trigger volume."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from math import cos, radians
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-import carla
 import numpy as np
 
-from simdeck.standins.carla.geometry import Footprint, Pose, Vector
+from simdeck.envs.carla.towns import signals
+from simdeck.standins.carla.geometry import Pose, Vector, solid, wrapped
 from simdeck.standins.carla.rendering.meshes import Tag, Triangles, quads
 from simdeck.standins.carla.towns.ground import Ground
 from simdeck.standins.carla.towns.roads import LINE_LIFT_M, LINE_WHITE
 
-_TRAFFIC_LIGHT = "1000001"
-_ZONE_SETBACK_M = 3.0
 _ZONE_HALF_LENGTH_M = 1.5
 _STOP_LINE_M = 0.4
 _SAME_WAY = 0.7  # The cosine between lanes that count as one approach.
@@ -27,8 +23,8 @@ class StopZone(NamedTuple):
     pose: Pose
     width_m: float
 
-    def footprint(self) -> Footprint:
-        return Footprint.at(self.pose, (_ZONE_HALF_LENGTH_M, self.width_m / 4, 1.5), 0.5)
+    def solid(self) -> Any:
+        return solid(self.pose, (_ZONE_HALF_LENGTH_M, self.width_m / 4, 1.5), self.pose.z - 1)
 
     def stop_line(self) -> Triangles:
         near, far, side = _ZONE_HALF_LENGTH_M, _ZONE_HALF_LENGTH_M + _STOP_LINE_M, self.width_m / 2
@@ -64,51 +60,15 @@ Phases = list[list[Signal]]
 
 def find_junctions(document: Element, town: Any, ground: Ground) -> list[Phases]:
     """For each junction, the sets of signals that are green together."""
-    references = defaultdict(list)
-    for landmark in town.get_all_landmarks_of_type(_TRAFFIC_LIGHT):
-        references[landmark.id].append(landmark)
-    found = (_signal(town, ground, references[name]) for name in sorted(references))
-    signals = {signal.id: signal for signal in found if signal.stop_zones}
-    controllers = {each.get("id"): each for each in document.iterfind("controller")}
-    junctions = []
-    for junction in document.iterfind("junction"):
-        phases = []
-        for entry in junction.iterfind("controller"):
-            names = [each.get("signalId", "") for each in controllers.get(entry.get("id"), ())]
-            phases.append([signals.pop(name) for name in names if name in signals])
-        junctions.append([phase for phase in phases if phase])
-    return [phases for phases in junctions if phases] + [[[signal]] for signal in signals.values()]
+    junctions = signals.find_lights(document, town)
+    return [[[_signal(each, ground) for each in phase] for phase in phases] for phases in junctions]
 
 
-def _signal(town: Any, ground: Ground, references: list[Any]) -> Signal:
-    lanes = {(each.road_id, each.lane_id): each for mark in references for each in _approaches(town, mark)}
-    stop_zones = [StopZone(pose_of(lanes[key].transform), lanes[key].lane_width) for key in sorted(lanes)]
-    at = references[0].transform.location
-    lane_z, lane_yaw = (stop_zones[0].pose.z, stop_zones[0].pose.yaw) if stop_zones else (at.z, 0.0)
-    pose = Pose(at.x, at.y, ground.under(at.x, at.y, lane_z)[0]).carry(Pose(yaw=lane_yaw + 90))
-    lane = town.get_waypoint(carla.Location(*pose[:3]), project_to_road=False)
-    return Signal(references[0].id, pose, stop_zones, lane is not None)
-
-
-def _approaches(town: Any, landmark: Any) -> Iterator[Any]:
-    """Waypoints a little before the lanes that a reference to a signal is valid for."""
-    for bounds in landmark.get_lane_validities():
-        for lane_id in range(min(bounds), max(bounds) + 1):
-            waypoint = lane_id and town.get_waypoint_xodr(landmark.road_id, lane_id, landmark.s)
-            if not waypoint or waypoint.lane_type != carla.LaneType.Driving:
-                continue
-            if waypoint.is_junction:  # Vehicles wait before the junction, wherever in it the reference is.
-                waypoint = _entrance(waypoint)
-            yield from waypoint.previous(_ZONE_SETBACK_M)[:1] or [waypoint]
-
-
-def _entrance(waypoint: Any) -> Any:
-    for _ in range(200):
-        before = waypoint.previous(0.25)
-        if not before or not before[0].is_junction:
-            break
-        waypoint = before[0]
-    return waypoint
+def _signal(light: signals.Signal, ground: Ground) -> Signal:
+    stop_zones = [StopZone(pose_of(each.transform), each.lane_width) for each in light.stops]
+    at = light.location
+    pose = Pose(at.x, at.y, ground.under(at.x, at.y, at.z)[0], yaw=wrapped(stop_zones[0].pose.yaw + 90))
+    return Signal(light.id, pose, stop_zones, light.overhead)
 
 
 def pose_of(transform: Any) -> Pose:

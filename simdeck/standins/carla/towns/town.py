@@ -11,10 +11,11 @@ from simdeck.envs.carla.opendrive import demo_town
 from simdeck.envs.carla.opendrive.files import SUFFIXES, UNREADABLE, read_town_file
 from simdeck.envs.carla.opendrive.repair import prepare
 from simdeck.envs.carla.opendrive.shapes import number
+from simdeck.envs.carla.towns.signals import POLE_EXTENT
 from simdeck.standins.carla import RefusedError
 from simdeck.standins.carla.geometry import Pose, Vector
 from simdeck.standins.carla.rendering.meshes import Tag, chunked, joined
-from simdeck.standins.carla.rendering.models import POLE_EXTENT, pole
+from simdeck.standins.carla.rendering.models import pole
 from simdeck.standins.carla.simulation.actors import Description, Obstacle
 from simdeck.standins.carla.simulation.blueprints import Blueprint
 from simdeck.standins.carla.towns.buildings import Building, demo_buildings

@@ -1,0 +1,1 @@
+"""`engine: native`: a batch of towns that kernels move, with no server."""
