@@ -10,7 +10,7 @@ from simdeck.registry import Options
 
 Actor = Literal["car", "truck", "pedestrian", "cyclist", "ego"]
 Side = Literal["own_lane", "left_lane", "right_lane", "next_lane", "left_kerb", "right_kerb"]
-Behaviour = Literal["cross", "cut_in", "brake", "skid"]
+Behaviour = Literal["cross", "cut_in", "brake", "skid", "drive"]
 ACTORS, SIDES, BEHAVIOURS = get_args(Actor), get_args(Side), get_args(Behaviour)
 MAX_HAZARDS = 100
 
@@ -104,9 +104,9 @@ class HazardOptions(Options):
     speed_kmh: float = Field(0.0, ge=0, le=150)
     """At which it crosses, or drives along the route."""
     behaviour: Behaviour
-    """`cross` the road, `cut_in` to the ego's lane, `brake` to a stand, or `skid`."""
+    """`cross` the road, `cut_in` to the ego's lane, `brake` to a stand, `skid`, or just `drive` along."""
     duration_s: float = Field(3.0, gt=0, le=600)
-    """How long it crosses, changes lane, stands or skids."""
+    """How long it crosses, changes lane, stands, skids or drives."""
     steering: float = Field(0.0, ge=0, le=1)
     """For `skid`: the share of full lock that is added to the ego's steering, to a side that is drawn."""
     trigger: TriggerOptions
@@ -145,17 +145,15 @@ class HazardOptions(Options):
         return self
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     """`none` is no hazard, and one hazard needs no list around it."""
     if value is None or value == "none":
         return ()
     return [value] if isinstance(value, Mapping | str) and value != "random" else value
 
 
-Hazards = Annotated[
-    Literal["random"] | Annotated[tuple[HazardOptions, ...], Field(max_length=MAX_HAZARDS)],
-    BeforeValidator(_as_list),
-]
+HazardList = Literal["random"] | Annotated[tuple[HazardOptions, ...], Field(max_length=MAX_HAZARDS)]
+Hazards = Annotated[HazardList, BeforeValidator(as_list)]
 
 
 class WithHazards(Options):

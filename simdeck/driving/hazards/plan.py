@@ -33,7 +33,17 @@ def plan_hazards(
     wanted: str | Sequence[HazardOptions], course: Course, start_m: float, seed: int
 ) -> Table[Hazard]:
     """The hazards of one episode. One is left out if the route has no place for it."""
-    rng, end_m = np.random.default_rng([seed, 2]), float(course.route["along_m"][-1])
+    rng, end_m = np.random.default_rng([seed, 2]), course.route["along_m"][-1]
+    placed = place_hazards(wanted, course, start_m, rng)
+    rows = [hazard_row(options, mark_m, course.lane_width_m, rng) for options, mark_m in placed]
+    return table_of(Hazard, [row[0] for row in rows if row["at_m"] < end_m])  # type: ignore[no-any-return]
+
+
+def place_hazards(
+    wanted: str | Sequence[HazardOptions], course: Course, start_m: float, rng: np.random.Generator
+) -> list[tuple[HazardOptions, float]]:
+    """Each hazard that has a place, with the distance along the route that its `at_m` counts from."""
+    end_m = float(course.route["along_m"][-1])
     marks = {"turn": _turn_ends_m(course.route), "junction": list(course.junctions_m)}
     marks = {
         name: [each for each in places if start_m + _RUN_UP_M < each < end_m - _RUN_UP_M]
@@ -56,8 +66,7 @@ def plan_hazards(
         elif options.near == "start":
             placed.append((options, slot_m))
             slot_m += rng.uniform(*_SPACING_M)
-    rows = [hazard_row(options, mark_m, course.lane_width_m, rng) for options, mark_m in placed]
-    return table_of(Hazard, [row[0] for row in rows if row["at_m"] < end_m])  # type: ignore[no-any-return]
+    return placed
 
 
 def hazard_row(options: HazardOptions, mark_m: float, lane_width_m: float, rng: np.random.Generator) -> Any:

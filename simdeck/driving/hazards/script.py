@@ -13,10 +13,12 @@ PENDING, DUE, SHOWN, TRIGGERED, LEAVING, OVER = range(6)
 """A hazard's phases. An engine moves it from DUE to SHOWN when its place is free, and ends it at a hit."""
 
 _OWN_LANE, _LEFT_LANE, _RIGHT_LANE, _NEXT_LANE, _LEFT_KERB, _RIGHT_KERB = range(len(SIDES))
-_CROSS, _CUT_IN, _BRAKE, SKID = range(len(BEHAVIOURS))
+_CROSS, _CUT_IN, _BRAKE, SKID, _DRIVE, COME_ON = range(len(BEHAVIOURS) + 1)
+"""The last is no option: a car comes against the route from `until_m`, and again once it has passed."""
 _APPEAR_M, _APPEAR_S = 55.0, 7.0  # Beyond a lidar's reach.
 _SET_OFF_M, _SET_OFF_S = 30.0, 3.5
 _TOO_LATE_M, _BEHIND_M, _BEYOND_KERB_M = 8.0, 30.0, 1.0
+_FLOW_AHEAD_M, _FLOW_BEHIND_M = 60.0, 20.0
 _HARD_BRAKING_M_S2, _LEAVING_M_S, _LINGER_S = 8.0, 14.0, 3.0
 _IDM = Idm(acceleration=2.5, braking=4.0, headway_s=0.5, jam_gap_m=2.0)
 
@@ -35,6 +37,7 @@ class Hazard(Protocol):
     steering: float
     trigger_m: float
     trigger_s: float
+    until_m: float  # If not 0, it is also triggered when it has got so far itself.
     collision_course: bool
     half_length_m: float
     lane_width_m: float
@@ -78,6 +81,8 @@ def step_hazard(hazard: Hazard, route: Table[Point], ego: EgoPlace, free_m: floa
             hazard.offset_rate = (_ego_lane_m(hazard, route, ego) - hazard.offset_m) / hazard.duration_s
     if hazard.behaviour == _CROSS:
         _cross(hazard, ego, free_m, step_s)
+    elif hazard.behaviour == COME_ON:
+        _come_on(hazard, route, free_m, step_s)
     elif hazard.behaviour != SKID:
         _drive(hazard, route, ego, free_m, step_s)
     hazard.triggered_s += step_s * hazard.was_triggered
@@ -95,6 +100,12 @@ def skid_steering(hazards: Table[Hazard]) -> float:
 
 
 @inner
+def goes_along(hazard: Hazard) -> bool:
+    """Whether its actor heads the route's way."""
+    return hazard.behaviour in (_CUT_IN, _BRAKE, _DRIVE)
+
+
+@inner
 def _wait(hazard: Hazard, route: Table[Point], ego: EgoPlace) -> None:
     """Once the ego is near, find the actor's first pose."""
     ahead_m = hazard.at_m - ego.along_m
@@ -103,6 +114,11 @@ def _wait(hazard: Hazard, route: Table[Point], ego: EgoPlace) -> None:
     hazard.along_m = hazard.at_m
     if hazard.behaviour == SKID:
         hazard.phase = SHOWN
+        return
+    if hazard.behaviour == COME_ON:
+        hazard.phase = DUE if ahead_m > -_FLOW_BEHIND_M else OVER
+        hazard.along_m, hazard.offset_m = hazard.until_m, -hazard.lane_width_m
+        _come_on(hazard, route, 0.0, 0.0)
         return
     hazard.phase = DUE if ahead_m > _TOO_LATE_M else OVER
     lane_m = _ego_lane_m(hazard, route, ego)
@@ -157,6 +173,8 @@ def _is_triggered(hazard: Hazard, ego: EgoPlace) -> bool:
     ):
         return True
     closing_m_s = max(ego.speed_m_s - hazard.speed_m_s, 0.0)
+    if 0 < hazard.until_m <= hazard.along_m:
+        return True
     return gap_m <= hazard.trigger_m or (hazard.trigger_s > 0 and gap_m <= hazard.trigger_s * closing_m_s)
 
 
@@ -176,6 +194,19 @@ def _cross(hazard: Hazard, ego: EgoPlace, free_m: float, step_s: float) -> None:
     hazard.offset_m += hazard.offset_rate * hazard.speed_m_s * step_s
     hazard.x += math.cos(hazard.heading) * hazard.speed_m_s * step_s
     hazard.y += math.sin(hazard.heading) * hazard.speed_m_s * step_s
+
+
+@inner
+def _come_on(hazard: Hazard, route: Table[Point], free_m: float, step_s: float) -> None:
+    """Drive against the route, and start over once past the hazard's place."""
+    hazard.speed_m_s = hazard.cruise_m_s if free_m > _IDM.jam_gap_m else 0.0
+    hazard.along_m -= hazard.speed_m_s * step_s
+    if hazard.along_m < hazard.at_m - _FLOW_BEHIND_M:
+        hazard.phase = DUE
+        hazard.along_m = hazard.until_m = hazard.at_m + _FLOW_AHEAD_M
+    (x, y), (cos, sin) = point_at(route, hazard.along_m), _direction_at(route, hazard.along_m)
+    hazard.x, hazard.y = x + sin * hazard.offset_m, y - cos * hazard.offset_m
+    hazard.heading = math.atan2(-sin, -cos)
 
 
 @inner
@@ -210,7 +241,7 @@ def _drive(hazard: Hazard, route: Table[Point], ego: EgoPlace, free_m: float, st
 @inner
 def _is_over(hazard: Hazard, route: Table[Point], ego: EgoPlace) -> bool:
     """Whether it has done its part, or is too far from the ego to matter."""
-    if hazard.behaviour == _CROSS or hazard.behaviour == SKID:
+    if not goes_along(hazard):
         return hazard.triggered_s > hazard.duration_s or ego.along_m > hazard.at_m + _BEHIND_M
     ahead_m = hazard.along_m - ego.along_m
     has_left = hazard.phase == LEAVING and ahead_m > _APPEAR_M

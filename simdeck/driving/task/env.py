@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from simdeck.backend import UserFunctions
-from simdeck.core.batch import Mask
+from simdeck.core.batch import BatchResults, InfoColumns, Mask, OptionsByEnv, Seeds
 from simdeck.core.info_keys import COST
 from simdeck.driving.batch import DrivingBatch, Rows
 from simdeck.driving.member import OneCarEnv
@@ -33,6 +33,12 @@ class TaskBatch(DrivingBatch):
     def functions_of(cls, options: TaskOptions) -> UserFunctions:
         paths = {"reward": options.reward, "cost": options.cost, "features": options.features}
         return UserFunctions(TaskMeasurements, example_of(TaskMeasurements), **paths)
+
+    def reset(self, active: Mask, seeds: Seeds, options: OptionsByEnv, results: BatchResults) -> InfoColumns:
+        return {**super().reset(active, seeds, options, results), **self.simulator.engine.counters()}
+
+    def step(self, actions: Any, active: Mask, results: BatchResults) -> InfoColumns:
+        return {**super().step(actions, active, results), **self.simulator.engine.counters()}
 
     def _open(self, env: Any, count: int) -> TaskSimulator:
         return TaskSimulator(env.open_engine(count), env.options, count)
@@ -82,6 +88,12 @@ class DrivingTask(OneCarEnv):
         return self._painter.picture(
             engine.views, engine.roads(world), world, outcome["steps"], outcome["crash"]
         )
+
+    def _results(self, observations: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        results = super()._results(observations)
+        for key, counts in self._batch.simulator.engine.counters().items():
+            results[-1][key] = counts.item(self._position)
+        return results
 
     def _controls(self, action: Any) -> Array:
         return _checked(action).astype(np.float32).astype(np.float64)[None]

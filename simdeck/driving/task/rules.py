@@ -2,7 +2,8 @@
 
 from simdeck.core.measures import Measure
 
-LEADERBOARD_1, LEADERBOARD_2_0, LEADERBOARD_2_1 = range(3)
+LEADERBOARD_1, LONGEST6, LEADERBOARD_2_0, LEADERBOARD_2_1 = range(4)
+"""longest6 has the rules of version 1, and lets a stop sign be run."""
 INFRACTIONS = ("pedestrian", "vehicle", "static", "red_light", "stop_sign")
 PENALTIES = (0.5, 0.6, 0.65, 0.7, 0.8)
 """What each of those multiplies the score by, up to version 2.0."""

@@ -19,8 +19,9 @@ from simdeck.driving.task.progress import (
 from simdeck.driving.task.rules import (
     FIRST_S,
     GRACE_S,
-    LEADERBOARD_1,
+    LEADERBOARD_2_0,
     LEADERBOARD_2_1,
+    LONGEST6,
     PENALTIES,
     SECONDS_PER_DRIVEN_M,
     SECONDS_PER_M,
@@ -100,10 +101,10 @@ def start_score(
 def touch(score: Score, position: complex, other: int, kind: int, time_s: float) -> None:
     """Take in a contact with a road user of some kind, or `SCENERY`. It counts unless it goes on from one."""
     score.collided = True
-    radius_m = _SAME_CRASH_M if score.rules == LEADERBOARD_1 else _CRASH_FORGOTTEN_M
+    radius_m = _SAME_CRASH_M if score.rules < LEADERBOARD_2_0 else _CRASH_FORGOTTEN_M
     nearest = min(squared(position - score.crash_site), squared(position - score.earlier_crash_site))
     same_actor = other >= 0 and other == score.last_hit and time_s - score.hit_s <= _SAME_ACTOR_S
-    is_blameless = score.rules != LEADERBOARD_1 and abs(score.forward_speed) < STANDING_M_S
+    is_blameless = score.rules >= LEADERBOARD_2_0 and abs(score.forward_speed) < STANDING_M_S
     if same_actor or nearest <= radius_m**2 or is_blameless:
         return
     if kind == WALKER:
@@ -120,10 +121,10 @@ def touch(score: Score, position: complex, other: int, kind: int, time_s: float)
 @kernel
 def pass_entry(score: Score, entry: RoutePoint, progress: Progress, colours: Colours) -> None:
     """Take in that the vehicle's tail has passed an entry, perhaps at red or without having stopped."""
-    reach_m = _FIRST_STOP_SIGN_REACH_M if score.rules == LEADERBOARD_1 else STOP_SIGN_REACH_M
+    reach_m = _FIRST_STOP_SIGN_REACH_M if score.rules < LEADERBOARD_2_0 else STOP_SIGN_REACH_M
     signal = signal_at(entry, progress, colours, reach_m)
     score.infractions_red_light += signal == RED
-    score.infractions_stop_sign += signal == STOP_SIGN
+    score.infractions_stop_sign += signal == STOP_SIGN and score.rules != LONGEST6
 
 
 @inner
@@ -169,7 +170,7 @@ def update_score(
 @inner
 def time_limit_s(score: Score) -> float:
     """The leaderboard's. In version 2 it grows as the car gets on."""
-    if score.rules == LEADERBOARD_1:
+    if score.rules < LEADERBOARD_2_0:
         return SECONDS_PER_M * score.route_length + GRACE_S
     return FIRST_S + SECONDS_PER_DRIVEN_M * score.done_m
 

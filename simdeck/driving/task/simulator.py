@@ -31,6 +31,9 @@ class TaskEngine(Protocol):
     def scores(self) -> Table[Score]:
         """The ego's, in each world."""
 
+    def counters(self) -> Mapping[str, Array]:
+        """More whole numbers for the info, such as `hazards_met`, with one for each world."""
+
     def start(self, starts: Mapping[int, Start], active: Mask) -> None:
         """Begin an episode in each active world."""
 

@@ -106,4 +106,6 @@ class CarlaBatch:
 
     def _infos(self) -> dict[str, Any]:
         own = self.functions.get(self._agent)
-        return self.episodes.measurements(self._row) | (own.costs if own else {})
+        return (
+            self.episodes.measurements(self._row) | self.episodes.hazard_counts() | (own.costs if own else {})
+        )

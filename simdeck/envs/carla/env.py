@@ -234,9 +234,11 @@ class CarlaMultiEnv(BatchMember, MultiAgentEnv):
     def _observe(self, agents: list[str]) -> tuple[ByAgent, ByAgent]:
         """The observations and the infos, once a user's functions have had their say."""
         episode, observations, infos = self._episode, {}, {}
+        counts = self._batch.episodes.hazard_counts()
         for name in agents:
             info = infos[name] = episode.actors[name].info()
             observations[name] = observe(episode.actors[name], info)
+            info |= {key: column.item(self._position) for key, column in counts.items()}
             if own := self._batch.functions.get(name):
                 call = own.after_step if info["step"] else own.after_reset
                 if (features := call(self._batch.episodes, self._own_place())) is not None:

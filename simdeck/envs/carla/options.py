@@ -5,8 +5,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from simdeck.driving.hazards.options import HazardList, as_list
 from simdeck.envs.carla.actor_options import MACAD_KEYS, ActorOptions, SharedOptions, check_sensors
-from simdeck.envs.carla.scenarios.actor_specs import actor_specs, all_scenarios, uses_cameras
+from simdeck.envs.carla.hazards.kinds import playable_kinds
+from simdeck.envs.carla.scenarios.actor_specs import actor_specs, all_scenarios, hazards_ego, uses_cameras
 from simdeck.envs.carla.scenarios.builtin import DEMO_TOWN, named_scenarios
 from simdeck.envs.carla.scenarios.model import ActorName, Rules, Scenario, Weather, town_name
 from simdeck.envs.carla.sensors.options import KINDS, NATIVE_TYPES, NEEDS_SERVER
@@ -16,6 +18,11 @@ from simdeck.registry.options import absolute_path
 
 def _random_or_path(value: Any) -> Any:
     return "random" if value == "random" else absolute_path(value)
+
+
+def _list_or_path(value: Any) -> Any:
+    is_file = isinstance(value, Path) or (isinstance(value, str) and value.lower().endswith((".json", ".gz")))
+    return absolute_path(value) if is_file else value and as_list(value)
 
 
 def _known_scenario(name: str) -> str:
@@ -90,6 +97,8 @@ class CarlaOptions(SharedOptions, EnvOptions):
     """Replaces every scenario's number of background cars."""
     num_pedestrians: int | None = Field(None, ge=0, le=500)
     """Replaces every scenario's number of background walkers."""
+    hazards: Annotated[HazardList | Path | None, BeforeValidator(_list_or_path)] = None
+    """`none`, `random`, a list, or the leaderboard's JSON file of scenarios. By default a route file's own."""
     scenario_order: Literal["random", "sequential"] = "random"
     """Whether each episode draws a scenario or takes the next one."""
     max_steps: int | None = Field(None, ge=1)
@@ -164,6 +173,12 @@ class CarlaOptions(SharedOptions, EnvOptions):
             )
         if self.engine == "native":
             self._check_native()
+        if playable_kinds(self, all_scenarios(self)):
+            specs = actor_specs(self)
+            for name in [each.name for each in all_scenarios(self) if not hazards_ego(each, specs)][:1]:
+                raise ValueError(
+                    f"hazards lie along the route of an agent's vehicle, and scenario {name} has none"
+                )
         if uses_cameras(self) and "-nullrhi" in self.server.args:
             raise ValueError("with -nullrhi in server.args the server renders nothing; set camera: none")
         return self

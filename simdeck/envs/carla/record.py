@@ -6,6 +6,8 @@ from typing import Any
 from simdeck.driving.task import options as task_options
 from simdeck.driving.task.rules import MEASURES
 from simdeck.envs.carla.driving_task.options import CarlaTaskOptions
+from simdeck.envs.carla.hazards.kinds import KINDS as HAZARD_KINDS
+from simdeck.envs.carla.hazards.kinds import count_keys
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenarios.actor_specs import actor_specs, all_scenarios
 from simdeck.envs.carla.sensors.options import KINDS
@@ -18,6 +20,7 @@ _ENGINES = (
     Engine(name="attach", requires=_CLIENT, needs_program="CARLA", deterministic=False),
     Engine(name="standin", requires=_STANDIN),
 )
+_HAZARDS = {key: Measure(key) for key in count_keys(HAZARD_KINDS)}
 _NATIVE = Engine(name="native", requires=_CLIENT, batch="simdeck.envs.carla.batch:CarlaBatch")
 
 
@@ -71,6 +74,7 @@ RECORDS = {
             "success": Measure("reached_goal", share=True),
             "crash": Measure("collided", share=True),  # It stays true after the first contact.
             **MEASURES,
+            **_HAZARDS,
         },
     ),
     "drive_carla": EnvRecord(
@@ -80,6 +84,6 @@ RECORDS = {
         engines=(*_ENGINES, replace(_NATIVE, batch="simdeck.driving.task.env:TaskBatch")),
         episode_options=lambda options, episode: _episode_options(options.of_simulator(), episode),
         policies=task_options.POLICIES,
-        measures=task_options.MEASURES,
+        measures=task_options.MEASURES | _HAZARDS,
     ),
 }

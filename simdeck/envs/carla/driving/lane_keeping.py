@@ -8,7 +8,7 @@ import math
 
 from simdeck.driving.road_users import RoadUser, squared
 from simdeck.driving.task.birds_eye import entries_near, rows_near
-from simdeck.driving.task.rules import LEADERBOARD_1
+from simdeck.driving.task.rules import LEADERBOARD_2_0
 from simdeck.envs.carla.towns.tables import NONE, SPACING_M, Node, Town
 from simdeck.envs.carla.world.tables import Driver, TownPoint, Trip
 from simdeck.kernels import inlined, inner
@@ -55,7 +55,7 @@ def _look(town: Town, user: RoadUser, rules: int) -> tuple[bool, bool, bool]:
     node = town.nodes[number]
     local = _from_lane(node, user.position)
     away_m = abs(local)
-    allowed_m = _OUTSIDE_M if rules == LEADERBOARD_1 else _OUTSIDE_IN_VERSION_2_M
+    allowed_m = _OUTSIDE_M if rules < LEADERBOARD_2_0 else _OUTSIDE_IN_VERSION_2_M
     parking_m = node.parking_left_m - node.left_m if local.imag > 0 else node.parking_right_m - node.right_m
     is_beyond = away_m > node.half_width_m + parking_m + allowed_m
     if node.junction != NONE:  # It has no markings, and is paved between its lanes.

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import carla
 import numpy as np
+from scipy.spatial import KDTree
 
 from simdeck.envs.carla.opendrive.files import MAX_BYTES, find_town_file, town_text
 from simdeck.envs.carla.towns.cache import cached_survey
@@ -132,6 +133,11 @@ class RoadGraph:
             for following, toll_m in ways[node]:
                 push(cost + abs(positions[following] - positions[node]) + toll_m, stage, following, state)
         return None
+
+    @cached_property
+    def tree(self) -> KDTree:
+        """Of the nodes' positions."""
+        return KDTree(np.column_stack([self.positions.real, self.positions.imag]))
 
     @cached_property
     def _lists(self) -> tuple[list[complex], list[list[tuple[int, float]]]]:

@@ -68,7 +68,7 @@ class _Towns:
         self._episodes, self._has_server = self.simulation.episodes, options.engine != "native"
         self._scenarios = {scenario.name: scenario for scenario in all_scenarios(options)}
         self.saved, self.restore = self.simulation.saved, self.simulation.restore
-        self.close = self.simulation.close
+        self.close, self.counters = self.simulation.close, self._episodes.hazard_counts
 
     @property
     def views(self) -> Views:

@@ -16,6 +16,7 @@ _OF_CARLA = (
     "route_length_m",
     "scenario_order",
     "rules",
+    "hazards",
     "default_vehicles",
     "default_pedestrians",
     "num_vehicles",
@@ -33,7 +34,9 @@ class CarlaTaskOptions(_Base):
 
     def of_simulator(self) -> CarlaOptions:
         """The options of the `carla_multi` underneath, whose episodes only the task ends."""
-        given = self.model_dump(include={*_OF_CARLA, "blocked_s"}, exclude_none=True)
+        given = {
+            name: value for name in (*_OF_CARLA, "blocked_s") if (value := getattr(self, name)) is not None
+        }
         fixed = {"camera": "none", "discrete_actions": False, "max_throttle": 1, "max_steps": 2**62}
         return CarlaOptions.parse({"routes": "random"} | given | fixed, fixed_delta_seconds=STEP_S)
 

@@ -14,9 +14,15 @@ from simdeck.envs.carla.native.step import start_world, tick
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenarios.sampling import Draw
 from simdeck.envs.carla.world import step
-from simdeck.envs.carla.world.models import BACKGROUND_CARS, MODELS, USUAL_BLUEPRINTS, draw_blueprint
+from simdeck.envs.carla.world.models import (
+    BACKGROUND_CARS,
+    MODELS,
+    USUAL_BLUEPRINTS,
+    draw_blueprint,
+    set_extent,
+)
 from simdeck.envs.carla.world.simulation import Simulation
-from simdeck.envs.carla.world.stage import Stage, scenario_error, set_extent
+from simdeck.envs.carla.world.stage import Stage, scenario_error
 from simdeck.kernels import new_table
 
 _MOST_CONTACTS = 1024

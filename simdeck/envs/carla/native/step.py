@@ -9,6 +9,7 @@ from simdeck.driving.physics.carla_motion import Contact, Mover, Solids, move
 from simdeck.driving.road_users import ABSENT, OBSTACLE, WALKER
 from simdeck.driving.task.progress import GREEN, RED, YELLOW
 from simdeck.envs.carla.driving.lane_keeping import LANE_REACH_M, nearest_node
+from simdeck.envs.carla.hazards.kinds import KINDS
 from simdeck.envs.carla.towns.signals import ALL_RED_S, GREEN_S, POLE_EXTENT, YELLOW_S
 from simdeck.envs.carla.towns.tables import NONE, Town
 from simdeck.envs.carla.world.tables import BACKGROUND, STROLLER, TRAFFIC_LIGHT, World, Worlds, world_of
@@ -16,6 +17,7 @@ from simdeck.envs.carla.world.trips import collide
 from simdeck.kernels import Array, Table, inlined, inner, kernel
 
 _POLE, _BUILDING = -1, -2
+_CLASH = KINDS.index("SignalJunctionCrossingRoute")  # The hazard that changes colours.
 
 
 @kernel
@@ -26,7 +28,7 @@ def start_world(worlds: Worlds, number: int, town: Town, movers: Table[Mover], m
         movers[row] = models[world.drivers[row].model if world.drivers[row].role == BACKGROUND else -1]
     for row in range(len(world.users)):  # A server is sent 32 bits.
         world.users[row].position = complex(np.complex64(world.users[row].position))
-    _turn_lights(world, town, 1)
+    _turn_lights(world, town, 1, False)
     _follow_ground(world, town)
 
 
@@ -41,7 +43,7 @@ def tick(worlds: Worlds, town: Town, movers: Array, contacts: Table[Contact], ac
             for contact in contacts[: move(solids, contacts, world.clock.step_s)]:
                 _report(world, town, contact)
             _follow_ground(world, town)
-            _turn_lights(world, town, world.clock.step + 2)
+            _turn_lights(world, town, world.clock.step + 2, world.clock.hazards_met[_CLASH] > 0)
 
 
 @inlined
@@ -93,13 +95,13 @@ def _follow_ground(world: World, town: Town) -> None:
 
 
 @inner
-def _turn_lights(world: World, town: Town, ticks: int) -> None:
+def _turn_lights(world: World, town: Town, ticks: int, is_tampered: bool) -> None:
     """Set the colours, so many ticks after their reset. A junction with an actor's light stands still."""
     step_s = world.clock.step_s
     green = _ticks_of(GREEN_S, step_s)
     lit = green + _ticks_of(YELLOW_S, step_s)
     turns, elapsed = divmod(ticks, lit + _ticks_of(ALL_RED_S, step_s))
-    if ticks == 1 or elapsed in (0, green, lit):
+    if ticks == 1 or elapsed in (0, green, lit) or is_tampered:
         colour = GREEN if elapsed < green else YELLOW if elapsed < lit else RED
         for number in range(len(town.lights)):
             light = town.lights[number]

@@ -1,6 +1,7 @@
 """Resolves the env's options into a list of scenarios and each actor's complete options."""
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -85,6 +86,14 @@ def uses_cameras(options: "CarlaOptions") -> bool:
     specs = actor_specs(options).values()
     watched = [spec for spec in specs if spec.is_watched(options.render_mode)]
     return any(each.type in CAMERA_TYPES for spec in watched for each in spec.all_sensors.values())
+
+
+def hazards_ego(scenario: Scenario, specs: Mapping[str, ActorSpec]) -> str | None:
+    """The first vehicle that is an agent. Hazards lie along its route."""
+    names = (
+        name for name in scenario.actors if specs[name].is_agent and specs[name].type.startswith("vehicle")
+    )
+    return next(names, None)
 
 
 def _entries(options: "CarlaOptions") -> tuple[str | Scenario, ...]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
+from simdeck.envs.carla.hazards.kinds import Trigger
 from simdeck.errors import did_you_mean
 from simdeck.registry import Options
 
@@ -75,7 +76,7 @@ WeatherParameter = Literal[
     "sun_altitude_angle", "fog_density", "fog_distance", "fog_falloff", "wetness", "scattering_intensity",
     "mie_scattering_scale", "rayleigh_scattering_scale", "dust_storm",
 ]  # fmt: skip
-Rules = Literal["corl2017", "leaderboard", "leaderboard_2.0", "leaderboard_2.1"]
+Rules = Literal["corl2017", "leaderboard", "leaderboard_2.0", "leaderboard_2.1", "longest6"]
 Metres = Annotated[float, Field(ge=-100_000, le=100_000)]
 Place = StrictInt | Annotated[tuple[Metres, ...], AfterValidator(_check_point)]
 
@@ -119,6 +120,8 @@ class Scenario(Options):
     """Fields of `carla.WeatherParameters` that replace those of `weathers`, such as `fog_density`."""
     rules: Rules = "corl2017"
     """The score and the time limit. The leaderboard's move places onto lanes, and never plan again."""
+    triggers: tuple[Trigger, ...] = ()
+    """The leaderboard's hazards on the route, as a route file of version 2 lists them."""
 
     @model_validator(mode="after")
     def _check_nodes(self) -> Self:

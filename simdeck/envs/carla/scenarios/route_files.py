@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 from xml.etree.ElementTree import Element
 
+from simdeck.envs.carla.hazards.kinds import OF_VERSION_2
 from simdeck.envs.carla.opendrive.files import read_xml
 from simdeck.envs.carla.scenarios.model import Scenario, WeatherParameter
 from simdeck.errors import ConfigError
@@ -64,5 +65,18 @@ def _scenario(route: Element, name: str, actor: str, town: str | None, cars: int
         "actors": {actor: {"start": places[0], "via": places[1:-1], "end": places[-1]}},
         "num_vehicles": cars if of_version_2 else _CARS.get(town, cars),
         "weather_parameters": {key: float(given[key]) for key in get_args(WeatherParameter) if key in given},
+        "triggers": [_trigger(each) for each in route.iterfind("scenarios/scenario[trigger_point]")],
         "rules": "leaderboard_2.0" if of_version_2 else "leaderboard",
     }
+
+
+def _trigger(scenario: Element) -> dict[str, Any]:
+    values = {each.tag: each.attrib for each in scenario}
+    place = [float(values["trigger_point"][key]) for key in ("x", "y", "z", "yaw")]
+    trigger: dict[str, Any] = {"kind": scenario.attrib["type"], "place": place}
+    if scenario.attrib["type"] in OF_VERSION_2:
+        if "distance" in values:
+            trigger["distance_m"] = float(values["distance"]["value"])
+        if "direction" in values:
+            trigger["direction"] = values["direction"]["value"]
+    return trigger

@@ -16,6 +16,7 @@ from simdeck.envs.carla.sensors.base import Sensor, ServerSensor
 from simdeck.envs.carla.server.collisions import Collisions
 from simdeck.envs.carla.server.commands import drive, engage_first_gear, walk
 from simdeck.envs.carla.server.poses import take_poses
+from simdeck.envs.carla.server.puppets import Puppets
 from simdeck.envs.carla.server.session import Session
 from simdeck.envs.carla.server.spawn import Body, Spawner
 from simdeck.envs.carla.server.supervisor import Supervisor
@@ -93,6 +94,7 @@ class ServerSimulation(Simulation):
                 spawner.add_actor(self.specs[name])
             elif self.specs[name].type == "traffic_light":
                 self._take_light(name)
+        self._puppets = Puppets(session, self.episodes)
         spawner.add_background()
         self._add_sensors(spawner)  # First, so that the cameras' exposure settles too.
         snapshot = self._settle()
@@ -182,7 +184,7 @@ class ServerSimulation(Simulation):
         self._measure(snapshot.frame, step_s)
 
     def _commands(self) -> list[Any]:
-        worlds, commands = self.episodes.worlds, []
+        worlds, commands = self.episodes.worlds, self._puppets.commands()
         drivers, kinds = worlds.drivers[0], worlds.users["kind"][0].tolist()
         roles, throttles = drivers["role"].tolist(), drivers["throttle"].tolist()
         steers = (drivers["steer"] + drivers["steer_push"]).tolist()

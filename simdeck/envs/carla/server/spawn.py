@@ -13,8 +13,8 @@ from simdeck.envs.carla.server.session import Session
 from simdeck.envs.carla.towns.lanes import direction_of, position_of
 from simdeck.envs.carla.world import populate, tables
 from simdeck.envs.carla.world.episodes import Episodes
-from simdeck.envs.carla.world.models import BACKGROUND_CARS, USUAL_BLUEPRINTS, draw_blueprint
-from simdeck.envs.carla.world.stage import scenario_error, set_extent
+from simdeck.envs.carla.world.models import BACKGROUND_CARS, USUAL_BLUEPRINTS, draw_blueprint, set_extent
+from simdeck.envs.carla.world.stage import scenario_error
 
 VEHICLE_LIFT_M = 0.5
 WALKER_LIFT_M = 1.5  # A walker's origin is at its waist, and a pavement is above the road.
@@ -23,7 +23,6 @@ WALKER_LIFT_M = 1.5  # A walker's origin is at its waist, and a pavement is abov
 _RETRY_HEIGHTS_M = (0.0, 0.4, 0.8)
 _REDRAWS = 20
 _ON_ROAD_M = 10.0
-_LEAST_EXTENT_M = 0.15  # CARLA gives some two-wheelers no width.
 _LIGHT_CAMERA = {"ahead_m": 8.0, "height_m": 6.0, "pitch": -20.0}
 
 
@@ -111,8 +110,7 @@ class Spawner:
     def _keep(self, row: int, actor: Any) -> None:
         extent = actor.bounding_box.extent
         self.bodies[row] = Body(actor, actor.id, extent)
-        half_sizes = max(extent.x, _LEAST_EXTENT_M), max(extent.y, _LEAST_EXTENT_M), extent.z
-        set_extent(self._episodes.worlds.users[0, row], half_sizes)
+        set_extent(self._episodes.worlds.users[0, row], (extent.x, extent.y, extent.z))
 
     def _mount(self, spec: ActorSpec, sensor: ServerSensor) -> tuple[Any, ...]:
         """A sensor's transform, and on a moving actor its parent and the kind of attachment."""

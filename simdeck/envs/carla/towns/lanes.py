@@ -76,6 +76,7 @@ class Lanes:
             edges_m = np.array([_edges_m(waypoint, side) for waypoint in waypoints]).reshape(-1, 2)
             nodes[f"{side}_m"], nodes[f"parking_{side}_m"] = edges_m.T
         nodes["junction"] = [each.junction_id if each.is_junction else NONE for each in waypoints]
+        nodes["has_left_lane"] = [_runs_alike(each, each.get_left_lane()) for each in waypoints]
         nodes["broken_left"] = [_is_broken(each.left_lane_marking) for each in waypoints]
         nodes["broken_right"] = [_is_broken(each.right_lane_marking) for each in waypoints]
         for number, lane in enumerate(self._lanes.values()):
@@ -124,7 +125,7 @@ class Lanes:
             for node in lane[::2]:
                 waypoint = self._waypoints[node]
                 beside = getattr(waypoint, f"get_{side}_lane")()
-                if self.node_of(beside) != NONE and beside.lane_id * waypoint.lane_id > 0:
+                if _runs_alike(waypoint, beside) and self.node_of(beside) != NONE:
                     for landing, toll_m in self._landings(self.node_of(beside)):
                         yield node, landing, toll_m + (0 if allowed[node] else _SOLID_LINE_TOLL_M)
 
@@ -157,6 +158,10 @@ def _edges_m(waypoint: Any, side: str) -> tuple[float, float]:
             break
         reach_m += lane.lane_width
     return driving_m, parking_m
+
+
+def _runs_alike(waypoint: Any, other: Any) -> bool:
+    return bool(other) and other.lane_type == carla.LaneType.Driving and other.lane_id * waypoint.lane_id > 0
 
 
 def _is_broken(marking: Any) -> bool:

@@ -38,6 +38,8 @@ class Node(Protocol):
     successor_count: int
     is_clear: bool
     """Whether it is well away from any junction."""
+    has_left_lane: bool
+    """Whether the lane to its left runs the same way."""
     broken_left: bool
     broken_right: bool
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simdeck.core.batch import Mask
+from simdeck.driving.hazards.script import Hazard
 from simdeck.driving.nearby import Rank
 from simdeck.driving.road_users import RoadUser
 from simdeck.driving.task.progress import SIGNALS, join_route
@@ -14,10 +15,12 @@ from simdeck.driving.task.views import Views
 from simdeck.envs.carla.actor_options import ActorSpec
 from simdeck.envs.carla.driving.road_graph import Plan, RoadGraph, yaw_of
 from simdeck.envs.carla.driving.routes import MOST_POINTS_PER_NODE, lay_plan
+from simdeck.envs.carla.hazards.kinds import KINDS, count_keys
+from simdeck.envs.carla.hazards.play import open_lights, play_hazards
 from simdeck.envs.carla.measurements import COMMANDS, Measurements
 from simdeck.envs.carla.scenarios.model import Scenario
 from simdeck.envs.carla.world import step
-from simdeck.envs.carla.world.tables import Clock, Driver, TownPoint, Trip, Worlds
+from simdeck.envs.carla.world.tables import Clock, Driver, Part, TownPoint, Trip, Worlds
 from simdeck.envs.carla.world.trips import locate_goal
 from simdeck.kernels import new_table
 
@@ -38,9 +41,13 @@ class Episodes:
 
     Args:
         specs: The named actors, which are the first rows of each world in this order.
+        kinds: Those of the hazards that the episodes can have.
     """
 
-    def __init__(self, specs: Mapping[str, ActorSpec], step_s: float, count: int) -> None:
+    def __init__(
+        self, specs: Mapping[str, ActorSpec], step_s: float, count: int, kinds: tuple[str, ...]
+    ) -> None:
+        self._kinds, self._has_clashes = kinds, "SignalJunctionCrossingRoute" in kinds
         self.specs, self.count, self.rows = specs, count, {name: row for row, name in enumerate(specs)}
         sensors = [each for spec in specs.values() for each in spec.all_sensors.values()]
         history_s = [ago for each in sensors if each.type == "birds_eye" for ago in each.get("history_s")]
@@ -55,6 +62,8 @@ class Episodes:
             previous=new_table(Trip, named),
             colours=np.zeros((count, 0), np.int8),
             first_in_block=np.zeros((count, 0), np.int32),
+            scripts=new_table(Hazard, (count, 0)),
+            hazards=new_table(Part, (count, 0)),
             past=new_table(RoadUser, (count, copies, len(specs))),
             past_s=np.zeros((count, copies)),
         )
@@ -77,6 +86,14 @@ class Episodes:
             "light": _SIGNALS[columns["light"]],
         }
 
+    def hazard_counts(self) -> dict[str, Any]:
+        """The part of the info that counts the hazards met, with an array over the worlds for each key."""
+        if not self._kinds:
+            return {}
+        met = self.worlds.clocks["hazards_met"]
+        columns = met.sum(axis=1), *(met[:, KINDS.index(kind)] for kind in self._kinds)
+        return dict(zip(count_keys(self._kinds), columns, strict=True))
+
     def by_town(self, active: Mask) -> Iterator[tuple[RoadGraph, Mask]]:
         """Each town, with the active worlds that are in it."""
         if len(self._graphs) == 1:
@@ -89,9 +106,13 @@ class Episodes:
     def choose_controls(self, active: Mask) -> None:
         for graph, inside in self.by_town(active):
             step.choose_controls(self.worlds, graph.town, inside)
+        if self._kinds:
+            play_hazards(self.worlds, active)
 
     def measure(self, active: Mask, elapsed_s: float) -> None:
         """Take in the poses and the lights that an engine has filled in. A lost vehicle gets a new route."""
+        if self._has_clashes:
+            open_lights(self.worlds, active)
         for graph, inside in self.by_town(active):
             if step.measure(self.worlds, graph.town, inside, elapsed_s):
                 for world, row in np.argwhere(self.worlds.trips["wants_plan"] & inside[:, None]).tolist():
@@ -111,6 +132,7 @@ class Episodes:
         """Lengthen these tables, if need be, for every world. `users` stands for all that have a row each."""
         if (count := lengths.get("users", 0)) > self.worlds.users.shape[1]:
             lengths |= dict.fromkeys(("drivers", "ranks", "past"), count)
+        lengths["scripts"] = lengths.get("hazards", 0)
         for name, length in lengths.items():
             table = getattr(self.worlds, name)
             if length > (before := table.shape[-1]):

@@ -1,7 +1,7 @@
 """The vehicles and walkers of `native` and the stand-in. The ids are CARLA's; the sizes are round figures."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Model(NamedTuple):
     handling: Handling = Handling()
 
 
+_LEAST_M = 0.15
 _LINCOLN = Handling(
     new_in_neutral_s=0.5,
     pull_m_s2=7.67,
@@ -42,6 +43,7 @@ MODELS = {
     "vehicle.gazelle.omafiets": Model("bicycle", (0.92, 0.33, 0.88)),
     "vehicle.yamaha.yzf": Model("motorcycle", (1.1, 0.43, 0.8)),
     "vehicle.kawasaki.ninja": Model("motorcycle", (1.02, 0.4, 0.76)),
+    "vehicle.carlamotors.carlacola": Model("truck", (2.6, 1.3, 1.25)),
     **{f"walker.pedestrian.{number:04}": Model("walker", (0.19, 0.19, 0.93)) for number in range(1, 5)},
 }
 # Ordinary cars only: lorries and buses do not make the tighter corners.
@@ -65,3 +67,9 @@ def draw_blueprint(spec: "ActorSpec", matches: Sequence[str], known: Iterable[st
     if not name.startswith(family):
         raise ConfigError(f"{spec.name} is a {spec.type}, and the blueprint {name} is not a {family}")
     return name
+
+
+def set_extent(user: Any, extent: Sequence[float]) -> None:
+    """Give a road user a half length, width and height. CARLA gives some two-wheelers no width."""
+    user["half_length_m"], user["half_width_m"] = max(extent[0], _LEAST_M), max(extent[1], _LEAST_M)
+    user["height_m"] = 2 * extent[2]

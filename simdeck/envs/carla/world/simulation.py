@@ -5,6 +5,7 @@ from typing import Any
 
 from simdeck.core.batch import Mask
 from simdeck.envs.carla.actor_options import ActorSpec
+from simdeck.envs.carla.hazards.kinds import playable_kinds
 from simdeck.envs.carla.opendrive.files import find_town_file
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.scenarios.actor_specs import actor_specs, all_scenarios
@@ -26,7 +27,8 @@ class Simulation:
     def __init__(self, options: CarlaOptions, count: int) -> None:
         _check_towns(options)
         self.options, self.specs = options, actor_specs(options)
-        self.episodes = Episodes(self.specs, options.fixed_delta_seconds, count)
+        kinds = playable_kinds(options, all_scenarios(options))
+        self.episodes = Episodes(self.specs, options.fixed_delta_seconds, count, kinds)
         self.blank_sensors = {name: _sensors_of(spec, options) for name, spec in self.specs.items()}
         """One of each actor's sensors, which belongs to no episode."""
         self.sensors: list[Sensors] = [{} for _ in range(count)]

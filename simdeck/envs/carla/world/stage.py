@@ -13,18 +13,24 @@ from simdeck.envs.carla.actor_options import ActorSpec
 from simdeck.envs.carla.driving.autopilot import BACKGROUND_PACE
 from simdeck.envs.carla.driving.road_graph import Place, RoadGraph, position_at
 from simdeck.envs.carla.driving.routes import lay_line, lay_random
+from simdeck.envs.carla.hazards.plan import add_hazards
 from simdeck.envs.carla.options import CarlaOptions
 from simdeck.envs.carla.rewards import REWARDS
+from simdeck.envs.carla.scenarios.actor_specs import hazards_ego
 from simdeck.envs.carla.scenarios.model import Placement, Scenario
 from simdeck.envs.carla.towns.lanes import direction_of
 from simdeck.envs.carla.towns.tables import NONE
 from simdeck.envs.carla.world import populate, tables
 from simdeck.envs.carla.world.episodes import Episodes, Setup
-from simdeck.envs.carla.world.models import MODELS, USUAL_BLUEPRINTS
+from simdeck.envs.carla.world.models import MODELS, USUAL_BLUEPRINTS, set_extent
 from simdeck.errors import ConfigError
 from simdeck.kernels import kernel
 
-_RULES = {"leaderboard_2.0": rules.LEADERBOARD_2_0, "leaderboard_2.1": rules.LEADERBOARD_2_1}
+_RULES = {
+    "longest6": rules.LONGEST6,
+    "leaderboard_2.0": rules.LEADERBOARD_2_0,
+    "leaderboard_2.1": rules.LEADERBOARD_2_1,
+}
 _ACTORS = {"pedestrian": tables.PEDESTRIAN, "traffic_light": tables.TRAFFIC_LIGHT, "camera": tables.CAMERA}
 _KINDS = {"vehicle_4W": CAR, "vehicle_2W": CYCLIST, "pedestrian": WALKER}
 _OPTIONS = ("planner", "collision_sensor", "lane_sensor", "blocked_s")
@@ -74,6 +80,9 @@ class Stage:
             self._add_actor(episodes.specs[name], placement)
         self._add_background()
         self._set_time_limit()
+        if ego := hazards_ego(scenario, episodes.specs):
+            first_row = len(episodes.specs) + scenario.num_vehicles + scenario.num_pedestrians
+            add_hazards(episodes, world, self._options, episodes.rows[ego], first_row, seed)
         return setup
 
     def _add_actor(self, spec: ActorSpec, placement: Placement) -> None:
@@ -217,9 +226,9 @@ class Stage:
     def _set_time_limit(self) -> None:
         scenario, clock = self._scenario, self._clock
         limit_s = self._longest_m / _CORL_PACE_M_S + _CORL_GRACE_S
-        if scenario.rules == "leaderboard":
+        if scenario.rules in ("leaderboard", "longest6"):
             limit_s = self._longest_m * rules.SECONDS_PER_M + rules.GRACE_S
-        elif scenario.rules in _RULES:
+        elif scenario.rules != "corl2017":
             limit_s, clock["has_growing_limit"] = rules.FIRST_S, scenario.max_steps is None
         clock["max_steps"] = scenario.max_steps or math.ceil(limit_s / self._options.fixed_delta_seconds)
 
@@ -235,11 +244,6 @@ class Stage:
 
     def _error(self, spec: ActorSpec, what: str) -> ConfigError:
         return scenario_error(self._scenario, spec.name, what)
-
-
-def set_extent(user: Any, extent: Sequence[float]) -> None:
-    """Give a road user the half length, width and height of a model."""
-    user["half_length_m"], user["half_width_m"], user["height_m"] = extent[0], extent[1], 2 * extent[2]
 
 
 @kernel

@@ -9,6 +9,7 @@ from simdeck.driving.road_users import RoadUser
 from simdeck.driving.roads.conflicts import Approach
 from simdeck.driving.task.progress import Progress, RoutePoint
 from simdeck.driving.task.score import Score
+from simdeck.envs.carla.hazards.kinds import KINDS
 from simdeck.kernels import Array, Int64, RandomState, Table, kernel
 
 NOBODY, AGENT, AUTOPILOT, MANAGED, BACKGROUND, STROLLER = range(6)
@@ -32,6 +33,10 @@ class Clock(Protocol):
     """How many copies of its road users it has made for `past`."""
     used_points: int
     rules: int
+    hazard_count: int
+    ego: int
+    """The row of the agent whose route the hazards lie along."""
+    hazards_met: Annotated[Array, np.int64, len(KINDS)]
     has_growing_limit: bool
     removes_finished: bool
 
@@ -136,8 +141,21 @@ class Trip(Score, Protocol):
     hits: Annotated[Array, np.int32, REMEMBERED_HITS]
 
 
+class Part(Protocol):
+    """What a town adds to the `Hazard` of the same row of `scripts`."""
+
+    row: int
+    """Of its actor among the road users, or `NONE`."""
+    kind: int
+    """Of road user, once it is shown."""
+    counter: int
+    """Its place in `KINDS`, or `NONE` for a further part of a hazard."""
+    own_light: int
+    other_light: int
+
+
 class Worlds(NamedTuple):
-    """The tables of a `World`, each with one more axis in front."""
+    """The tables of a `World` with one more axis in front; its hazards; and copies of its road users."""
 
     clocks: Any
     users: Any
@@ -148,6 +166,8 @@ class Worlds(NamedTuple):
     previous: Any
     colours: Any
     first_in_block: Any
+    scripts: Any
+    hazards: Any
     past: Any
     past_s: Any
 

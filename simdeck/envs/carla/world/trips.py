@@ -5,7 +5,7 @@ import math
 from simdeck.driving.road_users import ABSENT, OBSTACLE, WALKER, RoadUser
 from simdeck.driving.roads.polyline import locate
 from simdeck.driving.task.progress import NO_SIGNAL, STANDING_M_S, direction_of, route_of
-from simdeck.driving.task.rules import LEADERBOARD_1
+from simdeck.driving.task.rules import LEADERBOARD_2_0
 from simdeck.driving.task.score import compare_pace, start_score, time_limit_s, touch, update_score
 from simdeck.envs.carla.driving.lane_keeping import LANE_REACH_M, count_crossings, nearest_node
 from simdeck.envs.carla.driving.pedestrian import walk_towards
@@ -116,7 +116,7 @@ def _measure_mover(world: World, town: Town, row: int, elapsed_s: float) -> None
             count_crossings(trip, town, user, driver, route[driver.index])
     first_route = world.points[trip.first_point : trip.first_point + trip.point_count]
     update_score(trip, user, first_route, clock.time_s, trip.reached_goal)
-    if clock.rules != LEADERBOARD_1 and trip.actor == VEHICLE:
+    if clock.rules >= LEADERBOARD_2_0 and trip.actor == VEHICLE:
         compare_pace(trip, _traffic_speed_m_s(world))
     if clock.has_growing_limit:
         clock.max_steps = max(clock.max_steps, math.ceil(time_limit_s(trip) / clock.step_s))

@@ -82,6 +82,9 @@ class _OneWorld:
         self._time_s += STEP_S
         self._take(self._users())
 
+    def counters(self) -> dict[str, Array]:
+        return {}
+
     def roads(self, world: int) -> RoadMap:
         self._roads = self._roads or map_of(self._world.simulator.network())
         return self._roads

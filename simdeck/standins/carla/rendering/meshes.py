@@ -27,6 +27,7 @@ class Tag(IntEnum):
     PEDESTRIAN = 12
     RIDER = 13
     CAR = 14
+    TRUCK = 15
     MOTORCYCLE = 18
     BICYCLE = 19
     ROAD_LINE = 24

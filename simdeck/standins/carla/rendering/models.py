@@ -32,15 +32,15 @@ class Model(NamedTuple):
     visible_m: float
 
 
-def _car(length: float, width: float, height: float) -> Iterator[Triangles]:
-    yield box((0, 0, 0.75 * height), (0.99 * length, 0.97 * width, 0.45 * height), Tag.CAR)
+def _car(length: float, width: float, height: float, tag: Tag) -> Iterator[Triangles]:
+    yield box((0, 0, 0.75 * height), (0.99 * length, 0.97 * width, 0.45 * height), tag)
     cabin_x, cabin = -0.12 * length, (0.5 * length, 0.85 * width)
-    yield box((cabin_x, 0, 1.55 * height), (*cabin, 0.35 * height), Tag.CAR, _GLASS)
-    yield box((cabin_x, 0, 1.95 * height), (*cabin, 0.05 * height), Tag.CAR)
+    yield box((cabin_x, 0, 1.55 * height), (*cabin, 0.35 * height), tag, _GLASS)
+    yield box((cabin_x, 0, 1.95 * height), (*cabin, 0.05 * height), tag)
     for end, side in product((-1, 1), repeat=2):
-        yield box((0.6 * end * length, side * (width - 0.12), 0.3), (0.32, 0.12, 0.3), Tag.CAR, _DARK)
+        yield box((0.6 * end * length, side * (width - 0.12), 0.3), (0.32, 0.12, 0.3), tag, _DARK)
         lamp = (255, 250, 200) if end > 0 else (150, 10, 10)
-        yield box((end * (length - 0.03), 0.68 * side * width, height), (0.03, 0.2, 0.07), Tag.CAR, lamp)
+        yield box((end * (length - 0.03), 0.68 * side * width, height), (0.03, 0.2, 0.07), tag, lamp)
 
 
 def _two_wheeler(length: float, width: float, height: float, tag: Tag) -> Iterator[Triangles]:
@@ -73,8 +73,8 @@ def _light(lamp: str) -> Iterator[Triangles]:
 
 def _shapes() -> Iterator[tuple[str, Iterator[Triangles]]]:
     for name, blueprint in BLUEPRINTS.items():
-        if blueprint.tag == Tag.CAR:
-            yield name, _car(*blueprint.extent)
+        if blueprint.tag is Tag.CAR or blueprint.tag is Tag.TRUCK:
+            yield name, _car(*blueprint.extent, blueprint.tag)
         elif blueprint.tag == Tag.PEDESTRIAN:
             yield name, _walker(*blueprint.extent)
         elif blueprint.tag:

@@ -61,6 +61,7 @@ LIDAR, IMU, GNSS = "sensor.lidar.ray_cast", "sensor.other.imu", "sensor.other.gn
 _PAINTS = ("200,30,30", "30,70,200", "235,235,235", "240,170,20", "20,150,150", "130,50,170", "240,110,30")
 _BODIES = {
     "car": (4, Tag.CAR, 1600.0),
+    "truck": (4, Tag.TRUCK, 5000.0),
     "bicycle": (2, Tag.BICYCLE, 90.0),
     "motorcycle": (2, Tag.MOTORCYCLE, 270.0),
 }

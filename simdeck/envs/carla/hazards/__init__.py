@@ -1,0 +1,1 @@
+"""Hazards along an agent's route in a town: the shared ones, and those of the leaderboard."""
