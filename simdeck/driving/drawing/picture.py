@@ -15,7 +15,7 @@ from simdeck.driving.drawing.raster import (
     fill_convex,
     fill_quads,
 )
-from simdeck.driving.physics.bodies import ABSENT, WALKER, Body
+from simdeck.driving.physics.bodies import ABSENT, CYCLIST, WALKER, Body
 from simdeck.driving.physics.contacts import Box, shown_box
 from simdeck.driving.sensors.rays import directions, scan_bodies
 from simdeck.driving.world import CONTROLLED, EGO, PARKED, SCRIPTED
@@ -113,6 +113,8 @@ def _draw_bodies(plane: Array, camera: Camera, bodies: Table[Body], roles: Array
         elif roles[number] == SCRIPTED:
             colour = _HAZARD
         x, y, cos, sin, half_length_m, half_width_m = shown_box(body)
+        if body.kind == CYCLIST:  # A replayed one's box lies across its heading.
+            half_length_m, half_width_m = max(half_length_m, half_width_m), 0.0
         box = Box(
             x, y, cos, sin, max(half_length_m, _LEAST_HALF_SIZE_M), max(half_width_m, _LEAST_HALF_SIZE_M)
         )

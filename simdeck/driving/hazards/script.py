@@ -15,7 +15,7 @@ PENDING, DUE, SHOWN, TRIGGERED, LEAVING, OVER = range(6)
 _OWN_LANE, _LEFT_LANE, _RIGHT_LANE, _NEXT_LANE, _LEFT_KERB, _RIGHT_KERB = range(len(SIDES))
 _CROSS, _CUT_IN, _BRAKE, SKID = range(len(BEHAVIOURS))
 _APPEAR_M, _APPEAR_S = 55.0, 7.0  # Beyond a lidar's reach.
-_SET_OFF_M, _SET_OFF_S = 30.0, 3.5
+_SET_OFF_M, _SET_OFF_S, _UNDER_WAY_SHARE = 45.0, 5.0, 0.8
 _TOO_LATE_M, _BEHIND_M, _BEYOND_KERB_M = 8.0, 30.0, 1.0
 _HARD_BRAKING_M_S2, _LEAVING_M_S, _LINGER_S = 8.0, 14.0, 3.0
 _IDM = Idm(acceleration=2.5, braking=4.0, headway_s=0.5, jam_gap_m=2.0)
@@ -147,10 +147,12 @@ def _direction_at(route: Table[Point], along_m: float) -> tuple[float, float]:
 
 @inner
 def _is_triggered(hazard: Hazard, ego: EgoPlace) -> bool:
-    """Whether one of the trigger's conditions holds."""
+    """Whether one of the trigger's conditions holds. One that drives must be under way first."""
     gap_m = hazard.along_m - ego.along_m - ego.half_length_m
     if hazard.behaviour != _CROSS:
         gap_m -= hazard.half_length_m
+        if hazard.speed_m_s < _UNDER_WAY_SHARE * hazard.cruise_m_s:
+            return False
     if (
         hazard.collision_course
         and gap_m * hazard.cruise_m_s <= abs(hazard.offset_m - ego.right_m) * ego.speed_m_s
