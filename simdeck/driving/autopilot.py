@@ -11,7 +11,7 @@ _CORNERING_M_S2, _BRAKING_M_S2, _STANDING_GAP_M = 3.0, 2.5, 2.5
 _BEND_SAMPLE_M, _BEND_SAMPLES = 5.0, 8
 
 
-@kernel
+@kernel(forceinline=True)
 def pursue(ahead_m: float, left_m: float, wheelbase_m: float) -> float:
     """The wheels' angle to the left that carries the rear axle through a point, which is seen from there."""
     return math.atan(2 * wheelbase_m * left_m / max(ahead_m * ahead_m + left_m * left_m, 1.0))

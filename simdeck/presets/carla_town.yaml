@@ -1,7 +1,7 @@
 # One car on random routes through traffic, seen from above and as a state vector. No download.
 env:
   type: carla_multi
-  engine: standin
+  engine: native
   routes: random
   default_vehicles: 10
   default_pedestrians: 10

@@ -64,6 +64,9 @@ class Car(Protocol):
     steer: float
     neutral_s: float
     """How much longer it stays in neutral under throttle."""
+    last_step_s: float
+    engine_response: float
+    """The share of a change of the throttle that the engine takes up in such a step."""
     gear: int
     reverse: bool
 
@@ -73,7 +76,9 @@ def accelerate(car: Car, step_s: float) -> None:
     """Set the car's speed, gear and curvature after one step under its controls."""
     if car.wanted_throttle:
         car.neutral_s -= step_s
-    car.throttle += (car.wanted_throttle - car.throttle) * (1 - math.exp(-step_s / car.engine_lag_s))
+    if step_s != car.last_step_s:
+        car.last_step_s, car.engine_response = step_s, 1 - math.exp(-step_s / car.engine_lag_s)
+    car.throttle += (car.wanted_throttle - car.throttle) * car.engine_response
     speed_m_s = _driven_speed(car, step_s)
     car.brake = min(car.wanted_brake, car.brake + _BRAKE_RISE_PER_S * step_s)
     friction = car.brakes_m_s2 * car.brake + car.rolling_m_s2 + _AIR_DRAG_PER_M * speed_m_s * speed_m_s
@@ -110,6 +115,8 @@ def _turn(car: Car, speed_m_s: float, step_s: float) -> None:
     rising = abs(wanted) > abs(car.steer) or wanted * car.steer < 0
     most = (_STEERING_RISE_PER_S if rising else _STEERING_FALL_PER_S) * step_s
     car.steer += max(-most, min(most, wanted - car.steer))
+    if not speed_m_s:
+        return
     gain = car.steering_gain / (1 + car.steering_loss_per_m_s * speed_m_s)
     inner = math.tan(math.radians(STEERING_LOCK_DEG * gain * car.steer))
     slope = inner / (1 + abs(inner) * car.track_m / (2 * car.wheelbase_m))  # Ackermann's geometry.
@@ -117,7 +124,7 @@ def _turn(car: Car, speed_m_s: float, step_s: float) -> None:
     if abs(curvature) * speed_m_s * speed_m_s > _GRIP_M_S2:
         curvature = math.copysign(_GRIP_M_S2 / (speed_m_s * speed_m_s), curvature)
     lag_s = car.steering_lag_s_per_m_s * speed_m_s
-    car.curvature += (curvature - car.curvature) * (1 - math.exp(-step_s / lag_s) if lag_s else 1.0)
+    car.curvature += (curvature - car.curvature) * (1 - math.exp(-step_s / lag_s))
 
 
 @inlined

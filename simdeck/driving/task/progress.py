@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from simdeck.driving.road_users import ABSENT, RoadUser, same_level, squared
 from simdeck.driving.roads.polyline import Point, locate, point_at
-from simdeck.kernels import Table, inlined, inner, kernel
+from simdeck.kernels import Table, inlined, kernel
 
 SIGNALS = ("none", "green", "yellow", "red", "stop_sign")
 NO_SIGNAL, GREEN, YELLOW, RED, STOP_SIGN = range(5)
@@ -48,6 +48,9 @@ class Progress(Protocol):
     """To the right."""
     stop_line_m: float
     """How far along the route the stop line of `signal` is."""
+    uncleared_m: float
+    """How far along `uncleared` and the last point are, so that a step need not fetch those points."""
+    end_m: float
     stood_m: float
     """How far along its nose was when it last stood."""
     yaw_rate_rad_s: float
@@ -62,7 +65,7 @@ class Progress(Protocol):
     uncleared: int
     """The first entry that its tail has not passed."""
     ahead: int
-    """The first entry that its nose has not passed."""
+    """The first entry that its nose has not passed; it may be `NO_ENTRY` for one that is out of sight."""
     signal: int
     """What that entry shows, if it is in sight."""
 
@@ -106,7 +109,13 @@ def join_route(progress: Progress, user: RoadUser, route: Table[RoutePoint]) -> 
     entry = 0 if _is_entry(route[0]) else route[0].next_entry
     while entry != NO_ENTRY and route[entry].along_m <= progress.along_m - _TAIL_SHARE * user.half_length_m:
         entry = route[entry].next_entry
-    progress.uncleared = entry
+    progress.end_m = route[len(route) - 1].along_m
+    _await_entry(progress, route, entry)
+
+
+@inlined
+def _await_entry(progress: Progress, route: Table[RoutePoint], entry: int) -> None:
+    progress.uncleared, progress.uncleared_m = entry, math.inf if entry == NO_ENTRY else route[entry].along_m
 
 
 @inlined
@@ -117,10 +126,10 @@ def follow_route(progress: Progress, user: RoadUser, route: Table[RoutePoint], c
     nose_m, passed = along_m + user.half_length_m, NO_ENTRY
     if abs(user.speed_m_s) < STANDING_M_S:
         progress.stood_m = nose_m
-    entry = progress.uncleared
-    if entry != NO_ENTRY and route[entry].along_m <= along_m - _TAIL_SHARE * user.half_length_m:
-        passed, entry = entry, route[entry].next_entry
-        progress.uncleared = entry
+    if progress.uncleared_m <= along_m - _TAIL_SHARE * user.half_length_m:
+        passed = progress.uncleared
+        _await_entry(progress, route, route[passed].next_entry)
+    entry = progress.uncleared if progress.uncleared_m - nose_m < SIGHT_M else NO_ENTRY
     while entry != NO_ENTRY and route[entry].along_m < nose_m:
         entry = route[entry].next_entry
     progress.ahead, progress.signal = entry, NO_SIGNAL
@@ -138,7 +147,7 @@ def signal_at(entry: RoutePoint, progress: Progress, colours: Colours, reach_m: 
     return NO_SIGNAL if entry.light == NO_LIGHT else int(colours[entry.light])
 
 
-@inner
+@inlined
 def gap_to(
     other: RoadUser, user: RoadUser, progress: Progress, route: Table[Point], right_m: float, foresees: bool
 ) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from simdeck.envs.carla import ServerSensor
+from simdeck.envs.carla import ClientSensor, ServerSensor
 from simdeck.envs.carla.scripted import ScriptedDriver
 
 REAL = bool(os.environ.get("CARLA_SERVER"))
@@ -92,3 +92,11 @@ class Compass(ServerSensor):
 
     def decode(self, measurement):
         return np.array([math.degrees(measurement.compass)], np.float32)
+
+
+class Nearest(ClientSensor):
+    space = spaces.Box(-500, 500, (2,), np.float32)
+
+    def observe(self, scene):
+        way = (scene.others[0].point - scene.ego.point) / scene.ego.heading
+        return np.array([way.real, way.imag], np.float32)

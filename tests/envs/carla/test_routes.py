@@ -1,14 +1,19 @@
 """Random routes, route files, the score, and what the rewards pay for."""
 
+import re
+
 import numpy as np
 import pytest
 
 from benchmarks.carla_leaderboard import DRIVING, RULES, drive
-from simdeck import ConfigError, load_config
+from simdeck import ConfigError, load_config, make
 from simdeck.envs.carla import CarlaMultiEnv, CarlaOptions, Measurements
 from simdeck.envs.carla.actions import BRAKE, FORWARD, FORWARD_LEFT
+from simdeck.envs.carla.driving.road_graph import town_from_file
+from simdeck.envs.carla.opendrive.demo_town import opendrive
 from simdeck.envs.carla.rewards import REWARDS
 from simdeck.envs.carla.scenarios.actor_specs import all_scenarios
+from simdeck.envs.carla.scenarios.route_files import read_routes
 from tests.envs.carla.helpers import (
     EASTWARDS,
     SOUTHWARDS,
@@ -16,6 +21,7 @@ from tests.envs.carla.helpers import (
     repeat,
     scene,
     session_of,
+    simulation_of,
     standin_only,
 )
 
@@ -163,3 +169,86 @@ def test_the_scripted_driver_finishes_a_leaderboard_route_in_traffic(towns, test
     }
     last = drive(closed_later(CarlaMultiEnv(towns | RULES | DRIVING | routes)), "Town01/1")
     assert (last["reached_goal"], last["driving_score"]) == (True, 100)
+
+
+def first_info(tmp_path, text, **options):
+    (tmp_path / "routes.xml").write_text(f"<routes>{text}</routes>")
+    env = make(
+        "carla_town",
+        {f"env.{key}": value for key, value in options.items()}
+        | {"env.routes": str(tmp_path / "routes.xml")},
+    )
+    return env, env.reset(seed=0)[1]["ego"]
+
+
+def waypoints(*places):
+    return "".join(f'<waypoint x="{x}" y="{y}" z="0" yaw="180"/>' for x, y in places)
+
+
+def test_a_files_points_are_moved_onto_lanes_and_their_yaws_are_ignored(tmp_path):
+    _, info = first_info(
+        tmp_path, f'<route town="DemoTown">{waypoints((-50, 7), (-25, 14), (40, 5))}</route>'
+    )
+    assert (info["y"], info["yaw"], info["end"][1]) == pytest.approx((1.75, 0, 1.75), abs=0.01)
+    assert info["route_length"] == pytest.approx(90, abs=1)
+
+
+def test_roachs_files_take_the_one_town_that_is_named(tmp_path):
+    text = f'<route id="0"><ego_vehicle id="car">{waypoints((-50, 1.75), (40, 1.75))}</ego_vehicle></route>'
+    assert first_info(tmp_path, text, towns=["DemoTown"])[1]["route_length"] == pytest.approx(90, abs=1)
+    with pytest.raises(ConfigError, match="names no town; give exactly one in towns"):
+        first_info(tmp_path, text)
+
+
+def test_a_route_files_traffic_outranks_a_presets_and_is_as_much_as_fits(tmp_path):
+    (tmp_path / "Town09.xodr").write_text(opendrive())  # The leaderboard asks for 300 cars there.
+    text = f'<route town="Town09">{waypoints((-50, 1.75), (40, 1.75))}</route>'
+    counts = [
+        np.count_nonzero(
+            simulation_of(
+                first_info(tmp_path, text, maps_dir=str(tmp_path), **more)[0]
+            ).episodes.worlds.users["kind"]
+        )
+        for more in ({}, {"num_vehicles": 4})
+    ]
+    assert 80 < counts[0] < 300
+    assert counts[1] == 5
+
+
+def test_a_file_of_version_2_has_its_time_limit_and_a_hero(make_env, route_file):
+    route_file.write_text(ROUTES.replace("Town12", "DemoTown").replace('x="4" y="5"', 'x="40" y="2"'))
+    env = make_env(**NO_SCENARIO, routes=route_file, camera="none")
+    assert env.reset(options={"scenario": "DemoTown/5"})[1]["ego"]["max_steps"] == 300 * 20
+    assert "hero" in env._episode.actors["ego"].body.actor.attributes["role_name"]
+
+
+@pytest.mark.parametrize(
+    ("obeys", "rules", "score"), [(True, None, 100), (False, None, 80), (False, "longest6", 100)]
+)
+def test_a_stop_sign_is_obeyed_and_scored(tmp_path, obeys, rules, score):
+    signs = re.sub(r"<controller[^>]*/>|<controller.*?</controller>", "", opendrive(), flags=re.DOTALL)
+    (tmp_path / "Signs.xodr").write_text(signs.replace('type="1000001"', 'type="206"'))
+    options = {"scenarios": scene(car=EASTWARDS) | {"map": "Signs"}, "maps_dir": tmp_path, "rules": rules}
+    infos = drive_scripted(CarlaMultiEnv(DRIVING | options, engine="native", autopilot_obeys_lights=obeys))[
+        "car"
+    ]
+    assert "stop_sign" in {info["light"] for info in infos}
+    assert infos[-1]["driving_score"] == pytest.approx(score)
+    assert (min(info["forward_speed"] for info in infos[30:]) < 0.1) == obeys
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "length_m"),
+    [
+        ("routes_training", "Town03/17", 1823),
+        ("routes_training", "Town04/32", 2586),
+        ("longest6", "Town06/31", 1947),
+    ],
+)
+def test_a_route_is_as_long_as_carlas_planner_makes_it(test_data, file, name, length_m):
+    """They have a short lane section, a wrong yaw and a solid line. `benchmarks.carla_planner` compares all."""
+    [route] = (
+        each for each in read_routes(test_data / f"carla/routes/{file}.xml", "ego") if each.name == name
+    )
+    trip, town = route.actors["ego"], town_from_file(test_data / "carla/towns", route.map)
+    assert town.plan(trip.start, trip.end, trip.via).length_m == pytest.approx(length_m, rel=0.02)

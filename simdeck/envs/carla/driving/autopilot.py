@@ -2,9 +2,10 @@
 
 import math
 
+from simdeck.driving.autopilot import pursue
 from simdeck.driving.nearby import ranks_near
 from simdeck.driving.physics.carla_car import WHEELBASE_PER_HALF_LENGTH, holding_throttle
-from simdeck.driving.road_users import RoadUser, squared
+from simdeck.driving.road_users import ABSENT, RoadUser, squared
 from simdeck.driving.task.progress import (
     FORESIGHT_M,
     NO_ENTRY,
@@ -16,7 +17,7 @@ from simdeck.driving.task.progress import (
 )
 from simdeck.driving.traffic.idm import Idm, braking_behind, free_acceleration
 from simdeck.driving.traffic.right_of_way import FREE_M, approach, cannot_stop_within, take_turn
-from simdeck.envs.carla.driving.routes import BRAKING_M_S2, STOP_LINE_M
+from simdeck.envs.carla.driving.routes import BRAKING_M_S2, RENEW_ROUTE_M, STOP_LINE_M
 from simdeck.envs.carla.towns.tables import NONE, Town
 from simdeck.envs.carla.world.tables import BACKGROUND, Driver, TownPoint, World
 from simdeck.kernels import Table, inlined
@@ -44,7 +45,9 @@ def come_to_junction(
     is_held = _stops_for_signal(driver, user, route)
     is_idle = user.speed_m_s < STANDING_M_S and not is_held and driver.give_way_m == FREE_M
     driver.idle_s = driver.idle_s + elapsed_s if is_idle else 0.0
-    point = route[max(driver.index - _TAIL_POINTS, 0)]
+    point = route[driver.index]
+    if driver.zone_lane != point.zone and driver.zone_lane != NONE:  # Its tail may still be in the last one.
+        point = route[max(driver.index - _TAIL_POINTS, 0)]
     zone, junction_m = point.zone, point.zone_start_m - driver.along_m - user.half_length_m
     if junction_m > _sight_m(user.speed_m_s) + _RUN_OUT_M or (is_held and junction_m > 0):
         zone = NONE
@@ -55,13 +58,13 @@ def come_to_junction(
 
 
 @inlined
-def advise(world: World, town: Town, place: int, route: Table[TownPoint]) -> None:
+def advise(world: World, place: int, route: Table[TownPoint]) -> None:
     """Set the control that the autopilot would apply to the vehicle at a place in the world's ranks."""
     number = world.ranks[place].user
     driver, user = world.drivers[number], world.users[number]
     speed_m_s = max(user.speed_m_s, 0.0)
     gap_m, lead_m_s = _leader(world, place, route, _sight_m(speed_m_s))
-    room_m = _room_m(driver, user, route, town)
+    room_m = _room_m(driver, user, route)
     driver.advised_steer = _steer(driver, user, route, speed_m_s)
     if min(gap_m - GAP_M, room_m) < _NO_ROOM_M:
         driver.advised_throttle = -1.0
@@ -93,12 +96,18 @@ def _leader(world: World, place: int, route: Table[TownPoint], sight_m: float) -
     number = world.ranks[place].user
     driver, user = world.drivers[number], world.users[number]
     foresees = driver.role != BACKGROUND
-    middle = _ahead_on(route, driver, user.half_length_m + sight_m / 2)
-    radius_m = sight_m / 2 + (FORESIGHT_M if foresees else _LONGEST_HALF_LENGTH_M)
-    driver.leader, nearest_m, lead_m_s = NONE, sight_m, 0.0
+    # A car slows for a bend, so this circle holds all of the route that is in sight.
+    middle = user.position + user.direction * (user.half_length_m + sight_m / 4)
+    radius_m = 0.75 * sight_m + (FORESIGHT_M if foresees else _LONGEST_HALF_LENGTH_M)
+    last_leader, driver.leader, nearest_m, lead_m_s = driver.leader, NONE, sight_m, 0.0
+    if last_leader != NONE and world.users[last_leader].kind != ABSENT:
+        gap_m, speed_m_s = gap_to(world.users[last_leader], user, driver, route, 0.0, foresees)
+        if gap_m < nearest_m:  # As a rule it still leads, and then only those who are nearer need a look.
+            driver.leader, nearest_m, lead_m_s = last_leader, gap_m, speed_m_s
+            radius_m -= 0.0 if foresees else (sight_m - max(gap_m, 0.0)) / 2
     for other in ranks_near(world.ranks, place, middle, radius_m):
         rank = world.ranks[other]
-        if other != place and squared(rank.position - middle) < radius_m * radius_m:
+        if other != place and rank.user != last_leader and squared(rank.position - middle) < radius_m**2:
             gap_m, speed_m_s = gap_to(world.users[rank.user], user, driver, route, 0.0, foresees)
             if gap_m < nearest_m:
                 driver.leader, nearest_m, lead_m_s = rank.user, gap_m, speed_m_s
@@ -114,15 +123,15 @@ def _stops_for_signal(driver: Driver, user: RoadUser, route: Table[TownPoint]) -
 
 
 @inlined
-def _room_m(driver: Driver, user: RoadUser, route: Table[TownPoint], town: Town) -> float:
+def _room_m(driver: Driver, user: RoadUser, route: Table[TownPoint]) -> float:
     """From its nose to where it has to stand: at a signal, to give way, or where its route ends."""
-    room_m, last = math.inf, route[len(route) - 1]
-    if driver.role != BACKGROUND or (
-        last.along_m - driver.along_m < FREE_M / 2 and not town.nodes[last.node].successor_count
-    ):
-        room_m = last.along_m + _RUN_OUT_M - driver.along_m
+    room_m = driver.end_m + _RUN_OUT_M - driver.along_m
+    if driver.role == BACKGROUND and room_m > RENEW_ROUTE_M / 2:  # Or else it has come to a dead end.
+        room_m = math.inf
+    if driver.signal < YELLOW and driver.give_way_m == FREE_M:
+        return room_m
     if driver.ahead == NO_ENTRY:
-        return room_m if driver.give_way_m == FREE_M else min(room_m, driver.give_way_m)
+        return min(room_m, driver.give_way_m)
     entry = route[driver.ahead]
     setback_m = max(entry.setback_m, STOP_LINE_M)
     if driver.give_way_m != FREE_M:
@@ -137,8 +146,11 @@ def _steer(driver: Driver, user: RoadUser, route: Table[TownPoint], speed_m_s: f
     """Pure pursuit, from the rear axle."""
     wheelbase_m = WHEELBASE_PER_HALF_LENGTH * user.half_length_m
     target = _ahead_on(route, driver, 2.2 + 0.3 * speed_m_s)
-    local = (target - user.position).conjugate() * user.direction + wheelbase_m / 2
-    local -= 1j * _CENTRING * max(-1.0, min(1.0, driver.offset_m))
-    if local.real <= 0:
-        return math.copysign(1.0, local.imag)
-    return max(-1.0, min(1.0, math.atan(2 * wheelbase_m * local.imag / squared(local)) / _FULL_LOCK_RAD))
+    local = (target - user.position) * user.direction.conjugate()
+    ahead_m, left_m = (
+        local.real + wheelbase_m / 2,
+        local.imag + _CENTRING * max(-1.0, min(1.0, driver.offset_m)),
+    )
+    if ahead_m <= 0:
+        return math.copysign(1.0, -left_m)
+    return max(-1.0, min(1.0, -pursue(ahead_m, left_m, wheelbase_m) / _FULL_LOCK_RAD))

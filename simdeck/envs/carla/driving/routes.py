@@ -14,6 +14,8 @@ BRAKING_M_S2 = 2.5
 STOP_LINE_M = 1.5
 """Before a junction that has no line of its own."""
 MOST_POINTS_PER_NODE = 14
+RENEW_ROUTE_M = 60.0
+"""A background car gets more road when it has so little left."""
 
 _CORNERING_M_S2 = 2.0
 _STRAIGHT_ON = math.cos(math.radians(35))

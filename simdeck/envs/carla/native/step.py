@@ -72,13 +72,11 @@ def _report(world: World, town: Town, contact: Contact) -> None:
 
 @inner
 def _follow_ground(world: World, town: Town) -> None:
-    """Put each at the height of its lane or pavement. A named vehicle also tilts with it."""
+    """Put walkers and named vehicles at the height of their pavements and lanes. A vehicle tilts too."""
     for row in range(len(world.users)):
         user, driver = world.users[row], world.drivers[row]
         if driver.role == STROLLER:
             user.z = town.pavements[driver.paving].z
-        elif driver.role == BACKGROUND:
-            user.z = world.points[driver.first_point + driver.index].z
         elif row < len(world.trips) and user.kind != ABSENT:
             point = world.points[driver.first_point + driver.index]
             is_on_route = (

@@ -2,7 +2,7 @@
 
 from simdeck.driving.road_users import ABSENT, CAR, WALKER, RoadUser, same_level, squared
 from simdeck.driving.task.progress import join_route, route_of
-from simdeck.envs.carla.driving.routes import wander
+from simdeck.envs.carla.driving.routes import RENEW_ROUTE_M, wander
 from simdeck.envs.carla.towns.tables import NONE, Town
 from simdeck.envs.carla.world.models import BACKGROUND_CARS, MODELS, USUAL_BLUEPRINTS
 from simdeck.envs.carla.world.tables import BACKGROUND, STROLLER, Driver, World, Worlds, world_of
@@ -17,7 +17,7 @@ _WALKER_EXTENT = MODELS[USUAL_BLUEPRINTS["pedestrian"]].extent
 _NAMED_SPACING_M, _CAR_SPACING_M, _LANE_SPACING_M, _WALKER_SPACING_M = 10.0, 9.0, 2.9, 3.0
 _WALKING_M_S = (1.0, 1.6)
 _RANDOM_TRIES = 30
-_RENEW_ROUTE_M, _KEPT_POINTS = 60.0, 6
+_KEPT_POINTS = 6
 
 
 @kernel
@@ -82,10 +82,11 @@ def draw_start(worlds: Worlds, number: int, town: Town, spacing_m: float) -> int
 @inlined
 def renew_route(world: World, town: Town, driver: Driver, user: RoadUser) -> None:
     """Give a background car more road, once it nears the end of its route."""
+    if driver.end_m - driver.along_m > RENEW_ROUTE_M or driver.index <= 2 * _KEPT_POINTS:
+        return
     route = world.points[driver.first_point : driver.first_point + WANDER_POINTS]
     last = route[driver.point_count - 1]
-    is_near_end = last.along_m - driver.along_m < _RENEW_ROUTE_M and driver.index > 2 * _KEPT_POINTS
-    if is_near_end and town.nodes[last.node].successor_count:
+    if town.nodes[last.node].successor_count:
         dropped, node = driver.index - _KEPT_POINTS, last.node
         stood_m = driver.stood_m - route[dropped].along_m
         for index in range(dropped, driver.point_count):

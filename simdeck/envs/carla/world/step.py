@@ -102,6 +102,8 @@ def _drive_on(world: World, town: Town, elapsed_s: float) -> None:
             renew_route(world, town, driver, user)
         route = route_of(driver, world.points)
         passed = follow_route(driver, user, route, world.colours)
+        if driver.role == BACKGROUND:  # Also on a server, so that the engines agree.
+            user.z = route[driver.index].z
         if passed != NO_ENTRY and row < len(world.trips):
             pass_entry(world.trips[row], route[passed], driver, world.colours)
         come_to_junction(world, town, row, route, elapsed_s)
@@ -110,7 +112,7 @@ def _drive_on(world: World, town: Town, elapsed_s: float) -> None:
         row = world.ranks[place].user
         driver, kind = world.drivers[row], world.users[row].kind
         if driver.role != NOBODY and driver.point_count and kind != ABSENT and kind != WALKER:
-            advise(world, town, place, route_of(driver, world.points))
+            advise(world, place, route_of(driver, world.points))
 
 
 @inlined

@@ -1,0 +1,12 @@
+# Learns the driving task in three of CARLA's towns on `native`, among 30 cars and hazards.
+# CARLA_MAPS is a folder with the towns' files. The same config then tries the agent in another town.
+extends: drive_carla
+env:
+  towns: [DemoTown, Town02, Town10HD]
+  maps_dir: "${CARLA_MAPS:-maps}"
+  default_vehicles: 30
+  hazards: random
+  neighbours: 4
+train:
+  steps: 8_000_000
+  eval: {episodes: 30, every: 2_000_000}
