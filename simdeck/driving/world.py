@@ -52,6 +52,7 @@ class Car(Approach, Protocol):
     wake_road: int  # A waiting car sets off when the ego is on this road.
     target_lane: int
     target_kmh: float
+    restraint: float  # A light keeps its throttle this far below 1.
     heading_error: float
     heading_sum: float
     lateral_error: float

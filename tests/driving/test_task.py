@@ -1,5 +1,6 @@
 """The driving task means the same on both simulators."""
 
+from contextlib import closing
 from importlib.util import find_spec
 
 import numpy as np
@@ -10,9 +11,10 @@ import simdeck
 from simdeck import make
 from simdeck.driving.state import state_names
 from simdeck.driving.task.options import WAYPOINTS
-from simdeck.driving.task.progress import SIGNALS, RoutePoint
+from simdeck.driving.task.progress import NO_LIGHT, SIGNALS, RoutePoint
 from simdeck.driving.task.scripted import StateDriver
-from simdeck.envs.metadrive.driving_task.lights import RouteLights
+from simdeck.envs.metadrive.driving_task.env import MetaDriveDrivingTask
+from simdeck.envs.metadrive.driving_task.lights import colour_of, place_lights
 from simdeck.kernels import new_table
 from simdeck.testing import check_env
 
@@ -92,11 +94,46 @@ def test_it_keeps_every_envs_promises(preset):
 
 
 def test_metadrives_lights_cycle():
-    route = new_table(RoutePoint, 201, along_m=np.arange(201))
-    lights = RouteLights(route, 190, np.random.default_rng(0))
-    colours = [SIGNALS[lights.colours(time_s)[0]] for time_s in range(21)]
+    route = new_table(RoutePoint, 201, along_m=np.arange(201), light=NO_LIGHT)
+    light = place_lights(route, 190, [], 10.0, seed=0).view(np.recarray)[0]
+    colours = [SIGNALS[colour_of(light, time_s)] for time_s in range(21)]
     assert [colours.count(each) for each in ("green", "yellow", "red")] == [10, 3, 8]
     assert 60 < route[route["next_entry"][0]]["along_m"] < 165
+
+
+@pytest.mark.parametrize("engine", ["native", pytest.param("metadrive", marks=pytest.mark.slow)])
+def test_metadrives_traffic_waits_at_red_and_goes_on_at_green(engine):
+    passed = {"green": 0, "red": 0, "yellow": 0}
+    with MetaDriveDrivingTask(engine=engine, map="SSS", traffic_density=0.3) as env:
+        for seed in range(3):
+            env.reset(seed=seed)
+            drives, driver = env.simulator._drives, StateDriver(None, None)
+            lines_x = drives.points[0][drives.lights[0]["index"][: drives.trips["light_count"][0]]]["x"]
+            observation, info = env.step([0, 0])[::4]
+            for _ in range(350):
+                before = drives.users[0]["position"].real[1:]
+                before, colours = before[drives.users[0]["kind"][1:] > 0], drives.colours[0].copy()
+                observation, _, *ends, info = env.step(driver.act(observation, info))
+                after = drives.users[0]["position"].real[1:][drives.users[0]["kind"][1:] > 0]
+                for x, colour in zip(lines_x, colours, strict=False):
+                    if len(after) == len(before):
+                        passed[SIGNALS[colour]] += int(((before < x) & (after >= x)).sum())
+                if any(ends):
+                    break
+    assert passed["red"] == 0
+    assert passed["green"] > 10
+
+
+def test_a_batch_of_drives_on_metadrive_is_as_its_envs_alone():
+    overrides = ["env.hazards=random", "vector.num_envs=3", "vector.executor=serial"]
+    with closing(simdeck.make_vec("drive_metadrive", overrides=overrides)) as envs:
+        envs.reset(seed=[5, 6, 7])
+        for _ in range(40):
+            together = envs.step(np.tile(np.float32([0, 0.6]), (3, 1)))[0]
+    with make("drive_metadrive", overrides=overrides[:1]) as env:
+        for row, seed in enumerate((5, 6, 7)):
+            env.reset(seed=seed)
+            assert list(after(env, [0, 0.6], 40).values()) == together[row].tolist()
 
 
 def test_without_lights_metadrive_has_none():

@@ -45,6 +45,7 @@ class Painter:
     def __init__(self, layers: Sequence[Layer], lidar: tuple[int, float] = (0, 0.0)) -> None:
         self._layers, self._rays, self._reach_m = layers, directions(lidar[0]), lidar[1]
         self._trail: list[tuple[float, float]] = []
+        self._whole_map: tuple[Camera, Array] | None = None
 
     def picture(self, bodies: Table[Body], roles: Array, crashed: bool, more: Sequence[Layer] = ()) -> Image:
         """With the ego in the middle and heading up, its trail, its rays, and a ring if it has crashed."""
@@ -53,7 +54,7 @@ class Painter:
             self._trail.append((x, y))
         camera = Camera(x, y, cos, sin, SIZE_PX / (2 * RANGE_M), _MIDDLE_PX, _MIDDLE_PX)
         own = (self._hits(bodies, camera), _RAY), (segments_of(np.array(self._trail[-300:])), GREEN)
-        image = _draw(camera, (*self._layers, *more, *own), bodies, roles)
+        image = _with_bodies(_ground(camera, (*self._layers, *more, *own)), camera, bodies, roles)
         if crashed:
             radius_px = round(_CRASH_RING_M * camera.pixels_per_m)
             cv2.circle(image, (SIZE_PX // 2, SIZE_PX // 2), radius_px, RED, 3, cv2.LINE_AA)
@@ -61,11 +62,13 @@ class Painter:
 
     def overview(self, bodies: Table[Body], roles: Array) -> Image:
         """The whole of the first layer, with north up."""
-        low, high = self._layers[0][0].min(axis=(0, 1)), self._layers[0][0].max(axis=(0, 1))
-        (x, y), side_m = (low + high) / 2, (high - low).max() + 2 * _MARGIN_M
-        return _draw(
-            Camera(x, y, 0.0, 1.0, SIZE_PX / side_m, _MIDDLE_PX, _MIDDLE_PX), self._layers, bodies, roles
-        )
+        if self._whole_map is None:
+            low, high = self._layers[0][0].min(axis=(0, 1)), self._layers[0][0].max(axis=(0, 1))
+            (x, y), side_m = (low + high) / 2, (high - low).max() + 2 * _MARGIN_M
+            camera = Camera(x, y, 0.0, 1.0, SIZE_PX / side_m, _MIDDLE_PX, _MIDDLE_PX)
+            self._whole_map = camera, _ground(camera, self._layers)
+        camera, plane = self._whole_map
+        return _with_bodies(plane.copy(), camera, bodies, roles)
 
     def _hits(self, bodies: Table[Body], ego: Camera) -> Any:
         """A segment from the ego to each point that its lidar hits."""
@@ -88,11 +91,16 @@ def stop_bars(lines: Any, half_width_m: Any = 1.6) -> Any:
     return np.column_stack([lines["x"], lines["y"]])[:, None] + ahead + left
 
 
-def _draw(camera: Camera, layers: Sequence[Layer], bodies: Table[Body], roles: Array) -> Image:
-    plane = np.full((SIZE_PX, SIZE_PX), _packed(_GRASS), np.uint32)
+def _ground(camera: Camera, layers: Sequence[Layer]) -> Array:
+    plane = np.empty((SIZE_PX, SIZE_PX), np.uint32)
+    plane.fill(_packed(_GRASS))
     for shapes, colour in layers:
         draw = fill_quads if shapes.shape[1] == 4 else draw_segments
         draw(plane, camera, shapes, _packed(colour))
+    return plane
+
+
+def _with_bodies(plane: Array, camera: Camera, bodies: Table[Body], roles: Array) -> Image:
     _draw_bodies(plane, camera, bodies, np.ascontiguousarray(roles))
     return np.asarray(cv2.cvtColor(plane.view(np.uint8).reshape(SIZE_PX, SIZE_PX, 4), cv2.COLOR_RGBA2RGB))
 

@@ -88,6 +88,15 @@ def points_on(lanes: Any, along_m: Any, lateral_m: Any = 0.0) -> NDArray[np.floa
     return np.stack([x, y, heading], axis=-1)
 
 
+def middle_points(lanes: Any) -> tuple[Array, Array]:
+    """The x and y about every metre along lanes that follow each other, and the lane that each is on."""
+    counts = np.ceil(lanes["length_m"]).astype(int)
+    lane = np.append(np.repeat(np.arange(len(lanes)), counts), len(lanes) - 1)
+    shapes = {name: lanes[name][lane] for name in CENTRE_LINE}
+    shares = (np.arange(len(lane)) - (np.cumsum(counts) - counts)[lane]) / counts[lane]
+    return points_on(shapes, shares * shapes["length_m"])[:, :2], lane
+
+
 @kernel
 def wrapped(angle: float) -> float:
     """The same angle, between -pi and pi."""

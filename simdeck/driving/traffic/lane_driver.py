@@ -51,7 +51,8 @@ def drive_traffic(world: World, habits: Habits) -> None:
         if lane != car.target_lane:
             leader = car_ahead(world, number, lane, _SIGHT_M, habits.looks_on)
         car.steering = steer_along(world, number, lane, _GAINS)
-        car.throttle = idm_throttle(world.bodies, number, car.target_kmh, leader.number, leader.distance_m)
+        throttle = idm_throttle(world.bodies, number, car.target_kmh, leader.number, leader.distance_m)
+        car.throttle = min(throttle, 1 - car.restraint)
         apply_controls(car, world.bodies[number], False)
 
 

@@ -8,9 +8,22 @@ from simdeck.core.batch import Mask
 from simdeck.driving.batch import Rows
 from simdeck.driving.simulator import Simulator
 from simdeck.envs.metadrive.continuous.actions import Actions
+from simdeck.envs.metadrive.continuous.options import ContinuousOptions
 from simdeck.envs.metadrive.engines.guard import import_metadrive
 from simdeck.envs.metadrive.measurements import MEASURED, MeasuredBatch, SteeringMeasurements
 from simdeck.kernels import Array, Table, kernel
+
+
+def open_simulator(owner: object, options: ContinuousOptions, count: int) -> Any:
+    """The `Simulator` that the options choose. The real one is held for `owner`."""
+    if options.engine == "native":
+        from simdeck.envs.metadrive.continuous.native.simulator import NativeSimulator
+
+        return NativeSimulator(options, count)
+    import_metadrive()
+    from simdeck.envs.metadrive.continuous.stock import StockSimulator
+
+    return StockSimulator(owner, options)
 
 
 class ContinuousBatch(MeasuredBatch):
@@ -20,14 +33,7 @@ class ContinuousBatch(MeasuredBatch):
     measured = np.dtype([*MEASURED, ("steering", "f8"), ("throttle", "f8")], align=True)
 
     def _open(self, env: Any, count: int) -> Simulator:
-        if env.options.engine == "native":
-            from simdeck.envs.metadrive.continuous.native.simulator import NativeSimulator
-
-            return NativeSimulator(env.options, count)
-        import_metadrive()
-        from simdeck.envs.metadrive.continuous.stock import StockSimulator
-
-        return StockSimulator(env, env.options)
+        return open_simulator(env, env.options, count)  # type: ignore[no-any-return]
 
     def _prepare(self) -> None:
         self._actions: Actions = self._envs[0].actions

@@ -1,6 +1,6 @@
 """The real engine of the envs on procedural maps."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from metadrive.constants import TerrainProperty
@@ -8,11 +8,12 @@ from metadrive.manager.pg_map_manager import PGMapManager
 from panda3d.core import TransformState
 
 from simdeck.core.batch import Mask
+from simdeck.driving.physics.bodies import Body
 from simdeck.driving.simulator import Start
 from simdeck.envs.metadrive.continuous.options import ContinuousOptions, SteeringOptions
 from simdeck.envs.metadrive.continuous.rewards import Ego, judge, rules_of
 from simdeck.envs.metadrive.continuous.route_view import observe_route
-from simdeck.envs.metadrive.engines.managers import MapManager, TrafficManager
+from simdeck.envs.metadrive.engines.managers import MapManager, ThrottleLimiter, TrafficManager
 from simdeck.envs.metadrive.engines.scene import bodies_of, route_world
 from simdeck.envs.metadrive.engines.stock import StockEnv, quick_copies, vehicle_config
 from simdeck.envs.metadrive.maps.from_metadrive import read_network
@@ -92,6 +93,11 @@ class StockSimulator(ProceduralStockEnv):
         TransformState.garbage_collect()
         self.ego["steps"] += 1
         self._finish(observation, info, observations)
+
+    def limit_traffic(self, most_throttle: Callable[[Body], float]) -> None:
+        """From now on, keep each traffic car's throttle under what this function gives for its body."""
+        if "throttle_limiter" not in self.stock.engine.managers:
+            self.stock.engine.register_manager("throttle_limiter", ThrottleLimiter(most_throttle))
 
     def _finish(self, stock_observation: Any, info: dict[str, Any], observations: Array) -> None:
         measure(self.ego, self.stock.agent)

@@ -11,7 +11,7 @@ from simdeck.registry.spellings import Spellings
 
 _OF_METADRIVE = (
     *("engine", "map", "start_seed", "num_scenarios", "lane_num", "lane_width", "random_lane_num"),
-    *("random_lane_width", "traffic_density", "random_traffic", "mend_ramps", "mend_spawns"),
+    *("random_lane_width", "traffic_density", "random_traffic", "mend_ramps", "mend_spawns", "hazards"),
 )
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class MetaDriveTaskOptions(_Base):
     spellings: ClassVar[Spellings] = {**SPELLINGS, "environment_num": "num_scenarios"}
 
     lights: bool = True
-    """Put traffic lights along the route. They are the task's own, and only the ego obeys them."""
+    """Put traffic lights along the route. They are the task's own, and the traffic on its road obeys them."""
 
     def of_simulator(self) -> ContinuousOptions:
         """The options of the `metadrive` env underneath."""

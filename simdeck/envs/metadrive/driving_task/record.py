@@ -9,7 +9,7 @@ RECORD = EnvRecord(
     target="simdeck.envs.metadrive.driving_task.env:MetaDriveDrivingTask",
     options=MetaDriveTaskOptions,
     summary="The driving task that drive_carla has too, on MetaDrive's maps.",
-    engines=(METADRIVE_ENGINE, Engine(name="native")),
+    engines=(METADRIVE_ENGINE, Engine(name="native", batch="simdeck.driving.task.env:TaskBatch")),
     policies=POLICIES,
     measures=MEASURES,
 )

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from simdeck.driving.roads.lanes import FORWARD, NONE, Line, points_on
+from simdeck.driving.roads.lanes import FORWARD, NONE, Line, middle_points, points_on
 from simdeck.driving.roads.polyline import polyline
 from simdeck.driving.task.birds_eye import BROKEN_LINE, FULL, LINES, ROAD, RoadMap, road_map, strips
-from simdeck.driving.task.progress import RoutePoint
+from simdeck.driving.task.progress import NO_LIGHT, RoutePoint
 from simdeck.envs.metadrive.maps.network import Network
 from simdeck.kernels import Array, new_table
 
@@ -20,16 +20,15 @@ def _line(lane: Any, lateral_m: float = 0.0) -> Array:
     return points
 
 
-def lane_route(network: Network, point: complex) -> Any:
-    """From the lane at the ego's start to the map's goal, or as far as that lane leads without a change."""
-    first_lanes = network.lanes_of(network.route[:1])
-    lane = min(first_lanes, key=lambda each: np.abs(_line(network.lanes[each]) - point).min())
-    lines = [_line(network.lanes[lane])]
-    while (lane := int(network.lanes["onward"][lane, FORWARD])) != NONE:
-        lines.append(_line(network.lanes[lane])[1:])
-    middle = np.concatenate(lines)
-    points: Any = polyline(np.column_stack([middle.real, middle.imag]))
-    return new_table(RoutePoint, len(points), **{name: points[name] for name in points.dtype.names})
+def lane_route(network: Network, place: int) -> Any:
+    """From a lane of the first road to the map's goal, or as far as that lane leads without a change."""
+    lanes, onward = [place], network.lanes["onward"][:, FORWARD].tolist()
+    while onward[lanes[-1]] != NONE:
+        lanes.append(onward[lanes[-1]])
+    points: Any = polyline(middle_points(network.lanes[np.array(lanes)])[0])
+    return new_table(
+        RoutePoint, len(points), light=NO_LIGHT, **{name: points[name] for name in points.dtype.names}
+    )
 
 
 def map_of(network: Network) -> RoadMap:

@@ -1,6 +1,6 @@
 """Subclasses of MetaDrive's managers that mend its bugs on the real engine."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from metadrive.component.buildings.tollgate_building import TollGateBuilding
@@ -11,6 +11,7 @@ from metadrive.manager.pg_map_manager import PGMapManager
 from metadrive.manager.traffic_manager import PGTrafficManager, TrafficMode
 from metadrive.policy.idm_policy import IDMPolicy
 
+from simdeck.driving.physics.bodies import Body
 from simdeck.driving.physics.models import TOP_SPEED_KMH
 from simdeck.driving.physics.room import has_room, remove_if_crowded
 from simdeck.envs.metadrive.engines.scene import bodies_of
@@ -97,6 +98,22 @@ class ReverseLimiter(BaseManager):  # type: ignore[misc]
             if car.throttle_brake < 0 and 3.6 * car.velocity.dot(car.heading) < -TOP_SPEED_KMH:
                 for wheel in range(len(car.wheels)):
                     car.system.applyEngineForce(0.0, wheel)
+        return {}
+
+
+class ThrottleLimiter(BaseManager):  # type: ignore[misc]
+    """Lowers the throttle that the traffic's drivers have chosen, as for a light."""
+
+    PRIORITY = 11  # After the traffic has acted.
+
+    def __init__(self, most_throttle: Callable[[Body], float]) -> None:
+        super().__init__()
+        self._most_throttle = most_throttle
+
+    def before_step(self) -> dict[str, Any]:
+        cars = self.engine.traffic_manager.traffic_vehicles
+        for car, body in zip(cars, bodies_of(cars) if cars else (), strict=True):
+            car.set_throttle_brake(min(car.throttle_brake, self._most_throttle(body)))
         return {}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from simdeck.driving.hazards.options import HazardOptions
 from simdeck.driving.hazards.plan import Course
 from simdeck.driving.hazards.stage import Stage, new_stage
-from simdeck.driving.roads.lanes import points_on
+from simdeck.driving.roads.lanes import middle_points
 from simdeck.driving.roads.polyline import polyline
 from simdeck.envs.metadrive.maps.network import Network
 
@@ -16,13 +16,7 @@ def course_of(network: Network) -> Course:
     """It follows the leftmost lanes, with a point about every metre."""
     roads = network.roads[network.route]
     leftmost = network.lanes[roads["first_lane"]]
-    counts = np.ceil(leftmost["length_m"]).astype(int)
-    road = np.append(np.repeat(np.arange(len(roads)), counts), len(roads) - 1)
-    shares = (np.arange(len(road)) - (np.cumsum(counts) - counts)[road]) / counts[road]
-    xy, width_m = (
-        points_on(leftmost[road], shares * leftmost["length_m"][road])[:, :2],
-        leftmost["width_m"][0],
-    )
+    (xy, road), width_m = middle_points(leftmost), leftmost["width_m"][0]
     route = polyline(xy, left_m=width_m / 2, right_m=(roads["lane_count"][road] - 0.5) * width_m)
     blocks, firsts = np.unique(roads["block"], return_index=True)
     entries = [
