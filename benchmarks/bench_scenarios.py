@@ -1,4 +1,4 @@
-"""`metadrive_scenario`'s native engine against MetaDrive 0.4.3's `ScenarioEnv`, on the scenes in SIMDECK_SCENES.
+"""`metadrive_scenario`'s native engine against `ScenarioEnv`, on the scenes in SIMDECK_SCENES.
 
 Both drive the scenes whose ego moves, by the actions of `replay`, with their maps stored. Times are CPU
 seconds in `reset` and `step`, and the contenders take turns after each of ScenarioEnv's episodes.

@@ -63,7 +63,9 @@ def test_a_cut_in_of_ones_own_does_as_it_is_written(tmp_path):
     gaps_m, offsets_m, speeds_kmh, places_m = np.array(seen).T
     moving = np.flatnonzero((offsets_m < 3.45) & (offsets_m > 0.05))
     assert (places_m[0], offsets_m[0], truck["length_m"]) == pytest.approx((75, 3.5, 5.74), abs=0.05)
-    assert (gaps_m[moving[0]], len(moving), speeds_kmh[moving[0]]) == pytest.approx((11.4, 19, 15), abs=1)
+    assert (gaps_m[moving[0]], len(moving), speeds_kmh[moving[0]]) == pytest.approx(
+        (11.4, 19, np.hypot(15, 3.5 / 2 * 3.6)), abs=1
+    )
     assert info["crash_vehicle"]
 
 

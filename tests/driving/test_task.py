@@ -101,6 +101,10 @@ def test_metadrives_lights_cycle():
     assert 60 < route[route["next_entry"][0]]["along_m"] < 165
 
 
+def noses_x(users):
+    return users["position"].real[1:] + users["half_length_m"][1:]
+
+
 @pytest.mark.parametrize("engine", ["native", pytest.param("metadrive", marks=pytest.mark.slow)])
 def test_metadrives_traffic_waits_at_red_and_goes_on_at_green(engine):
     passed = {"green": 0, "red": 0, "yellow": 0}
@@ -111,10 +115,10 @@ def test_metadrives_traffic_waits_at_red_and_goes_on_at_green(engine):
             lines_x = drives.points[0][drives.lights[0]["index"][: drives.trips["light_count"][0]]]["x"]
             observation, info = env.step([0, 0])[::4]
             for _ in range(350):
-                before = drives.users[0]["position"].real[1:]
+                before = noses_x(drives.users[0])
                 before, colours = before[drives.users[0]["kind"][1:] > 0], drives.colours[0].copy()
                 observation, _, *ends, info = env.step(driver.act(observation, info))
-                after = drives.users[0]["position"].real[1:][drives.users[0]["kind"][1:] > 0]
+                after = noses_x(drives.users[0])[drives.users[0]["kind"][1:] > 0]
                 for x, colour in zip(lines_x, colours, strict=False):
                     if len(after) == len(before):
                         passed[SIGNALS[colour]] += int(((before < x) & (after >= x)).sum())

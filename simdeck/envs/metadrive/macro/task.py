@@ -11,7 +11,8 @@ end_step(episode)
 import math
 
 from simdeck.driving.hazards.stage import Stage, play_hazards
-from simdeck.driving.physics.bodies import CAR, Body
+from simdeck.driving.physics.bodies import CAR, WALKER, Body
+from simdeck.driving.physics.contacts import box_of, in_box_axes
 from simdeck.driving.physics.models import TOP_SPEED_KMH
 from simdeck.driving.roads.lanes import NONE
 from simdeck.driving.roads.navigation import track
@@ -41,6 +42,7 @@ from simdeck.envs.metadrive.outcomes import settle
 from simdeck.kernels import Table, inlined, inner, kernel
 
 _REWARD_PER_M, _SLOW_KMH, _HARD_BRAKING_M_S2 = 0.02, 60.0, 8.0
+_PAST_PEOPLE_M = 12.0
 
 
 @kernel
@@ -210,6 +212,10 @@ def _look_out(stage: Stage | None, bodies: Table[Body], outcome: MacroOutcome) -
     watch, first = stage.watch[0], len(bodies) - len(stage.hazards)
     room_m, lead_m_s = room_ahead(bodies, first, stage.route, watch.along_m, watch.right_m, FREE_M)
     stop_m = max(room_m, 0.0) + max(lead_m_s, 0.0) ** 2 / (2 * _HARD_BRAKING_M_S2)
+    for body in bodies[first:]:  # People by the road may step out, so it passes them slowly.
+        distance_m = math.hypot(body.x - bodies[EGO].x, body.y - bodies[EGO].y)
+        if body.kind >= WALKER and in_box_axes(box_of(bodies[EGO]), body.x, body.y)[0] > 0:
+            stop_m = min(stop_m, distance_m / 2 + _PAST_PEOPLE_M)
     outcome.hazards_met, outcome.give_way_m = watch.met, min(outcome.give_way_m, stop_m)
 
 
