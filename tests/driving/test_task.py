@@ -109,7 +109,7 @@ def noses_x(users):
 def test_metadrives_traffic_waits_at_red_and_goes_on_at_green(engine):
     passed = {"green": 0, "red": 0, "yellow": 0}
     with MetaDriveDrivingTask(engine=engine, map="SSS", traffic_density=0.3) as env:
-        for seed in range(3):
+        for seed in range(6):
             env.reset(seed=seed)
             drives, driver = env.simulator._drives, StateDriver(None, None)
             lines_x = drives.points[0][drives.lights[0]["index"][: drives.trips["light_count"][0]]]["x"]

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import simdeck
 from benchmarks.agreement_scenarios import compare
 from benchmarks.export_scenes import export
 from simdeck import ConfigError
 from simdeck.envs.metadrive import MetaDriveScenarioEnv
 from simdeck.envs.metadrive.engines.guard import import_metadrive, release_engine
 from simdeck.envs.metadrive.scenario.policies import LogFollower, PathDriver
+from simdeck.experiments.run import run
 from simdeck.testing import check_env
 from tests.envs.metadrive.scenes import FRAMES, busy_scene, save, scene, track
 
@@ -154,7 +154,7 @@ def test_hazards_are_played_in_a_recorded_scene(native):
 def test_a_run_in_order_plays_each_moving_scene_once(tmp_path):
     env = {"type": "metadrive_scenario", "engine": "native", "sequential_seed": True}
     env["data_directory"] = str(save(tmp_path / "scenes", scene(4), scene(0), scene(6), scene(8)))
-    simdeck.run({"env": env, "run": {"episodes": 4, "policy": "replay", "out": str(tmp_path / "run")}})
+    run({"env": env, "run": {"episodes": 4, "policy": "replay"}}, out=tmp_path / "run")
     lines = (tmp_path / "run" / "episodes.jsonl").read_text().splitlines()
     assert [int(line.split('"scenario":')[1].split("}")[0]) for line in lines] == [0, 2, 3, 0]
 

@@ -65,12 +65,15 @@ class MetaDriveTaskEngine:
         wide = (new_table(each, (count, 1)) for each in (RoadUser, RoutePoint, RouteLight))
         self._drives = Drives._make((*rows, *wide, np.zeros((count, 1), np.int64)))
         self._roads: dict[int, RoadMap] = {}
-        self.scores, self.hazards_met = self._drives.scores, self.simulator.egos["hazards_met"]
+        self.scores = self._drives.scores
 
     @property
     def views(self) -> Views:
         drives: Any = self._drives
         return Views(drives.users, drives.points, drives.progress, EGO)
+
+    def counters(self) -> Mapping[str, Array]:
+        return {"hazards_met": self.simulator.egos["hazards_met"]} if self._options.hazards else {}
 
     def start(self, starts: Mapping[int, Start], active: Mask) -> None:
         self.simulator.start(starts, active, self._observations)
@@ -234,10 +237,8 @@ def _describe(body: Body, user: RoadUser, is_scripted: bool) -> None:
     user.direction, user.is_scripted = complex(body.shown_forward_x, body.shown_forward_y), is_scripted
     user.speed_m_s = vx * body.shown_forward_x + vy * body.shown_forward_y
     user.half_length_m, user.half_width_m = body.length_m / 2, body.width_m / 2
-    user.kind = (
-        road_users.WALKER
-        if body.kind == WALKER
-        else road_users.CYCLIST
-        if body.kind == CYCLIST
-        else road_users.CAR
-    )
+    user.kind = road_users.CAR
+    if body.kind == WALKER:
+        user.kind = road_users.WALKER
+    elif body.kind == CYCLIST:
+        user.kind = road_users.CYCLIST
