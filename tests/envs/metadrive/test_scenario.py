@@ -223,13 +223,15 @@ def test_the_real_engine_equals_scenario_env_step_for_step(exported, options):
     import_metadrive()
     from metadrive.envs import ScenarioEnv
 
-    stock = ScenarioEnv(options | {"data_directory": str(exported), "num_scenarios": 3, "log_level": 50})
-    try:
-        stock.lazy_init()
-        stock.engine.data_manager.summary_lookup[:] = names
-        theirs = [episode(stock, stock.reset(seed=number)) for number in range(3)]
-    finally:
-        release_engine()
+    theirs = []
+    for number in range(3):  # A new one for each, since ScenarioEnv's episodes depend on those before.
+        stock = ScenarioEnv(options | {"data_directory": str(exported), "num_scenarios": 3, "log_level": 50})
+        try:
+            stock.lazy_init()
+            stock.engine.data_manager.summary_lookup[:] = names
+            theirs.append(episode(stock, stock.reset(seed=number)))
+        finally:
+            release_engine()
     with MetaDriveScenarioEnv(options, data_directory=exported) as env:
         ours = [episode(env, env.reset(options={"scenario": number})) for number in range(3)]
     for mine, original in zip(chain(*ours), chain(*theirs), strict=True):
