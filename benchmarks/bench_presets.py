@@ -29,7 +29,15 @@ from simdeck.experiments.trained.plan import evaluation_config
 from simdeck.libraries import TORCH
 
 MINUTES = {"standin": 10}
-EPISODES = {"carla_demo": 6, "nes_demo": 10, "sc2_train": 30, "drive_metadrive": 30, "md_macro_fast": 30}
+EPISODES = {
+    "carla_demo": 6,
+    "carla_town": 30,
+    "drive_carla": 30,
+    "nes_demo": 10,
+    "sc2_train": 30,
+    "drive_metadrive": 30,
+    "md_macro_fast": 30,
+}
 SCORING_SEED, CHOOSING_SEED = 77, 78
 
 

@@ -1,23 +1,23 @@
-"""A shaping reward for configs/train_drive.yaml.
+"""A shaping reward for configs/train_drive.yaml and configs/train_towns.yaml.
 
-The task's own reward comes only at a crash or past a red light, and from that PPO does not learn to stop.
+The task's own reward comes only at a crash or past a red light, and from that PPO learns to stop too seldom.
 """
 
-import math
+import numpy as np
 
-import gymnasium
+from simdeck.wrappers import RewardWrapper
 
 SPEED, ROOM = 0, 6  # In the state. The room is up to the car or the light ahead.
+COST, BRAKING_M_S2, GAP_M = 0.05, 1.5, 2.5
 
 
-class ChargeHaste(gymnasium.Wrapper):
+class ChargeHaste(RewardWrapper):
     """Charges for each m/s above the speed from which the car could stop gently in the room that it has."""
 
-    def __init__(self, env, cost: float = 0.05, braking_m_s2: float = 1.5, gap_m: float = 2.5):
-        super().__init__(env)
-        self._cost, self._braking_m_s2, self._gap_m = cost, braking_m_s2, gap_m
+    reads_observations = True
 
-    def step(self, action):
-        state, reward, *rest = self.env.step(action)
-        safe_m_s = math.sqrt(2 * self._braking_m_s2 * max(state[ROOM] - self._gap_m, 0))
-        return state, reward - self._cost * max(float(state[SPEED]) - safe_m_s, 0), *rest
+    def after_step(self, step):
+        super().after_step(step)
+        speeds_m_s, rooms_m = step.observations[:, SPEED], step.observations[:, ROOM]
+        safe_m_s = np.sqrt(2 * BRAKING_M_S2 * np.maximum(rooms_m - GAP_M, 0))
+        step.rewards = step.rewards - COST * np.maximum(speeds_m_s - safe_m_s, 0)

@@ -7,6 +7,7 @@ env:
   default_vehicles: 30
   hazards: random
   neighbours: 4
+wrappers: [drive_caution.py:ChargeHaste]
 train:
-  steps: 8_000_000
-  eval: {episodes: 30, every: 2_000_000}
+  steps: 2_000_000
+  eval: {episodes: 0}

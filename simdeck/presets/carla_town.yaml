@@ -15,3 +15,14 @@ env:
   end_on_off_route: true
   end_on_blocked: true
   blocked_s: 90
+train:
+  steps: 200_000
+  hyperparameters:
+    n_steps: 64
+    batch_size: 256
+    n_epochs: 3
+    gamma: 0.97  # Any more, and what a wait at a red light puts off is worth more than running it costs.
+    gae_lambda: 0.9
+    learning_rate: {start: 1e-3, end: 0}
+    policy_kwargs: {log_std_init: -1, image_stride: 4, conv_layers: [[8, 4, 2], [8, 3, 2]], features_dim: 16}
+  eval: {episodes: 5, deterministic: false}  # With its mean alone, it may never set off again after a stop.

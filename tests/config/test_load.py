@@ -12,6 +12,7 @@ CONFIGS = sorted((Path(__file__).parents[2] / "configs").glob("*.yaml"))
 # What a preset leaves to its user.
 COMPLETIONS = {
     "nes_rom": ["env.rom=/usr/share/nes/efp.nes"],
+    "train_towns.yaml": ["env.towns=[DemoTown]", "env.maps_dir=null"],
     "drive_town01.yaml": ["env.towns=[DemoTown]", "env.maps_dir=null"],
 }
 

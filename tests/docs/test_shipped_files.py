@@ -8,7 +8,12 @@ from simdeck.config.validate import validate
 from simdeck.experiments.bench.suite import load_suite
 
 CONFIGS = Path(__file__).parents[2] / "configs"
-NEEDED = {"nes_rom": ["env.rom=game.nes"], "drive_town01.yaml": ["env.towns=[DemoTown]", "env.maps_dir=null"]}
+NEEDED = {
+    "train_towns.yaml": ["env.towns=[DemoTown]", "env.maps_dir=null"],
+    "carla_longest6": ["env.routes=random"],
+    "nes_rom": ["env.rom=game.nes"],
+    "drive_town01.yaml": ["env.towns=[DemoTown]", "env.maps_dir=null"],
+}
 
 
 @pytest.mark.parametrize("name", presets())
@@ -26,5 +31,5 @@ def test_every_example_config_is_valid(file):
     "suite", [*presets(SUITES), *sorted(CONFIGS.glob("suites/*.yaml"))], ids=lambda each: Path(each).stem
 )
 def test_every_cell_of_every_suite_is_valid(suite):
-    for cell in load_suite(suite).cells:
+    for cell in load_suite(suite, NEEDED.get(suite, [])).cells:
         assert validate(cell.tree).env.type, cell.name

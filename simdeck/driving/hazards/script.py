@@ -164,6 +164,8 @@ def _direction_at(route: Table[Point], along_m: float) -> tuple[float, float]:
 @inner
 def _is_triggered(hazard: Hazard, ego: EgoPlace) -> bool:
     """Whether one of the trigger's conditions holds. One that drives must be under way first."""
+    if 0 < hazard.until_m <= hazard.along_m:
+        return True
     gap_m = hazard.along_m - ego.along_m - ego.half_length_m
     if hazard.behaviour != _CROSS:
         gap_m -= hazard.half_length_m
@@ -175,8 +177,6 @@ def _is_triggered(hazard: Hazard, ego: EgoPlace) -> bool:
     ):
         return True
     closing_m_s = max(ego.speed_m_s - hazard.speed_m_s, 0.0)
-    if 0 < hazard.until_m <= hazard.along_m:
-        return True
     return gap_m <= hazard.trigger_m or (hazard.trigger_s > 0 and gap_m <= hazard.trigger_s * closing_m_s)
 
 

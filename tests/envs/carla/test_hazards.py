@@ -27,12 +27,12 @@ def native(trip, hazards, **more):
     return CarlaMultiEnv(DRIVING, engine="native", scenarios=scene(600, ego=trip), hazards=hazards, **more)
 
 
-def without_braking(env):
+def without_braking(env, speed_m_s=7):
     info = env.reset(seed=0)[1]["ego"]
     while env.agents:
-        info = env.step({"ego": [0.38 + 0.5 * (7 - info["forward_speed"]) / 7, info["autopilot_steer"]]})[4][
-            "ego"
-        ]
+        info = env.step({"ego": [0.35 + 0.1 * (speed_m_s - info["forward_speed"]), info["autopilot_steer"]]})[
+            4
+        ]["ego"]
     return info
 
 
@@ -52,8 +52,12 @@ def version_2_file(folder, kind, trip=STRAIGHT_ON):
 @pytest.mark.parametrize("kind", [kind for kind in SHIPPED if kind != "loss_of_control"])
 def test_a_shipped_hazard_catches_a_driver_who_never_brakes_and_not_the_autopilot(kind):
     trip = RIGHT if kind == "cyclist_after_turn" else STRAIGHT_ON
-    env = native(trip, [{"kind": kind} if "near" in SHIPPED[kind] else {"kind": kind, "at_m": 85}])
-    assert without_braking(env)["collided"]
+    env = native(
+        trip,
+        [{"kind": kind} if "near" in SHIPPED[kind] else {"kind": kind, "at_m": 45}],
+        autopilot_speed_kmh=40,
+    )
+    assert without_braking(env, 11 if kind == "hard_brake" else 7)["collided"]
     last = drive_scripted(env)["ego"][-1]
     assert (last["driving_score"], last[f"hazards_{kind}"], last["hazards_met"]) == (100, 1, 1)
 

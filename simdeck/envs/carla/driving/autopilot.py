@@ -33,7 +33,8 @@ _NO_ROOM_M = 0.3
 _RUN_OUT_M = 4.0
 _LONGEST_HALF_LENGTH_M = 4.0
 _TAIL_POINTS = 3
-_PATIENCE_S = 3.0
+_PATIENCE_S, _STUCK_S = 3.0, 10.0
+_GRIDLOCK_S = 90.0  # After as long, CARLA's Traffic Manager removes a car too.
 
 
 @inlined
@@ -51,7 +52,8 @@ def come_to_junction(
     zone, junction_m = point.zone, point.zone_start_m - driver.along_m - user.half_length_m
     if junction_m > _sight_m(user.speed_m_s) + _RUN_OUT_M or (is_held and junction_m > 0):
         zone = NONE
-    if zone != NONE and (driver.idle_s > _PATIENCE_S or not town.zones[zone].leave_m):
+    is_queuing = driver.role == BACKGROUND and junction_m < 0  # In the junction, which stays its own.
+    if zone != NONE and ((driver.idle_s > _PATIENCE_S and not is_queuing) or not town.zones[zone].leave_m):
         zone = NONE
     approach(driver, zone, junction_m, 2 * user.half_length_m, max(user.speed_m_s, 0.0))
     take_turn(world.drivers, number, driver.leader, town.zones, world.first_in_block, world.clock.step + 1)
@@ -76,6 +78,17 @@ def advise(world: World, place: int, route: Table[TownPoint]) -> None:
     acceleration = max(free_acceleration(_IDM, speed_m_s, wanted_m_s), -_IDM.braking) - braking
     pedal = holding_throttle(speed_m_s) + acceleration / _PEDAL_M_S2
     driver.advised_throttle = min(pedal, 1.0) if pedal > 0 else max(_BRAKE_SHARE * pedal, -1.0)
+
+
+@inlined
+def is_stuck(world: World, number: int) -> bool:
+    """Whether a car will never move again: at a dead end, in the way of the one in its way, or in gridlock."""
+    driver = world.drivers[number]
+    if driver.idle_s < _STUCK_S:
+        return False
+    is_locked = driver.leader != NONE and world.drivers[driver.leader].leader == number
+    is_in_gridlock = driver.idle_s > _GRIDLOCK_S and driver.zone_lane != NONE
+    return is_locked or is_in_gridlock or driver.along_m > driver.end_m
 
 
 @inlined

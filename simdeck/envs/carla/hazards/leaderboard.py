@@ -159,7 +159,9 @@ def _of_version_2(site: _Site) -> list[Any]:
         case "VehicleTurningRoutePedestrian":
             return [site.crossing(site.exit_m, "pedestrian", 1.8, way_m, time_s=2.2, distance_m=near_m)]
         case "HardBreakRoute":
-            return [site.part(at_m + 15, "car", "brake", {"distance_m": 15}, speed_kmh=25, duration_s=10)]
+            lead = site.part(at_m, "car", "brake", {"distance_m": 0}, speed_kmh=25, duration_s=10)
+            lead["until_m"] = at_m + 20
+            return [lead]
         case _:
             side = site.trigger.direction
             place = {"side": f"{side}_kerb", "right_m": 30 if side == "right" else -30}

@@ -79,6 +79,9 @@ class ServerSensor(Sensor):
         self._newest: Any = None
         self._arrival = threading.Lock()  # Used as a signal: it is several times quicker than an Event.
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.options,)  # A copy has no stream.
+
     def decode(self, measurement: Any) -> Any:
         """The observation for one of the client's measurements, as a new array."""
         raise NotImplementedError

@@ -59,7 +59,7 @@ class Gnss(ServerSensor, WorldSensor):
             shift = mount @ _axes(trips["pitch"][inside], trips["yaw"][inside], trips["roll"][inside])
             x, y, z = (trips[name][inside] + shift[:, axis] for axis, name in enumerate("xyz"))
             observations[inside, :3] = np.column_stack(
-                [geography_terms(x - 1j * y) @ graph.survey.geography, z]
+                [(geography_terms(x - 1j * y)[..., None] * graph.survey.geography).sum(axis=1), z]
             )
 
 

@@ -177,15 +177,19 @@ class ServerSimulation(Simulation):
         for row, colour in enumerate(trips["wanted_colour"][0].tolist()):
             if colour:
                 self._session.lights.show(trips["own_light"].item(0, row), colour)
-        snapshot = self._session.advance(self._commands())
+        kinds = self.episodes.worlds.users["kind"][0].tolist()
+        if stuck := [row for row in self.bodies if kinds[row] == ABSENT]:
+            with self._session.paused():
+                self._session.destroy([self.bodies.pop(row).id for row in stuck])
+        snapshot = self._session.advance(self._commands(kinds))
         self._take_in(snapshot)
         # A fixed step comes back in 32 bits.
         step_s = self.options.fixed_delta_seconds if self.options.sync_server else snapshot.delta_seconds
         self._measure(snapshot.frame, step_s)
 
-    def _commands(self) -> list[Any]:
+    def _commands(self, kinds: list[int]) -> list[Any]:
         worlds, commands = self.episodes.worlds, self._puppets.commands()
-        drivers, kinds = worlds.drivers[0], worlds.users["kind"][0].tolist()
+        drivers = worlds.drivers[0]
         roles, throttles = drivers["role"].tolist(), drivers["throttle"].tolist()
         steers = (drivers["steer"] + drivers["steer_push"]).tolist()
         for row, body in self.bodies.items():

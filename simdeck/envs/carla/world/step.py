@@ -9,7 +9,7 @@ from simdeck.driving.road_users import ABSENT, WALKER
 from simdeck.driving.task.progress import NO_ENTRY, follow_route, join_route, route_of
 from simdeck.driving.task.score import pass_entry
 from simdeck.driving.traffic.right_of_way import FREE_M, give_way
-from simdeck.envs.carla.driving.autopilot import advise, come_to_junction
+from simdeck.envs.carla.driving.autopilot import advise, come_to_junction, is_stuck
 from simdeck.envs.carla.driving.pedestrian import WALKER_SPEED_M_S, WALKER_TURN_DEG, stroll
 from simdeck.envs.carla.towns.tables import NONE, Town
 from simdeck.envs.carla.world.populate import renew_route
@@ -90,7 +90,10 @@ def _control_actor(world: World, row: int) -> None:
 
 @inner
 def _drive_on(world: World, town: Town, elapsed_s: float) -> None:
-    """Move each driver along its route, share out the right of way, and advise each vehicle."""
+    """Move each driver along its route, share out the right of way, and advise each vehicle.
+
+    A background car that is stuck for good is taken out of the world.
+    """
     sort_ranks(world.ranks, world.users)
     world.first_in_block[: len(town.zones)] = NONE
     for row in range(len(world.drivers)):
@@ -99,6 +102,9 @@ def _drive_on(world: World, town: Town, elapsed_s: float) -> None:
             driver.zone_lane = NONE
             continue
         if driver.role == BACKGROUND:
+            if is_stuck(world, row):
+                user.kind, driver.role, driver.leader, driver.zone_lane = ABSENT, NOBODY, NONE, NONE
+                continue
             renew_route(world, town, driver, user)
         route = route_of(driver, world.points)
         passed = follow_route(driver, user, route, world.colours)

@@ -2,7 +2,7 @@
 
 import math
 
-from simdeck.driving.road_users import ABSENT, OBSTACLE, WALKER, RoadUser
+from simdeck.driving.road_users import ABSENT, CAR, OBSTACLE, WALKER, RoadUser
 from simdeck.driving.roads.polyline import locate
 from simdeck.driving.task.progress import NO_SIGNAL, STANDING_M_S, direction_of, route_of
 from simdeck.driving.task.rules import LEADERBOARD_2_0
@@ -194,6 +194,6 @@ def _traffic_speed_m_s(world: World) -> float:
     """The mean speed of the background cars."""
     total_m_s, count = 0.0, 0
     for row in range(len(world.trips), len(world.users)):
-        if world.drivers[row].cruise_m_s and world.users[row].kind != WALKER:
+        if world.drivers[row].cruise_m_s and world.users[row].kind == CAR:
             total_m_s, count = total_m_s + abs(world.users[row].speed_m_s), count + 1
     return total_m_s / max(count, 1)
