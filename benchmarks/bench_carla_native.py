@@ -2,7 +2,7 @@
 
     python -m benchmarks.bench_carla_native [CHECKOUT]
 
-The autopilot drives random routes among 30 cars, and resets count. `native` steps 64 envs through a vector env.
+The autopilot drives random routes among 30 cars, and resets count. `native` steps a vector of 64 envs.
 The stand-in is that of another checkout if one is named, and the two take turns. The towns come from
 SIMDECK_TEST_DATA.
 """

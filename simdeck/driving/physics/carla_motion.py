@@ -90,7 +90,7 @@ def move(solids: Solids, contacts: Table[Contact], step_s: float) -> int:
             _advance(users[number], mover, step_s)
     count = _stride_all(solids, contacts, strides, step_s) if strides else 0
     for number in range(len(users)):
-        if movers[number].is_simulated:
+        if movers[number].is_simulated and users[number].kind != ABSENT:
             _record_velocity(users[number], movers[number], step_s)
     return count
 

@@ -5,7 +5,17 @@ from typing import Any
 import numpy as np
 
 from simdeck.driving import road_users
-from simdeck.driving.drawing.picture import ASPHALT, GREEN, RED, WHITE, YELLOW, Image, Layer, Painter
+from simdeck.driving.drawing.picture import (
+    ASPHALT,
+    GREEN,
+    RED,
+    WHITE,
+    YELLOW,
+    Image,
+    Layer,
+    Painter,
+    stop_bars,
+)
 from simdeck.driving.physics import bodies
 from simdeck.driving.roads.polyline import index_at
 from simdeck.driving.task.birds_eye import BROKEN_LINE, LINES, ROAD, RoadMap
@@ -62,9 +72,7 @@ def _route_layers(progress: Any, points: Any) -> list[Layer]:
     ahead = (route["x"] + 1j * route["y"])[progress["index"] :][:_ROUTE_POINTS]
     layers: list[Layer] = [(_quads(ahead[:-1], ahead[1:], 0.6), _ROUTE)]
     if colour := _SIGNAL_COLOURS[progress["signal"]]:
-        point = route[index_at(route, progress["stop_line_m"])]
-        line = np.array([complex(point["x"], point["y"])])
-        layers.append((_quads(line, line + 0.4 * complex(point["cos"], point["sin"]), 1.7), colour))
+        layers.append((stop_bars(route[index_at(route, progress["stop_line_m"]) :][:1]), colour))
     return layers
 
 

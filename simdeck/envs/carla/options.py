@@ -98,7 +98,7 @@ class CarlaOptions(SharedOptions, EnvOptions):
     num_pedestrians: int | None = Field(None, ge=0, le=500)
     """Replaces every scenario's number of background walkers."""
     hazards: Annotated[HazardList | Path | None, BeforeValidator(_list_or_path)] = None
-    """`none`, `random`, a list, or the leaderboard's JSON file of scenarios. By default a route file's own."""
+    """`none`, `random`, a list, or the leaderboard's JSON file. By default a route file's own."""
     scenario_order: Literal["random", "sequential"] = "random"
     """Whether each episode draws a scenario or takes the next one."""
     max_steps: int | None = Field(None, ge=1)
@@ -175,10 +175,11 @@ class CarlaOptions(SharedOptions, EnvOptions):
             self._check_native()
         if playable_kinds(self, all_scenarios(self)):
             specs = actor_specs(self)
-            for name in [each.name for each in all_scenarios(self) if not hazards_ego(each, specs)][:1]:
-                raise ValueError(
-                    f"hazards lie along the route of an agent's vehicle, and scenario {name} has none"
-                )
+            for each in all_scenarios(self):
+                if not hazards_ego(each, specs):
+                    raise ValueError(
+                        f"hazards lie along an agent's vehicle's route; scenario {each.name} has none"
+                    )
         if uses_cameras(self) and "-nullrhi" in self.server.args:
             raise ValueError("with -nullrhi in server.args the server renders nothing; set camera: none")
         return self

@@ -55,6 +55,11 @@ def _episode_options(options: CarlaOptions, episode: int) -> dict[str, Any] | No
     return {"scenario": str(scenarios[episode % len(scenarios)].name)}
 
 
+def _task_episode_options(options: CarlaTaskOptions, episode: int) -> dict[str, Any] | None:
+    is_random = dict(options)["scenario_order"] == "random"
+    return None if is_random else _episode_options(options.of_simulator(), episode)
+
+
 RECORDS = {
     "carla_multi": EnvRecord(
         target="simdeck.envs.carla.env:CarlaMultiEnv",
@@ -82,7 +87,7 @@ RECORDS = {
         options=CarlaTaskOptions,
         summary="The driving task that drive_metadrive has too, in a CARLA town.",
         engines=(*_ENGINES, replace(_NATIVE, batch="simdeck.driving.task.env:TaskBatch")),
-        episode_options=lambda options, episode: _episode_options(options.of_simulator(), episode),
+        episode_options=_task_episode_options,
         policies=task_options.POLICIES,
         measures=task_options.MEASURES | _HAZARDS,
     ),

@@ -4,13 +4,14 @@ import math
 from xml.etree.ElementTree import fromstring
 
 import carla
+import numpy as np
 import pytest
 
 from simdeck import ConfigError
 from simdeck.envs.carla import CarlaMultiEnv
 from simdeck.envs.carla.driving.road_graph import RoadGraph
 from simdeck.envs.carla.opendrive.repair import prepare
-from tests.envs.carla.helpers import scene, standin_only
+from tests.envs.carla.helpers import repeat, scene, session_of, simulation_of, standin_only
 
 WIDTH = '<width sOffset="0" a="3.5" b="0" c="0" d="0"/>'
 
@@ -129,3 +130,15 @@ def test_a_bad_town_is_a_config_error_and_a_car_starts_on_a_steep_one(tmp_path, 
     with pytest.raises(ConfigError, match="Bad cannot be read as OpenDRIVE: road 7"):
         env.reset(options={"scenario": 0})
     assert env.reset(options={"scenario": 1})[1]["car"]["z"] == pytest.approx(12, abs=0.05)
+
+
+@pytest.mark.parametrize("engine", ["native", "standin"])
+def test_a_background_car_at_a_dead_end_is_taken_out(tmp_path, closed_later, engine):
+    (tmp_path / "Mine.xodr").write_text(town(road(1)))
+    parked = {"map": "Mine", "max_steps": 900, "actors": {"car": {"start": [1, 8, 0], "end": [50, 1.75, 0]}}}
+    options = {"camera": "none", "fixed_delta_seconds": 0.1, "num_vehicles": 2, "maps_dir": tmp_path}
+    env = closed_later(CarlaMultiEnv(options, engine=engine, scenarios=parked))
+    env.reset(seed=0)
+    repeat(env, {}, 500)
+    assert np.count_nonzero(simulation_of(env).episodes.worlds.users["kind"]) == 1
+    assert engine == "native" or len(session_of(env).world.get_actors().filter("vehicle.*")) == 1

@@ -82,7 +82,7 @@ def advise(world: World, place: int, route: Table[TownPoint]) -> None:
 
 @inlined
 def is_stuck(world: World, number: int) -> bool:
-    """Whether a car will never move again: at a dead end, in the way of the one in its way, or in gridlock."""
+    """Whether a car will never move again: at a dead end, in the way of its own leader, or in gridlock."""
     driver = world.drivers[number]
     if driver.idle_s < _STUCK_S:
         return False

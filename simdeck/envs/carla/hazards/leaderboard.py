@@ -43,7 +43,7 @@ class Planned(NamedTuple):
 
 
 def plan_triggers(triggers: Sequence[Trigger], route: Any, lights: Any, seed: int) -> Iterator[Planned]:
-    """The hazards of those triggers that lie on a route. Of version 1's at one place, the highest number wins."""
+    """The hazards whose triggers lie on a route. Of version 1's at one place, the highest number wins."""
     places = np.array([each.place for each in triggers])
     nearby = KDTree(np.column_stack([route["x"], -route["y"], route["z"]])).query_ball_point(
         places[:, :3], _MATCH_M

@@ -30,7 +30,7 @@ _SIDE_STREET_M, _IN_JUNCTION_M, _ON_LANE_M = 24.0, 12.0, 4.0
 def add_hazards(
     episodes: Episodes, world: int, options: CarlaOptions, ego: int, first_row: int, seed: int
 ) -> None:
-    """Fill in a world's `hazards`. Their actors take the rows from `first_row` on, and are absent until due."""
+    """Fill in a world's `hazards`. Their actors take the rows from `first_row` on, absent until due."""
     setup, route = episodes.setups[world], episodes.route(world, ego)
     if options.hazards is None or isinstance(options.hazards, Path):
         triggers = triggers_of(options, setup.scenario)

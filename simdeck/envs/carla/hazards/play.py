@@ -47,7 +47,7 @@ def play_hazards(worlds: Worlds, active: Mask) -> None:
 
 @kernel
 def open_lights(worlds: Worlds, active: Mask) -> None:
-    """While a hazard at a junction lasts, the traffic that the ego conflicts with takes its light for green."""
+    """While a hazard at a junction lasts, traffic that conflicts with the ego has green too."""
     for number in range(len(active)):
         colours = worlds.colours[number]
         for at in range(worlds.clocks[number].hazard_count if active[number] else 0):

@@ -26,8 +26,10 @@ def start_world(worlds: Worlds, number: int, town: Town, movers: Table[Mover], m
     world = world_of(worlds, number)
     for row in range(len(world.trips), len(world.users)):
         movers[row] = models[world.drivers[row].model if world.drivers[row].role == BACKGROUND else -1]
-    for row in range(len(world.users)):  # A server is sent 32 bits.
-        world.users[row].position = complex(np.complex64(world.users[row].position))
+    for row in range(len(world.users)):
+        user = world.users[row]
+        user.position = complex(np.complex64(user.position))  # A server is sent 32 bits.
+        movers[row].radius_m = math.hypot(user.half_length_m, user.half_width_m)
     _turn_lights(world, town, 1, False)
     _follow_ground(world, town)
 
