@@ -30,9 +30,9 @@ def native(trip, hazards, **more):
 def without_braking(env, speed_m_s=7):
     info = env.reset(seed=0)[1]["ego"]
     while env.agents:
-        info = env.step({"ego": [0.35 + 0.1 * (speed_m_s - info["forward_speed"]), info["autopilot_steer"]]})[
-            4
-        ]["ego"]
+        info = env.step(
+            {"ego": [min(0.35 + 0.1 * (speed_m_s - info["forward_speed"]), 1), info["autopilot_steer"]]}
+        )[4]["ego"]
     return info
 
 
