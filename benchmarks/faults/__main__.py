@@ -5,6 +5,8 @@ suffered, and the soak fails at the first episode that is lost, doubled or chang
 """
 
 import os
+import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -17,37 +19,49 @@ from benchmarks.faults.leftovers import require_nothing_left
 
 EPISODE_STEPS = 20
 FEW_CARS = {"num_agents": 4, "max_steps": EPISODE_STEPS}
-# The preset, its options, and how many faults its workers get. Those that start slowly get fewer.
+NATIVE = {"engine": "native"}
 ENGINES = {
-    "nes libretro": ("nes_demo", {}, 45),
-    "nes native": ("nes_demo", {"engine": "native"}, 45),
-    "md_macro native": ("md_macro_fast", {}, 45),
-    "md_macro metadrive": ("md_macro", {"map": "S", "traffic_density": 0.05}, 15),
-    "metadrive native": ("metadrive_fast", {}, 45),
-    "metadrive metadrive": ("metadrive_safe", {"map": "S"}, 15),
-    "metadrive_multi native": ("metadrive_intersection", {"engine": "native", **FEW_CARS}, 45),
-    "metadrive_multi metadrive": ("metadrive_intersection", FEW_CARS, 15),
-    "carla standin": ("carla_demo", {}, 15),
-    "sc2 standin": ("sc2_demo", {}, 45),
-    "smac standin": ("smac_3m", {"env.engine": "standin"}, 45),
+    "nes libretro": {"extends": "nes_demo", "env": {}},
+    "nes native": {"extends": "nes_demo", "env": NATIVE},
+    "md_macro native": {"extends": "md_macro_fast", "env": {}},
+    "md_macro metadrive": {"extends": "md_macro", "env": {"map": "S", "traffic_density": 0.05}},
+    "metadrive native": {"extends": "metadrive_fast", "env": {"hazards": "random"}},
+    "metadrive metadrive": {"extends": "metadrive_safe", "env": {"map": "S"}},
+    "metadrive_multi native": {"extends": "metadrive_intersection", "env": NATIVE | FEW_CARS},
+    "metadrive_multi metadrive": {"extends": "metadrive_intersection", "env": FEW_CARS},
+    "metadrive_scenario native": {"env": NATIVE | {"type": "metadrive_scenario"}},
+    "drive_metadrive native": {"extends": "drive_metadrive", "env": {}},
+    "drive_carla native": {"extends": "drive_carla", "env": NATIVE},
+    "carla_multi native": {"extends": "carla_town", "env": NATIVE},
+    "carla_multi standin": {"extends": "carla_demo", "env": {}},
+    "sc2 standin": {"extends": "sc2_demo", "env": {}},
+    "smac standin": {"extends": "smac_3m", "env": {"engine": "standin"}},
+    "smac native": {"extends": "smac_3m", "env": {}},
+    "smacv2 native": {"extends": "smacv2_terran", "env": {}},
 }
-BATCHED = [name for name in ENGINES if name.endswith("native")]
-FAULTS_OF_A_BATCH, FAULTS_OF_A_RUN, FAULTS_OF_TRAINING, FAULTS_OF_A_SWEEP = 100, 12, 36, 30
+# How many faults each target gets. Workers of the other engines start slowly, and get half.
+OF_WORKERS, OF_A_RUN, OF_A_BATCH, OF_A_TRAINING, OF_A_SWEEP = 24, 8, 48, 12, 16
 
 
 def targets():
-    limit = {"time_limit": {"max_steps": EPISODE_STEPS}}
-    for name, (preset, options, count) in ENGINES.items():
-        config = {"extends": preset, "env": options}
-        short = config | {"wrappers": ["inherit", limit]}
-        yield f"{name}: a run's workers", partial(workers.soak_run, short), count
-        yield f"{name}: the run itself", partial(jobs.soak_run, short), FAULTS_OF_A_RUN
-        if name in BATCHED:
+    def limited(config: dict, steps: int) -> dict:
+        return config | {"wrappers": ["inherit", {"time_limit": {"max_steps": steps}}]}
+
+    for name, config in ENGINES.items():
+        short, is_native = limited(config, EPISODE_STEPS), name.endswith("native")
+        yield (
+            f"{name}: a run's workers",
+            partial(workers.soak_run, short),
+            OF_WORKERS if is_native else OF_WORKERS // 2,
+        )
+        yield f"{name}: the run itself", partial(jobs.soak_run, short), OF_A_RUN
+        if is_native:
             # Episodes must end, or the losses would add up to `max_restarts`.
-            unwrapped = config | {"wrappers": [], "env": options | {"max_steps": workers.BATCH_STEPS // 3}}
-            yield f"{name}: batched envs", partial(workers.soak_batch, unwrapped), FAULTS_OF_A_BATCH
-    yield "training", jobs.soak_training, FAULTS_OF_TRAINING
-    yield "a sweep", jobs.soak_sweep, FAULTS_OF_A_SWEEP
+            shorter = limited(config, workers.BATCH_STEPS // 3)
+            yield f"{name}: batched envs", partial(workers.soak_batch, shorter), OF_A_BATCH
+    for name, config in jobs.TRAININGS.items():
+        yield f"training with {name}", partial(jobs.soak_training, config), OF_A_TRAINING
+    yield "a sweep", jobs.soak_sweep, OF_A_SWEEP
 
 
 def main(share: str = "1", *names: str) -> None:
@@ -57,6 +71,9 @@ def main(share: str = "1", *names: str) -> None:
         scratch.mkdir()
         tempfile.tempdir = os.environ["TMPDIR"] = str(scratch)
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(Path(root, "torch"))  # torch leaves it in TMPDIR.
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # Jobs would inherit an ignored Ctrl-C.
+        scenes = ENGINES["metadrive_scenario native"]["env"]["data_directory"] = str(Path(root, "scenes"))
+        subprocess.run([sys.executable, "-m", "benchmarks.export_scenes", scenes, "0", "2"], check=True)
         for number, (name, soak, count) in enumerate(targets()):
             if names and not any(each in name for each in names):
                 continue

@@ -4,6 +4,7 @@ The full disk is a limit of 0 on the size of the files that the job's processes 
 """
 
 import json
+import os
 import random
 import resource
 import signal
@@ -13,6 +14,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -22,8 +24,14 @@ from benchmarks.faults.workers import require_same_run
 from simdeck.experiments.bench.results import read_results
 from simdeck.experiments.run import run
 
-FAULTS = ("SIGKILL", "SIGTERM", "full disk", "SIGKILL", "SIGTERM", "full disk", "SIGSTOP")
+FAULTS = ("SIGKILL", "Ctrl-C", "SIGTERM", "full disk", "Ctrl-C", "SIGKILL", "full disk", "SIGSTOP")
 TIMEOUT_S, FROZEN_S = 300, 1.0
+_IN_ITS_OWN_GROUP = {
+    "stdout": subprocess.DEVNULL,
+    "stderr": subprocess.PIPE,
+    "text": True,
+    "process_group": 0,
+}
 TRAINING = {
     "extends": "metadrive_fast",
     "seed": 0,
@@ -31,6 +39,14 @@ TRAINING = {
     "env": {"max_steps": 20, "num_scenarios": 10},
     "train": {"steps": 8192, "threads": 1, "checkpoint_every": 512, "eval": {"episodes": 0}}
     | {"hyperparameters": {"n_steps": 32, "n_epochs": 1}},
+}
+_TEAM = {"extends": "smac_3m", "seed": 0, "vector": TRAINING["vector"]}
+_SHORT = {key: value for key, value in TRAINING["train"].items() if key != "hyperparameters"}
+TRAININGS = {
+    "ppo": TRAINING,
+    "Stable-Baselines3": TRAINING | {"train": TRAINING["train"] | {"library": "sb3"}},
+    "mappo": _TEAM | {"train": TRAINING["train"] | {"algorithm": "mappo"}},
+    "qmix": _TEAM | {"train": _SHORT | {"algorithm": "qmix"}},
 }
 
 
@@ -40,9 +56,9 @@ def soak_run(config: dict, count: int, folder: Path) -> Counter:
     return _soak(["run"], config, count, folder, lambda out: require_same_run(out, calm))
 
 
-def soak_training(count: int, folder: Path) -> Counter:
+def soak_training(config: dict, count: int, folder: Path) -> Counter:
     """A resumed training starts new episodes, so it is checked for its steps and not for a digest."""
-    return _soak(["train", "--resume"], TRAINING, count, folder, _require_whole_training)
+    return _soak(["train", "--resume"], config, count, folder, partial(_require_whole_training, config))
 
 
 def soak_sweep(count: int, folder: Path) -> Counter:
@@ -59,7 +75,7 @@ def soak_sweep(count: int, folder: Path) -> Counter:
         trained, baseline = (cell.measurement for cell in read_results(out).cells)
         assert ([each.seed for each in trained.trainings], len(trained.episodes.returns)) == ([0, 1], 8)
         for training in trained.trainings:
-            _require_whole_training(out / training.folder)
+            _require_whole_training(TRAINING, out / training.folder)
         baselines.add(baseline.digest)
         assert len(baselines) == 1
 
@@ -67,11 +83,11 @@ def soak_sweep(count: int, folder: Path) -> Counter:
     return _soak(["bench"], suite, count, folder, check)
 
 
-def _require_whole_training(out: Path) -> None:
+def _require_whole_training(config: dict, out: Path) -> None:
     steps = [json.loads(line)["steps"] for line in (out / "progress.jsonl").read_text().splitlines()]
     assert steps == sorted(set(steps))
-    assert json.loads((out / "summary.json").read_text())["steps"] == TRAINING["train"]["steps"]
-    assert run(TRAINING, {"run.policy": str(out), "run.episodes": 1}, out=out / "played").summary["complete"]
+    assert json.loads((out / "summary.json").read_text())["steps"] == config["train"]["steps"]
+    assert run(config, {"run.policy": str(out), "run.episodes": 1}, out=out / "played").summary["complete"]
 
 
 def _soak(
@@ -85,7 +101,7 @@ def _soak(
         arguments = [sys.executable, "-m", "simdeck", *command, folder / "config.json", "--out", out]
         while True:
             before = _progress(out)
-            with psutil.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as job:
+            with psutil.Popen(arguments, **_IN_ITS_OWN_GROUP) as job:
                 struck = bool(to_come) and _goes_on(job, out, before)
                 if struck:
                     time.sleep(chance.uniform(0, 0.002))
@@ -95,6 +111,7 @@ def _soak(
             if job.returncode == 0 or (not struck and "never overwritten" in errors):  # It had just finished.
                 break
             assert struck, errors
+            assert "Traceback" not in errors, errors
         check(out)
         assert not [each for each in out.rglob("*") if "partial" in each.name]
         if not to_come:
@@ -119,10 +136,13 @@ def _goes_on(job: psutil.Popen, out: Path, before: int) -> bool:
 
 
 def _strike(job: psutil.Popen, fault: str) -> None:
-    with suppress(psutil.NoSuchProcess):
+    with suppress(psutil.NoSuchProcess, ProcessLookupError):
         if fault == "full disk":
             for process in (job, *job.children(recursive=True)):
                 process.rlimit(resource.RLIMIT_FSIZE, (0, 0))
+            return
+        if fault == "Ctrl-C":  # A terminal sends it to the whole group.
+            os.killpg(job.pid, signal.SIGINT)
             return
         job.send_signal(signal.Signals[fault])
         if fault == "SIGSTOP":

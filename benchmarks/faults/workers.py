@@ -110,9 +110,13 @@ def _digests(envs, seed: int, after_reset=lambda: None) -> tuple[list[str], list
     for env in range(envs.env_count):
         width = envs.num_envs // envs.env_count
         rows = slice(env * width, (env + 1) * width)
-        data = b"".join(column[rows].tobytes() for *columns, _ in results for column in columns)
+        data = b"".join(column[rows].tobytes() for *columns, _ in results for column in _arrays(columns))
         digests.append(hashlib.sha256(data).hexdigest())
         restarted.append(
             any("restarted" in infos and infos["restarted"][rows].any() for *_, infos in results)
         )
     return digests, restarted
+
+
+def _arrays(columns: list) -> list:
+    return [array for each in columns for array in (each.values() if isinstance(each, dict) else [each])]
