@@ -18,13 +18,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import gymnasium
-import numpy as np
 import psutil
 import yaml
 
 import simdeck
+from benchmarks.random_steps import VectorSteps, vector_steps
 from benchmarks.timing import Figure
-from simdeck.core.infos import ColumnInfos
 from simdeck.experiments.bench.runner import run_suite
 from simdeck.experiments.bench.suite import load_suite
 from simdeck.experiments.run import run
@@ -82,30 +81,6 @@ def timed(step: Callable[[], tuple[float, int]], seconds: float = BURST_S) -> fl
         spent, count = step()
         idle, steps = idle + spent, steps + count
     return (cpu_s() - start - idle) / steps
-
-
-class VectorSteps:
-    """Steps a vector env, or an adapter of one, and counts its episodes."""
-
-    def __init__(self, envs, env_count: int, observations, spaces) -> None:
-        self.envs, self.env_count, self.observations = envs, env_count, observations
-        self.rows, self.policy, self.steps = np.arange(envs.num_envs), RandomPolicy(*spaces), 0
-        self.policy.prepare(envs.num_envs)
-        self.policy.reset_rows(self.rows, self.rows.tolist())
-
-    def __call__(self) -> tuple[float, int]:
-        start = time.process_time()
-        seen = self.observations
-        seen = {key: np.asarray(part) for key, part in seen.items()} if isinstance(seen, dict) else seen
-        actions = self.policy.act_rows(self.rows, seen, ColumnInfos(len(self.rows), {}))
-        spent = time.process_time() - start
-        self.observations = self.envs.step(actions)[0]
-        return spent, self.env_count
-
-
-def vector_steps(envs, env_count: int) -> VectorSteps:
-    spaces = envs.single_observation_space, envs.single_action_space
-    return VectorSteps(envs, env_count, envs.reset(seed=0)[0], spaces)
 
 
 def in_process(count: int) -> dict:
