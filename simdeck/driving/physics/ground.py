@@ -12,6 +12,7 @@ from simdeck.kernels import inlined, inner
 
 PUSH_OUT = 0.2  # The share of an overlap that Bullet's contacts undo in a frame.
 _FRICTION, _WARM_START, _PASSES = 0.45, 0.85, 10
+_SETTLED_M_S = 1e-5
 _BREAKING_SHARE = 0.02  # Of a body's size: a contact that has moved this far is dropped.
 _UP, _ALONG_X, _ALONG_Y, _AT_X, _AT_Y = range(5)
 
@@ -51,6 +52,7 @@ def meet_ground(car: Body, velocity: Vector, spin: Vector, frame_s: float) -> tu
             impulses[corner, row] *= _WARM_START
             motion = _pushed(car, motion, _arm(car, corner), scaled(directions[row], impulses[corner, row]))
     for _ in range(_PASSES):
+        before = motion
         for corner in range(4):
             if car.ground_corners >> corner & 1:
                 height_m = car.z + dot(_arm(car, corner), directions[_UP])
@@ -60,6 +62,9 @@ def meet_ground(car: Body, velocity: Vector, spin: Vector, frame_s: float) -> tu
             if car.ground_corners >> corner & 1 and impulses[corner, _UP] > 0:
                 motion = _improve(car, motion, corner, _ALONG_Y, directions[_ALONG_Y], 0.0)
                 motion = _improve(car, motion, corner, _ALONG_X, directions[_ALONG_X], 0.0)
+        change = plus(motion[0], scaled(before[0], -1.0))
+        if dot(change, change) < _SETTLED_M_S**2:
+            break
     return to_world(axes, motion[0]), motion[1]
 
 
