@@ -11,6 +11,7 @@ from simdeck.registry.options import absolute_import_path, absolute_path
 
 OTHERS = "others"
 """In a mapping by agent, the key that stands for every agent that is not named."""
+FAILURES = "failures"
 
 
 def _absolute_policy(value: Any) -> Any:
@@ -54,15 +55,15 @@ class RunOptions(Options):
     """The policy's options, such as `action` for `constant`. They are keyed by agent if `policy` is."""
     scored_agents: Annotated[list[AgentName], Field(min_length=1)] | None = None
     """Whose returns and measures are the run's. By default, the trained agents', or else all agents'."""
-    videos: NonNegativeInt = 0
-    """How many of the first episodes to record as videos."""
+    videos: NonNegativeInt | Literal["failures"] = 0
+    """How many of the first episodes to record as videos; or `failures`, for those that went wrong."""
     show_observations: bool = False
     """Have the videos show what the scored agents observe, beside the scene."""
     dataset: bool | Literal["team"] = False
     """Write the episodes as a Minari dataset for each agent, under `datasets/` in the run's folder. With
     `team`, one dataset holds all the agents and the global state."""
     reset_options: dict[str, Any] = {}
-    """Given to every `reset`. An episode's `choice` in `episodes.jsonl` goes here to play it again."""
+    """Given to every `reset`. An episode's `choice` in `episodes.jsonl` goes here to start as it did."""
 
     @model_validator(mode="after")
     def _options_follow_the_policy(self) -> Self:

@@ -8,6 +8,8 @@ ACTION_MASK: Final = "action_mask"
 """From an env: which discrete actions are allowed next. Policies and learners keep to it."""
 COST: Final = "cost"
 """From an env: this step's cost, for constrained learners. `frame_skip` adds it up."""
+KMH_PER_UNIT: Final = {"speed_kmh": 1.0, "forward_speed": 3.6}
+"""From an env: the speed that videos show, in km/h or, under CARLA's name, in m/s."""
 TRIP_ENDED: Final = "trip_ended"
 """From an env whose agents are seats: a trip has ended and the seat goes on. To a learner it is an ending."""
 TIMED_OUT: Final = "timed_out"

@@ -11,6 +11,9 @@ from simdeck.core.rows import BatchStep, Indices
 
 Over = Literal["last", "any", "sum"]
 
+MAIN_MEASURES = ("success", "won", "win")
+"""The first of these that an env has is what reports lead with, and what tells a failure."""
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -95,3 +98,9 @@ def mean_measures(rows: Iterable[Mapping[str, float]], measures: Mapping[str, Me
             totals[name] = totals.get(name, 0.0) + weight * value
             weights[name] = weights.get(name, 0.0) + weight
     return {name: total / weights[name] for name, total in totals.items() if weights[name]}
+
+
+def went_wrong(measures: Mapping[str, float]) -> bool:
+    """Whether an episode with these measures fell short of success, or had a crash on the way."""
+    outcome = next((measures[name] for name in MAIN_MEASURES if name in measures), 1)
+    return outcome < 1 or measures.get("crash", 0) > 0

@@ -2,9 +2,15 @@
 
 from array import array
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
+from simdeck.experiments.journal import Journal
+from simdeck.stored import MIB, Format
+
+EPISODES = "episodes.jsonl"
+EPISODE_FORMAT = Format("an episode of a run", max_bytes=1024 * MIB)
 VIDEOS = "videos"
 
 
@@ -43,3 +49,27 @@ def columns(rows: Iterable[dict[str, float]]) -> dict[str, list[float]]:
         for name, value in row.items():
             found.setdefault(name, []).append(value)
     return found
+
+
+def to_line(result: EpisodeResult) -> dict[str, Any]:
+    """What a line of `episodes.jsonl` holds."""
+    named = {("return" if name == "raw_return" else name): value for name, value in vars(result).items()}
+    given = {name: value for name, value in named.items() if value is not None}
+    return {"format": EPISODE_FORMAT.number, **given}
+
+
+def from_line(line: dict[str, Any]) -> EpisodeResult:
+    known = {each.name: line[each.name] for each in fields(EpisodeResult) if each.name in line}
+    # Older releases wrote null for a return that was not finite.
+    raw_return = float("nan") if line["return"] is None else float(line["return"])
+    known |= {"agent_returns": known.get("agent_returns"), "raw_return": raw_return}
+    return EpisodeResult(**known)
+
+
+def read_episodes(run_folder: Path) -> list[EpisodeResult]:
+    """The episodes that a run has finished."""
+    return Journal(run_folder / EPISODES, EPISODE_FORMAT).read(from_line)
+
+
+def video_path(run_folder: Path, episode: int) -> Path:
+    return run_folder / VIDEOS / f"episode-{episode:04}.mp4"

@@ -7,6 +7,7 @@ import secrets
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from simdeck.config.sources import RUN_CONFIG
 from simdeck.config.tree import Node, Origin, from_data
 from simdeck.config.validate import validate
 from simdeck.errors import ConfigError
+from simdeck.experiments.episode import EpisodeResult
 from simdeck.registry.imports import is_outdated
 from simdeck.stored import MIB, replacing, write_atomically
 
@@ -36,6 +38,12 @@ def stored_run(config: Config) -> RunOptions:
     """The `run` section, with its policies named as files may hold them."""
     policy = with_references(config.run.policy, config.references, ("run", "policy"))
     return config.run.model_copy(update={"policy": policy})
+
+
+def stored_result(result: EpisodeResult, config: Config) -> EpisodeResult:
+    """An episode as files may hold it."""
+    choice = with_references(result.choice, config.references, ("run", "reset_options"))
+    return replace(result, timing=None, choice=choice)
 
 
 def config_files(config: Config) -> dict[str, Path]:

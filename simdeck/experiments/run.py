@@ -4,18 +4,26 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from simdeck.config import Config, Overrides, Source, load_config
 from simdeck.config.load import load_for_episodes
-from simdeck.config.references import with_references
+from simdeck.config.run import FAILURES
 from simdeck.config.sources import RUN_CONFIG
 from simdeck.config.variables import escaped
+from simdeck.core.measures import MAIN_MEASURES
 from simdeck.errors import ConfigError
 from simdeck.experiments.datasets import discard_recordings
-from simdeck.experiments.episode import VIDEOS, EpisodeResult
+from simdeck.experiments.episode import (
+    EPISODE_FORMAT,
+    EPISODES,
+    VIDEOS,
+    EpisodeResult,
+    read_episodes,
+    to_line,
+)
 from simdeck.experiments.folders import (
     LOCK,
     begun_folder,
@@ -26,18 +34,22 @@ from simdeck.experiments.folders import (
     package_versions,
 )
 from simdeck.experiments.journal import Journal
-from simdeck.experiments.playing.scheduling import play_episodes
+from simdeck.experiments.playing.scheduling import film_failures, play_episodes
 from simdeck.experiments.policies import with_policy_statistics
-from simdeck.experiments.provenance import changes_since, record_sources, remove_sources, stored_run
+from simdeck.experiments.provenance import (
+    changes_since,
+    record_sources,
+    remove_sources,
+    stored_result,
+    stored_run,
+)
 from simdeck.experiments.scores import agent_scores, combined_digest, overall_score
 from simdeck.experiments.trajectories import DATASETS
 from simdeck.processes.signals import stop_signals_as_interrupts
-from simdeck.stored import MIB, Format, write_atomically
+from simdeck.stored import Format, write_atomically
 from simdeck.vector.wrapping import as_env_wrappers
 
-EPISODES = "episodes.jsonl"
 SUMMARY = "summary.json"
-EPISODE_FORMAT = Format("an episode of a run", max_bytes=1024 * MIB)
 SUMMARY_FORMAT = Format("the summary of a run")
 
 
@@ -97,20 +109,28 @@ def run(
                 raise
 
 
-def evaluate(config: Config) -> dict[str, Any]:
+def evaluate(config: Config, on_episode: Callable[[EpisodeResult], None] | None = None) -> dict[str, Any]:
     """Play a config's episodes as `run` would, but write nothing. Returns the summary."""
     quiet = replace(
         config, run=config.run.model_copy(update={"videos": 0, "show_observations": False, "dataset": False})
     )
-    clock = Clock()
+    clock, results = Clock(), []
     played = play_episodes(with_policy_statistics(quiet), range(config.run.episodes), Path(), clock.start)
     with closing(played):
-        results = [clock.lap(result) for result in played]
+        for result in map(clock.lap, played):
+            results.append(result)
+            if on_episode:
+                on_episode(result)
     return summarize(config, results, clock.steps_per_second)
 
 
 def with_outputs(config: Config, folder: Path) -> Config:
     """The config as it is played: with pictures for videos, logs in `folder`, and frozen normalisers."""
+    if config.run.videos == FAILURES and config.measures.keys().isdisjoint([*MAIN_MEASURES, "crash"]):
+        raise ConfigError(
+            f"run.videos: {config.env.type} has none of the measures that tell a failure "
+            f"({', '.join(MAIN_MEASURES)}, crash); give a number, or film any episode with `simdeck replay`"
+        )
     changes: dict[str, Any] = {}
     if config.run.videos:
         # A list of pictures is handed out once, so two recorders could not share it.
@@ -189,7 +209,7 @@ class _RunFolder:
         self._journal = Journal(path / EPISODES, EPISODE_FORMAT)
         self._clock = Clock()
         self._played_to_the_end = False
-        self.results = self._journal.read(_from_line)
+        self.results = read_episodes(path)
         self._files: dict[str, str] = {}
         if self.results:
             self._require_this_run_unfinished()
@@ -201,8 +221,9 @@ class _RunFolder:
         self._write_episodes()  # A kill may have left half a line.
         for result in self.results:
             on_episode(result)
+        config = with_outputs(self._config, self._path)
         played = play_episodes(
-            with_outputs(self._config, self._path),
+            config,
             range(self._config.run.episodes),
             self._path.resolve(),
             self._clock.start,
@@ -210,19 +231,19 @@ class _RunFolder:
         )
         with closing(played):
             for result in map(self._clock.lap, played):
-                choice = with_references(result.choice, self._config.references, ("run", "reset_options"))
-                kept = replace(result, timing=None, choice=choice)
-                self._journal.add(_line(kept))
+                kept = stored_result(result, self._config)
+                self._journal.add(json_text(to_line(kept)))
                 self.results.append(kept)
                 on_episode(result)
+        film_failures(config, self.results, self._path.resolve())
         self._played_to_the_end = True
 
     def finish(self) -> dict[str, Any]:
         """Put the episodes in order, and write and return the summary."""
         summary = summarize(self._config, self.results, self._clock.steps_per_second)
         summary["files"] = self._files
-        if self._config.run.dataset and not self._played_to_the_end:
-            summary["complete"] = False  # The datasets may be half-way through being put in order.
+        if (self._config.run.dataset or self._config.run.videos == FAILURES) and not self._played_to_the_end:
+            summary["complete"] = False  # The datasets may not be in order yet, or the failures not filmed.
         self._write_episodes()
         write_atomically(self._path / SUMMARY, json_text(summary, indent=2) + "\n")
         if summary["complete"]:
@@ -253,18 +274,5 @@ class _RunFolder:
 
     def _write_episodes(self) -> None:
         self.results.sort(key=lambda result: result.episode)
-        write_atomically(self._path / EPISODES, "".join(f"{_line(result)}\n" for result in self.results))
-
-
-def _line(result: EpisodeResult) -> str:
-    named = {("return" if name == "raw_return" else name): value for name, value in vars(result).items()}
-    given = {name: value for name, value in named.items() if value is not None}
-    return json_text({"format": EPISODE_FORMAT.number, **given})
-
-
-def _from_line(line: dict[str, Any]) -> EpisodeResult:
-    known = {each.name: line[each.name] for each in fields(EpisodeResult) if each.name in line}
-    # Older releases wrote null for a return that was not finite.
-    raw_return = float("nan") if line["return"] is None else float(line["return"])
-    known |= {"agent_returns": known.get("agent_returns"), "raw_return": raw_return}
-    return EpisodeResult(**known)
+        lines = [f"{json_text(to_line(result))}\n" for result in self.results]
+        write_atomically(self._path / EPISODES, "".join(lines))

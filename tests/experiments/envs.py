@@ -58,6 +58,38 @@ class Faulty(gymnasium.Env):
         return observation, self.reward, self.steps == 2, False, {"score": self.score}
 
 
+class Tightrope(gymnasium.Env):
+    """Five steps on a rope in a gusty wind. Whoever gets more than `width` from it has crashed."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
+    observation_space = spaces.Box(-10, 10, (1,))
+    action_space = spaces.Discrete(3)
+    frames_drawn = 0
+
+    def __init__(self, width=1.5, reward=1.0, render_mode=None):
+        self.width, self.reward, self.render_mode = width, reward, render_mode
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.steps = 0.0, 0
+        return np.float32([0]), {}
+
+    def step(self, action):
+        self.place += int(action) - 1 + self.np_random.uniform(-0.1, 0.1)
+        self.steps += 1
+        crashed = abs(self.place) > self.width
+        info = {"crashed": crashed, "across": self.steps == 5 and not crashed, "speed_kmh": 3.0 * self.steps}
+        return np.float32([self.place]), self.reward, crashed or self.steps == 5, False, info
+
+    def render(self):
+        Tightrope.frames_drawn += 1
+        return np.full((64, 300, 3), 40 * self.steps, np.uint8)
+
+
+def unseeded(observation, info):
+    return np.random.default_rng().integers(3)
+
+
 def by_name(observation, info, agent):
     return len(agent) - 4
 
@@ -94,6 +126,7 @@ class Signalling:
 
 
 RECORDS = {
+    "tightrope": EnvRecord(target=Tightrope, measures={"success": "across", "crash": "crashed"}),
     "duel": EnvRecord(target=Duel, measures={"win": "won"}),
     "faulty": EnvRecord(target=Faulty, measures={"score": "score"}),
 }

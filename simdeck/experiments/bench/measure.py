@@ -23,7 +23,7 @@ from simdeck.experiments.datasets import discard_recordings
 from simdeck.experiments.episode import EpisodeResult, columns
 from simdeck.experiments.folders import package_versions
 from simdeck.experiments.playing.player import Player, Variant
-from simdeck.experiments.playing.scheduling import play_episodes
+from simdeck.experiments.playing.scheduling import film_failures, play_episodes
 from simdeck.experiments.policies import policy_factory, with_env_observation
 from simdeck.experiments.provenance import stored_run
 from simdeck.experiments.run import SUMMARY, Clock, with_outputs
@@ -83,8 +83,10 @@ def _png(frame: np.ndarray) -> bytes:
 
 def _play(config: Config, folder: Path, clock: Clock) -> list[EpisodeResult]:
     shutil.rmtree(folder / DATASETS, ignore_errors=True)  # From an attempt at the cell that did not finish.
-    played = play_episodes(with_outputs(config, folder), range(config.run.episodes), folder, clock.start)
+    config = with_outputs(config, folder)
+    played = play_episodes(config, range(config.run.episodes), folder, clock.start)
     results = sorted(map(clock.lap, played), key=lambda result: result.episode)
+    film_failures(config, results, folder)
     discard_recordings(folder)
     return results
 

@@ -15,19 +15,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simdeck.config import Config
+from simdeck.config.run import FAILURES
 from simdeck.core.agent_view import AgentView
 from simdeck.core.batch import OptionsByEnv, Seeds
+from simdeck.core.captions import Caption
 from simdeck.core.checks import finite_number
 from simdeck.core.episodes import Episodes
 from simdeck.core.info_keys import ACTION_MASK, CHOICE, LIFE_LOST
 from simdeck.core.infos import ColumnInfos, Infos, gathered
-from simdeck.core.measures import mean_measures
+from simdeck.core.measures import mean_measures, went_wrong
 from simdeck.core.rows import BatchStep, Indices
 from simdeck.core.seeds import derived_seeds
 from simdeck.core.spaces import holds_objects
 from simdeck.core.video import Video
-from simdeck.experiments.episode import VIDEOS, EpisodeResult, Timing
+from simdeck.experiments.episode import EpisodeResult, Timing, video_path
 from simdeck.experiments.playing.digests import Digests
+from simdeck.experiments.playing.film import Film, Frames, ending_of
 from simdeck.experiments.playing.recorder import Recorder
 from simdeck.experiments.playing.team import Team
 from simdeck.experiments.policies import PolicyFactory, scored_agents
@@ -63,7 +66,7 @@ class _Game:
     number: int
     seed: int
     options: dict[str, Any] | None
-    video: Video | None
+    film: Film | None
     reset_s: float | None = None
     """None until its first reset is done."""
     steps_s: "array[float]" = field(default_factory=lambda: array("f"))
@@ -75,11 +78,13 @@ class _Game:
 class Player:
     """Keeps an episode going on each env of a pool, until none is left. Env i plays variant i mod n.
 
-    Videos and recordings go under `folder`.
+    Videos and recordings go under `folder`. With `frames`, every episode is filmed into that instead.
     """
 
-    def __init__(self, pool: Pool, variants: Sequence[Variant], folder: Path) -> None:
-        self._pool, self._variants, self._folder = pool, variants, folder
+    def __init__(
+        self, pool: Pool, variants: Sequence[Variant], folder: Path, frames: Frames | None = None
+    ) -> None:
+        self._pool, self._variants, self._folder, self._frames = pool, variants, folder, frames
         self._config = config = variants[0].config
         self._env = env = pool.descriptions[0]
         self._stepper = stepper = Stepper(pool, for_playing=True)
@@ -122,8 +127,8 @@ class Player:
         del self._loop  # It calls this object back, and so would keep the shared memory mapped.
         with ExitStack() as closing:
             for game in self._games.values():
-                if game.video:
-                    closing.callback(game.video.close)
+                if game.film:
+                    closing.callback(game.film.frames.close)
 
     def _starts(self, envs: list[int]) -> tuple[list[int], Seeds, OptionsByEnv]:
         """Give the next episodes to those of these envs whose game is over. The others go on with theirs."""
@@ -141,17 +146,29 @@ class Player:
         if number is None:
             return None
         seed, *policy_seeds = derived_seeds(config.seed or 0, [number], 1 + len(self._agents))
-        rows, options, video = self._stepper.rows_of([env]), _reset_options(config, number), None
+        rows = self._stepper.rows_of([env])
         self._team.reset(rows, np.array(policy_seeds))
         self._took_part[rows] = self._truncated[rows] = self._has_acted[rows] = False
         self._digests.restart(env)
         if self._recorder:
             self._recorder.restart(env)
-        if number < config.run.videos:
-            path = self._folder / VIDEOS / f"episode-{number:04}.mp4"
-            video = Video(path, self._env.metadata.get("render_fps"))
-        game = self._games[env] = _Game(number, seed, options, video)
+        game = self._games[env] = _Game(number, seed, _reset_options(config, number), self._film(env, number))
         return game
+
+    def _film(self, env: int, episode: int) -> Film | None:
+        videos, frames = self._config.run.videos, self._frames
+        if frames is None:
+            if isinstance(videos, int) and episode >= videos:
+                return None
+            frames = Video(video_path(self._folder, episode), self._env.metadata.get("render_fps"))
+        rows = enumerate(self._agents, env * len(self._agents))
+        return Film(
+            frames, self._env, {row: agent for row, agent in rows if str(agent) in self._scored}, self._view
+        )
+
+    def _films(self, envs: list[int]) -> list[Film]:
+        games = map(self._games.get, envs) if self._config.run.videos else ()
+        return [game.film for game in games if game and game.film]
 
     def _act(self) -> None:
         stepper, loop = self._stepper, self._loop
@@ -160,12 +177,14 @@ class Player:
             envs = stepper.all_envs
         if self._config.run.videos:
             for env in envs:
-                self._film(env)
+                self._shoot(env)
         rows = stepper.rows_of(envs)
         if self._env.multi_agent:
             rows = rows[stepper.live[rows]]
         actions = self._team.act(rows, stepper.observations(rows), self._latest_infos(rows))
         actions, given = self._deal(rows, actions)
+        for film in self._films(envs):
+            film.note_actions(rows, actions)
         if self._recorder:
             self._recorder.act(envs, rows, actions)
         loop.step(envs, given, eager=self._eager)
@@ -204,6 +223,8 @@ class Player:
         self._digests.add(envs, step)
         if self._recorder:
             self._recorder.add(envs, step, progress)
+        for film in self._films(envs):
+            film.note_step(step, is_reset=is_reset)
         if self._config.run.dataset == TEAM:
             self._keep_states(envs)
         self._unanswered.append(step)
@@ -251,8 +272,8 @@ class Player:
         game = self._games.pop(env)
         self._cut_short[env] = game.number
         self._loop.over.add(env)
-        if game.video:
-            game.video.close()
+        if game.film:
+            game.film.frames.close()
 
     def _end(self, step: BatchStep, ended: list[int]) -> None:
         self._truncated[step.rows] = step.truncated
@@ -261,16 +282,19 @@ class Player:
         for env in ended:
             if env in going_on:
                 continue
-            self._film(env)
-            if self._games[env].video and env in self._pool.lost:
+            game = self._games[env]
+            result, trajectories = self._result(env, game), None
+            self._shoot(env, result)
+            if game.film and env in self._pool.lost:
                 self._abandon(env)
                 continue
             self._loop.over.add(env)  # An env with no agents is over as soon as it is reset.
             self._pool.finish_episode(env)
-            game = self._games.pop(env)
-            if game.video:
-                game.video.close()
-            result, trajectories = self._result(env, game), None
+            del self._games[env]
+            if game.film:
+                game.film.frames.close()
+            if self._config.run.videos == FAILURES and not went_wrong(result.measures):
+                video_path(self._folder, game.number).unlink(missing_ok=True)
             if self._recorder:
                 trajectories = self._recorder.take(env, game.seed, game.options)
                 if self._config.run.dataset == TEAM:
@@ -278,19 +302,19 @@ class Player:
                 write_trajectories(self._folder, game.number, trajectories)
             self._finished.append(Played(result, trajectories))
 
-    def _film(self, env: int) -> None:
-        if not (video := self._games[env].video):
+    def _shoot(self, env: int, result: EpisodeResult | None = None) -> None:
+        """Add a frame to the env's film, if it has one. The last frame tells the `result`."""
+        game, table, latest = self._games[env], self._stepper.table, {}
+        if game.film is None:
             return
         rendered = self._pool.ask_meanwhile(env, "render")
-        scenes = rendered if isinstance(rendered, list) else [rendered]
         if self._view:
-            table = self._stepper.table
             columns = table.observation_tree.unflatten(table.pages[self._stepper.page])
             latest = {
                 agent: table.observation_tree.row(columns, row) for agent, row in self._rows_by_agent(env)
             }
-            scenes = [self._view.beside(scene, latest) for scene in scenes]
-        video.add(scenes)
+        ending = ending_of(result, self._measures) if result else Caption("")
+        game.film.shoot(rendered, len(game.steps_s), latest, ending)
 
     def _rows_by_agent(self, env: int) -> list[tuple[Any, int]]:
         """Of the agents that have taken part in the env's episode."""

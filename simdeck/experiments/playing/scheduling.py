@@ -1,17 +1,21 @@
 """Opens the envs of a run, and spreads its episodes over them."""
 
+import logging
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from simdeck.config import Config
+from simdeck.config import Config, Spec
+from simdeck.config.run import FAILURES
+from simdeck.core.measures import went_wrong
 from simdeck.core.spaces import Tree
 from simdeck.experiments.datasets import MINARI, DatasetWriter
-from simdeck.experiments.episode import EpisodeResult
+from simdeck.experiments.episode import EpisodeResult, video_path
 from simdeck.experiments.playing.nodes import play_on_nodes
 from simdeck.experiments.playing.player import Played, Player, Variant
 from simdeck.experiments.policies import keeps_rows_apart, policy_factory, with_env_observation
+from simdeck.processes import scratch_folder
 from simdeck.workers.opening import env_configs, open_pool
 from simdeck.workers.pool import Pool
 from simdeck.workers.protocol import Description
@@ -41,6 +45,8 @@ def play_episodes(
     """
     if config.run.dataset:
         MINARI.require("run.dataset")
+    if _films_afterwards(config):
+        config = replace(config, run=config.run.model_copy(update={"videos": 0, "show_observations": False}))
     dataset = None
 
     def start(envs: Sequence[Description]) -> None:
@@ -55,6 +61,44 @@ def play_episodes(
             yield from (each.result for each in played)
     if dataset:
         dataset.finish()
+
+
+def film_failures(config: Config, results: Sequence[EpisodeResult], folder: Path) -> None:
+    """Under `run.videos: failures`, play those episodes again for their videos. The others cost no frame."""
+    failures = {result.episode: result.digest for result in results if went_wrong(result.measures)}
+    if not (failures and _films_afterwards(config)):
+        return
+    episodes = range(max(failures) + 1)
+    with scratch_folder() as logs:
+        answers = _answers(
+            writing_nothing(config, logs), episodes, folder, lambda envs: None, {*episodes} - {*failures}
+        )
+        with closing(answers):
+            again = [each.result for played in answers for each in played]
+    if differing := sorted(each.episode for each in again if each.digest != failures[each.episode]):
+        for episode in differing:
+            video_path(folder, episode).unlink(missing_ok=True)
+        logging.getLogger("simdeck").warning(
+            "%d of the failures have no video, since they went otherwise when played again, from episode %d "
+            "on. The env or the policy may draw numbers that no seed fixes.",
+            len(differing),
+            differing[0],
+        )
+
+
+def writing_nothing(config: Config, logs: Path) -> Config:
+    """The config for episodes that are played again, whose dataset, logs and `record_video` are written."""
+    options = dict(config.env.options)
+    if (name := config.record.log_option) and options.get(name):
+        options[name] = str(logs)
+    wrappers = tuple(each for each in config.wrappers if each.type != "record_video")
+    run = config.run.model_copy(update={"dataset": False})
+    return replace(config, env=Spec(config.env.type, options), wrappers=wrappers, run=run)
+
+
+def _films_afterwards(config: Config) -> bool:
+    """An engine that cannot repeat an episode films each as it is played, and keeps the failures."""
+    return config.run.videos == FAILURES and config.engine.deterministic
 
 
 def _answers(

@@ -9,15 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from simdeck.config import load_config
+from simdeck.config import Config, load_config
 from simdeck.config.references import with_references
 from simdeck.config.tree import plain
 from simdeck.core.checks import require_finite
 from simdeck.core.seeds import derived_seeds
 from simdeck.errors import BadResultError
+from simdeck.experiments.episode import EpisodeResult
 from simdeck.experiments.folders import json_text, package_versions
 from simdeck.experiments.run import SUMMARY, evaluate, task_names
 from simdeck.experiments.trained import checkpoints
+from simdeck.experiments.trained.evaluations import write_evaluation
 from simdeck.experiments.trained.history import History, Point
 from simdeck.experiments.trained.plan import Plan, evaluation_config, spaces_outline, with_opponents
 from simdeck.experiments.trained.statistics import save_statistics, statistics_files, with_statistics
@@ -180,7 +182,12 @@ class Trainer:
         earlier = self._history.of("eval")
         # Evaluations that name no seed had the config's, and those of one training must compare.
         place = None if earlier and "seed" not in earlier[0] else _CHOOSING
-        self._record("eval", self._play(self._folder, place) | self._options.changed("cost_limit"))
+        checkpoint = checkpoints.list_checkpoints(self._folder)[-1]
+        config = self._evaluation_config(checkpoint, place)
+        episodes: list[EpisodeResult] = []
+        values = self._play(config, episodes.append)
+        write_evaluation(checkpoint, config, sorted(episodes, key=lambda each: each.episode))
+        self._record("eval", values | self._options.changed("cost_limit"))
         self._draw()
 
     def _best_measured_afresh(self) -> dict[str, Any] | None:
@@ -188,16 +195,21 @@ class Trainer:
         best = self._history.best()
         if best is None or len(self._history.of("eval")) == 1:
             return best and _values(best)
-        kept = {each.steps: each.folder for each in checkpoints.list_checkpoints(self._folder)}
-        return _values(best) | self._play(kept[best["steps"]], _CHECKING) if best["steps"] in kept else None
+        kept = {each.steps: each for each in checkpoints.list_checkpoints(self._folder)}
+        if best["steps"] not in kept:
+            return None
+        return _values(best) | self._play(self._evaluation_config(kept[best["steps"]], _CHECKING))
 
-    def _play(self, folder: Path, place: tuple[int, ...] | None) -> dict[str, Any]:
+    def _evaluation_config(self, checkpoint: checkpoints.Checkpoint, place: tuple[int, ...] | None) -> Config:
+        config = evaluation_config(self._plan.config, str(checkpoint.folder.resolve()))
+        return replace(config, seed=derived_seeds(config.seed or 0, place)[0]) if place else config
+
+    def _play(
+        self, config: Config, on_episode: Callable[[EpisodeResult], None] | None = None
+    ) -> dict[str, Any]:
         """Play a checkpoint from the disk in envs of its own, as `simdeck run` would."""
         self._on_progress(self._experience.steps, "evaluating")
-        config = evaluation_config(self._plan.config, str(folder.resolve()))
-        if place:
-            config = replace(config, seed=derived_seeds(config.seed or 0, place)[0])
-        summary = evaluate(config)
+        summary = evaluate(config, on_episode)
         return {key: summary[key] for key in _EVALUATION_KEYS if key in summary}
 
     def _record(self, kind: str, values: dict[str, Any]) -> None:
