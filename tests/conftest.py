@@ -17,6 +17,7 @@ settings.load_profile("seeded")
 NEEDED_MODULES = {
     "nes_py": "nes_py",
     "pysc2": "pysc2",
+    "rliable": "rliable",
     "train": "stable_baselines3",
     "ding": "ding",
     "ray": "ray",

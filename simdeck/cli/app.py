@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from simdeck import __version__
-from simdeck.cli import audit, bench, configs, doctor, replay, run, train
+from simdeck.cli import audit, bench, configs, doctor, replay, report, run, train
 from simdeck.errors import BadResultError, ConfigError, SimulatorError, UnavailableError
 from simdeck.registry import ENV_REGISTRY, import_object
 from simdeck.registry.backends import declared_by_backends
@@ -30,6 +30,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": train.train,
     "export": train.export,
     "bench": bench.bench,
+    "report": report.report,
 }
 
 

@@ -15,6 +15,7 @@ from simdeck.cli.common import (
     progress_bar,
     stdout_reserved,
 )
+from simdeck.cli.report import print_comparison
 from simdeck.config import load_config
 from simdeck.config.vector import RayOptions
 from simdeck.errors import ConfigError
@@ -85,7 +86,7 @@ def bench(
         extra = {} if changes is None else {"changes": [asdict(change) for change in changes]}
         typer.echo(json_text(results.model_dump() | extra))
     else:
-        _print_results(results)
+        _print_results(folder, results)
         if changes is not None:
             _print_changes(changes)
         typer.echo(f"\nThe report is {typer.format_filename(folder / 'report.html')}")
@@ -94,9 +95,11 @@ def bench(
     raise typer.Exit(int(worse or "failed" in statuses or "ok" not in statuses))
 
 
-def _print_results(results: "Results") -> None:
-    from simdeck.experiments.bench.ranking import ranking_remarks
+def _print_results(folder: Path, results: "Results") -> None:
     from simdeck.experiments.bench.tables import AGENT_HEADINGS, agent_rows, figures
+    from simdeck.experiments.report import ReportOptions
+    from simdeck.experiments.report.comparison import compare
+    from simdeck.experiments.report.reading import read_folders
 
     rows = {cell.name: figures(cell.measurement) for cell in results.cells if cell.measurement}
     every = tuple(next(iter(rows.values()), ()))
@@ -110,9 +113,7 @@ def _print_results(results: "Results") -> None:
     if agents := [(name, *row) for name, each in measured.items() for row in agent_rows(each)]:
         print_table(("cell", *AGENT_HEADINGS), agents)
         typer.echo()
-    for config, cells in results.by_config().items():
-        for remark in ranking_remarks(cells):
-            typer.echo(f"{config}: {remark}")
+    print_comparison(compare(read_folders([folder], "steps").experiments, ReportOptions()))
     for cell in results.cells:
         if not cell.measurement:
             typer.echo(f"{cell.name}: {cell.status}: " + "\n    ".join((cell.cause or "").splitlines()))

@@ -21,7 +21,7 @@ from simdeck.config.load import load_for_episodes
 from simdeck.experiments import run as experiment
 from simdeck.experiments.episode import EpisodeResult
 from simdeck.experiments.folders import json_text
-from simdeck.experiments.scores import AgentScore, Estimate, estimate_text, measures_text
+from simdeck.experiments.scores import AgentScore, Estimate, alike_agents, estimate_text, measures_text
 
 _MOST_LISTED_AGENTS = 8
 
@@ -64,10 +64,11 @@ def _rows(summary: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:
     yield "mean return", f"{summary['mean_return']:.4g} ({spread})"
     for name, mean in summary["measures"].items():
         yield name, estimate_text(Estimate(value=mean, interval=summary["measure_intervals"][name]))
-    is_crowd = len(agents) > _MOST_LISTED_AGENTS and isinstance(summary["policy"], str)
+    alike = alike_agents(agents)
+    is_crowd = len(alike) > _MOST_LISTED_AGENTS and isinstance(summary["policy"], str)
     if is_crowd:
         yield "agents", f"{len(agents)}; summary.json has the score of each"
-    for name, score in () if is_crowd else agents.items():
+    for name, score in () if is_crowd else alike.items():
         yield f"  {name}", f"{score.policy}: {measures_text({'return': score.mean_return, **score.measures})}"
     if summary["steps_per_second"] is not None:
         yield "steps per second", f"{summary['steps_per_second']:,.0f}"

@@ -127,7 +127,7 @@ class TrainOptions(Options):
     curriculum: dict[PositiveInt, tuple[Annotated[Override, AfterValidator(_env_or_wrappers)], ...]] = {}
     """For some numbers of steps, overrides that are in force from each env's next reset after them."""
     callbacks: tuple[ImportPath, ...] = ()
-    """Functions that are called with each point of the curve, as a mapping."""
+    """Functions that are called with each point of the curve. `train()` also takes them as objects."""
     start_from: Annotated[FilePath | None, RUNS_CODE] = None
     """A training run's folder, or one of its checkpoints, whose weights and statistics to start with."""
 

@@ -52,7 +52,7 @@ def filled(height: int, width: int, colour: tuple[int, int, int] = BACKGROUND) -
 
 @lru_cache(maxsize=64)
 def _strip(line: Caption, width: int) -> Picture:
-    height, size = (20, 0.52) if width >= _WIDE else (16, 0.4)
+    height, size = (18, 0.5) if width >= _WIDE else (14, 0.38)
     strip = filled(height, width, _TONES[line.tone])
-    write(strip, line.text, 6, height - 5, size)
+    write(strip, line.text, 6, height - 4, size)
     return strip

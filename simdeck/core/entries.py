@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from gymnasium import Space, spaces
 
-_DECLARATION = "entries"
+_DECLARATION, _NAMES = "entries", "entry_names"
 
 
 class Entry(NamedTuple):
@@ -41,3 +41,16 @@ def entries_of(space: Space[Any]) -> tuple[Entry, ...]:
     """The entries that were declared for a space; empty if there are none."""
     entries: tuple[Entry, ...] = vars(space).get(_DECLARATION, ())
     return entries
+
+
+def names_of(space: Space[Any]) -> tuple[str, ...]:
+    """The names of a space's entries, which outlast a normaliser; empty if it has none."""
+    names: tuple[str, ...] = vars(space).get(_NAMES, ())
+    return names or tuple(entry.name for entry in entries_of(space))
+
+
+def keep_names(old: Space[Any], new: spaces.Box) -> spaces.Box:
+    """Give `new` the names of `old`, for a wrapper that only rescales each number. Returns `new`."""
+    if names := names_of(old):
+        vars(new)[_NAMES] = names
+    return new

@@ -13,9 +13,10 @@ import numpy as np
 from simdeck.errors import ConfigError
 
 DEFAULT_FPS = 30.0
+# This preset at a fixed quantiser is five times as fast as the next ones, for files about twice as large.
 # With one thread the encoder leaves the other cores to the envs. Unless it is told to be independent of the
 # CPU, its AVX-512 code reads memory that was never written, and equal frames give other bytes.
-_ENCODER_OPTIONS = {"crf": "20", "preset": "veryfast", "threads": "1", "x264-params": "cpu-independent=1"}
+_ENCODER_OPTIONS = {"qp": "25", "preset": "ultrafast", "threads": "1", "x264-params": "cpu-independent=1"}
 # The matrix that frames are converted with, by FFmpeg's number. Players guess if a file does not say.
 _BT_601 = 6
 
@@ -55,11 +56,15 @@ class Video:
         if frame.shape != self._shape:
             frame = cv2.resize(frame, self._shape[1::-1])
         # Browsers play only 4:2:0 colour, which needs even sizes.
-        frame = cv2.copyMakeBorder(frame, 0, frame.shape[0] % 2, 0, frame.shape[1] % 2, cv2.BORDER_REPLICATE)
+        if (below := frame.shape[0] % 2) | (right := frame.shape[1] % 2):
+            frame = cv2.copyMakeBorder(frame, 0, below, 0, right, cv2.BORDER_REPLICATE)
+        planes = av.VideoFrame.from_numpy_buffer(
+            cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420), format="yuv420p"
+        )
         with self._writing():
             if self._stream is None:
                 self._open(*frame.shape[:2])
-            self._stream.container.mux(self._stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
+            self._stream.container.mux(self._stream.encode(planes))
 
     def close(self) -> None:
         """Finish the file. It is safe to call twice, and raises `OSError` as `add` does."""

@@ -29,7 +29,15 @@ _RESULT_NAMES = ("config.yaml", "episodes.jsonl", "summary.json", "results.json"
 _OUTPUTS = {
     "episodes.jsonl": (SOURCES,),
     "progress.jsonl": (SOURCES, "curve.png"),
-    "results.json": ("results.csv", "curves.csv", "cells.jsonl", "report.html"),
+    "results.json": (
+        "results.csv",
+        "curves.csv",
+        "cells.jsonl",
+        "report.html",
+        "report.json",
+        "figures",
+        "tables",
+    ),
 }
 
 

@@ -71,6 +71,18 @@ def agent_scores(
     return scores
 
 
+def alike_agents(scores: Mapping[str, AgentScore]) -> dict[str, AgentScore]:
+    """One entry for the agents that share their policy and all their figures, as a team's do."""
+    groups: dict[str, list[str]] = {}
+    for agent, score in scores.items():
+        groups.setdefault(score.model_dump_json(), []).append(agent)
+    named = {}
+    for agents in groups.values():
+        is_everyone = len(agents) == len(scores) > 2
+        named[f"all {len(agents)} agents" if is_everyone else ", ".join(agents)] = scores[agents[0]]
+    return named
+
+
 def combined_digest(results: Iterable[EpisodeResult]) -> str:
     """One hash of the episodes' digests, in the order given."""
     return hashlib.sha256("".join(result.digest for result in results).encode()).hexdigest()

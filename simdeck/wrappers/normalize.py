@@ -14,6 +14,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from simdeck.core.batch import OptionsByEnv, Seeds
 from simdeck.core.checks import require_finite
+from simdeck.core.entries import keep_names
 from simdeck.core.info_keys import TRIP_ENDED
 from simdeck.core.rows import BatchStep, Indices, rows_of_envs
 from simdeck.errors import ConfigError
@@ -298,7 +299,8 @@ class NormalizeObservation(
     def change(self, space: Space[Any]) -> Change:
         box = need_box(space)
         bound = np.full(box.shape, self.options.clip)
-        return _Standardization(box_like(box, -bound, bound, np.float32), self._new_running(box.shape))
+        standard = keep_names(box, box_like(box, -bound, bound, np.float32))
+        return _Standardization(standard, self._new_running(box.shape))
 
 
 class _Standardization(Change):

@@ -23,6 +23,11 @@ CHECK_YAML = "import sys, simdeck; simdeck.load_config(sys.argv[1])"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
+def expanded(word, folder):
+    """As a shell expands `*` in a path."""
+    return ("*" in word and sorted(map(str, folder.glob(word)))) or [word]
+
+
 def commands(page_text, folder):
     for note, name, language, text in BLOCK.findall(page_text):
         if note == "file":
@@ -41,7 +46,10 @@ def commands(page_text, folder):
             for line in text.replace("\\\n", " ").splitlines():
                 if line.startswith("simdeck "):
                     assert not REACHES_BEYOND_LOOPBACK.search(line), "mark this block as not run"
-                    yield ["-m", *shlex.split(line, comments=True), *name.split()]
+                    words = [
+                        each for word in shlex.split(line, comments=True) for each in expanded(word, folder)
+                    ]
+                    yield ["-m", *words, *name.split()]
 
 
 def run_examples(page_text, folder):

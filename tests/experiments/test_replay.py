@@ -113,10 +113,9 @@ def test_the_command_plays_the_first_failure_and_the_caption_tells_each_step(cap
     code, output, _ = command(capfd, "run", "--out", "crash.mp4")
     assert (code, f"episode {crash['episode']}" in output, "recorded digest" in output) == (0, True, True)
     steps = crash["steps"]
-    assert [line.text for line in captions[0]] == ["step 0", "", ""]
+    assert [line.text for line in captions[0]] == ["step 0", ""]
     assert captions[-1][0].text == f"step {steps}   {3 * steps} km/h   reward +1"
-    assert captions[-1][1].text in ("action 0", "action 2")
-    assert captions[-1][2] == (f"crash, return {steps}", "bad")
+    assert captions[-1][1] in [(f"crash, return {steps}   action {action}", "bad") for action in (0, 2)]
     red, green, _ = frames("crash.mp4")[-1][-4, -4].tolist()
     assert red > 150 > 60 > green
 
@@ -137,7 +136,7 @@ def test_overrides_are_filmed_beside_the_episode_until_both_have_ended():
     assert (done.exact, done.again.steps, done.changed.steps) == (True, 2, 5)
     # The env's picture is grey, at 40 for each step so far.
     greys = np.array([frame[30, [150, 450], 0] for frame in frames(done.video)])
-    assert greys.T == pytest.approx(np.array([[0, 40, 80, 80, 80, 80], [0, 40, 80, 120, 160, 200]]), abs=4)
+    assert pytest.approx(np.array([[0, 40, 80, 80, 80, 80], [0, 40, 80, 120, 160, 200]]), abs=4) == greys.T
 
 
 def test_a_copy_of_the_env_goes_on_from_any_step_and_leaves_the_replay_as_it_was():

@@ -1,4 +1,4 @@
-"""A suite's folder: the results so far, which survive a kill, and the tables and report made from them."""
+"""A suite's folder: the results so far, which survive a kill, and the CSV files made from them."""
 
 import math
 import os
@@ -12,7 +12,6 @@ import psutil
 from simdeck.config.named_files import changed_files, digests
 from simdeck.errors import ConfigError
 from simdeck.experiments.bench.jobs import JobResult
-from simdeck.experiments.bench.report import html_report
 from simdeck.experiments.bench.results import (
     RESULTS,
     CellResult,
@@ -25,7 +24,6 @@ from simdeck.experiments.bench.suite import Cell, Suite
 from simdeck.experiments.bench.tables import cells_csv, curves_csv
 from simdeck.stored import replacing, write_atomically
 
-REPORT = "report.html"
 # To write every file after every cell would take time that grows with the square of the cells.
 _SAVES = 10
 
@@ -61,14 +59,13 @@ class SuiteFolder:
             self.save()
 
     def save(self) -> None:
-        """Write `results.json`, the tables and the report."""
+        """Write `results.json` and the CSV files."""
         write_atomically(self._path / RESULTS, self.results.model_dump_json(indent=1) + "\n")
         self._journal.path.unlink(missing_ok=True)
         self._unsaved = 0
         write_atomically(self._path / "results.csv", cells_csv(self.results))
         if curves := curves_csv(self.results):
             write_atomically(self._path / "curves.csv", curves)
-        write_atomically(self._path / REPORT, html_report(self.results, self._path / "frames"))
 
     def _take_over(self, earlier: Results, suite: Suite) -> None:
         """The suite may have gained cells, and a sweep seeds. Cells that failed may have been mended."""

@@ -25,7 +25,7 @@ from simdeck.experiments.folders import package_versions
 from simdeck.experiments.playing.player import Player, Variant
 from simdeck.experiments.playing.scheduling import film_failures, play_episodes
 from simdeck.experiments.policies import policy_factory, with_env_observation
-from simdeck.experiments.provenance import stored_run
+from simdeck.experiments.provenance import stored_data, stored_run
 from simdeck.experiments.run import SUMMARY, Clock, with_outputs
 from simdeck.experiments.scores import Estimate, agent_scores, combined_digest, overall_score
 from simdeck.experiments.statistics import interquartile_interval, interquartile_mean
@@ -124,6 +124,7 @@ def _summarize(
     return Measurement(
         env=config.env.type,
         engine=config.engine.name,
+        env_options=stored_data(config)["env"],
         seeds=list(by_seed),
         mean_return=score.mean_return,
         iqm_return=Estimate(

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from simdeck.experiments.episode import columns
 from simdeck.experiments.journal import Journal
@@ -57,6 +57,8 @@ class Measurement(Stored):
 
     env: str
     engine: str
+    env_options: dict[str, Any] | None = None
+    """The `env` section as it was measured. None where an earlier release kept none."""
     seeds: list[int]
     mean_return: Estimate
     iqm_return: Estimate
@@ -127,12 +129,6 @@ class Results(Stored):
     started: str
     machine: str
     cells: list[CellResult]
-
-    def by_config(self) -> dict[str, list[CellResult]]:
-        grouped: dict[str, list[CellResult]] = {}
-        for cell in self.cells:
-            grouped.setdefault(cell.config, []).append(cell)
-        return grouped
 
 
 class FinishedCell(Stored):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from simdeck.config.vector import RayOptions
+from simdeck.errors import ConfigError
 from simdeck.experiments.bench.folder import SuiteFolder
 from simdeck.experiments.bench.isolation import Finished, run_here, run_on_ray
 from simdeck.experiments.bench.jobs import TRAININGS, Job, JobResult, MeasureJob, TrainJob, seed_folder
@@ -15,6 +16,7 @@ from simdeck.experiments.bench.results import RESULTS, Results
 from simdeck.experiments.bench.suite import Cell, Suite
 from simdeck.experiments.bench.sweeps import cores_needed, is_finished, seeds_to_train
 from simdeck.experiments.folders import begun_folder, claim_folder, held
+from simdeck.experiments.report import report
 from simdeck.libraries import RAY
 from simdeck.processes.signals import stop_signals_as_interrupts
 from simdeck.workers.executors.process import usable_cores
@@ -44,9 +46,11 @@ def run_suite(
                 folder.save()
                 _Runner(suite, path.resolve(), folder, on_progress).run()
                 folder.save()
+                report(path, path)
             except BaseException as error:
-                with suppress(OSError):  # On a full disk, the first error is the one to report.
+                with suppress(OSError, ConfigError):  # On a full disk, the first error is the one to report.
                     folder.save()
+                    report(path, path)
                 kept = "cells and trainings" if suite.train else "cells"
                 error.add_note(
                     f"the finished {kept} are in {path}; run the same suite with --out {path} to go on"

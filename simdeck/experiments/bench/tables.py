@@ -1,4 +1,4 @@
-"""Results as rows: for the terminal and the report, and as CSV."""
+"""Results as rows: for the terminal, and as CSV."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from simdeck.experiments.bench.results import RESULTS_FORMAT, CellResult, Measurement, Results
-from simdeck.experiments.scores import Estimate, estimate_text, measures_text, number
+from simdeck.experiments.scores import Estimate, alike_agents, estimate_text, measures_text, number
 
 AGENT_HEADINGS = ("agent", "policy", "mean return", "measures")
 # A spreadsheet runs text that starts with one of these as a formula.
@@ -33,7 +33,7 @@ def figures(measured: Measurement) -> dict[str, str]:
 
 
 def agent_rows(measured: Measurement) -> list[tuple[str, ...]]:
-    """A row under `AGENT_HEADINGS` for each agent of a multi-agent cell."""
+    """A row under `AGENT_HEADINGS` for each agent of a multi-agent cell, or for those that are alike."""
     return [
         (
             name if agent.scored else f"{name} (not scored)",
@@ -41,18 +41,18 @@ def agent_rows(measured: Measurement) -> list[tuple[str, ...]]:
             estimate_text(agent.mean_return),
             measures_text(agent.measures),
         )
-        for name, agent in measured.agents.items()
+        for name, agent in alike_agents(measured.agents).items()
     ]
 
 
 def cells_csv(results: Results) -> str:
     """A row for each cell."""
-    return _csv(map(_cell_row, results.cells))
+    return csv_text(map(_cell_row, results.cells))
 
 
 def curves_csv(results: Results) -> str:
     """A row for each point of each seed's learning curves; empty if nothing was trained."""
-    return _csv(
+    return csv_text(
         _identity(cell)
         | {"seed": training.seed, **point.model_dump(exclude={"measures"})}
         | {f"measures.{name}": value for name, value in point.measures.items()}
@@ -62,7 +62,8 @@ def curves_csv(results: Results) -> str:
     )
 
 
-def _csv(rows: Iterable[dict[str, Any]]) -> str:
+def csv_text(rows: Iterable[dict[str, Any]]) -> str:
+    """Rows with any keys as CSV, in which no text is a spreadsheet's formula."""
     safe = [{_as_text(name): _as_text(value) for name, value in row.items()} for row in rows]
     text = io.StringIO()
     writer = csv.DictWriter(
@@ -86,19 +87,20 @@ def _cell_row(cell: CellResult) -> dict[str, Any]:
     if not (measured := cell.measurement):
         return row
     row |= {"env": measured.env, "engine": measured.engine, "episodes": len(measured.episodes.returns)}
-    row |= _with_bounds({"mean_return": measured.mean_return, "iqm_return": measured.iqm_return})
+    row |= with_bounds({"mean_return": measured.mean_return, "iqm_return": measured.iqm_return})
     row |= measured.model_dump(
         include={"mean_length", "steps_per_second", "reset_ms", "peak_memory_mb", "digest"}
     )
     row |= {f"step_ms_{rank}": value for rank, value in measured.step_ms.items()}
-    row |= _with_bounds(measured.measure_estimates(), "measures.")
+    row |= with_bounds(measured.measure_estimates(), "measures.")
     for name, agent in measured.agents.items():
-        row |= _with_bounds({"mean_return": agent.mean_return}, f"agents.{name}.")
-        row |= _with_bounds(agent.measures, f"agents.{name}.measures.")
+        row |= with_bounds({"mean_return": agent.mean_return}, f"agents.{name}.")
+        row |= with_bounds(agent.measures, f"agents.{name}.measures.")
     return row | ({"trained_seeds": len(measured.trainings)} if measured.trainings else {})
 
 
-def _with_bounds(estimates: dict[str, Estimate], prefix: str = "") -> dict[str, float | None]:
+def with_bounds(estimates: dict[str, Estimate], prefix: str = "") -> dict[str, float | None]:
+    """Three columns for each estimate: its name, and that with `_low` and with `_high`."""
     return {
         f"{prefix}{name}{suffix}": value
         for name, each in estimates.items()

@@ -1,6 +1,8 @@
 """The video of one episode: the env's pictures, each with a caption of what has just happened."""
 
 from collections.abc import Mapping
+from numbers import Real
+from statistics import fmean
 from typing import Any, Protocol
 
 import numpy as np
@@ -59,21 +61,24 @@ class Film:
         """Take its agents' mean reward and speed from the results of many rows."""
         if not len(own := self._own(step.rows)):
             return
-        self._reward = "" if is_reset else f"reward {step.rewards[own].mean():+.3g}"
-        infos = step.infos.take(own, KMH_PER_UNIT).dicts()
-        for key, kmh in KMH_PER_UNIT.items():
-            if speeds := [info[key] for info in infos if isinstance(info.get(key), float | np.floating)]:
-                self._speed = f"{kmh * sum(speeds) / len(speeds):.0f} km/h"
-                break
+        self._reward = "" if is_reset else f"reward {step.rewards[own].mean():+z.3g}"
+        if key := next((key for key in KMH_PER_UNIT if key in step.infos), None):
+            given = [info.get(key) for info in step.infos.take(own, [key]).dicts()]
+            if speeds := [each for each in given if isinstance(each, Real)]:
+                self._speed = f"{KMH_PER_UNIT[key] * fmean(speeds):.0f} km/h"
 
-    def shoot(self, rendered: Any, steps: int, observations: Mapping[Agent, Any], ending: Caption) -> None:
+    def shoot(
+        self, rendered: Any, steps: int, observations: Mapping[Agent, Any], ending: Caption | None
+    ) -> None:
         """Add what `render` gave. `ending` is what the episode's last frame says."""
         figures = "   ".join(filter(None, (f"step {steps}", self._speed, self._reward)))
         scenes = rendered if isinstance(rendered, list) else [rendered]
         for number, scene in enumerate(scenes, start=1):
             picture = self._view.beside(scene, observations) if self._view else scene
-            banner = ending if number == len(scenes) else Caption("")
-            self.frames.add(with_caption(picture, [Caption(figures), Caption(self._action), banner]))
+            second = Caption(self._action)
+            if ending and number == len(scenes):
+                second = Caption(f"{ending.text}   {self._action}", ending.tone)
+            self.frames.add(with_caption(picture, [Caption(figures), second]))
 
     def _own(self, rows: Indices) -> Indices:
         return np.flatnonzero((rows[:, None] == self._rows).any(axis=1))
@@ -87,10 +92,11 @@ def ending_of(result: EpisodeResult, measures: Mapping[str, Measure]) -> Caption
         if value and is_share:
             happened.append(name if value == 1 else f"{name} {value:.0%}")
     happened += ["time limit"] if result.truncated else []
-    text = f"{', '.join(happened) or 'ended'}, return {result.raw_return:.4g}"
-    if not any(name in result.measures for name in MAIN_MEASURES):
-        return Caption(text, "neutral")
-    return Caption(text, "bad" if went_wrong(result.measures) else "good")
+    is_failure = went_wrong(result.measures)
+    text = f"{', '.join(happened) or ('failed' if is_failure else 'ended')}, return {result.raw_return:.4g}"
+    if is_failure:
+        return Caption(text, "bad")
+    return Caption(text, "neutral" if result.measures.keys().isdisjoint(MAIN_MEASURES) else "good")
 
 
 def _action_text(action: Any, space: Space[Any] | None = None) -> str:
@@ -99,7 +105,7 @@ def _action_text(action: Any, space: Space[Any] | None = None) -> str:
     if isinstance(action, tuple):
         return " ".join(map(_action_text, action))
     values = np.ravel(action).tolist()
-    texts = [f"{each:+.2f}" if isinstance(each, float) else str(each) for each in values[:_MOST_NUMBERS]]
+    texts = [f"{each:+z.2f}" if isinstance(each, float) else str(each) for each in values[:_MOST_NUMBERS]]
     if space is not None and (entries := entries_of(space)):
         texts = [f"{entry.name} {text}" for entry, text in zip(entries, texts, strict=False)]
     return " ".join(texts) + " ..." * (len(values) > _MOST_NUMBERS)

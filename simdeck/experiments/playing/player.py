@@ -18,7 +18,6 @@ from simdeck.config import Config
 from simdeck.config.run import FAILURES
 from simdeck.core.agent_view import AgentView
 from simdeck.core.batch import OptionsByEnv, Seeds
-from simdeck.core.captions import Caption
 from simdeck.core.checks import finite_number
 from simdeck.core.episodes import Episodes
 from simdeck.core.info_keys import ACTION_MASK, CHOICE, LIFE_LOST
@@ -313,7 +312,7 @@ class Player:
             latest = {
                 agent: table.observation_tree.row(columns, row) for agent, row in self._rows_by_agent(env)
             }
-        ending = ending_of(result, self._measures) if result else Caption("")
+        ending = ending_of(result, self._measures) if result else None
         game.film.shoot(rendered, len(game.steps_s), latest, ending)
 
     def _rows_by_agent(self, env: int) -> list[tuple[Any, int]]:

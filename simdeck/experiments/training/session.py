@@ -20,6 +20,7 @@ from simdeck.experiments.run import Run
 from simdeck.experiments.trained.checkpoints import CHECKPOINTS, list_checkpoints
 from simdeck.experiments.trained.history import PROGRESS
 from simdeck.experiments.trained.plan import make_plan, with_defaults
+from simdeck.experiments.training.callbacks import take_callbacks
 from simdeck.experiments.training.curve import CURVE
 from simdeck.experiments.training.trainer import Trainer
 from simdeck.processes.signals import stop_signals_as_interrupts
@@ -49,7 +50,8 @@ def train(
 
     Args:
         config: A path, preset, registry name or mapping. To resume, it may be the run's folder.
-        overrides: Dotted overrides, such as `train.steps=1e6`.
+        overrides: Dotted overrides, such as `train.steps=1e6`. In a mapping, here or as the config,
+            `train.callbacks` may hold functions. The folder does not keep those.
         out: The folder to write. By default, a new one under `runs/`.
         resume: Go on from the last checkpoint. If `out` does not exist or is empty, the run starts there.
         on_progress: Called at each step of the envs, with the steps so far and a remark.
@@ -61,6 +63,7 @@ def train(
     >>> train("nes_demo", ["train.steps=2048", "train.eval.episodes=0"]).summary["steps"]
     2048
     """
+    config, overrides, callbacks = take_callbacks(config, overrides)
     loaded = with_defaults(load_for_episodes(config, overrides))
     if resume and _is_unused(out):
         _require_no_training(config, out)
@@ -78,7 +81,7 @@ def train(
                 for checkpoint in list_checkpoints(folder):
                     checkpoint.state_layout()
                 files = record_sources(folder, loaded).files
-                return Run(folder, Trainer(plan, folder, on_progress).run(files))
+                return Run(folder, Trainer(plan, folder, on_progress, callbacks).run(files))
             except BaseException as error:
                 if isinstance(error, OSError) and error.errno == errno.ENOSPC and error.filename is None:
                     error.filename = str(folder)

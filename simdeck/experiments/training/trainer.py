@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from copy import deepcopy
 from dataclasses import replace
@@ -23,6 +23,7 @@ from simdeck.experiments.trained.evaluations import write_evaluation
 from simdeck.experiments.trained.history import History, Point
 from simdeck.experiments.trained.plan import Plan, evaluation_config, spaces_outline, with_opponents
 from simdeck.experiments.trained.statistics import save_statistics, statistics_files, with_statistics
+from simdeck.experiments.training.callbacks import Callback
 from simdeck.experiments.training.curve import draw_curve
 from simdeck.experiments.training.games import GameMeans
 from simdeck.experiments.training.tensorboard import EventFile
@@ -42,7 +43,9 @@ _CHOOSING, _CHECKING = (1, 0), (1, 1)
 class Trainer:
     """One sitting of a training, from the folder's last checkpoint, if it has one, to the end."""
 
-    def __init__(self, plan: Plan, folder: Path, on_progress: Callable[[int, str], None]) -> None:
+    def __init__(
+        self, plan: Plan, folder: Path, on_progress: Callable[[int, str], None], callbacks: Sequence[Callback]
+    ) -> None:
         self._plan = plan
         self._options = options = plan.task.options
         self._folder = folder
@@ -55,7 +58,7 @@ class Trainer:
         self._games = GameMeans(plan.task.agents, plan.config.measures)
         self._stages = sorted(options.curriculum.items())
         """Those of the curriculum that are still to come."""
-        self._callbacks = [import_object(path) for path in options.callbacks]
+        self._callbacks = [*map(import_object, options.callbacks), *callbacks]
 
     def run(self, files: dict[str, str]) -> dict[str, Any]:
         """Train, and return the summary, which names `files`: the digests of those that the config names."""

@@ -1,6 +1,7 @@
 """A battle from above: the ground, each unit with its type, number, health and shield, and its target."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from simdeck.envs.sc2.smac.tables import Ground
 SIDE = 896
 _BAND = 32  # Pixels of text above and below.
 _SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel.
+_ARC_STEP_DEGREES = 30
 _BLOCKED, _LOW, _HIGH, _TEXT = (22, 24, 30), (214, 208, 190), (240, 236, 222), (240, 240, 240)
 _SIDES = (30, 100, 225), (215, 50, 40)
 _HEALTH, _SHIELD, _HEALING = (70, 230, 90), (90, 210, 255), (20, 160, 60)
@@ -44,9 +46,11 @@ _NAMES, _RADII = [*KINDS, "other"], [*(kind.radius for kind in KINDS.values()), 
 
 def draw(shown: Array, agent_count: int, targets: Array, ground: Ground, caption: str) -> Array:
     """The agents are blue. A unit's number is that of its agent, or of the action that attacks it, less 6."""
-    picture, middle, scale = _board(ground)
+    grids = np.asarray(ground.walkable, bool).tobytes(), np.asarray(ground.height, float).tobytes()
+    board, middle, scale = _board(ground.walkable.shape, *grids)
+    picture = board.copy()
     offsets = (shown["x"] + 1j * shown["y"] - middle) * scale
-    places = offsets.conjugate() + complex(SIDE, SIDE) / 2
+    places = offsets.conjugate() + complex(SIDE, len(picture)) / 2
     living = np.flatnonzero(shown["health"] > 0)
     for row in living[(targets[living] >= 0) & (shown["health"][targets[living]] > 0)]:
         colour = _HEALING if shown["heals"][row] else _SIDES[int(row >= agent_count)]
@@ -68,20 +72,25 @@ def draw(shown: Array, agent_count: int, targets: Array, ground: Ground, caption
     return picture
 
 
-def _board(ground: Ground) -> tuple[Array, complex, float]:
+@lru_cache(maxsize=4)
+def _board(
+    shape: tuple[int, ...], walkable_bytes: bytes, height_bytes: bytes
+) -> tuple[Array, complex, float]:
     """The open ground, as large as fits. Also returns the point in its middle, and the pixels in a cell."""
-    cells = np.argwhere(ground.walkable)
+    walkable = np.frombuffer(walkable_bytes, bool).reshape(shape)
+    heights = np.frombuffer(height_bytes).reshape(shape)[:, ::-1]
+    cells = np.argwhere(walkable)
     first, end = cells.min(0), cells.max(0) + 1
     scale, middle = (SIDE - 2 * _BAND) / (max(end - first) + 1), (first + end) / 2
-    heights = ground.height[:, ::-1]
-    is_high = heights > heights[ground.walkable].min()
-    colours = np.array([_BLOCKED, _LOW, _HIGH], np.uint8)[ground.walkable * (1 + is_high)]
+    rows = 2 * (round(scale * (end[1] - first[1] + 1) / 2) + _BAND)
+    is_high = heights > heights[walkable].min()
+    colours = np.array([_BLOCKED, _LOW, _HIGH], np.uint8)[walkable * (1 + is_high)]
     to_pixels = [
         [0, scale, SIDE / 2 + (0.5 - middle[0]) * scale],
-        [-scale, 0, SIDE / 2 + (middle[1] - 0.5) * scale],
+        [-scale, 0, rows / 2 + (middle[1] - 0.5) * scale],
     ]
     board = cv2.warpAffine(
-        colours, np.array(to_pixels), (SIDE, SIDE), flags=cv2.INTER_NEAREST, borderValue=_BLOCKED
+        colours, np.array(to_pixels), (SIDE, rows), flags=cv2.INTER_NEAREST, borderValue=_BLOCKED
     )
     return board, complex(*middle), scale
 
@@ -102,9 +111,11 @@ def _put_gauge(
 ) -> None:
     """Half a ring on the unit's rim. A bar above it would cover its neighbour in a crowd."""
     centre, axes = _fixed([middle, complex(radius, radius)]).tolist()
-    for degrees, paint in ((180, _BLOCKED), (180 * float(share), colour)):
-        if degrees:
-            cv2.ellipse(picture, centre, axes, turn, 0, degrees, paint, 2, cv2.LINE_AA, _SHIFT)
+    degrees = round(180 * float(share))
+    for start, end, paint in ((degrees, 180, _BLOCKED), (0, degrees, colour)):
+        if start < end:
+            arc = cv2.ellipse2Poly(centre, axes, turn, start, end, _ARC_STEP_DEGREES)
+            cv2.polylines(picture, [np.asarray(arc)], False, paint, 2, cv2.LINE_AA, _SHIFT)
 
 
 def _put_text(picture: Array, text: str, place: complex, size: float, centred: bool = False) -> int:
@@ -116,7 +127,7 @@ def _put_text(picture: Array, text: str, place: complex, size: float, centred: b
 
 
 def _put_legend(picture: Array, kinds: list[int]) -> None:
-    place = complex(20, SIDE - _BAND / 2)
+    place = complex(20, len(picture) - _BAND / 2)
     for kind in kinds:
         _put_shape(picture, kind, place, 8, _LOW)
         place += 34 + _put_text(picture, _NAMES[kind], place + 14, 0.5)

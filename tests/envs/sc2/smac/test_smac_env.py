@@ -195,7 +195,7 @@ def test_the_picture_has_each_army_in_its_colour_and_place(smac_with):
     env.reset(seed=0)
     red, _, blue = env.render().astype(int).transpose(2, 0, 1)
     columns = [
-        np.nonzero(one - other > 150)[1].mean() / len(red) for one, other in ((blue, red), (red, blue))
+        np.nonzero(one - other > 150)[1].mean() / red.shape[1] for one, other in ((blue, red), (red, blue))
     ]
     assert columns == pytest.approx([0.28, 0.73], abs=0.02)
 
