@@ -16,8 +16,8 @@ markdown_extensions:
 validation: {omitted_files: warn, anchors: warn}
 nav:
   - index.md
-  - Tutorials: [tutorial-driver.md, tutorial-sweep.md]
-  - Using it: [configs.md, runs.md, wrappers.md, own-rewards.md, vector.md, training.md, learner.md, benchmarks.md, integrations.md]
+  - Tutorials: [tutorial-ablation.md, tutorial-smac.md]
+  - Using it: [configs.md, runs.md, wrappers.md, own-rewards.md, vector.md, training.md, learner.md, benchmarks.md, reports.md, integrations.md]
   - MetaDrive: [metadrive-continuous.md, metadrive-multi.md, metadrive.md]
   - CARLA: [carla.md, driving.md, carla-standin.md]
   - StarCraft II: [smac.md, sc2.md, sc2-features.md]

@@ -12,10 +12,12 @@ import simdeck
 
 MODULES = ["", "wrappers", "registry", "backend", "kernels", "testing", "config", "processes", "learners"]
 MODULES += ["policies"]
-MODULES += ["experiments.run", "experiments.training", "envs.carla", "envs.metadrive", "envs.nes", "envs.sc2"]
+MODULES += ["experiments.run", "experiments.replay", "experiments.training", "experiments.report"]
+MODULES += ["envs.carla", "envs.metadrive", "envs.nes", "envs.sc2"]
 OWN_NAMES = {
     "policies": ["BatchPolicy"],
     "experiments.run": ["run", "Run"],
+    "experiments.replay": ["replay", "Replayed", "Replay"],
     "kernels": ["kernel", "inner", "inlined"],
 }
 RETURNED = {"": ["simdeck.vector.env:SupervisedVectorEnv", "simdeck.vector.selection:Selection"]}
@@ -26,6 +28,7 @@ READ_AS_TEXT = {
     "integrations.ding": ["register_envs", "DingEnv"],
     "integrations.old_gym": ["make_old_gym", "OldGymEnv"],
     "integrations.rllib": ["env_creator"],
+    "integrations.safety": ["make_safety_gym", "SafetyGymEnv"],
     "integrations.sb3": ["make_vec_env"],
     "integrations.tensors": ["to_torch"],
 }

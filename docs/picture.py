@@ -25,8 +25,9 @@ SCENES = {  # Each has a preset, its overrides, and the frame to show.
 
 def frames(preset: str, overrides: list[str]):
     with TemporaryDirectory() as folder:
-        run(preset, [*overrides, "run.policy=scripted", "run.episodes=1", "run.videos=1"], out=folder)
-        video = cv2.VideoCapture(str(next(Path(folder).glob("videos/*.mp4"))))
+        recorder = f"wrappers=[inherit, {{record_video: {{folder: {folder}/scenes}}}}]"
+        run(preset, [*overrides, "run.policy=scripted", "run.episodes=1", recorder], out=folder)
+        video = cv2.VideoCapture(str(next(Path(folder).glob("scenes/*.mp4"))))
         while (frame := video.read()[1]) is not None:
             yield frame
 

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from simdeck.config import Config, Overrides, load_config
+from simdeck.config.overrides import parse_overrides
 from simdeck.config.vector import VectorOptions
 from simdeck.core.captions import Caption, Picture, with_caption
 from simdeck.core.step import ResetOptions
@@ -31,6 +32,17 @@ from simdeck.workers.pool import Pool
 from simdeck.wrappers.base import NoOptions, Wrapper
 
 Folder = str | os.PathLike[str]
+
+_MAY_DIFFER = (
+    "env",
+    "wrappers",
+    "run.policy",
+    "run.reset_options",
+    "run.scored_agents",
+    "seed",
+    "imports",
+    "runtime",
+)
 
 
 class Replay:
@@ -207,6 +219,9 @@ class _Playback:
 
 def _config_of(recording: Recording, overrides: Overrides, logs: Path, films: bool) -> Config:
     """The config of the one env that played the episode, which now writes nothing of the run's."""
+    for key, _ in parse_overrides(overrides):
+        if not key.startswith(_MAY_DIFFER):
+            raise ConfigError(f"{key} would change nothing in a replay; these may: {', '.join(_MAY_DIFFER)}")
     config = recording.config
     shown = films and config.run.show_observations
     run = config.run.model_copy(update={"videos": int(films), "show_observations": shown})

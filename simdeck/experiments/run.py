@@ -34,7 +34,7 @@ from simdeck.experiments.folders import (
     package_versions,
 )
 from simdeck.experiments.journal import Journal
-from simdeck.experiments.playing.scheduling import film_failures, play_episodes
+from simdeck.experiments.playing.scheduling import film_failures, films_afterwards, play_episodes, video_mode
 from simdeck.experiments.policies import with_policy_statistics
 from simdeck.experiments.provenance import (
     changes_since,
@@ -132,10 +132,8 @@ def with_outputs(config: Config, folder: Path) -> Config:
             f"({', '.join(MAIN_MEASURES)}, crash); give a number, or film any episode with `simdeck replay`"
         )
     changes: dict[str, Any] = {}
-    if config.run.videos:
-        # A list of pictures is handed out once, so two recorders could not share it.
-        shared = any(wrapper.type == "record_video" for wrapper in config.wrappers)
-        changes["env.render_mode"] = "rgb_array" if shared else config.record.video_mode
+    if config.run.videos and not films_afterwards(config):
+        changes["env.render_mode"] = video_mode(config)
     if (option := config.record.log_option) and config.env.options.get(option) is None:
         changes[f"env.{option}"] = escaped(str(folder.resolve() / "logs"))
     return with_policy_statistics(load_config(as_env_wrappers(config), changes))

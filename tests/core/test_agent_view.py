@@ -4,9 +4,11 @@ import pytest
 from gymnasium import spaces
 
 from simdeck.core.agent_view import AgentView
+from simdeck.core.entries import Entry, declare_entries
 from simdeck.core.images import declare_channels_first
 from simdeck.experiments.run import run
-from tests.toys import toy
+from simdeck.wrappers import NormalizeObservation
+from tests.toys import Replay, toy
 
 SCENE = np.full((400, 300, 3), 7, np.uint8)
 
@@ -35,14 +37,37 @@ def test_a_layer_of_flags_is_brightened():
     assert panel(spaces.Box(0, 255, (20, 20), np.uint8), np.ones((20, 20), np.uint8))[200, 200, 0] == 255
 
 
-def test_a_vector_is_a_bar_for_each_number_within_its_bounds():
-    drawn = panel(spaces.Box(-1, 1, (3,)), np.float32([-0.5, 0, 1]))
-    heights = (drawn[16:, [70, 200, 330], 2] > 200).sum(axis=0)
-    assert heights / heights[2] == pytest.approx([0.25, 0.5, 1], abs=0.02)
+def bars(drawn):
+    """The first and last column of each bar, from the top."""
+    is_bar = drawn[..., 2].astype(int) - drawn[..., 0] > 100
+    return [(columns[0], columns[-1]) for row in is_bar[20::12] if len(columns := row.nonzero()[0])]
+
+
+def test_a_vector_is_a_bar_from_zero_for_each_number_within_its_bounds():
+    (left, zero), none, (_, right) = bars(panel(spaces.Box(-1, 1, (3,)), np.float32([-0.5, 0, 1])))
+    assert (none, (zero - left) / (right - zero)) == ((zero, zero), pytest.approx(0.5, abs=0.05))
+
+
+@pytest.mark.parametrize("normalised", [False, True])
+def test_entries_are_drawn_under_their_names_and_a_series_under_one(monkeypatch, normalised):
+    entries = map(Entry, ["speed", "gap1", "gap2", *(f"ray{number}" for number in range(30))])
+    env = Replay(declare_entries(spaces.Box(0, 1, (33,)), entries))
+    space, written = (NormalizeObservation(env) if normalised else env).observation_space, []
+    monkeypatch.setattr("simdeck.core.bars.write", lambda picture, text, *place: written.append(text))
+    panel(spaces.Dict(car=space, gear=spaces.Discrete(3)), {"car": space.sample(), "gear": 2})
+    assert written == ["speed", "gap1", "gap2", "ray0 to 29", "gear"]
+
+
+def test_what_does_not_fit_is_counted(monkeypatch):
+    space = declare_entries(spaces.Box(0, 1, (200,)), [Entry(f"unit{number}_x") for number in range(200)])
+    written = []
+    monkeypatch.setattr("simdeck.core.bars.write", lambda picture, text, *place: written.append(text))
+    panel(space, space.sample())
+    assert written[-1] == f"and {200 - len(written[:-1])} more"
 
 
 def test_a_runs_video_gains_the_panels(tmp_path):
     options = ["run.episodes=1", "run.videos=1", "run.show_observations=true"]
     with av.open(run(toy("Team"), options, out=tmp_path).folder / "videos/episode-0000.mp4") as file:
-        # The scene of 33 by 47 is enlarged 10 times, and two panels of 165 stand in one column.
-        assert [(frame.height, frame.width) for frame in file.decode(video=0)] == [(330, 470 + 165 + 1)] * 9
+        # The scene of 33 by 47 is enlarged 10 times, with the caption under it and the panels beside it.
+        assert [(frame.height, frame.width) for frame in file.decode(video=0)] == [(330 + 36, 470 + 172)] * 9

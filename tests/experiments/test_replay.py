@@ -175,7 +175,8 @@ def test_any_kept_checkpoints_evaluation_repeats_and_an_earlier_releases_is_held
         (["."], "is not the folder of a run"),
         (["run", "--out", "mine.mp4"], "that no file has"),
         (["run", "--out", "video.gif"], "ends in .mp4"),
-        (["run", "run.polcy=random"], "did you mean policy"),
+        (["run", "run.policy=randon"], "did you mean random"),
+        (["run", "run.episodes=2"], "would change nothing in a replay"),
     ],
 )
 def test_bad_input_is_named_and_leaves_no_file(capfd, arguments, message):

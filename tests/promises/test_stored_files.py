@@ -10,6 +10,8 @@ import pytest
 
 from simdeck import load_config, make
 from simdeck.cli import main
+from simdeck.experiments.replay import replay
+from simdeck.experiments.report import report
 from simdeck.experiments.run import run
 from simdeck.experiments.trained.plan import evaluation_config
 from simdeck.wrappers import NormalizeObservation
@@ -44,6 +46,16 @@ def test_a_suite_resumes_its_results_and_compares_with_them(stored, capfd):
     assert compared["measurement"]["episodes"]["returns"] == before["measurement"]["episodes"]["returns"]
     (resumed,) = command(capfd, "bench", "suite.yaml", "--out", "results")["cells"]
     assert resumed["measurement"]["steps_per_second"] == before["measurement"]["steps_per_second"]
+
+
+def test_a_run_replays_and_every_folder_goes_into_a_report(stored):
+    assert replay("run", 0).exact
+    folders = [name for name in ("run", "results", "training", "sweep") if Path(name).exists()]
+    tasks = report(folders, "paper", over="time").comparison.tasks
+    means = [each.estimates["return"].value for task in tasks for each in task.experiments.values()]
+    assert stored("run/summary.json")["mean_return"] in means
+    assert stored("training/summary.json")["eval"]["mean_return"] in means
+    assert stored("results/results.json")["cells"][0]["measurement"]["mean_return"]["value"] in means
 
 
 @pytest.mark.train

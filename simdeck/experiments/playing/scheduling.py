@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from simdeck.config import Config, Spec
+from simdeck.config import Config, Spec, load_config
 from simdeck.config.run import FAILURES
 from simdeck.core.measures import went_wrong
 from simdeck.core.spaces import Tree
@@ -45,7 +45,7 @@ def play_episodes(
     """
     if config.run.dataset:
         MINARI.require("run.dataset")
-    if _films_afterwards(config):
+    if films_afterwards(config):
         config = replace(config, run=config.run.model_copy(update={"videos": 0, "show_observations": False}))
     dataset = None
 
@@ -66,9 +66,10 @@ def play_episodes(
 def film_failures(config: Config, results: Sequence[EpisodeResult], folder: Path) -> None:
     """Under `run.videos: failures`, play those episodes again for their videos. The others cost no frame."""
     failures = {result.episode: result.digest for result in results if went_wrong(result.measures)}
-    if not (failures and _films_afterwards(config)):
+    if not (failures and films_afterwards(config)):
         return
     episodes = range(max(failures) + 1)
+    config = load_config(config, {"env.render_mode": video_mode(config)})
     with scratch_folder() as logs:
         answers = _answers(
             writing_nothing(config, logs), episodes, folder, lambda envs: None, {*episodes} - {*failures}
@@ -87,7 +88,7 @@ def film_failures(config: Config, results: Sequence[EpisodeResult], folder: Path
 
 
 def writing_nothing(config: Config, logs: Path) -> Config:
-    """The config for episodes that are played again, whose dataset, logs and `record_video` are written."""
+    """The config for episodes that are played again, without the dataset, logs and `record_video`."""
     options = dict(config.env.options)
     if (name := config.record.log_option) and options.get(name):
         options[name] = str(logs)
@@ -96,7 +97,13 @@ def writing_nothing(config: Config, logs: Path) -> Config:
     return replace(config, env=Spec(config.env.type, options), wrappers=wrappers, run=run)
 
 
-def _films_afterwards(config: Config) -> bool:
+def video_mode(config: Config) -> str:
+    """The `render_mode` for videos. A list of pictures is handed out once, so it cannot be shared."""
+    shared = any(wrapper.type == "record_video" for wrapper in config.wrappers)
+    return "rgb_array" if shared else config.record.video_mode
+
+
+def films_afterwards(config: Config) -> bool:
     """An engine that cannot repeat an episode films each as it is played, and keeps the failures."""
     return config.run.videos == FAILURES and config.engine.deterministic
 

@@ -21,6 +21,7 @@ Scores = Sequence[Floats]
 MOST_METHODS = 24
 _MOST_METHODS_FOR_ALL_PAIRS = 5
 _RESAMPLES, _RESAMPLES_OF_CURVES = 10_000, 2000
+_AT_ONCE = 500  # Comparing every pair of seeds takes memory.
 _THRESHOLDS = 201
 
 
@@ -66,9 +67,11 @@ def bootstrap(
     """The bounds of a percentile interval, with each task's seeds resampled. One seed says nothing of it."""
     if any(len(task) < 2 for scores in methods for task in scores):
         return None
-    random = np.random.default_rng(0)
-    resampled = ([random.choice(task, (resamples, len(task))) for task in scores] for scores in methods)
-    return np.quantile(statistic(*resampled), [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], axis=0)
+    random, figures = np.random.default_rng(0), []
+    for _ in range(resamples // _AT_ONCE):
+        resampled = ([random.choice(task, (_AT_ONCE, len(task))) for task in scores] for scores in methods)
+        figures.append(statistic(*resampled))
+    return np.quantile(np.concatenate(figures), [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], axis=0)
 
 
 def estimate(statistic: Callable[..., Floats], *methods: Scores) -> Estimate:

@@ -166,6 +166,7 @@ def _choose_task_settings(groups: list[list[Experiment]], options: ReportOptions
         if key in options.tasks_by or key == CONFIG or key.startswith("env.")
         if all(len({each.get(key) for each in group}) == 1 for group in known)
     ]
+    keys.sort(key=lambda key: bool(_words(key) & (_INTERFACE_WORDS | _REWARD_WORDS)))
     firsts = [group[0] for group in known]
     chosen = _telling_keys([firsts], keys) or [key for key in keys if key in firsts[0]][:1] if groups else []
     for group, first in zip(groups, firsts, strict=True):
@@ -178,11 +179,12 @@ def _choose_method_settings(groups: list[list[Experiment]]) -> None:
     everything = [each for group in groups for each in group]
     for same_policy in grouped(everything, lambda each: each.settings[POLICY]):
         by_task = grouped(same_policy, lambda each: tuple(each.task.items()))
-        keys = dict.fromkeys(key for each in same_policy for key in each.settings)
-        ordered = sorted(keys, key=lambda key: key == FOLDER)
-        chosen = _telling_keys([[each.settings for each in task] for task in by_task], ordered)
+        keys = dict.fromkeys(key for each in same_policy for key in (*each.settings, *each.env))
+        known = [[each.env | each.settings for each in task] for task in by_task]
+        chosen = _telling_keys(known, sorted(keys, key=lambda key: key == FOLDER))
         for each in same_policy:
-            each.method = {key: each.settings[key] for key in (POLICY, *chosen) if key in each.settings}
+            own = each.env | each.settings
+            each.method = {key: own[key] for key in (POLICY, *chosen) if key in own}
 
 
 def _telling_keys(groups: list[list[Settings]], keys: Iterable[str]) -> list[str]:

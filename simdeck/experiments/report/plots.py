@@ -193,21 +193,13 @@ def _mark_x(axes: Any, lines: Iterable[Line], ticks: int) -> None:
 
 def _add_legend(figure: Figure, keys: Mapping[str, Line2D]) -> None:
     columns = _legend_columns(keys, figure.get_figwidth())
-    # A legend would leave out a name that starts with an underscore.
-    names = [
-        f"\N{ZERO WIDTH SPACE}{_wrapped(name, 50)}" if name.startswith("_") else _wrapped(name, 50)
-        for name in keys
-    ]
-    figure.legend(
-        list(keys.values()),
-        names,
-        loc="outside upper center",
-        ncols=columns,
-        columnspacing=1,
-        handlelength=1.8,
-        handletextpad=0.4,
-        borderaxespad=0,
+    spacing = {"columnspacing": 1, "handlelength": 1.8, "handletextpad": 0.4, "borderaxespad": 0}
+    legend = figure.legend(
+        list(keys.values()), [""] * len(keys), loc="outside upper center", ncols=columns, **spacing
     )
+    # Given as labels, names that start with an underscore would be left out.
+    for text, name in zip(legend.texts, keys, strict=True):
+        text.set_text(_wrapped(name, 50))
 
 
 def _legend_columns(names: Iterable[str], width_in: float) -> int:

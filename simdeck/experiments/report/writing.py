@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, StrictUndefined, Template
 
+from simdeck.config.sources import RUN_CONFIG
 from simdeck.errors import ConfigError
 from simdeck.experiments.bench.results import RESULTS
 from simdeck.experiments.bench.tables import csv_text
@@ -68,7 +69,12 @@ def report(folders: Folder | Iterable[Folder], out: Folder | None = None, **opti
     """
     chosen = ReportOptions.parse(**options)
     given = [folders] if isinstance(folders, str | os.PathLike) else folders
-    contents = read_folders([Path(each).expanduser() for each in given], chosen.over)
+    paths = [Path(each).expanduser() for each in given]
+    # `runs/*` may take in an earlier report.
+    paths = [path for path in paths if not _is_only_a_report(path)]
+    if not paths:
+        raise ConfigError("give the folders of some runs, trainings or suites")
+    contents = read_folders(paths, chosen.over)
     comparison = compare(contents.experiments, chosen)
     files = _Files().of(contents, comparison)
     folder = claim_folder(None, "report", _LIST) if out is None else Path(out).expanduser()
@@ -121,10 +127,8 @@ class _Files:
             "limits": None if is_drawn else (MOST_METHODS, figures.MOST_TASKS),
             "scales": _scales_text(comparison, aggregates) if aggregates else "",
             "aggregates": list(map(self._table, aggregate_tables(aggregates) if aggregates else ())),
-            "tasks": [
-                (task.name, _frame(task), list(map(self._table, task_tables(comparison, task))))
-                for task in tasks
-            ],
+            "tasks": {task.name: list(map(self._table, task_tables(comparison, task))) for task in tasks},
+            "frames": {task.name: _frame(task) for task in tasks if is_drawn},
             "speed": self._table(speed_table(comparison)),
         }
 
@@ -149,6 +153,10 @@ class _Files:
         stem = next(each for each in stems if each.lower() not in self._taken)
         self._taken.add(stem.lower())
         return stem
+
+
+def _is_only_a_report(folder: Path) -> bool:
+    return (folder / _LIST).is_file() and not any((folder / each).exists() for each in (RESULTS, RUN_CONFIG))
 
 
 def _scales_text(comparison: Comparison, aggregates: Aggregates) -> str:

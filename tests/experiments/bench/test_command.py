@@ -100,7 +100,8 @@ def test_a_suite_reports_every_cell_and_keeps_names_as_text(finished):
     assert MARKUP in texts
     assert cells["crash"].cause in texts
     assert not {"script", "link"} & {tag for tag, _ in tags}
-    assert [attributes["src"][:15] for tag, attributes in tags if tag == "img"] == ["data:image/png;"] * 2
+    pictures = [attributes["src"][:14] for tag, attributes in tags if tag == "img"]
+    assert sorted(pictures) == ["data:image/png"] * 2 + ["data:image/svg"] * 3
 
     old, new = read_results(out), read_results(out)
     assert compare(old, new) == []

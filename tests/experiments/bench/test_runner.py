@@ -48,7 +48,7 @@ def test_a_suites_policies_may_name_agents_and_each_agent_is_reported():
     assert [each.mean_return.value for each in mixed.measurement.agents.values()] == [-1, 1]
     row = list(csv.DictReader(Path("out/results.csv").read_text().splitlines()))[1]
     assert float(row["agents.right.measures.win_low"]) == pytest.approx(0.025 ** (1 / 3), abs=1e-4)
-    assert "<td>win 1 [0.292, 1]</td>" in Path("out/report.html").read_text()
+    assert r"by\_name & 100.0\,{\scriptsize [29, 100]}" in Path("out/tables/agents-duel.tex").read_text()
 
 
 @pytest.mark.train
@@ -71,7 +71,7 @@ def test_a_sweep_follows_the_learning_agent_and_scores_it_against_each_opponent(
     # The opponents bid 1 and 0. One update may change the agent's bid, so only the bounds are known.
     against_one, against_zero = (cell.measurement.mean_return.value for cell in results.cells)
     assert (-1 <= against_one <= 3, 0 <= against_zero <= 4, len(done)) == (True, True, 1 + 2)
-    assert "While training: win" in Path("out/report.html").read_text()
+    assert Path("out/figures/training-win.pdf").is_file()
 
 
 def test_a_comparison_sees_the_sides_of_a_zero_sum_game_change():

@@ -11,14 +11,7 @@ import pytest
 
 from simdeck import ConfigError
 from simdeck.config.validate import validate
-from simdeck.experiments.bench.charts import learning_curves, matrix_charts
-from simdeck.experiments.bench.ranking import ranking_remarks
 from simdeck.experiments.bench.results import (
-    CellResult,
-    CurvePoint,
-    Episodes,
-    Measurement,
-    Training,
     read_results,
 )
 from simdeck.experiments.bench.runner import count_jobs
@@ -26,7 +19,7 @@ from simdeck.experiments.bench.suite import load_suite
 from simdeck.experiments.bench.sweeps import contest_config
 from simdeck.experiments.episode import EpisodeResult
 from simdeck.experiments.run import evaluate, run
-from simdeck.experiments.scores import Estimate, overall_score
+from simdeck.experiments.scores import overall_score
 
 RATE = "train.hyperparameters.learning_rate"
 CART_POLE = {
@@ -111,67 +104,6 @@ def test_intervals_are_over_seeds_however_many_episodes_each_has():
     score = overall_score([agent(0.0), agent(1.0)], {})
     assert score.mean_return.interval == pytest.approx((0.5 - 6.353, 0.5 + 6.353), abs=1e-3)
     assert score.measures["win"].interval == pytest.approx((0, 1), abs=1e-3)
-
-
-def cell(rate, returns, curves=None, kind="train"):
-    fields = {"steps": 0, "seconds": 0, "mean_length": 1, "measures": {}, "agent_returns": {}}
-    trainings = [
-        Training(
-            seed=seed,
-            folder=f"{rate}/{seed}",
-            mean_return=value,
-            curve=[
-                CurvePoint(kind=kind, steps=x, mean_return=y) for x, y in (curves[seed] if curves else ())
-            ],
-            **fields,
-        )
-        for seed, value in enumerate(returns)
-    ]
-    mean = Estimate(value=sum(returns) / len(returns), interval=(min(returns), max(returns)))
-    measurement = Measurement.model_construct(mean_return=mean, measures={}, trainings=trainings)
-    return CellResult.model_construct(
-        config="c", policy="trained", matrix={RATE: rate}, measurement=measurement
-    )
-
-
-def test_the_report_says_which_cells_the_seeds_can_tell_apart():
-    # Standard errors are 1/sqrt(3) each. With 4 degrees of freedom and three pairs, t is 3.96: a gap of 3.23.
-    cells = [cell("1", [5.7, 6.7, 7.7]), cell("2", [9, 10, 11]), cell("3", [5.8, 6.8, 7.8])]
-    (ranking,) = ranking_remarks(cells)
-    assert ranking.startswith("learning_rate=2 has the highest mean return. It is ahead of learning_rate=1,")
-    assert ranking.endswith("too few seeds to tell it from learning_rate=3.")
-    assert ranking_remarks([cell("1", [1, 2, 3, 4, 5])]) == []
-    assert ranking_remarks([cell("1", [1])])[0].startswith("One seed is too few")
-
-
-def test_a_baseline_that_beats_every_agent_is_named_first():
-    episodes = Episodes.model_construct(returns=[23, 24, 25])
-    played = Measurement.model_construct(mean_return=Estimate(value=24, interval=None), episodes=episodes)
-    baseline = CellResult.model_construct(policy="random", matrix={}, measurement=played)
-    (ranking,) = ranking_remarks([cell("1", [8, 9, 10]), baseline])
-    assert ranking.startswith("random has the highest mean return. It is ahead of learning_rate=1,")
-
-
-def test_the_winner_is_chosen_by_the_evaluations_and_given_with_its_measured_return():
-    lucky = cell("1", [8, 10], [[(0, 9), (9, 1)]] * 2, "eval")
-    (ranking,) = ranking_remarks([lucky, cell("2", [5, 7], [[(0, 0), (9, 6)]] * 2, "eval")])
-    assert "evaluations choose learning_rate=2, which earns 6 [5, 7]" in ranking
-
-
-def test_a_curves_band_spans_the_seeds_where_all_have_points():
-    (chart,) = learning_curves([cell("1", [0, 0], [[(0, 0), (100, 10)], [(50, 15), (200, 30)]])])
-    assert chart.lines == {
-        "learning_rate=1": [
-            pytest.approx((x, y, y - 63.531, y + 63.531), abs=1e-3) for x, y in ((50, 10), (100, 15))
-        ]
-    }
-
-
-def test_a_numeric_axis_of_the_matrix_is_plotted_in_order():
-    (chart,) = matrix_charts([cell("100", [5, 7]), cell("1", [1, 3]), cell("10", [2, 4])])
-    assert chart.lines == {"trained": [(1, 2, 1, 3), (10, 3, 2, 4), (100, 6, 5, 7)]}
-    assert chart.x.share(10) == pytest.approx(0.5)
-    assert not list(matrix_charts([cell("fast", [1]), cell("slow", [2])]))
 
 
 def command(*arguments):

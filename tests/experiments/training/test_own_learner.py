@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import runpy
 import signal
 import subprocess
 import sys
@@ -95,6 +96,29 @@ def test_a_callback_gets_each_point_of_the_curve(tmp_path):
     stored = [json.loads(line) for line in (tmp_path / "progress.jsonl").read_text().splitlines()]
     assert {point["kind"] for point in SEEN} == {"train", "eval"}
     assert [point | {"format": 1} for point in SEEN] == [each | {"folder": str(tmp_path)} for each in stored]
+
+
+def test_functions_are_callbacks_too_and_an_override_replaces_the_configs(tmp_path):
+    written, given, config = [], [], searching(config_of())
+    config["train"]["callbacks"] = [written.append, f"{__name__}:note"]
+    SEEN.clear()
+    folder = train(config, out=tmp_path / "written").folder
+    assert (written, load_config(folder).train.callbacks) == (SEEN, (f"{__name__}:note",))
+    train(config, {"train.callbacks": [lambda point: given.append(point)]}, out=tmp_path / "given")
+    train(config, ["train.callbacks=[]"], out=tmp_path / "none")
+    assert len(given) == len(written) == len(SEEN) > 0
+
+
+@pytest.mark.train
+def test_the_optuna_example_stops_a_trial_that_falls_behind(tmp_path):
+    study = runpy.run_path(str(ROOT / "examples" / "optuna_search.py"))["search"](6, 2560, tmp_path)
+    finished = {
+        each.number for each in study.trials if (tmp_path / f"trial-{each.number}/summary.json").exists()
+    }
+    pruned = [each for each in study.trials if each.state.name == "PRUNED"]
+    assert {each.number for each in pruned} == set(range(6)) - finished != set()
+    for trial in pruned:
+        assert points(tmp_path / f"trial-{trial.number}", "eval")[-1]["steps"] == trial.last_step
 
 
 @pytest.mark.train

@@ -213,7 +213,10 @@ STARTS = {
 @pytest.mark.parametrize(
     ("command", "own"),
     [
-        *(("bench", {name: "mine"}) for name in ("results.csv", "curves.csv", "report.html", "cells.jsonl")),
+        *(
+            ("bench", {name: "mine"})
+            for name in ("results.csv", "curves.csv", "report.html", "report.json", "tables", "cells.jsonl")
+        ),
         ("bench", {"results.json": "", "results.csv": "mine"}),
         ("train", {"curve.png": "mine"}),
         ("train", {"progress.jsonl": "", "config.yaml": "mine"}),
