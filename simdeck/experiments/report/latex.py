@@ -2,8 +2,10 @@
 
 import re
 
-from simdeck.experiments.report.tables import Table, Value
+from simdeck.experiments.report.tables import Rows, Table, Value
 
+# Of a paper's column, and of an average character and the gap between two columns at `\small`.
+_COLUMN_PT, _CHARACTER_PT, _SMALL_CHARACTER_PT, _GAP_PT = 234, 4.7, 3.4, 12
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {
@@ -26,7 +28,8 @@ _ESCAPES = str.maketrans(
 
 def latex(table: Table) -> str:
     """A `tabular` for `\\input`, which needs the package booktabs. Its caption is a comment."""
-    headings, *rows = (" & ".join(map(_cell, row)) + r" \\" for row in table.rows)
+    cells = table.rows if _width_pt(table.rows) <= _COLUMN_PT else _with_intervals_below(table.rows)
+    headings, *rows = (" & ".join(map(_cell, row)) + r" \\" for row in cells)
     alignment = "".join("r" if each in table.numeric_columns else "l" for each in range(len(table.rows[0])))
     lines = [
         r"% `simdeck report` writes this file again. It needs \usepackage{booktabs}.",
@@ -52,9 +55,29 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else " " for each in text)
 
 
+def _width_pt(rows: Rows) -> float:
+    def width(cell: str | Value) -> float:
+        if isinstance(cell, str):
+            return _CHARACTER_PT * len(cell)
+        return _CHARACTER_PT * len(cell.text) + _SMALL_CHARACTER_PT * len(cell.interval)
+
+    return sum(max(map(width, column)) + _GAP_PT for column in zip(*rows, strict=True)) - _GAP_PT
+
+
+def _with_intervals_below(rows: Rows) -> Rows:
+    """A narrower table, with a row of intervals under each row of values."""
+    both: Rows = []
+    for row in rows:
+        both.append([cell if isinstance(cell, str) else cell._replace(interval="") for cell in row])
+        intervals = ["" if isinstance(cell, str) else cell.interval for cell in row]
+        if any(intervals):
+            both.append([Value("", each) for each in intervals])
+    return both
+
+
 def _cell(cell: str | Value) -> str:
     if isinstance(cell, str):
         return escaped(cell)
-    text, interval = (each.replace("-", r"\textminus{}") for each in (cell.text, cell.interval))
+    text, interval = (each.replace("-", "$-$") for each in (cell.text, cell.interval))
     text = rf"\textbf{{{text}}}" if cell.best else text
     return rf"{text}\,{{\scriptsize {interval}}}" if interval else text

@@ -94,6 +94,8 @@ def line_plot(
             )
         if is_share:
             axes.set_ylim(-3, 103)
+        else:
+            _limit_y(axes)
         _mark_x(axes, lines.values(), ticks=5 if len(panels) == 1 else 2)
         axes.grid()
     _label(figure, grid, x_label, y_label)
@@ -174,6 +176,15 @@ def _label(figure: Figure, grid: list[Any], x_label: str, y_label: str) -> None:
 def _pen(methods: Sequence[str], method: str) -> dict[str, Any]:
     turn, index = divmod(methods.index(method), len(_COLOURS))
     return {"color": _COLOURS[index], "marker": _MARKERS[index], "linestyle": _DASHES[turn % len(_DASHES)]}
+
+
+def _limit_y(axes: Any) -> None:
+    """The band of a few seeds can be many times as tall as the lines, which would flatten them."""
+    y = np.concatenate([line.get_ydata() for line in axes.lines])
+    low, high = axes.get_ylim()
+    if margin := np.ptp(y) / 3:
+        axes.set_ylim(max(low, y.min() - margin), min(high, y.max() + margin))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
 
 
 def _mark_x(axes: Any, lines: Iterable[Line], ticks: int) -> None:

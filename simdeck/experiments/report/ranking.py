@@ -27,7 +27,7 @@ def _ranking(task: Task) -> str:
     confidence = 1 - (1 - CONFIDENCE) / math.comb(len(samples), 2)
     behind = [name for name in others if differ(samples[best], samples[name], confidence)]
     level = [name for name in others if name not in behind]
-    sentences = [f"{best} has the {'highest' if task.sign > 0 else 'lowest'} mean of {task.measure}."]
+    sentences = [f"{best} has the {'highest' if task.sign > 0 else 'lowest'} mean."]
     if behind:
         sentences.append(f"It is ahead of {_listed(behind)}, by Welch's t-test at 95% over all pairs.")
     if level:

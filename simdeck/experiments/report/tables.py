@@ -78,6 +78,8 @@ def main_table(comparison: Comparison, aggregates: Aggregates | None) -> Table:
                     record["normalised"] = normalised([score], aggregates.bounds[task.name]).item()
                 records.append(record | with_bounds({"mean": each.estimates[task.measure]}))
     subject = headings[0] if is_common else "Each task's main measure"
+    if len(tasks) == 1:
+        subject, names = tasks[0].name, headings
     caption = f"{subject}: means with 95% intervals, {_sizes(tasks)}."
     return Table("main", caption, _rows(methods, dict(zip(names, by_task, strict=True))), records).narrowed(
         "task"

@@ -93,9 +93,7 @@ def test_the_report_says_which_methods_the_seeds_can_tell_apart():
     # Standard errors are 1/sqrt(3) each. With 4 degrees of freedom and three pairs, t is 3.96: a gap of 3.23.
     rates = [at_rate("1", [5.7, 6.7, 7.7]), at_rate("2", [9, 10, 11]), at_rate("3", [5.8, 6.8, 7.8])]
     (ranking,) = remarks(*rates)
-    assert ranking.startswith(
-        "learning_rate=2 has the highest mean of return. It is ahead of learning_rate=1,"
-    )
+    assert ranking.startswith("learning_rate=2 has the highest mean. It is ahead of learning_rate=1,")
     assert ranking.endswith("too few seeds to tell it from learning_rate=3.")
     assert remarks(*rates, measure="return", minimise=True)[0].startswith("learning_rate=1 has the lowest")
     assert remarks(at_rate("1", [1, 2, 3, 4, 5])) == []
@@ -104,7 +102,7 @@ def test_the_report_says_which_methods_the_seeds_can_tell_apart():
 
 def test_a_baseline_that_beats_every_agent_is_named_first():
     (ranking,) = remarks(at_rate("1", [8, 9, 10]), experiment([23, 24, 25], policy="random"))
-    assert ranking.startswith("random has the highest mean of return. It is ahead of trained,")
+    assert ranking.startswith("random has the highest mean. It is ahead of trained,")
 
 
 def test_the_winner_is_chosen_by_the_evaluations_and_given_with_its_measured_return():
