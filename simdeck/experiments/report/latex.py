@@ -4,8 +4,9 @@ import re
 
 from simdeck.experiments.report.tables import Rows, Table, Value
 
-# Of a paper's column, and of an average character and the gap between two columns at `\small`.
-_COLUMN_PT, _CHARACTER_PT, _SMALL_CHARACTER_PT, _GAP_PT = 234, 4.7, 3.4, 12
+# Of a paper's column and page, and of an average character and the gap between two columns at `\small`.
+_COLUMN_PT, _PAGE_PT = 234, 487
+_CHARACTER_PT, _SMALL_CHARACTER_PT, _GAP_PT = 4.7, 3.4, 12
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {
@@ -28,17 +29,28 @@ _ESCAPES = str.maketrans(
 
 def latex(table: Table) -> str:
     """A `tabular` for `\\input`, which needs the package booktabs. Its caption is a comment."""
-    cells = table.rows if _width_pt(table.rows) <= _COLUMN_PT else _with_intervals_below(table.rows)
-    headings, *rows = (" & ".join(map(_cell, row)) + r" \\" for row in cells)
-    alignment = "".join("r" if each in table.numeric_columns else "l" for each in range(len(table.rows[0])))
+    rows, stacked = table.rows, _with_intervals_below(table.rows)
+    if _width_pt(stacked) <= _COLUMN_PT < _width_pt(rows) or _width_pt(rows) > _PAGE_PT:
+        rows = stacked
+    # Beside their values, intervals have a column of their own, so that the values line up.
+    paired = [
+        any(isinstance(cell, Value) and cell.text and cell.interval for cell in each)
+        for each in zip(*rows, strict=True)
+    ]
+    numeric = table.numeric_columns
+    alignment = "".join(
+        r"r@{\,}l" if each else "r" if at in numeric else "l" for at, each in enumerate(paired)
+    )
+    headings, *body = (" & ".join(map(_cell, row, paired)) + r" \\" for row in rows)
+    place = "table" if _width_pt(rows) <= _COLUMN_PT else "table*"
     lines = [
-        r"% `simdeck report` writes this file again. It needs \usepackage{booktabs}.",
+        rf"% `simdeck report` writes this file again. It needs booktabs, and at \small it suits a {place}.",
         rf"% \caption{{{escaped(table.full_caption)}}}",
         rf"\begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
         r"\toprule",
         headings,
         r"\midrule",
-        *rows,
+        *body,
         r"\bottomrule",
         r"\end{tabular}",
     ]
@@ -75,9 +87,10 @@ def _with_intervals_below(rows: Rows) -> Rows:
     return both
 
 
-def _cell(cell: str | Value) -> str:
+def _cell(cell: str | Value, is_paired: bool) -> str:
     if isinstance(cell, str):
-        return escaped(cell)
+        return rf"\multicolumn{{2}}{{c}}{{{escaped(cell)}}}" if is_paired else escaped(cell)
     text, interval = (each.replace("-", "$-$") for each in (cell.text, cell.interval))
     text = rf"\textbf{{{text}}}" if cell.best else text
-    return rf"{text}\,{{\scriptsize {interval}}}" if interval else text
+    interval = rf"{{\scriptsize {interval}}}" if interval else ""
+    return f"{text} & {interval}" if is_paired else text + interval

@@ -3,7 +3,7 @@
 import io
 import math
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -146,14 +146,14 @@ def dot_plot(
 
 
 def _panels(
-    titles: list[str], height_in: float, legend: Mapping[str, Any], *, sharey: bool
+    titles: list[str], height_in: float, legend: Collection[str], *, sharey: bool
 ) -> tuple[Figure, list[Any]]:
     """Up to six panels are as wide as a paper's column, and more as wide as its page."""
     count = len(titles)
     across = 2 if count == 4 else min(count, 3 if count <= 6 else 5)
     down = math.ceil(count / across)
     width_in = COLUMN_IN if count <= 6 else PAGE_IN
-    legend_in = 0.14 * math.ceil(len(legend) / _legend_columns(legend, width_in))
+    legend_in = 0.14 * _legend_rows(legend, width_in)
     figure = Figure(figsize=(width_in, down * height_in + legend_in + 0.2), layout="constrained")
     grid = list(figure.subplots(down, across, sharey=sharey, squeeze=False).flat)
     for axes, title in zip(grid, titles, strict=False):
@@ -203,7 +203,7 @@ def _mark_x(axes: Any, lines: Iterable[Line], ticks: int) -> None:
 
 
 def _add_legend(figure: Figure, keys: Mapping[str, Line2D]) -> None:
-    columns = _legend_columns(keys, figure.get_figwidth())
+    columns = math.ceil(len(keys) / _legend_rows(keys, figure.get_figwidth()))
     spacing = {"columnspacing": 1, "handlelength": 1.8, "handletextpad": 0.4, "borderaxespad": 0}
     legend = figure.legend(
         list(keys.values()), [""] * len(keys), loc="outside upper center", ncols=columns, **spacing
@@ -213,9 +213,9 @@ def _add_legend(figure: Figure, keys: Mapping[str, Line2D]) -> None:
         text.set_text(_wrapped(name, 50))
 
 
-def _legend_columns(names: Iterable[str], width_in: float) -> int:
+def _legend_rows(names: Collection[str], width_in: float) -> int:
     longest = max(map(len, names), default=0)
-    return max(1, int(width_in / (0.33 + 0.048 * longest)))
+    return math.ceil(len(names) / max(1, int(width_in / (0.33 + 0.048 * longest))))
 
 
 def _wrapped(text: str, width: int) -> str:

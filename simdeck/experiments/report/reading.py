@@ -128,9 +128,7 @@ def _of_cell(path: Path, cell: CellResult, found: Measurement, env: Settings, ov
         for index, number in enumerate(found.seeds):
             seeds.append(Seed(number, {name: each[index] for name, each in means.items()}, []))
     costs = {"steps/s": found.steps_per_second, "reset ms": found.reset_ms}
-    costs |= {f"step {rank} ms": each for rank, each in found.step_ms.items()} | {
-        "peak MB": found.peak_memory_mb
-    }
+    costs |= {f"{rank} ms": each for rank, each in found.step_ms.items()} | {"peak MB": found.peak_memory_mb}
     if found.trainings:
         costs["training s"] = fmean(each.seconds for each in found.trainings)
     return Experiment(

@@ -153,9 +153,7 @@ def speed_table(comparison: Comparison) -> Table:
     headings = list(dict.fromkeys(name for record in records for name in record))
     cells = [[record.get(name, "") for name in headings] for record in records]
     rows = [[each if isinstance(each, str) else Value(number(each)) for each in row] for row in cells]
-    caption = (
-        "Steps per second count resets and the policy. The times of a reset and a step are the env's own."
-    )
+    caption = "Steps/s count resets and the policy. A reset's time, and the percentiles of a step's, are the env's own."
     return Table("speed", caption, [list(headings), *rows], records)
 
 

@@ -63,7 +63,7 @@ def test_runs_become_methods_by_tasks_with_a_row_for_each_seed(capfd):
         )
     # Sixteen successes in sixteen.
     assert float(found["constant", "width=1.5", "0"]["mean_low"]) == pytest.approx(0.025 ** (1 / 16))
-    assert r"constant & \textbf{100.0}\,{\scriptsize [79, 100]}" in Path("paper/tables/main.tex").read_text()
+    assert r"constant & \textbf{100.0} & {\scriptsize [79, 100]}" in Path("paper/tables/main.tex").read_text()
     written = files()
     assert {"figures/aggregates.pdf", "figures/improvement.pdf", "figures/profiles.pdf"} < written.keys()
     assert all(b"/Type3" not in content for name, content in written.items() if name.endswith(".pdf"))
