@@ -153,7 +153,9 @@ def speed_table(comparison: Comparison) -> Table:
     headings = list(dict.fromkeys(name for record in records for name in record))
     cells = [[record.get(name, "") for name in headings] for record in records]
     rows = [[each if isinstance(each, str) else Value(number(each)) for each in row] for row in cells]
-    caption = "Steps/s count resets and the policy. A reset's time, and the percentiles of a step's, are the env's own."
+    caption = (
+        "Steps/s count resets and the policy. The other times are the env's own; p50 is the median step."
+    )
     return Table("speed", caption, [list(headings), *rows], records)
 
 
