@@ -66,7 +66,8 @@ class Bars:
             if row + needed > rows:
                 column, row = column + 1, 0
             left, top = column * _COLUMN_WIDTH + _GAP, row * _ROW_HEIGHT
-            write(picture[top : top + _ROW_HEIGHT, left : left + _NAME_WIDTH], name, 0, _BAR_HEIGHT, 0.33)
+            right = left + (_COLUMN_WIDTH - _GAP if is_series else _NAME_WIDTH)
+            write(picture[top : top + _ROW_HEIGHT, left:right], name, 0, _BAR_HEIGHT, 0.33)
             box = _Box(numbers, left + _NAME_WIDTH, top + 1, _BAR_WIDTH, _BAR_HEIGHT)
             if is_series:
                 box = _Box(

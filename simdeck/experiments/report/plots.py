@@ -189,7 +189,7 @@ def _limit_y(axes: Any) -> None:
 
 def _mark_x(axes: Any, lines: Iterable[Line], ticks: int) -> None:
     x = np.unique(np.concatenate([line.x for line in lines]))
-    axes.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(ticks + 1, steps=[1, 2, 5, 10]))
     if (
         len(x) <= _MOST_MARKED_POINTS
         and x[0] > 0
