@@ -48,7 +48,7 @@ def test_a_suites_policies_may_name_agents_and_each_agent_is_reported():
     assert [each.mean_return.value for each in mixed.measurement.agents.values()] == [-1, 1]
     row = list(csv.DictReader(Path("out/results.csv").read_text().splitlines()))[1]
     assert float(row["agents.right.measures.win_low"]) == pytest.approx(0.025 ** (1 / 3), abs=1e-4)
-    assert r"by\_name & 100.0 & {\scriptsize [29, 100]}" in Path("out/tables/agents-duel.tex").read_text()
+    assert '100.0</td><td class="interval">[29, 100]' in Path("out/report.html").read_text()
 
 
 @pytest.mark.train
