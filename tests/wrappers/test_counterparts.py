@@ -205,4 +205,5 @@ def test_a_video_can_show_the_observation_beside_the_scene(tmp_path):
         with av.open(tmp_path / str(shown) / "video-0000.mp4") as video:
             first, _ = video.decode(video=0)
         widths.append(first.width / first.height)
-    assert widths[1] > 1.4 * widths[0]
+    # The scene is 47 by 33. Enlarged ten times, it gains a column of bars of 172.
+    assert widths == [48 / 34, (470 + 172) / 330]

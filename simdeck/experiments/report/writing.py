@@ -169,7 +169,9 @@ def _scales_text(comparison: Comparison, aggregates: Aggregates) -> str:
         text += (
             " Where a method has more seeds on one task than on another, that task weighs more in its IQM."
         )
-    if min(map(min, counts)) < 10:
+    if (fewest := min(map(min, counts))) == 1:
+        text += " A method with one seed on some task has no intervals here."
+    elif fewest < 10:
         text += " With fewer than ten seeds, a bootstrap's intervals tend to be too narrow."
     return text
 
