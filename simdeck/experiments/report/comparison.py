@@ -168,7 +168,9 @@ def _choose_task_settings(groups: list[list[Experiment]], options: ReportOptions
     ]
     keys.sort(key=lambda key: bool(_words(key) & (_INTERFACE_WORDS | _REWARD_WORDS)))
     firsts = [group[0] for group in known]
-    chosen = _telling_keys([firsts], keys) or [key for key in keys if key in firsts[0]][:1] if groups else []
+    chosen = _telling_keys([firsts], keys)
+    if len(groups) == 1:
+        chosen = [key for key in keys if key in firsts[0]][:1]
     for group, first in zip(groups, firsts, strict=True):
         for each in group:
             each.task = {key: first[key] for key in chosen if key in first} or {"env.type": first["env.type"]}
