@@ -1,6 +1,5 @@
 """The driving task's scripted policy."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,13 +7,14 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from simdeck.driving.autopilot import approach_speed, bend_speed
 from simdeck.driving.state import WAYPOINT_SPACING_M, state_names
 from simdeck.driving.task.options import WAYPOINTS
 from simdeck.errors import ConfigError
 
 _NAMES = state_names(WAYPOINTS, 0)
 _CURVATURE_PER_STEER = 0.29
-_CRUISE_M_S, _CORNERING_M_S2, _BRAKING_M_S2, _GAP_M = 8.0, 2.5, 2.0, 2.5
+_CRUISE_M_S, _GAP_M = 8.0, 2.5
 
 
 class StateDriver:
@@ -34,8 +34,8 @@ class StateDriver:
         points = [complex(state[f"waypoint{n}_x"], state[f"waypoint{n}_y"]) for n in range(WAYPOINTS)]
         aim = points[0] + (points[1] - points[0]) * min(state["speed"] / 20, 1) + WAYPOINT_SPACING_M / 3
         bend = max(2 * abs(point.imag) / abs(point) ** 2 for point in points[1:])
-        room_m = max(state["room"] - _GAP_M, 0)
-        squares = _CRUISE_M_S**2, _CORNERING_M_S2 / max(bend, 1e-6), 2 * _BRAKING_M_S2 * room_m
-        throttle = 0.5 * (math.sqrt(min(squares)) - state["speed"]) if room_m else -1.0
+        room_m = state["room"] - _GAP_M
+        wanted_m_s = min(_CRUISE_M_S, bend_speed(bend), approach_speed(room_m, 0.0))
+        throttle = 0.5 * (wanted_m_s - state["speed"]) if room_m > 0 else -1.0
         steer = 2 * aim.imag / abs(aim) ** 2 / _CURVATURE_PER_STEER
         return np.array(np.clip([steer, throttle], -1, 1), np.float32)
