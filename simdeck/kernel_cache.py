@@ -157,6 +157,8 @@ def _fingerprints(value: Any, seen: set[Any]) -> Iterator[bytes]:
             yield from _fingerprints(each, seen)
     elif isinstance(value, set | frozenset):
         yield repr(sorted(map(repr, value))).encode()
+    elif isinstance(value, np.ndarray) and value.dtype.names:  # The padding between fields holds anything.
+        yield from _fingerprints([value.dtype, *(value[name] for name in value.dtype.names)], seen)
     elif isinstance(value, np.ndarray):
         yield repr((value.dtype, value.shape)).encode() + hashlib.sha256(value.tobytes()).digest()
     elif isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype | Enum | None):
