@@ -104,24 +104,30 @@ def through_sb3(engine: Engine) -> float:
 
 
 def through_one_env(env) -> float:
+    """The episodes are played twice, since choosing an action takes longer than a step."""
     agents = getattr(env, "possible_agents", None)
     spaces = env.observation_space, env.action_space
     policy = RandomPolicy(*(space(agents[0]) for space in spaces) if agents else spaces)
     policy.reset(0)
-    seen = env.reset(seed=0)[0]
 
-    def step() -> tuple[float, int]:
-        nonlocal seen
-        start = time.process_time()
-        action = {each: policy.act(seen[each], {}) for each in env.agents} if agents else policy.act(seen, {})
-        spent = time.process_time() - start
+    def step(action):
         seen, _, terminated, truncated, _ = env.step(action)
-        if not env.agents if agents else terminated or truncated:
-            seen = env.reset()[0]
-        return spent, 1
+        is_over = not env.agents if agents else terminated or truncated
+        return env.reset()[0] if is_over else seen
+
+    def choose(seen):
+        return {each: policy.act(seen[each], {}) for each in env.agents} if agents else policy.act(seen, {})
 
     with env:
-        return timed(step)
+        seen, actions, until = env.reset(seed=0)[0], [], time.process_time() + 2 * BURST_S
+        while time.process_time() < until:
+            actions.append(choose(seen))
+            seen = step(actions[-1])
+        env.reset(seed=0)
+        start = time.process_time()
+        for action in actions:
+            step(action)
+        return (time.process_time() - start) / len(actions)
 
 
 def through_id(engine: Engine) -> float | None:

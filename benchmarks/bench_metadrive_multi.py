@@ -14,7 +14,7 @@ from benchmarks.bench_metadrive_native import Clock
 from benchmarks.timing import Figure
 from simdeck.envs.metadrive.continuous.scripted import LanePolicy
 from simdeck.envs.metadrive.engines.guard import import_metadrive
-from simdeck.integrations.rows import row_info
+from simdeck.integrations.rows import row_infos
 
 ENVS, TURNS, STOCK_STEPS, NATIVE_STEPS = 8, 8, 40, 40
 
@@ -42,9 +42,7 @@ def measure() -> Iterator[Figure]:
                 }
                 seen, *_ = clock.time("stock", len(actions), stock.step, actions)
             for _ in range(NATIVE_STEPS):
-                actions = np.array(
-                    [driver.act(each, row_info(infos, row)) for row, each in enumerate(observations)]
-                )
+                actions = np.array(list(map(driver.act, observations, row_infos(infos, len(observations)))))
                 observations, *_, infos = clock.time(
                     "native", (~infos["seat_waiting"]).sum(), envs.step, actions
                 )

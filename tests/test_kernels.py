@@ -64,6 +64,17 @@ def test_a_kernel_compiles_once_and_again_after_a_change_or_damage(start, tmp_pa
     assert [result(start()), result(start())] == [(41, 1), (41, 0)]
 
 
+def test_the_padding_of_a_table_that_a_kernel_reads_does_not_make_it_compile_again(start, tmp_path):
+    (tmp_path / "parts.py").write_text(PARTS.replace("* FACTOR", "* FACTOR[0].factor"))
+    (tmp_path / "factor.py").write_text(
+        "import os, numpy as np\n"
+        "padded = np.dtype([('on', '?'), ('factor', 'i8')], align=True)\n"
+        "FACTOR = np.frombuffer(bytearray(os.urandom(16)), padded)\n"
+        "FACTOR['on'], FACTOR['factor'] = True, 10"
+    )
+    assert [result(start()), result(start())] == [(21, 1), (21, 0)]
+
+
 def test_a_kernel_is_cached_where_neither_its_folder_nor_home_can_be_written(start, tmp_path):
     # Not even root can make a folder where a file is.
     for name in "__pycache__", "home":
@@ -158,6 +169,6 @@ def test_the_process_that_compiles_the_physics_plays_as_those_that_load_it(tmp_p
         subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, check=True, timeout=600)
         for _ in range(2)
     ]
-    assert b"Compiling" in outputs[0].stderr
+    assert [b"Compiling" in each.stderr for each in outputs] == [True, False]
     first, second = (json.loads(each.stdout)["digest"] for each in outputs)
     assert first == second

@@ -242,10 +242,13 @@ class ColumnInfos(Infos):
                 self.masks[key][positions[later.masks[key]] if key in later.masks else positions] = True
 
     def dicts(self) -> list[Info]:
-        infos: list[Info] = [{} for _ in range(self.size)]
-        for key, column in self.columns.items():
-            pairs: Any = zip(infos, _by_row(column), strict=True)
-            for info, value in compress(pairs, self.masks[key].tolist()) if key in self.masks else pairs:
+        common = [key for key in self.columns if key not in self.masks]
+        rows = (
+            zip(*(_by_row(self.columns[key]) for key in common), strict=True) if common else [()] * self.size
+        )
+        infos = [dict(zip(common, row, strict=False)) for row in rows]
+        for key, mask in self.masks.items():
+            for info, value in compress(zip(infos, _by_row(self.columns[key]), strict=True), mask.tolist()):
                 info[key] = value
         return infos
 

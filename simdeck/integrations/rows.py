@@ -183,10 +183,16 @@ class Rows:
         self.live = self._stepper.live & self._episodes.acting
 
 
-def row_info(infos: Columns, row: int) -> Info:
-    """One row's info, as its env gave it."""
-    return {
-        key: row_info(column, row) if isinstance(column, dict) else column[row]
-        for key, column in infos.items()
-        if (has := infos.get(f"_{key}")) is not None and has[row] and key not in _NOT_THE_ENVS
-    }
+def row_infos(infos: Columns, count: int) -> list[Info]:
+    """Each row's info, as its env gave it."""
+    return _column_infos(infos, count).dicts()
+
+
+def _column_infos(infos: Columns, count: int) -> ColumnInfos:
+    found = ColumnInfos(count, {})
+    for key, column in infos.items():
+        if (has := infos.get(f"_{key}")) is not None and key not in _NOT_THE_ENVS:
+            found.columns[key] = _column_infos(column, count) if isinstance(column, dict) else column
+            if not has.all():
+                found.masks[key] = has
+    return found

@@ -13,7 +13,7 @@ from simdeck.core import info_keys
 from simdeck.core.masks import MASK_METHOD
 from simdeck.core.step import Info
 from simdeck.integrations.old_gym import TIME_LIMIT
-from simdeck.integrations.rows import Rows, RowStep, row_info
+from simdeck.integrations.rows import Rows, RowStep, row_infos
 from simdeck.libraries import SB3
 
 SB3.require("simdeck.integrations.sb3")
@@ -58,7 +58,7 @@ class SB3VecEnv(VecEnv):  # type: ignore[misc]
         observations, infos = self._rows.reset(
             self._seeds[:: self._agents], options if any(options) else None
         )
-        self.reset_infos = [row_info(infos, row) for row in range(self.num_envs)]
+        self.reset_infos = row_infos(infos, self.num_envs)
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -120,10 +120,12 @@ class SB3VecEnv(VecEnv):  # type: ignore[misc]
 
     def _running_infos(self, step: RowStep) -> list[Info]:
         """An info for each row. `step_wait` replaces those of rows that ended or were idle."""
-        infos = [row_info(step.infos, row) for row in range(self.num_envs)]
+        infos = row_infos(step.infos, self.num_envs)
         for row in np.flatnonzero(step.began).tolist():
-            self.reset_infos[row] = infos[row]
-        return [info | {TIME_LIMIT: False} for info in infos]
+            self.reset_infos[row] = infos[row].copy()
+        for info in infos:
+            info[TIME_LIMIT] = False
+        return infos
 
     def _has_masks(self) -> bool:
         space = self._envs.single_observation_space
