@@ -10,4 +10,5 @@ env:
 wrappers: [drive_caution.py:ChargeHaste]
 train:
   steps: 2_000_000
+  hyperparameters: {gamma: 0.97}
   eval: {episodes: 0}

@@ -16,13 +16,13 @@ env:
   end_on_blocked: true
   blocked_s: 90
 train:
-  steps: 200_000
+  steps: 1_200_000
   hyperparameters:
     n_steps: 64
-    batch_size: 256
+    batch_size: 1024
     n_epochs: 3
-    gamma: 0.97  # Any more, and what a wait at a red light puts off is worth more than running it costs.
+    gamma: 0.95  # Near 1, what a wait at a red light puts off is worth more than running it costs.
     gae_lambda: 0.9
     learning_rate: {start: 1e-3, end: 0}
-    policy_kwargs: {log_std_init: -1, image_stride: 4, conv_layers: [[8, 4, 2], [8, 3, 2]], features_dim: 16}
+    policy_kwargs: {log_std_init: -1, image_stride: 6, conv_layers: [[8, 4, 4]], features_dim: 16}
   eval: {episodes: 5, deterministic: false}  # With its mean alone, it may never set off again after a stop.

@@ -4,12 +4,12 @@ env:
   engine: native
   default_vehicles: 6
 train:
-  steps: 1_000_000
+  steps: 1_500_000
   hyperparameters:
     n_steps: 64
     batch_size: 1024
     n_epochs: 3
-    gamma: 0.97  # Any more, and what a wait at a red light puts off is worth more than running it costs.
+    gamma: 0.95  # Near 1, what a wait at a red light puts off is worth more than running it costs.
     gae_lambda: 0.9
     learning_rate: {start: 1e-3, end: 0}
     policy_kwargs: {log_std_init: -1}

@@ -39,7 +39,7 @@ STYLES = {
 
 
 @standin_only
-@pytest.mark.parametrize(("seed", "style"), enumerate(STYLES))
+@pytest.mark.parametrize(("seed", "style"), list(enumerate(STYLES)))
 def test_it_gives_what_the_stand_in_gives_under_the_same_actions(make_env, seed, style):
     options = BUSY | {"end_on_collision": False, "max_steps": 250}
     envs = CarlaMultiEnv(options, engine="native"), make_env(**options)
