@@ -153,9 +153,8 @@ class CarlaMultiEnv(BatchMember, MultiAgentEnv):
             header = {"engine": self.options.engine, **choice, **facts}
             self._log = EpisodeLog(self.options.log_dir, seed, header)
             self._log.write(episode.active, 0, {})
-        observations, infos = self._observe(
-            [name for name in self.possible_agents if name in scenario.actors]
-        )
+        infos = self._infos([name for name in self.possible_agents if name in scenario.actors])
+        observations = self._observe(infos)
         for name, info in infos.items():
             start, end = (np.array(place[:3], float) for place in episode.setup.places[name])
             info |= {info_keys.CHOICE: dict(choice), **facts, "start": start, "end": end}
@@ -179,14 +178,15 @@ class CarlaMultiEnv(BatchMember, MultiAgentEnv):
         for name, control in decode_all(actions, self.actions, agents).items():
             if episode.actors[name].spec.driver == "agent":
                 episode.actors[name].apply(control)
-        batch.running[self._position] = (
-            False  # Until the step is through: after any error, only reset will do.
-        )
+        # Until the step is through: after any error, only reset will do.
+        batch.running[self._position] = False
         self._read_keyboard(episode)
         batch.simulation.step(self._own_place())
-        episode.read_sensors()
-        observations, infos = self._observe(agents)
+        infos = self._infos(agents)
         trips = {name: episode.actors[name].trip for name in agents}
+        batch.simulation.wait_for_sensors()
+        episode.read_sensors()
+        observations = self._observe(infos)
         rewards = {name: float(trip["reward"]) for name, trip in trips.items()}
         terminated = {name: bool(trip["terminated"]) for name, trip in trips.items()}
         truncated = {name: bool(trip["truncated"]) for name, trip in trips.items()}
@@ -231,20 +231,22 @@ class CarlaMultiEnv(BatchMember, MultiAgentEnv):
         self._shown = Episode(simulation, self._position)
         return self._shown
 
-    def _observe(self, agents: list[str]) -> tuple[ByAgent, ByAgent]:
-        """The observations and the infos, once a user's functions have had their say."""
-        episode, observations, infos = self._episode, {}, {}
-        counts = self._batch.episodes.hazard_counts()
-        for name in agents:
-            info = infos[name] = episode.actors[name].info()
+    def _infos(self, agents: list[str]) -> ByAgent:
+        actors, columns = self._episode.actors, self._batch.episodes.hazard_counts()
+        counts = {key: column.item(self._position) for key, column in columns.items()}
+        return {name: actors[name].info() | counts for name in agents}
+
+    def _observe(self, infos: ByAgent) -> ByAgent:
+        """The observations, once a user's functions have had their say. Their costs are added to `infos`."""
+        episode, observations = self._episode, {}
+        for name, info in infos.items():
             observations[name] = observe(episode.actors[name], info)
-            info |= {key: column.item(self._position) for key, column in counts.items()}
             if own := self._batch.functions.get(name):
                 call = own.after_step if info["step"] else own.after_reset
                 if (features := call(self._batch.episodes, self._own_place())) is not None:
                     observations[name] = self.functions[name].with_features(observations[name], features[0])
                 info |= {key: column.item(self._position) for key, column in own.costs.items()}
-        return observations, infos
+        return observations
 
     def _read_keyboard(self, episode: "Episode") -> None:
         if episode.has_keyboard:

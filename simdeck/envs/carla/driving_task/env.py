@@ -91,6 +91,7 @@ class _Towns:
             raise SimulatorError("the CARLA server has removed the car")
         _press_pedals(worlds.drivers, worlds.users, controls, active)
         self.simulation.step(active)
+        self.simulation.wait_for_sensors()
 
     def roads(self, world: int) -> RoadMap:
         roads: RoadMap = self._episodes.setups[world].graph.survey.roads

@@ -55,6 +55,9 @@ class ServerSimulation(Simulation):
     def step(self, active: Mask) -> None:
         self.supervisor.call(self._advance)
 
+    def wait_for_sensors(self) -> None:
+        self.supervisor.call(self._receive)
+
     def stop_finished(self) -> None:
         if any(self.episodes.worlds.trips["terminated"].flat):
             self.supervisor.call(self._stop_finished)
@@ -102,6 +105,7 @@ class ServerSimulation(Simulation):
         step.begin(self.episodes.worlds, 0)
         self._hand_to_manager(seed)
         self._measure(snapshot.frame, 0.0)
+        self._receive()
         session.start()
 
     def _take_light(self, name: str) -> None:
@@ -211,7 +215,7 @@ class ServerSimulation(Simulation):
         worlds.colours[0, : len(colours)] = colours
 
     def _measure(self, frame: int, elapsed_s: float) -> None:
-        worlds = self.episodes.worlds
+        worlds, self._frame = self.episodes.worlds, frame
         for row, reader in self._collisions.items():
             for other, kind in reader.update(frame):
                 time_s = worlds.clocks["time_s"].item(0) + elapsed_s
@@ -222,10 +226,11 @@ class ServerSimulation(Simulation):
                     applied, driver = self.bodies[row].actor.get_control(), worlds.drivers[0, row]
                     driver["throttle"], driver["steer"] = applied.throttle - applied.brake, applied.steer
         self.episodes.measure(_ONLY, elapsed_s)
-        # Last, so that the measuring is done while the server renders.
+
+    def _receive(self) -> None:
         moves = [spec.moves for spec in self.specs.values()]
         self.received = {
-            sensor: sensor.wait_for(frame, self._session.timeout_s)
+            sensor: sensor.wait_for(self._frame, self._session.timeout_s)
             for row, sensors in self._awaited.items()
             if row in self.bodies or not moves[row]
             for sensor in sensors

@@ -42,6 +42,9 @@ class Simulation:
         """Apply every control, advance by one tick, and measure."""
         raise NotImplementedError
 
+    def wait_for_sensors(self) -> None:
+        """End a step. What is done between `step` and this is done while a server renders."""
+
     def stop_finished(self) -> None:
         """Do what a server needs for the actors whose trips have just ended."""
 
