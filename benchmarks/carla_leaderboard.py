@@ -1,4 +1,4 @@
-"""The scripted driver on the leaderboard's routes, on the stand-in, by town.
+"""The scripted driver on the leaderboard's routes, on `native`, by town.
 
     python -m benchmarks.carla_leaderboard [--cars N] [--towns Town01 ...] [ROUTES.xml ...]
 
@@ -35,7 +35,7 @@ def main() -> int:
     parser.add_argument("--towns", nargs="+", default=["Town01", "Town03", "Town04"])
     parser.add_argument("--cars", type=int, help="by default the leaderboard's 120 or 200")
     arguments = parser.parse_args()
-    options = {"engine": "standin", "maps_dir": data / "towns", "num_vehicles": arguments.cars}
+    options = {"engine": "native", "maps_dir": data / "towns", "num_vehicles": arguments.cars}
     by_town = defaultdict(list)
     for file in arguments.files:
         with CarlaMultiEnv(options | RULES | DRIVING, routes=file, towns=arguments.towns) as env:
