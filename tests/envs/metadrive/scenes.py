@@ -1,6 +1,8 @@
 """Small scenes in ScenarioNet's format, on a straight road along x."""
 
 import pickle
+import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -79,3 +81,7 @@ def save(folder, *scenes, protocol=4):
     for number, each in enumerate(scenes):
         (folder / f"sd_{number:03}.pkl").write_bytes(pickle.dumps(each, protocol))
     return folder
+
+
+if __name__ == "__main__":  # For `.ci/installs`.
+    save(Path(sys.argv[1]), busy_scene())

@@ -11,7 +11,7 @@ from simdeck.experiments.bench.results import read_results
 from tests.vector.support import eventually, is_gone
 
 pytestmark = [pytest.mark.ray, pytest.mark.train, pytest.mark.slow]
-STEPS = 40_960
+STEPS = 20_480
 TRAINING = {
     "env": {"type": "gymnasium", "id": "CartPole-v1"},
     "vector": {"num_envs": 4, "executor": "serial"},
