@@ -1,1 +1,1 @@
-"""Speed against peers. `python -m benchmarks` runs them all."""
+"""Measurements of simdeck, in a folder for each thing that is measured."""

@@ -1,11 +1,11 @@
-"""`python -m benchmarks [NAME ...]` runs the modules `bench_NAME`, each in a process of its own."""
+"""`python -m benchmarks [NAME ...]` runs the modules of `speed/`, each in a process of its own."""
 
 import importlib
 import subprocess
 import sys
 from pathlib import Path
 
-KNOWN = sorted(file.stem.removeprefix("bench_") for file in Path(__file__).parent.glob("bench_*.py"))
+KNOWN = sorted(file.stem for file in Path(__file__).parent.glob("speed/[!_]*.py"))
 
 
 def main(names: list[str]) -> int:
@@ -15,7 +15,7 @@ def main(names: list[str]) -> int:
         return max(subprocess.call([sys.executable, "-m", "benchmarks", name]) for name in names or KNOWN)
     print(f"\n{names[0]}", flush=True)
     missed = False
-    for figure in importlib.import_module(f"benchmarks.bench_{names[0]}").measure():
+    for figure in importlib.import_module(f"benchmarks.speed.{names[0]}").measure():
         print(f"  {figure}", flush=True)
         missed |= not figure.met
     return int(missed)

@@ -4,12 +4,14 @@ A kernel is compiled once however many workers start, is compiled again when any
 changed, and works where the cache is damaged or cannot be written.
 """
 
+import warnings
 from collections.abc import Callable, Iterator
 from functools import cache, partial, wraps
 from typing import Annotated, Any, NoReturn, Protocol, TypeVar, get_args, get_type_hints, overload
 
 import numba
 import numpy as np
+from numba.core.errors import NumbaExperimentalFeatureWarning
 from numpy.typing import NDArray
 
 from simdeck.errors import UnavailableError
@@ -21,6 +23,9 @@ Number = Any  # To numba, Python's and numpy's scalars are alike.
 Array = NDArray[Any]
 Int64 = Annotated[int, np.int64]
 RandomState = Annotated[int, np.uint64]
+
+# A row's Protocol may extend another's, and numba would print both layouts whenever it noticed.
+warnings.filterwarnings("ignore", "(?s).*has been considered a subtype of", NumbaExperimentalFeatureWarning)
 
 
 class Table(Protocol[R]):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import simdeck
-from benchmarks.hazards import ENVS, drive, scripted
+from benchmarks.scores.hazards import ENVS, drive, scripted
 from simdeck import ConfigError
 from simdeck.driving.hazards.options import SHIPPED
 from simdeck.driving.world import SCRIPTED

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from benchmarks.carla_routes import drives
+from benchmarks.scores.carla_corl2017 import drives
 from simdeck import make
 from simdeck.envs.carla import CarlaMultiEnv
 from simdeck.envs.carla.actions import BRAKE
@@ -149,7 +149,7 @@ def test_macad_gyms_scenarios_run_on_carlas_towns(towns, closed_later):
 
 @pytest.mark.slow
 def test_the_scripted_driver_finishes_a_corl_route_of_each_kind(towns, closed_later):
-    """`python -m benchmarks.carla_routes` drives all 150."""
+    """`python -m benchmarks.scores.carla_corl2017` drives all 150."""
     routes = ["TOWN1_STRAIGHT/0", "TOWN1_ONE_CURVE/3", "TOWN1_NAVIGATION/7"]
     routes += ["TOWN2_STRAIGHT/0", "TOWN2_ONE_CURVE/2", "TOWN2_NAVIGATION/5"]
     env = closed_later(CarlaMultiEnv(towns, scenarios=routes, camera="none"))

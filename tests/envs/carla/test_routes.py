@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from benchmarks.carla_leaderboard import DRIVING, RULES, drive
+from benchmarks.scores.carla_leaderboard import DRIVING, RULES, drive
 from simdeck import ConfigError, load_config, make
 from simdeck.envs.carla import CarlaMultiEnv, CarlaOptions, Measurements
 from simdeck.envs.carla.actions import BRAKE, FORWARD, FORWARD_LEFT
@@ -161,7 +161,7 @@ def test_no_deviation_from_a_route_outscores_following_it(make_env):
 
 @pytest.mark.slow
 def test_the_scripted_driver_finishes_a_leaderboard_route_in_traffic(towns, test_data, closed_later):
-    """`python -m benchmarks.carla_leaderboard` drives them all."""
+    """`python -m benchmarks.scores.carla_leaderboard` drives them all."""
     routes = {
         "routes": test_data / "carla/routes/routes_training.xml",
         "towns": ["Town01"],
@@ -246,7 +246,7 @@ def test_a_stop_sign_is_obeyed_and_scored(tmp_path, obeys, rules, score):
     ],
 )
 def test_a_route_is_as_long_as_carlas_planner_makes_it(test_data, file, name, length_m):
-    """A short lane section, a wrong yaw and a solid line. `benchmarks.carla_planner` compares all."""
+    """A short lane section, a wrong yaw and a solid line. `benchmarks.agreement.carla_planner` compares all."""
     [route] = (
         each for each in read_routes(test_data / f"carla/routes/{file}.xml", "ego") if each.name == name
     )

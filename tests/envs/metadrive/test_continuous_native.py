@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from benchmarks.agreement_metadrive import agree, episode, outcomes
+from benchmarks.agreement.metadrive import agree, episode, outcomes
 from simdeck.envs.metadrive import MetaDriveContinuousEnv
 from simdeck.envs.metadrive.continuous.batch import ContinuousBatch
 from simdeck.envs.metadrive.continuous.scripted import LanePolicy

@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 import pytest
 
-from benchmarks.maps_metadrive import default_spec, differences, real_generator, varied_spec
+from benchmarks.agreement.metadrive_maps import default_spec, differences, real_generator, varied_spec
 from simdeck import ConfigError
 from simdeck.driving.cache import RecentCache
 from simdeck.envs.metadrive.maps.budget import SearchBudget

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.agreement_metadrive import episode
+from benchmarks.agreement.metadrive import episode
 from simdeck import ConfigError
 from simdeck.envs.metadrive import MetaDriveContinuousEnv, MetaDriveMacroEnv, MetaDriveMultiEnv
 from simdeck.envs.metadrive.continuous.scripted import LanePolicy

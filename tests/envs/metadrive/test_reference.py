@@ -6,7 +6,7 @@ import statistics
 
 import pytest
 
-from benchmarks.outcomes_metadrive import SEEDS, play
+from benchmarks.scores.md_macro import SEEDS, play
 from tests.envs.metadrive.helpers import EMPTY_ROAD, cars, drive
 
 # The map's seed (None for three lanes of 3.5 m on map 0), the actions, the lane after each, and at the end

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import simdeck
-from benchmarks.safe_metadrive import outcomes
+from benchmarks.agreement.metadrive_safe import outcomes
 from simdeck.envs.metadrive.engines.guard import release_engine, start_engine
 
 AHEAD, SEED = [0.0, 0.5], 1

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.agreement_scenarios import compare
+from benchmarks.agreement.scenarios import compare
 from benchmarks.export_scenes import export
 from simdeck import ConfigError
 from simdeck.envs.metadrive import MetaDriveScenarioEnv

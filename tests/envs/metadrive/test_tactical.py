@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from benchmarks.outcomes_metadrive import play
-from benchmarks.tactical_metadrive import STANDSTILL_S, traffic_alone
+from benchmarks.scores.md_macro import play
+from benchmarks.scores.md_tactical import STANDSTILL_S, traffic_alone
 from simdeck import ConfigError, load_config
 from simdeck.driving.world import PARKED
 from simdeck.envs.metadrive import Action

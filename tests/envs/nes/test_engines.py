@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env as gymnasium_check_env
 
-from benchmarks import soak_nes
+from benchmarks.robustness import soak_nes
 from simdeck import ConfigError, make
 from simdeck.envs.nes import Snapshot
 from simdeck.envs.nes.scripted import CatchPolicy

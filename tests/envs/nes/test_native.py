@@ -314,6 +314,6 @@ def test_timing_is_for_the_native_engine():
 
 @pytest.mark.slow
 def test_mutated_roms_and_snapshots_stay_inside_the_arrays():
-    command = [sys.executable, "-m", "benchmarks.fuzz_nes", "2000"]
+    command = [sys.executable, "-m", "benchmarks.robustness.fuzz_nes", "2000"]
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
     subprocess.run(command, cwd=Path(__file__).parents[3], env=environment, check=True, timeout=550)

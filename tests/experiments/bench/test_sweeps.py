@@ -11,9 +11,7 @@ import pytest
 
 from simdeck import ConfigError
 from simdeck.config.validate import validate
-from simdeck.experiments.bench.results import (
-    read_results,
-)
+from simdeck.experiments.bench.results import read_results
 from simdeck.experiments.bench.runner import count_jobs
 from simdeck.experiments.bench.suite import load_suite
 from simdeck.experiments.bench.sweeps import contest_config

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.carla_dynamics import errors
+from benchmarks.agreement.carla_dynamics import errors
 from simdeck.driving.physics.carla_car import Handling, accelerate
 from simdeck.driving.physics.carla_motion import mover_of
 from tests.standins.carla.driving import BIKE, CAR, LANE_Y, STEP_S, TIMEOUT_S, WALKER, at, in_gear

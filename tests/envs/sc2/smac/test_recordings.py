@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from benchmarks import smac_agreement
+from benchmarks.agreement import smac_recordings
 from simdeck.envs.sc2 import SmacEnv
 from simdeck.envs.sc2.smac.batch import SmacBatch
 
 
 @pytest.fixture(scope="module")
 def recorded(test_data):
-    return smac_agreement.load(test_data)
+    return smac_recordings.load(test_data)
 
 
 def test_observations_masks_states_rewards_and_endings_follow_from_the_recorded_units(recorded):
@@ -20,7 +20,7 @@ def test_observations_masks_states_rewards_and_endings_follow_from_the_recorded_
     results, start = batch.blank_results(), batch.engine.start
 
     def show_recording(tables, *_):
-        smac_agreement.show(recorded, episodes, step, tables.shown)
+        smac_recordings.show(recorded, episodes, step, tables.shown)
 
     batch.engine.start = lambda *arguments: (start(*arguments), show_recording(*arguments))
     batch.engine.step = show_recording
@@ -42,7 +42,7 @@ def test_observations_masks_states_rewards_and_endings_follow_from_the_recorded_
 
 
 def test_units_move_as_they_did_in_episodes_that_the_rules_were_not_fitted_to(recorded):
-    errors = smac_agreement.position_errors(recorded, smac_agreement.HELD_OUT[::5])
+    errors = smac_recordings.position_errors(recorded, smac_recordings.HELD_OUT[::5])
     assert (errors["an agent's move actions"] <= 0.25).mean() >= 0.98
     assert (errors["steps in which a unit of the bot moved"] <= 0.25).mean() >= 0.9
 

@@ -1,0 +1,1 @@
+"""How far the native engines are from the simulators, their recordings and their agents."""

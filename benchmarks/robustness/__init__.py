@@ -1,0 +1,1 @@
+"""Injected faults, damaged input, and memory over a long life."""

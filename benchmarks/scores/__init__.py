@@ -1,0 +1,1 @@
+"""How well the scripted drivers and trained agents do."""
