@@ -22,6 +22,8 @@ from simdeck.driving.world import CONTROLLED, EGO, PARKED, SCRIPTED
 from simdeck.kernels import Array, Table, inner, kernel
 
 Image = NDArray[np.uint8]
+
+_HALF_STOP_BAR_M = 1.6
 Layer = tuple[Array, tuple[int, int, int]]
 """Quadrilaterals (n, 4, 2) or segments (n, 2, 2) of the map, and their red, green and blue."""
 
@@ -84,10 +86,10 @@ def segments_of(points: Array) -> Array:
     return np.stack([points[:-1], points[1:]], axis=1)
 
 
-def stop_bars(lines: Any, half_width_m: Any = 1.6) -> Any:
+def stop_bars(lines: Any) -> Any:
     """A quadrilateral across the lane for each row of a table of x, y, cos and sin."""
     ahead = np.column_stack([lines["cos"], lines["sin"]])[:, None] * [[0.35], [0.35], [-0.35], [-0.35]]
-    left = (np.array([-lines["sin"], lines["cos"]]) * half_width_m).T[:, None] * [[1], [-1], [-1], [1]]
+    left = (np.array([-lines["sin"], lines["cos"]]) * _HALF_STOP_BAR_M).T[:, None] * [[1], [-1], [-1], [1]]
     return np.column_stack([lines["x"], lines["y"]])[:, None] + ahead + left
 
 

@@ -4,12 +4,11 @@ from cmath import rect
 from math import asin, atan2, cos, degrees, radians, sin
 from typing import Any, NamedTuple
 
+from simdeck.driving.physics.vectors import Vector
 from simdeck.driving.road_users import CAR, RoadUser
 from simdeck.kernels import new_table
 from simdeck.standins.carla import RefusedError
 
-Vector = tuple[float, float, float]
-ZERO: Vector = (0.0, 0.0, 0.0)
 _LARGEST = 1e9  # Sums of these still fit the protocol's 32-bit floats.
 
 

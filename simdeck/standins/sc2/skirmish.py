@@ -11,12 +11,13 @@ from s2clientprotocol import sc2api_pb2 as sc_pb
 from simdeck.envs.sc2.combat.battle import advance, give_order
 from simdeck.envs.sc2.combat.ground import GROUND
 from simdeck.envs.sc2.combat.kinds import KINDS
-from simdeck.envs.sc2.combat.tables import ATTACK_UNIT, IDLE, MOVE, NOBODY, UNIT
+from simdeck.envs.sc2.combat.tables import ATTACK_UNIT, IDLE, MOVE, NOBODY, Unit
 from simdeck.envs.sc2.smac.battles import capabilities, maps
 from simdeck.envs.sc2.smac.battles.deploying import Trigger, blank_fields, deploy, grids_of
-from simdeck.envs.sc2.smac.battles.lineups import RECRUIT, lineup_of
+from simdeck.envs.sc2.smac.battles.lineups import Recruit, lineup_of
 from simdeck.envs.sc2.smac.engines.messages import AGENT, BOT, HEAL
 from simdeck.envs.sc2.smac.roster import GENERATED_TYPES, Roster
+from simdeck.kernels import new_table, table_of
 from simdeck.standins.sc2.battle import Verb
 from simdeck.standins.sc2.commands import STOPS, VERBS
 from simdeck.standins.sc2.solo import SoloWorld
@@ -57,7 +58,7 @@ class Skirmish(SoloWorld):
             sc_pb.PlayerInfo(player_id=AGENT, type=sc_pb.Participant, race_requested=own_race),
             sc_pb.PlayerInfo(player_id=BOT, type=sc_pb.Computer, race_requested=bot_race),
         ]
-        self.units = np.zeros(0, UNIT)
+        self.units = new_table(Unit, 0)
         self._rows: dict[int, int] = {}
         self._unchanging: list[raw_pb2.Unit] = []
         self._created: dict[int, list[tuple[int, complex]]] = {AGENT: [], BOT: []}
@@ -97,7 +98,7 @@ class Skirmish(SoloWorld):
         elif any(self._created.values()):
             allies, enemies = self._created[AGENT], self._created[BOT]
             self._created = {AGENT: [], BOT: []}
-            self._deploy(np.array(allies + enemies, RECRUIT), Trigger(len(allies)))
+            self._deploy(table_of(Recruit, allies + enemies), Trigger(len(allies)))
 
     def _deploy(self, lineup: Any, trigger: Trigger) -> None:
         if len(lineup) != len(self.units):

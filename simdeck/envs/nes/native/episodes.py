@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simdeck.core.rows import Indices
 from simdeck.envs.nes.controls import pad_of
@@ -13,8 +12,7 @@ from simdeck.envs.nes.native.scoring import scoring_of
 from simdeck.envs.nes.native.views import View
 from simdeck.envs.nes.session import Session
 from simdeck.envs.nes.starts import Start, noise
-
-Array = NDArray[Any]
+from simdeck.kernels import Array
 
 
 class Episodes:

@@ -1,10 +1,8 @@
 """The compiled step: some frames of each console, the game's rules on each, and a picture of the last."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simdeck.envs.nes.game import Game
 from simdeck.envs.nes.native import apu, cpu, mappers, pictures, ppu, scoring
@@ -12,9 +10,7 @@ from simdeck.envs.nes.native.console import CYCLE_DOTS, MEMORY_OFFSET, NEVER, Co
 from simdeck.envs.nes.native.memory import peek
 from simdeck.envs.nes.native.pictures import Plan
 from simdeck.envs.nes.native.scoring import Scoring
-from simdeck.kernels import Number, inlined, kernel
-
-Array = NDArray[Any]
+from simdeck.kernels import Array, Number, inlined, kernel
 
 PROGRESS = np.dtype(
     [

@@ -7,18 +7,15 @@ make of the RGB frames. For that it does OpenCV's arithmetic, in the same order 
 import math
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from simdeck.envs.nes.emulator import HEIGHT, WIDTH
 from simdeck.envs.nes.game import RAM_BYTES
 from simdeck.envs.nes.native.console import CARTRIDGE_RAM, Console
-from simdeck.kernels import Number, inlined, inner, kernel
-
-Array = NDArray[Any]
+from simdeck.kernels import Array, Number, inlined, inner, kernel
 
 RAM, SCREEN, POOLED_THEN_SHRUNK, SHRUNK_THEN_POOLED = range(4)
 """The kinds of observation."""

@@ -8,7 +8,6 @@ from simdeck.envs.sc2.combat.tables import (
     HOLD,
     IDLE,
     NOBODY,
-    Array,
     Clock,
     Field,
     Fields,
@@ -28,7 +27,7 @@ from simdeck.envs.sc2.combat.targets import (
 )
 from simdeck.envs.sc2.combat.walking import sort_by_x, turn_towards, walk
 from simdeck.envs.sc2.combat.weapons import HEAL_RANGE, heal, land, start_attack, strike
-from simdeck.kernels import inlined, kernel
+from simdeck.kernels import Array, inlined, kernel
 from simdeck.splitmix import uniform
 
 _SHIELD_DELAY_LOOPS, _SHIELD_PER_LOOP = 160, 2 / 16
@@ -49,7 +48,7 @@ def begin(fields: Fields, number: int, seed: int, first_of_side_1: int, hunts: b
 def create_unit(fields: Fields, number: int, row: int, kind: int, side: int, position: complex) -> None:
     """Fill a row of a battle with a new unit, which is idle, faces south and picks its own targets."""
     unit: Unit = fields.units[number, row]
-    figures: Figures = fields.figures[kind]
+    figures = fields.figures[kind]
     unit.kind, unit.side, unit.number, unit.place, fields.by_x[number, row] = kind, side, row, row, row
     unit.position, unit.goal, unit.facing = position, position, -1j
     unit.health, unit.shield, unit.energy = figures.health, figures.shield, _FIRST_ENERGY * figures.heals
@@ -74,7 +73,7 @@ def give_order(fields: Fields, number: int, row: int, order: int, target: int, g
 
 @inlined
 def obey(field: Field, row: int, order: int, target: int, goal: complex) -> bool:
-    unit: Unit = field.units[row]
+    unit = field.units[row]
     if order == ATTACK_UNIT and not can_target(field, unit, field.units[target]):
         return False
     if order in (ATTACK_MOVE, HOLD) and unit.planted:  # It fights on.
@@ -103,7 +102,7 @@ def _run(field: Field, loops: int) -> int:
         row, alive = int(uniform(clock) * count), 0  # So that neither side always shoots first.
         for _ in range(count):
             row = row + 1 if row + 1 < count else 0
-            unit: Unit = field.units[row]
+            unit = field.units[row]
             if unit.impact_in:
                 unit.impact_in -= 1
                 if unit.impact_in == 0:
@@ -142,7 +141,7 @@ def _act(field: Field, row: int, unit: Unit, figures: Figures) -> None:
 
 @inlined
 def _is_done_with(field: Field, unit: Unit, figures: Figures) -> bool:
-    target: Unit = field.units[unit.target]
+    target = field.units[unit.target]
     return target.health <= 0 or (figures.heals and not can_target(field, unit, target))
 
 
@@ -150,7 +149,7 @@ def _is_done_with(field: Field, unit: Unit, figures: Figures) -> bool:
 def _follow_order(field: Field, row: int, unit: Unit, figures: Figures) -> None:
     goal = unit.goal
     if unit.target != NOBODY:
-        target: Unit = field.units[unit.target]
+        target = field.units[unit.target]
         goal = target.position
         if is_within(unit, target, HEAL_RANGE if figures.heals else figures.range):
             _engage(field, row, unit, figures, target)

@@ -1,14 +1,11 @@
 """The ground of a battle: where a unit can stand, and its way round walls."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simdeck.kernels import inlined, inner
-
-Array = NDArray[Any]
+from simdeck.kernels import Array, inlined, inner
 
 GROUND, CLIFF, SKY = 1, 2, 4
 """The flags of a cell."""

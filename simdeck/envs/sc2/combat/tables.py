@@ -6,13 +6,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simdeck.envs.sc2.combat.ground import CLIFF, GROUND, SKY, Terrain
 from simdeck.envs.sc2.combat.kinds import LOOPS_PER_SECOND, Kind, Weapon
-from simdeck.kernels import inlined, kernel, record_dtype
-
-Array = NDArray[Any]
+from simdeck.kernels import Array, Table, inlined, kernel, new_table, record_dtype, table_of
 
 NOBODY = -1
 IDLE, MOVE, HOLD, ATTACK_UNIT, ATTACK_MOVE = range(5)
@@ -119,45 +116,48 @@ class Clock(Protocol):
     """Whether a trigger sends each idle unit of side 1 at the nearest enemy."""
 
 
-FIGURES, UNIT, CLOCK = map(record_dtype, (Figures, Unit, Clock))
-
-
 class Field(NamedTuple):
     """One battle."""
 
     clock: Clock
-    units: Array
+    units: Table[Unit]
     by_x: Array
     """The rows from west to east, so that a unit's neighbours are found without a look at all."""
     near: Array
     """Room for the rows of one unit's neighbours."""
-    figures: Array
+    figures: Table[Figures]
     terrain: Terrain
 
 
 class Fields(NamedTuple):
     """Battles on one terrain, with as many units each. The first three have a row for each."""
 
-    clocks: Array
+    clocks: Table[Clock]
     units: Array
     by_x: Array
     near: Array
-    spare: Array
+    spare: Table[Unit]
     """Room for one unit."""
-    figures: Array
+    figures: Table[Figures]
     terrain: Terrain
 
     @classmethod
     def blank(cls, count: int, unit_count: int, kinds: Iterable[Kind], terrain: Terrain) -> "Fields":
-        by_x = np.zeros((count, unit_count), np.int32)
-        tables = np.zeros(count, CLOCK), np.zeros((count, unit_count), UNIT), by_x, by_x[0].copy()
-        return cls(*tables, np.zeros(1, UNIT), np.concatenate([_figures(kind) for kind in kinds]), terrain)
+        return cls(
+            clocks=new_table(Clock, count),
+            units=new_table(Unit, (count, unit_count)),
+            by_x=np.zeros((count, unit_count), np.int32),
+            near=np.zeros(unit_count, np.int32),
+            spare=new_table(Unit),
+            figures=table_of(Figures, [_figures(kind) for kind in kinds]),
+            terrain=terrain,
+        )
 
 
 @kernel(inline="always")  # numba cannot return a record in a tuple.
 def field_of(fields: Fields, number: int) -> Field:
-    own = fields.clocks[number], fields.units[number], fields.by_x[number]
-    return Field(own[0], own[1], own[2], fields.near, fields.figures, fields.terrain)
+    clock, units, by_x = fields.clocks[number], fields.units[number], fields.by_x[number]
+    return Field(clock, units, by_x, fields.near, fields.figures, fields.terrain)
 
 
 @inlined
@@ -192,8 +192,9 @@ def is_within(unit: Unit, other: Unit, reach: float) -> bool:
     return squared(other.position - unit.position) <= (reach + unit.radius + other.radius) ** 2
 
 
-def _figures(kind: Kind) -> Array:
+def _figures(kind: Kind) -> tuple[Any, ...]:
     weapon = kind.weapon or _UNARMED
+    on_foot = GROUND | CLIFF if kind.strides else GROUND
     values = vars(kind) | vars(weapon)
     values |= {
         "speed": kind.speed / LOOPS_PER_SECOND,
@@ -202,9 +203,9 @@ def _figures(kind: Kind) -> Array:
         "period": weapon.period_s * LOOPS_PER_SECOND,
         "health_per_loop": kind.health_per_s / LOOPS_PER_SECOND,
         "missile_speed": weapon.missile_speed / LOOPS_PER_SECOND,
-        "passes": SKY if kind.flies else GROUND | CLIFF if kind.strides else GROUND,
+        "passes": SKY if kind.flies else on_foot,
         "aloft": kind.flies or kind.strides,
     }
     for name in ("windup", "backswing", "delay", "hit_interval"):
         values[name] = math.ceil(values[f"{name}_s"] * LOOPS_PER_SECOND)
-    return np.array([tuple(values[name] for name in FIGURES.names or ())], FIGURES)
+    return tuple(values[name] for name in record_dtype(Figures).names or ())

@@ -28,8 +28,8 @@ _HARMLESS_CELLS = 100.0  # What cannot fight counts as this much farther, so tha
 @inlined
 def can_target(field: Field, unit: Unit, other: Unit) -> bool:
     """Whether the unit's weapon can hit the other, or a medivac can heal it."""
-    own: Figures = field.figures[unit.kind]
-    its: Figures = field.figures[other.kind]
+    own = field.figures[unit.kind]
+    its = field.figures[other.kind]
     if own.heals:
         return other.side == unit.side and its.biological and its.speed > 0 and other.health < its.health
     return own.hits > 0 and (own.hits_air or not its.flies)
@@ -44,7 +44,7 @@ def picks_targets(unit: Unit) -> bool:
 def choose_target(field: Field, unit: Unit, figures: Figures) -> None:
     """Keep a target within the scan. Chase one beyond it, until it is out of sight or another is in range."""
     if unit.target != NOBODY:
-        held: Unit = field.units[unit.target]
+        held = field.units[unit.target]
         if is_within(unit, held, max(figures.range, _LEAST_SCAN_RANGE)) and _is_threat(field, held):
             return
         if not is_within(unit, held, figures.sight):
@@ -56,7 +56,7 @@ def choose_target(field: Field, unit: Unit, figures: Figures) -> None:
 
 @inlined
 def _is_threat(field: Field, unit: Unit) -> bool:
-    figures: Figures = field.figures[unit.kind]
+    figures = field.figures[unit.kind]
     return figures.hits > 0 or figures.heals
 
 
@@ -66,7 +66,7 @@ def _scan(field: Field, unit: Unit, figures: Figures) -> None:
     nearest = least = math.inf
     chosen = NOBODY
     for row in rows_of_side(field, 1 - unit.side):
-        other: Unit = field.units[row]
+        other = field.units[row]
         if other.health > 0:
             apart = gap(unit, other)
             nearest = min(nearest, apart)
@@ -87,7 +87,7 @@ def choose_patient(field: Field, unit: Unit) -> None:
         return
     least = 1.0
     for row in rows_of_side(field, unit.side):
-        other: Unit = field.units[row]
+        other = field.units[row]
         share = other.health / field.figures[other.kind].health
         if 0 < share < least and is_within(unit, other, _HEAL_SCAN_RANGE) and can_target(field, unit, other):
             unit.target, least = row, share
@@ -100,11 +100,11 @@ def answer(field: Field, row: int, attacker: int) -> None:
     A structure always does. An attack that it was winding up is lost, and must cool down. It also calls for
     help, from those around it that have no target.
     """
-    unit: Unit = field.units[row]
-    enemy: Unit = field.units[attacker]
+    unit = field.units[row]
+    enemy = field.units[attacker]
     if not unit.acquires or enemy.health <= 0 or enemy.side == unit.side:
         return
-    figures: Figures = field.figures[unit.kind]
+    figures = field.figures[unit.kind]
     is_in_duel = unit.target != NOBODY and field.units[unit.target].target == row and figures.speed > 0
     if _can_answer(field, unit, enemy) and not is_in_duel and unit.target != attacker:
         if unit.blow_in and unit.cooldown <= unit.blow_in:
@@ -113,7 +113,7 @@ def answer(field: Field, row: int, attacker: int) -> None:
     if field.clock.loop >= unit.calls_at:
         unit.calls_at = field.clock.loop + _HELP_LOOPS
         for other in rows_of_side(field, unit.side):
-            helper: Unit = field.units[other]
+            helper = field.units[other]
             is_free = helper.target == NOBODY and helper.health > 0
             if (
                 is_free
@@ -132,7 +132,7 @@ def _can_answer(field: Field, unit: Unit, enemy: Unit) -> bool:
 def send_idle_units(field: Field) -> None:
     """The trigger of a map whose bot hunts. A medivac flies to its enemy, and heals on the way."""
     for row in rows_of_side(field, 1):
-        unit: Unit = field.units[row]
+        unit = field.units[row]
         if unit.health <= 0 or unit.order != IDLE or unit.target != NOBODY:
             continue
         nearest, least = NOBODY, math.inf

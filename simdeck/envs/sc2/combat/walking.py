@@ -69,7 +69,7 @@ def _gather_neighbours(field: Field, unit: Unit) -> int:
     for way in (-1, 1):
         place = unit.place + way
         while 0 <= place < len(field.by_x):
-            other: Unit = field.units[field.by_x[place]]
+            other = field.units[field.by_x[place]]
             offset = other.position - unit.position
             if abs(offset.real) > window:
                 break
@@ -91,7 +91,7 @@ def _walk_among(field: Field, unit: Unit, figures: Figures, stride: complex, cou
         stride = _detour(field, unit, stride, count, field.units[blocker])
     unit.position = moved(cells, figures.passes, unit.position, stride)
     for row in field.near[:count]:
-        other: Unit = field.units[row]
+        other = field.units[row]
         offset, room = other.position - unit.position, PACKING * (unit.radius + other.radius)
         if 0 < squared(offset) < room * room and _gives_way(other, unit):
             apart = length(offset)
@@ -109,7 +109,7 @@ def _walk_among(field: Field, unit: Unit, figures: Figures, stride: complex, cou
 def _sidestep(field: Field, unit: Unit, stride: complex, count: int) -> complex:
     """The stride, turned away from a unit that it touches and that comes the other way."""
     for row in field.near[:count]:
-        met: Unit = field.units[row]
+        met = field.units[row]
         if met.order == MOVE and squared(met.position - unit.position) < (unit.radius + met.radius) ** 2:
             bearing = (met.position - unit.position) * stride.conjugate()
             its_way = ((met.goal - met.position) * stride.conjugate()).real
@@ -127,7 +127,7 @@ def _gives_way(unit: Unit, walker: Unit) -> bool:
 def _blocker(field: Field, unit: Unit, stride: complex, count: int) -> int:
     """The row of a unit that this stride would walk into, and that does not give way."""
     for row in field.near[: 0 if unit.aloft else count]:
-        met: Unit = field.units[row]
+        met = field.units[row]
         if not _gives_way(met, unit):
             offset = met.position - unit.position
             if squared(offset - stride) < min((unit.radius + met.radius) ** 2, squared(offset)):

@@ -19,7 +19,7 @@ _NONE, _LINE, _BURST = map(int, Splash)
 
 @inlined
 def start_attack(field: Field, row: int, figures: Figures) -> None:
-    unit: Unit = field.units[row]
+    unit = field.units[row]
     unit.blow_in, unit.blows_left = figures.windup, figures.hits if figures.hit_interval else 1
     if figures.windup == 0:
         strike(field, row, figures)
@@ -28,8 +28,8 @@ def start_attack(field: Field, row: int, figures: Figures) -> None:
 @inner
 def strike(field: Field, row: int, figures: Figures) -> None:
     """Deal a blow of the attack under way, unless its target has got away. The first starts the cooldown."""
-    unit: Unit = field.units[row]
-    target: Unit = field.units[unit.target]
+    unit = field.units[row]
+    target = field.units[unit.target]
     is_first = unit.cooldown <= 0
     if not is_within(unit, target, figures.range + figures.range_slop * is_first):
         return
@@ -51,13 +51,13 @@ def strike(field: Field, row: int, figures: Figures) -> None:
 @inner
 def land(field: Field, row: int) -> None:
     """Do the damage of a unit's blow or missile."""
-    unit: Unit = field.units[row]
-    figures: Figures = field.figures[unit.kind]
+    unit = field.units[row]
+    figures = field.figures[unit.kind]
     if figures.splash == _NONE:
         _hurt(field, unit.victim, row, figures)
         return
     for other in rows_of_side(field, 1 - unit.side):
-        bystander: Unit = field.units[other]
+        bystander = field.units[other]
         if not field.figures[bystander.kind].flies and _is_splashed(field, unit, figures, bystander):
             for _ in range(figures.hits):
                 _hurt(field, other, row, figures)
@@ -77,8 +77,8 @@ def _is_splashed(field: Field, unit: Unit, figures: Figures, other: Unit) -> boo
 @inner
 def _hurt(field: Field, row: int, attacker: int, weapon: Figures) -> None:
     """A shield takes damage first, and has no armour."""
-    unit: Unit = field.units[row]
-    figures: Figures = field.figures[unit.kind]
+    unit = field.units[row]
+    figures = field.figures[unit.kind]
     if unit.health <= 0:
         return
     damage = weapon.damage + weapon.bonus_to_armored * figures.armored + weapon.bonus_to_light * figures.light

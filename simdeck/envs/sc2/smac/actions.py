@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from simdeck.envs.sc2.combat.kinds import KINDS
-from simdeck.envs.sc2.combat.tables import ATTACK_UNIT, IDLE, MOVE, NOBODY, Array
+from simdeck.envs.sc2.combat.tables import ATTACK_UNIT, IDLE, MOVE, NOBODY
 from simdeck.envs.sc2.smac.options import TeamOptions
 from simdeck.envs.sc2.smac.tables import NO_COMMAND, Agent, Shown, Tables
-from simdeck.kernels import inlined, inner, kernel
+from simdeck.kernels import Array, Table, inlined, inner, kernel
 
 NO_OP, STOP, FIRST_MOVE, FIRST_TARGET = 0, 1, 2, 6
 NORTH, SOUTH, EAST, WEST = range(4)
@@ -42,7 +42,7 @@ def squared_distance(unit: Shown, other: Shown) -> float:
 
 
 @inlined
-def target_of(shown: Array, agent_count: int, unit: Shown, slot: int) -> int:
+def target_of(shown: Table[Shown], agent_count: int, unit: Shown, slot: int) -> int:
     """The row that an agent's n-th target action means, if it can be a target, or else `NOBODY`.
 
     A medivac's targets are its allies, but for other medivacs. Any other unit's are the enemies.
@@ -54,7 +54,7 @@ def target_of(shown: Array, agent_count: int, unit: Shown, slot: int) -> int:
 
 
 @inlined
-def can_reach(shown: Array, agent_count: int, unit: Shown, slot: int) -> bool:
+def can_reach(shown: Table[Shown], agent_count: int, unit: Shown, slot: int) -> bool:
     row = target_of(shown, agent_count, unit, slot)
     return row != NOBODY and squared_distance(unit, shown[row]) <= unit.reach**2
 
@@ -67,14 +67,14 @@ def can_move(walkable: Array, unit: Shown, way: int, move_amount: float) -> bool
 
 
 @inlined
-def _can_choose(shown: Array, controls: Controls, unit: Shown, slot: int) -> bool:
+def _can_choose(shown: Table[Shown], controls: Controls, unit: Shown, slot: int) -> bool:
     if controls.masks_by_range:
         return can_reach(shown, controls.agent_count, unit, slot)
     return target_of(shown, controls.agent_count, unit, slot) != NOBODY
 
 
 @inlined
-def fill_mask(mask: Array, shown: Array, walkable: Array, controls: Controls, unit: Shown) -> None:
+def fill_mask(mask: Array, shown: Table[Shown], walkable: Array, controls: Controls, unit: Shown) -> None:
     alive = unit.health > 0
     mask[NO_OP], mask[STOP] = not alive, alive
     for way in range(len(DIRECTIONS)):
@@ -84,7 +84,7 @@ def fill_mask(mask: Array, shown: Array, walkable: Array, controls: Controls, un
 
 
 @inlined
-def _is_allowed(shown: Array, walkable: Array, controls: Controls, unit: Shown, action: int) -> bool:
+def _is_allowed(shown: Table[Shown], walkable: Array, controls: Controls, unit: Shown, action: int) -> bool:
     if unit.health <= 0 or action == NO_OP:
         return unit.health <= 0 and action == NO_OP
     if action >= FIRST_TARGET:
@@ -123,7 +123,7 @@ def take_actions(tables: Tables, walkable: Array, controls: Controls, actions: A
 
 
 @inlined
-def _command(shown: Array, controls: Controls, unit: Shown, agent: Agent, action: int) -> None:
+def _command(shown: Table[Shown], controls: Controls, unit: Shown, agent: Agent, action: int) -> None:
     agent.order, agent.target = NO_COMMAND, NOBODY
     if action >= FIRST_TARGET:
         if can_reach(shown, controls.agent_count, unit, action - FIRST_TARGET):
@@ -137,7 +137,7 @@ def _command(shown: Array, controls: Controls, unit: Shown, agent: Agent, action
 
 
 @inner
-def _command_by_heuristic(shown: Array, controls: Controls, unit: Shown, agent: Agent) -> None:
+def _command_by_heuristic(shown: Table[Shown], controls: Controls, unit: Shown, agent: Agent) -> None:
     """Go for the nearest enemy until it is dead. A medivac goes for the nearest ally that is hurt."""
     count = controls.agent_count
     if agent.quarry == NOBODY or not _is_quarry(unit, shown[agent.quarry]):

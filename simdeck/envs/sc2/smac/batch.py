@@ -9,22 +9,23 @@ import numpy as np
 
 from simdeck.backend import BatchResults, reset_options
 from simdeck.core.batch import InfoColumns, Mask, OptionsByEnv, Seeds
-from simdeck.envs.sc2.combat.tables import Array
 from simdeck.envs.sc2.smac.actions import take_actions
-from simdeck.envs.sc2.smac.battles.lineups import RECRUIT, Odds, draw_lineups, lineup_of
+from simdeck.envs.sc2.smac.battles.lineups import Odds, Recruit, draw_lineups, lineup_of
 from simdeck.envs.sc2.smac.engines.native import NativeEngine
 from simdeck.envs.sc2.smac.observations import fill_states
 from simdeck.envs.sc2.smac.options import SmacOptions, SmacV2Options, TeamOptions
 from simdeck.envs.sc2.smac.tables import Ground, Tables
 from simdeck.envs.sc2.smac.task import Rules, begin_episodes, judge, observe
+from simdeck.kernels import Array, new_table
 
 _INFO_FIELDS = {
     "won": "won",
     "battle_won": "won",
-    **{
-        key: key
-        for key in ("dead_allies", "dead_enemies", "episode_limit", "action_allowed", "scripted_action")
-    },
+    "dead_allies": "dead_allies",
+    "dead_enemies": "dead_enemies",
+    "episode_limit": "episode_limit",
+    "action_allowed": "action_allowed",
+    "scripted_action": "scripted_action",
 }
 _APART_FROM_THE_GAME = 1 << 62  # So that the task does not draw the numbers that the battle does.
 
@@ -64,7 +65,7 @@ class SmacBatch:
         self.engine = _open(options, self.count)
         self.has_scene = np.zeros(self.count, np.bool_)
         self.infos = {key: self.tables.agents.ravel()[field] for key, field in _INFO_FIELDS.items()}
-        self.lineups = np.zeros((self.count, roster.n_agents + roster.n_enemies), RECRUIT)
+        self.lineups = new_table(Recruit, (self.count, roster.n_agents + roster.n_enemies))
         self._odds: Odds | None = None
         if isinstance(options, SmacV2Options):
             self._odds = Odds.of(options.teams, options.capability_config.start_positions)
@@ -79,7 +80,7 @@ class SmacBatch:
         for given in options.values():
             reset_options(given, (), multi_agent=True)
         episodes = self.tables.episodes
-        new_games = {*seeds, *(active > self.has_scene).nonzero()[0].tolist()}
+        new_games = {*seeds, *(active & ~self.has_scene).nonzero()[0].tolist()}
         game_seeds = {env: self._envs[env]._game_seed(seeds.get(env)) for env in new_games if active[env]}
         for env, seed in game_seeds.items():
             episodes[env] = seed + _APART_FROM_THE_GAME, 0, 0, False
@@ -144,13 +145,8 @@ class SmacBatch:
             table[env : env + 1] = row
 
     def _kept(self) -> list[Array]:
-        return [
-            self.has_scene,
-            self.tables.episodes,
-            self.tables.shown,
-            self.tables.agents,
-            self.tables.spotted,
-        ]
+        tables = self.tables
+        return [self.has_scene, tables.episodes, tables.shown, tables.agents, tables.spotted]
 
 
 def _open(options: TeamOptions, count: int) -> Engine:

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from simdeck.backend import BatchResults
-from simdeck.envs.sc2.combat.tables import Array
 from simdeck.envs.sc2.smac.env import SmacEnv, SmacV2Env
+from simdeck.kernels import Array
 
 
 class StarCraft2Env:

@@ -12,11 +12,11 @@ from gymnasium import Space, spaces
 from simdeck.backend import BatchResults, Entry, MultiAgentEnv, declare_entries
 from simdeck.core.member import BatchMember
 from simdeck.envs.sc2.actions import LOOPS_PER_SECOND
-from simdeck.envs.sc2.combat.tables import Array
 from simdeck.envs.sc2.record import RECORDS
 from simdeck.envs.sc2.smac.batch import SmacBatch
 from simdeck.envs.sc2.smac.layout import Layout
 from simdeck.envs.sc2.smac.options import SmacOptions, SmacV2Options, TeamOptions
+from simdeck.kernels import Array
 
 ByAgent = dict[str, Any]
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from simdeck.envs.sc2.combat.tables import NOBODY, Array
+from simdeck.envs.sc2.combat.tables import NOBODY
 from simdeck.envs.sc2.smac.actions import FIRST_MOVE, FIRST_TARGET, can_reach, squared_distance
 from simdeck.envs.sc2.smac.layout import HEIGHT_POINTS, PATHING_POINTS, Layout
 from simdeck.envs.sc2.smac.tables import Ground, Shown, Tables
-from simdeck.kernels import inlined, inner, kernel
+from simdeck.kernels import Array, inlined, inner, kernel
 from simdeck.splitmix import uniform
 
 _AROUND = np.array([2j, -2j, 2, -2, 1 + 1j, -1 - 1j, 1 - 1j, -1 + 1j, 0])

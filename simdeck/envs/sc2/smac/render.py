@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from simdeck.envs.sc2.combat.kinds import KINDS
-from simdeck.envs.sc2.combat.tables import Array
 from simdeck.envs.sc2.smac.tables import Ground
+from simdeck.kernels import Array
 
 SIDE = 896
 _BAND = 32  # Pixels of text above and below.

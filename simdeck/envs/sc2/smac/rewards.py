@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from simdeck.envs.sc2.combat.tables import Array
 from simdeck.envs.sc2.smac.options import SmacV2Options, TeamOptions
-from simdeck.envs.sc2.smac.tables import Episode
-from simdeck.kernels import inlined
+from simdeck.envs.sc2.smac.tables import Episode, Shown
+from simdeck.kernels import Table, inlined
 
 LOST, DRAWN, WON, UNDECIDED = -1, 0, 1, 2
 
@@ -34,7 +33,7 @@ class Weights(NamedTuple):
 
 
 @inlined
-def outcome_of(shown: Array, agent_count: int, weights: Weights) -> int:
+def outcome_of(shown: Table[Shown], agent_count: int, weights: Weights) -> int:
     """A medivac cannot win alone."""
     allies = enemies = False
     for row in range(len(shown)):
@@ -47,7 +46,7 @@ def outcome_of(shown: Array, agent_count: int, weights: Weights) -> int:
 
 
 @inlined
-def begin_rewards(episode: Episode, shown: Array, agent_count: int, weights: Weights) -> None:
+def begin_rewards(episode: Episode, shown: Table[Shown], agent_count: int, weights: Weights) -> None:
     """As in SMAC, the scale is that of a game's first battle."""
     if episode.most_reward == 0:
         episode.most_reward = weights.win
@@ -58,7 +57,9 @@ def begin_rewards(episode: Episode, shown: Array, agent_count: int, weights: Wei
 
 
 @inlined
-def take_reward(episode: Episode, shown: Array, agent_count: int, weights: Weights, outcome: int) -> float:
+def take_reward(
+    episode: Episode, shown: Table[Shown], agent_count: int, weights: Weights, outcome: int
+) -> float:
     """For the damage, the kills and the outcome since the last call."""
     dealt = taken = 0.0
     for row in range(len(shown)):

@@ -5,9 +5,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from simdeck.envs.sc2.combat.kinds import KINDS
-from simdeck.envs.sc2.combat.tables import Array
 from simdeck.envs.sc2.smac.options import SmacV2Options, TeamOptions
-from simdeck.kernels import record_dtype
+from simdeck.kernels import Array, new_table
 
 NO_COMMAND = -1
 _SIGHT_RANGE, _SHOOTING_RANGE = 9.0, 6.0  # From centre to centre. A shorter weapon walks up to its target.
@@ -93,9 +92,6 @@ class Episode(Protocol):
     running: bool
 
 
-SHOWN, ROLE, AGENT, EPISODE = map(record_dtype, (Shown, Role, Agent, Episode))
-
-
 class Tables(NamedTuple):
     """The state of a batch. All but `roles` have a row for each env."""
 
@@ -110,13 +106,14 @@ class Tables(NamedTuple):
     @classmethod
     def blank(cls, options: TeamOptions, count: int) -> "Tables":
         agents, enemies = options.roster.n_agents, options.roster.n_enemies
-        spotted = np.zeros((count, enemies * isinstance(options, SmacV2Options), agents), np.bool_)
-        rows = (
-            np.zeros(count, EPISODE),
-            np.zeros((count, agents + enemies), SHOWN),
-            np.zeros((count, agents), AGENT),
+        spotted_enemies = enemies if isinstance(options, SmacV2Options) else 0
+        return cls(
+            episodes=new_table(Episode, count),
+            shown=new_table(Shown, (count, agents + enemies)),
+            agents=new_table(Agent, (count, agents)),
+            spotted=np.zeros((count, spotted_enemies, agents), np.bool_),
+            roles=_roles(options),
         )
-        return cls(*rows, spotted, _roles(options))
 
 
 class Ground(NamedTuple):
@@ -130,7 +127,8 @@ class Ground(NamedTuple):
 
 
 def _roles(options: TeamOptions) -> Array:
-    roster, roles = options.roster, np.zeros((2, len(KINDS) + 1), ROLE)
+    roster = options.roster
+    roles: Array = new_table(Role, (2, len(KINDS) + 1))
     roles["sight"], roles["reach"] = _SIGHT_RANGE, _SHOOTING_RANGE
     roles["bit"] = len(roster.ally_bits) - 1
     for number, (name, kind) in enumerate(KINDS.items()):

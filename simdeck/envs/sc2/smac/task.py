@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simdeck.envs.sc2.combat.tables import NOBODY, Array
+from simdeck.envs.sc2.combat.tables import NOBODY
 from simdeck.envs.sc2.smac.actions import Controls, fill_mask
 from simdeck.envs.sc2.smac.layout import Layout
 from simdeck.envs.sc2.smac.observations import fill_view, spot_enemies
@@ -12,7 +12,7 @@ from simdeck.envs.sc2.smac.options import TeamOptions
 from simdeck.envs.sc2.smac.rewards import UNDECIDED, WON, Weights, begin_rewards, outcome_of, take_reward
 from simdeck.envs.sc2.smac.scripted import scripted_action
 from simdeck.envs.sc2.smac.tables import NO_COMMAND, Agent, Ground, Role, Shown, Tables
-from simdeck.kernels import kernel
+from simdeck.kernels import Array, kernel
 
 
 class Rules(NamedTuple):

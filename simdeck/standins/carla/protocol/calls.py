@@ -3,8 +3,9 @@
 import logging
 from typing import Any
 
+from simdeck.driving.physics.vectors import ZERO
 from simdeck.standins.carla import RefusedError
-from simdeck.standins.carla.geometry import ZERO, Pose, checked
+from simdeck.standins.carla.geometry import Pose, checked
 from simdeck.standins.carla.protocol.wire import VERSION, WORLD_STREAM_ID
 from simdeck.standins.carla.rendering.weather import Weather
 from simdeck.standins.carla.simulation.actors import Actor, Body, Vehicle, Walker

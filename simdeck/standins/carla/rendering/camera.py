@@ -5,8 +5,9 @@ from math import radians, tan
 
 import numpy as np
 
+from simdeck.driving.physics.vectors import Axes, Vector
 from simdeck.standins.carla import RefusedError
-from simdeck.standins.carla.geometry import Pose, Vector, checked
+from simdeck.standins.carla.geometry import Pose, checked
 from simdeck.standins.carla.protocol.wire import IMAGE_HEADER, Stream
 from simdeck.standins.carla.rendering import raster
 from simdeck.standins.carla.rendering.meshes import Scenery, Tag, ink
@@ -59,7 +60,7 @@ class Camera(Actor):
             raster.encode_tags(inks)
         return IMAGE_HEADER.pack(self._width, self._height, self._fov_deg) + inks.data
 
-    def _projection(self, axes: raster.Matrix) -> raster.Matrix:
+    def _projection(self, axes: Axes) -> Axes:
         (fx, fy, fz), (rx, ry, rz), (ux, uy, uz) = axes
         focal, column, row = self._focal, (self._width - 1) / 2, (self._height - 1) / 2
         return (
@@ -68,7 +69,7 @@ class Camera(Actor):
             (fx, fy, fz),
         )
 
-    def _plain(self, axes: raster.Matrix, height_m: float) -> Vector:
+    def _plain(self, axes: Axes, height_m: float) -> Vector:
         if height_m <= 0:
             return 0.0, 0.0, 0.0
         forward, right, up = axes

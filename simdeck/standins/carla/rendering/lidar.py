@@ -5,11 +5,12 @@ from math import sqrt
 
 import numpy as np
 
+from simdeck.driving.physics.vectors import Axes, Vector, cross, dot, to_local
 from simdeck.kernels import kernel
 from simdeck.standins.carla import RefusedError
-from simdeck.standins.carla.geometry import Pose, Vector, checked
+from simdeck.standins.carla.geometry import Pose, checked
 from simdeck.standins.carla.rendering.meshes import Floats, Scenery, Triangles
-from simdeck.standins.carla.rendering.raster import Matrix, apply, cross, dot, project, turned
+from simdeck.standins.carla.rendering.raster import project, turned
 from simdeck.standins.carla.simulation.actors import Actor, Description
 
 _MAX_CHANNELS, _MAX_RAYS_PER_TICK = 1024, 1 << 20
@@ -99,7 +100,7 @@ def _hit(distances: Floats, directions: Floats, a: Vector, b: Vector, c: Vector)
 def cast_rays(
     distances: Floats,
     directions: Floats,
-    axes: Matrix,
+    axes: Axes,
     eye: Vector,
     range_m: float,
     triangles: Triangles,
@@ -109,7 +110,7 @@ def cast_rays(
         centre = (piece.x - eye[0], piece.y - eye[1], piece.z - eye[2])
         if sqrt(dot(centre, centre)) > range_m + piece.radius_m:
             continue
-        own_axes, origin = turned(axes, piece), apply(axes, centre)
+        own_axes, origin = turned(axes, piece), to_local(axes, centre)
         for index in range(piece.first, piece.last):
             corners = triangles[index].corners
             a, b = project(own_axes, origin, corners[0]), project(own_axes, origin, corners[1])

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simdeck.standins.carla.geometry import Pose, Vector
+from simdeck.driving.physics.vectors import Vector
+from simdeck.standins.carla.geometry import Pose
 
 Floats = NDArray[np.float64]
 Rgb = tuple[int, int, int]

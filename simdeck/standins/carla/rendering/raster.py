@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simdeck.driving.physics.vectors import Axes, Vector, cross, dot, to_local
 from simdeck.kernels import kernel
-from simdeck.standins.carla.geometry import Vector
 from simdeck.standins.carla.rendering.meshes import Tag, Triangles
 
-Matrix = tuple[Vector, Vector, Vector]
 Inks = NDArray[np.uint32]
 Nearness = NDArray[np.float32]  # One over the depth along the camera's axis.
 
@@ -24,22 +23,7 @@ _ROAD, _SKY, _TRAFFIC_LIGHT = int(Tag.ROAD), int(Tag.SKY), int(Tag.TRAFFIC_LIGHT
 
 
 @kernel
-def dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@kernel
-def cross(a: Vector, b: Vector) -> Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@kernel
-def apply(rows: Matrix, point: Vector) -> Vector:
-    return dot(rows[0], point), dot(rows[1], point), dot(rows[2], point)
-
-
-@kernel
-def turned(projection: Matrix, piece: Any) -> Matrix:
+def turned(projection: Axes, piece: Any) -> Axes:
     """The projection of a piece's own coordinates; the axes are those of `Pose.axes`."""
     cp, sp = cos(radians(piece.pitch)), sin(radians(piece.pitch))
     cy, sy = cos(radians(piece.yaw)), sin(radians(piece.yaw))
@@ -47,7 +31,7 @@ def turned(projection: Matrix, piece: Any) -> Matrix:
     right = (cy * sp * sr - sy * cr, sy * sp * sr + cy * cr, -cp * sr)
     forward = (cp * cy, cp * sy, sp)
     axes = (forward, right, cross(forward, right))
-    return apply(axes, projection[0]), apply(axes, projection[1]), apply(axes, projection[2])
+    return to_local(axes, projection[0]), to_local(axes, projection[1]), to_local(axes, projection[2])
 
 
 @kernel
@@ -106,7 +90,7 @@ def _fill(
 
 
 @kernel
-def _in_view(projection: Matrix, centre: Vector, radius: float, height: int, width: int) -> bool:
+def _in_view(projection: Axes, centre: Vector, radius: float, height: int, width: int) -> bool:
     """Whether a ball reaches inside the planes through the camera and the image's borders."""
     depth = projection[2]
     for axis, size in ((0, width), (1, height)):
@@ -119,7 +103,7 @@ def _in_view(projection: Matrix, centre: Vector, radius: float, height: int, wid
 
 
 @kernel
-def project(projection: Matrix, origin: Vector, corner: Any) -> Vector:
+def project(projection: Axes, origin: Vector, corner: Any) -> Vector:
     return (
         dot(projection[0], corner) + origin[0],
         dot(projection[1], corner) + origin[1],
@@ -137,7 +121,7 @@ def _painted(ink: int, paint: int) -> int:
 
 @kernel
 def draw(
-    inks: Inks, nearness: Nearness, projection: Matrix, eye: Vector, triangles: Triangles, pieces: Triangles
+    inks: Inks, nearness: Nearness, projection: Axes, eye: Vector, triangles: Triangles, pieces: Triangles
 ) -> None:
     height, width = inks.shape
     for piece in pieces:
@@ -146,7 +130,7 @@ def draw(
             continue
         if not _in_view(projection, centre, piece.radius_m, height, width):
             continue
-        own_projection, origin = turned(projection, piece), apply(projection, centre)
+        own_projection, origin = turned(projection, piece), to_local(projection, centre)
         for index in range(piece.first, piece.last):
             triangle = triangles[index]
             a = project(own_projection, origin, triangle.corners[0])

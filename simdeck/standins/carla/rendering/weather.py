@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simdeck.standins.carla.geometry import Vector
+from simdeck.driving.physics.vectors import Vector
 
 
 class Lighting(NamedTuple):

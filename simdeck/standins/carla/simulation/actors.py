@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from simdeck.driving.physics.carla_car import STEERING_LOCK_DEG
 from simdeck.driving.physics.carla_motion import mover_of
+from simdeck.driving.physics.vectors import ZERO, Vector
 from simdeck.driving.road_users import WALKER
 from simdeck.standins.carla import RefusedError
-from simdeck.standins.carla.geometry import ZERO, Pose, Vector, checked, solid
+from simdeck.standins.carla.geometry import Pose, checked, solid
 from simdeck.standins.carla.protocol.wire import ACTOR_STATE, VEHICLE_STATE, WALKER_STATE
 from simdeck.standins.carla.rendering.meshes import ink
 from simdeck.standins.carla.simulation.blueprints import Blueprint

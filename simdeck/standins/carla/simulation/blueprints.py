@@ -5,8 +5,8 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from simdeck.driving.physics.carla_car import Handling
+from simdeck.driving.physics.vectors import ZERO, Vector
 from simdeck.envs.carla.world.models import MODELS, Model
-from simdeck.standins.carla.geometry import ZERO, Vector
 from simdeck.standins.carla.protocol.wire import Stream
 from simdeck.standins.carla.rendering.meshes import Tag
 

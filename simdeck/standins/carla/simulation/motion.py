@@ -9,9 +9,10 @@ import numpy as np
 
 from simdeck.driving.nearby import Rank
 from simdeck.driving.physics.carla_motion import Contact, Mover, Solids, first_overlap, move
+from simdeck.driving.physics.vectors import ZERO, Vector
 from simdeck.driving.road_users import RoadUser
 from simdeck.kernels import new_table
-from simdeck.standins.carla.geometry import ZERO, Pose, Vector, wrapped
+from simdeck.standins.carla.geometry import Pose, wrapped
 from simdeck.standins.carla.simulation.actors import Body, Obstacle, Vehicle
 from simdeck.standins.carla.towns.ground import Ground
 

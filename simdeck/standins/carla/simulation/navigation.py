@@ -7,7 +7,7 @@ import carla
 import msgpack
 import numpy as np
 
-from simdeck.standins.carla.geometry import ZERO
+from simdeck.driving.physics.vectors import ZERO
 from simdeck.standins.carla.protocol.wire import Stream
 from simdeck.standins.carla.simulation.actors import Actor, Body
 from simdeck.standins.carla.simulation.motion import GRAVITY_MS2

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 import msgpack
 import numpy as np
 
+from simdeck.driving.physics.vectors import ZERO
 from simdeck.errors import did_you_mean
 from simdeck.standins.carla import RefusedError
-from simdeck.standins.carla.geometry import ZERO, Pose
+from simdeck.standins.carla.geometry import Pose
 from simdeck.standins.carla.protocol import wire
 from simdeck.standins.carla.protocol.streams import Streams
 from simdeck.standins.carla.rendering.camera import Camera

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from simdeck.driving.physics.vectors import Vector
 from simdeck.envs.carla.opendrive.demo_town import STOREY_M, buildings
-from simdeck.standins.carla.geometry import Vector
 from simdeck.standins.carla.rendering.meshes import Rgb, Tag, Triangles, box, joined
 
 _WALLS: tuple[Rgb, ...] = (

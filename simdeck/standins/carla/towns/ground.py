@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from simdeck.driving.physics.vectors import Vector
 from simdeck.kernels import kernel
-from simdeck.standins.carla.geometry import Vector
 from simdeck.standins.carla.rendering.meshes import Floats, Rgb, Tag, Triangles, joined, quads
 
 GRASS: Rgb = (96, 140, 72)

@@ -6,8 +6,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from simdeck.driving.physics.vectors import Vector
 from simdeck.envs.carla.towns import signals
-from simdeck.standins.carla.geometry import Pose, Vector, solid, wrapped
+from simdeck.standins.carla.geometry import Pose, solid, wrapped
 from simdeck.standins.carla.rendering.meshes import Tag, Triangles, quads
 from simdeck.standins.carla.towns.ground import Ground
 from simdeck.standins.carla.towns.roads import LINE_LIFT_M, LINE_WHITE

@@ -7,13 +7,14 @@ from xml.etree import ElementTree
 
 import carla
 
+from simdeck.driving.physics.vectors import Vector
 from simdeck.envs.carla.opendrive import demo_town
 from simdeck.envs.carla.opendrive.files import SUFFIXES, UNREADABLE, read_town_file
 from simdeck.envs.carla.opendrive.repair import prepare
 from simdeck.envs.carla.opendrive.shapes import number
 from simdeck.envs.carla.towns.signals import POLE_EXTENT
 from simdeck.standins.carla import RefusedError
-from simdeck.standins.carla.geometry import Pose, Vector
+from simdeck.standins.carla.geometry import Pose
 from simdeck.standins.carla.rendering.meshes import Tag, chunked, joined
 from simdeck.standins.carla.rendering.models import pole
 from simdeck.standins.carla.simulation.actors import Description, Obstacle

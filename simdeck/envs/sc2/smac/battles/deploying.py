@@ -7,10 +7,10 @@ import numpy as np
 from simdeck.envs.sc2.combat import ground
 from simdeck.envs.sc2.combat.battle import begin, create_unit
 from simdeck.envs.sc2.combat.kinds import KINDS
-from simdeck.envs.sc2.combat.tables import ATTACK_MOVE, Array, Fields, Figures, Unit, squared
+from simdeck.envs.sc2.combat.tables import ATTACK_MOVE, Fields, Figures, Unit, squared
 from simdeck.envs.sc2.combat.walking import PACKING
 from simdeck.envs.sc2.smac.battles import maps
-from simdeck.kernels import inner, kernel
+from simdeck.kernels import Array, inner, kernel
 from simdeck.splitmix import uniform
 
 _RINGS = range(-12, 13)

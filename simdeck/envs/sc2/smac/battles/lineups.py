@@ -6,10 +6,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from simdeck.envs.sc2.combat.kinds import KINDS
-from simdeck.envs.sc2.combat.tables import Array
 from simdeck.envs.sc2.smac.battles.capabilities import MAP_SIDE, Starts, Teams
 from simdeck.envs.sc2.smac.battles.maps import Squad
-from simdeck.kernels import inner, kernel, record_dtype
+from simdeck.kernels import Array, inner, kernel, table_of
 from simdeck.splitmix import uniform
 
 _MIDDLE = MAP_SIDE / 2
@@ -26,11 +25,8 @@ class Recruit(Protocol):
     """As exact as the game's protocol is."""
 
 
-RECRUIT = record_dtype(Recruit)
-
-
 def lineup_of(squads: Sequence[Squad]) -> Array:
-    rows = np.array([(list(KINDS).index(squad.unit), complex(*squad.at)) for squad in squads], RECRUIT)
+    rows: Array = table_of(Recruit, [(list(KINDS).index(squad.unit), complex(*squad.at)) for squad in squads])
     return rows.repeat([squad.count for squad in squads])
 
 

@@ -9,7 +9,7 @@ from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from simdeck.envs.sc2.client.api import Client, Frame
 from simdeck.envs.sc2.client.lobby import Lobby, Setup
-from simdeck.envs.sc2.combat.tables import NOBODY, Array
+from simdeck.envs.sc2.combat.tables import NOBODY
 from simdeck.envs.sc2.options import LAST_SAFE_LOOP, BotOptions, Race
 from simdeck.envs.sc2.smac.battles import capabilities
 from simdeck.envs.sc2.smac.battles.maps import OWN_BATTLE
@@ -17,6 +17,7 @@ from simdeck.envs.sc2.smac.engines import messages
 from simdeck.envs.sc2.smac.options import SmacOptions, TeamOptions
 from simdeck.envs.sc2.smac.tables import Ground, Tables
 from simdeck.errors import ConfigError, SimulatorError
+from simdeck.kernels import Array
 
 _RACES: dict[str, Race] = {"T": "terran", "P": "protoss", "Z": "zerg"}
 _MAP_SOURCES = (

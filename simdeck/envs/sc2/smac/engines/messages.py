@@ -8,11 +8,11 @@ from s2clientprotocol import sc2api_pb2 as sc_pb
 
 from simdeck.core.checks import require_finite
 from simdeck.envs.sc2.combat.kinds import KINDS
-from simdeck.envs.sc2.combat.tables import ATTACK_UNIT, MOVE, Array
+from simdeck.envs.sc2.combat.tables import ATTACK_UNIT, MOVE
 from simdeck.envs.sc2.features.wire import decode
 from simdeck.envs.sc2.smac.tables import NO_COMMAND, Ground
 from simdeck.errors import ConfigError
-from simdeck.kernels import kernel
+from simdeck.kernels import Array, kernel
 
 AGENT, BOT = 1, 2
 """The players' ids."""

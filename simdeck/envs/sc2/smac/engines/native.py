@@ -7,14 +7,14 @@ import numpy as np
 
 from simdeck.envs.sc2.combat.battle import advance, obey
 from simdeck.envs.sc2.combat.ground import GROUND
-from simdeck.envs.sc2.combat.tables import Array, Fields, field_of
+from simdeck.envs.sc2.combat.tables import Fields, field_of
 from simdeck.envs.sc2.smac.battles import capabilities
 from simdeck.envs.sc2.smac.battles.deploying import Trigger, blank_fields, deploy, grids_of
 from simdeck.envs.sc2.smac.battles.maps import BORDER, ground_rows
 from simdeck.envs.sc2.smac.options import SmacOptions, TeamOptions
 from simdeck.envs.sc2.smac.tables import NO_COMMAND, Agent, Ground, Tables
 from simdeck.errors import ConfigError
-from simdeck.kernels import kernel
+from simdeck.kernels import Array, kernel
 
 _GAME = np.dtype([("seed", np.int64), ("resets", np.int64)])
 
