@@ -101,15 +101,15 @@ def _print_results(folder: Path, results: "Results") -> None:
     from simdeck.experiments.report.comparison import compare
     from simdeck.experiments.report.reading import read_folders
 
-    rows = {cell.name: figures(cell.measurement) for cell in results.cells if cell.measurement}
-    every = tuple(next(iter(rows.values()), ()))
-    rest = tuple(heading for heading in every if heading not in _MAIN_FIGURES)
-    for headings in ([every] if console().width >= _WIDE_TERMINAL else [rest, _MAIN_FIGURES]) if rows else ():
-        print_table(
-            ("cell", *headings), [(name, *map(row.__getitem__, headings)) for name, row in rows.items()]
-        )
-        typer.echo()
     measured = {cell.name: cell.measurement for cell in results.cells if cell.measurement}
+    if rows := {name: figures(each) for name, each in measured.items()}:
+        every = tuple(next(iter(rows.values())))
+        rest = tuple(heading for heading in every if heading not in _MAIN_FIGURES)
+        tables = [every] if console().width >= _WIDE_TERMINAL else [rest, _MAIN_FIGURES]
+        for headings in tables:
+            lines = [(name, *(row[heading] for heading in headings)) for name, row in rows.items()]
+            print_table(("cell", *headings), lines)
+            typer.echo()
     if agents := [(name, *row) for name, each in measured.items() for row in agent_rows(each)]:
         print_table(("cell", *AGENT_HEADINGS), agents)
         typer.echo()

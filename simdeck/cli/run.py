@@ -68,8 +68,10 @@ def _rows(summary: dict[str, Any], folder: Path) -> Iterator[tuple[str, str]]:
     is_crowd = len(alike) > _MOST_LISTED_AGENTS and isinstance(summary["policy"], str)
     if is_crowd:
         yield "agents", f"{len(agents)}; summary.json has the score of each"
-    for name, score in () if is_crowd else alike.items():
-        yield f"  {name}", f"{score.policy}: {measures_text({'return': score.mean_return, **score.measures})}"
+    else:
+        for name, score in alike.items():
+            measures = measures_text({"return": score.mean_return, **score.measures})
+            yield f"  {name}", f"{score.policy}: {measures}"
     if summary["steps_per_second"] is not None:
         yield "steps per second", f"{summary['steps_per_second']:,.0f}"
     yield "digest", summary["digest"][:16]

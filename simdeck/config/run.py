@@ -67,7 +67,9 @@ class RunOptions(Options):
 
     @model_validator(mode="after")
     def _options_follow_the_policy(self) -> Self:
-        for agent, options in self.policy_options.items() if isinstance(self.policy, dict) else ():
+        if not isinstance(self.policy, dict):
+            return self
+        for agent, options in self.policy_options.items():
             if agent not in self.policy or not isinstance(options, dict | None):
                 raise ValueError(
                     f"policy_options.{agent}: the policy is keyed by agent, so its options should be "

@@ -53,11 +53,9 @@ class AgentView:
         height, columns = len(scene) // self._rows, math.ceil(len(self._spaces) / self._rows)
         panels = [_Panel(space, str(agent), height) for agent, space in self._spaces.items()]
         width = max(panel.blank.shape[1] for panel in panels)
-        self._size, self._blank, self._panels = (
-            scene.shape,
-            filled(len(scene), scene.shape[1] + columns * width),
-            {},
-        )
+        self._size = scene.shape
+        self._blank = filled(len(scene), scene.shape[1] + columns * width)
+        self._panels = {}
         for index, (agent, panel) in enumerate(zip(self._spaces, panels, strict=True)):
             left, top = scene.shape[1] + index // self._rows * width, index % self._rows * height
             place = np.s_[top : top + height, left : left + panel.blank.shape[1]]

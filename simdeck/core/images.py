@@ -37,10 +37,15 @@ def inherit_layout(inner: Space[Any], outer: Space[Any]) -> None:
     """
     before = dict(leaf_spaces(inner))
     shapes = {part.shape for part in before.values() if is_channels_first(part)}
-    for path, part in leaf_spaces(outer) if shapes else ():
+    if not shapes:
+        return
+    for path, part in leaf_spaces(outer):
         if isinstance(part, spaces.Box) and len(part.shape) == 3:
             source: Any = before.get(path)
-            if part.shape in shapes if source is None else _keeps_channels_first(source, part):
+            has_moved = source is None
+            if (has_moved and part.shape in shapes) or (
+                not has_moved and _keeps_channels_first(source, part)
+            ):
                 declare_channels_first(part)
 
 

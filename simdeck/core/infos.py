@@ -198,7 +198,9 @@ class ColumnInfos(Infos):
 
     def take(self, positions: Positions, keys: Collection[str] | None = None) -> "ColumnInfos":
         taken = ColumnInfos(len(positions), {})
-        for key, column in self.columns.items() if len(positions) else ():
+        if not len(positions):
+            return taken
+        for key, column in self.columns.items():
             if keys is not None and key not in keys:
                 continue
             if key in self.masks:
@@ -223,10 +225,8 @@ class ColumnInfos(Infos):
             if type(values) is ColumnInfos and type(column) is ColumnInfos:
                 column.update(rows, values)
             else:
-                if type(values) is not type(column) or (values.dtype, values.shape[1:]) != (
-                    column.dtype,
-                    column.shape[1:],
-                ):
+                is_same_type = type(values) is type(column) and values.dtype == column.dtype
+                if not is_same_type or values.shape[1:] != column.shape[1:]:
                     column, values = _alike(column, values)
                     self.columns[key] = column
                 if key in later.masks:

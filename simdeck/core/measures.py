@@ -56,8 +56,9 @@ class MeasureTotals:
     def restart(self, rows: Indices) -> None:
         for name in self._of_all_steps:
             self._totals[name][rows] = self._known[name][rows] = 0
-        for row in rows.tolist() if self._last_infos else ():
-            self._last_infos.pop(row, None)
+        if self._last_infos:
+            for row in rows.tolist():
+                self._last_infos.pop(row, None)
 
     def add(self, step: BatchStep) -> None:
         infos, rows = step.infos, step.rows

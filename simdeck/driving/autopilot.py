@@ -40,10 +40,8 @@ def steer_to_route(body: Body, route: Table[Point], along_m: float) -> float:
 @inner
 def safe_speed(route: Table[Point], along_m: float, room_m: float, lead_m_s: float) -> float:
     """The most that the bends ahead allow, and what is `room_m` ahead at its own speed."""
-    speed_m_s, near = (
-        approach_speed(room_m - _STANDING_GAP_M, 0.7 * max(lead_m_s, 0.0)),
-        route[index_at(route, along_m)],
-    )
+    speed_m_s = approach_speed(room_m - _STANDING_GAP_M, 0.7 * max(lead_m_s, 0.0))
+    near = route[index_at(route, along_m)]
     for sample in range(_BEND_SAMPLES):
         far = route[index_at(route, along_m + (sample + 1) * _BEND_SAMPLE_M)]
         curvature = (near.cos * far.sin - near.sin * far.cos) / _BEND_SAMPLE_M

@@ -40,7 +40,7 @@ class DrivingBatch:
         by_row = self._choices.reshape(len(self.outcomes), -1)
         self._first_infos = self._infos | {CHOICE: dict(zip(first.choice_keys, by_row.T, strict=True))}
         self._has_functions = bool(self._functions)
-        rows = len(self.outcomes) * self._has_functions
+        rows = len(self.outcomes) if self._has_functions else 0
         self._previous: Any = np.zeros(rows, self.measured)
         self._current: Any = self._previous.copy()
         self._total_costs = np.zeros(rows)

@@ -75,9 +75,9 @@ def record_sources(folder: Path, config: Config) -> Sources:
 
 def remove_sources(folder: Path) -> None:
     """Undo `record_sources`. The folder `code` may hold the user's own files too."""
-    sources = read_sources(folder)
-    for file_digest in sources.files.values() if sources else ():
-        shutil.rmtree(copy_of(folder, "", file_digest), ignore_errors=True)
+    if sources := read_sources(folder):
+        for file_digest in sources.files.values():
+            shutil.rmtree(copy_of(folder, "", file_digest), ignore_errors=True)
     with suppress(OSError):
         (folder / CODE).rmdir()
     for name in (RUN_CONFIG, SOURCES):

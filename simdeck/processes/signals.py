@@ -33,7 +33,8 @@ def stop_signals_as_interrupts() -> Iterator[None]:
             raise Terminated(number)
 
     with ExitStack() as restore:
-        for number in _STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ():
-            if signal.getsignal(number) is signal.SIG_DFL:
-                restore.callback(signal.signal, number, signal.signal(number, interrupt))
+        if threading.current_thread() is threading.main_thread():
+            for number in _STOP_SIGNALS:
+                if signal.getsignal(number) is signal.SIG_DFL:
+                    restore.callback(signal.signal, number, signal.signal(number, interrupt))
         yield

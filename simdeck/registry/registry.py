@@ -151,7 +151,8 @@ class Registry(Generic[R]):
         with self._lock:
             if self._entries is None:
                 entries = dict(import_object(self._builtin)()) if self._builtin else {}
-                for plugin in entry_points(group=self._plugins) if self._plugins else ():
+                plugins = entry_points(group=self._plugins) if self._plugins else ()
+                for plugin in plugins:
                     # Raised when the name is used, so that one bad plugin does not stop the others.
                     if (taken := entries.setdefault(plugin.name, plugin)) is not plugin:
                         self._clashes[plugin.name] = self._clash(plugin.name, taken, plugin)

@@ -293,11 +293,9 @@ class Group:
             )
             at = self._span if is_whole else table_rows
             self._write(table, page, step)
-            table.rewards[at], table.terminated[at], table.truncated[at] = (
-                step.rewards,
-                step.terminated,
-                step.truncated,
-            )
+            table.rewards[at] = step.rewards
+            table.terminated[at] = step.terminated
+            table.truncated[at] = step.truncated
             infos, done = step.infos, step.done
         return table_rows, infos, self._ended(table, rows, done, infos) if np.count_nonzero(done) else []
 

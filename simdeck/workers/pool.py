@@ -227,8 +227,9 @@ class Pool:
 
     def finish_episode(self, *envs: int) -> None:
         """Note that envs finished an episode, so that their earlier losses no longer count against them."""
-        for env in self._losses_in_a_row.keys() & envs if self._losses_in_a_row else ():
-            del self._losses_in_a_row[env]
+        if self._losses_in_a_row:
+            for env in self._losses_in_a_row.keys() & envs:
+                del self._losses_in_a_row[env]
 
     def require_open(self) -> None:
         if self._closed:
@@ -294,7 +295,9 @@ class Pool:
             self._answers.append(([env] if is_many else env, Interrupted(self.lost[env])))
             self.awaited += 1
         others = [env for env in _envs(asked) if env not in self.lost]
-        return (others if is_many else asked) if others else None
+        if not others:
+            return None
+        return others if is_many else asked
 
     def _send(self, worker: _Worker, requests: list[Request], eager: bool = False) -> None:
         worker.link.send(
@@ -377,8 +380,9 @@ class Pool:
             return
         elif method in _STARTS_AN_EPISODE:
             self._starting.difference_update(_envs(asked))
-            for env in self.lost.keys() & _envs(asked) if self.lost else ():
-                del self.lost[env]
+            if self.lost:
+                for env in self.lost.keys() & _envs(asked):
+                    del self.lost[env]
         self._answers.append((asked, result))
 
     def _check_deadlines(self, now: float) -> None:

@@ -115,9 +115,8 @@ class _Running:
         if self.frozen:
             return out
         if self.samples is None:
-            learnt = (now if len(rows) == len(now.count) == self._row_count else now.take(slots)) + Moments(
-                1, samples, _ZERO
-            )
+            own = now if len(rows) == len(now.count) == self._row_count else now.take(slots)
+            learnt = own + Moments(1, samples, _ZERO)
             require_finite(learnt.variance, f"the variance of {what}")
             self._replace(rows, learnt)
         else:
@@ -128,11 +127,9 @@ class _Running:
         if len(rows) < self._row_count:
             table = self.moments
             table = table.take(np.arange(self._row_count) % len(table.count))
-            table.count[rows], table.mean[rows], table.variance[rows] = (
-                moments.count,
-                moments.mean,
-                moments.variance,
-            )
+            table.count[rows] = moments.count
+            table.mean[rows] = moments.mean
+            table.variance[rows] = moments.variance
             moments = table
         self.moments = moments
 

@@ -86,10 +86,8 @@ def fill_convex(plane: Array, corners: Corners, value: int) -> None:
 def fill_box(plane: Array, camera: Camera, box: Box, value: int) -> None:
     """Fill the pixels whose centres are in a box, which is taken to be at least a pixel wide."""
     column, row = on_screen(camera, box.x, box.y)
-    length, width = (
-        max(box.half_length_m * camera.pixels_per_m, 0.5),
-        max(box.half_width_m * camera.pixels_per_m, 0.5),
-    )
+    length = max(box.half_length_m * camera.pixels_per_m, 0.5)
+    width = max(box.half_width_m * camera.pixels_per_m, 0.5)
     right, down = box.cos * camera.sin - box.sin * camera.cos, -box.cos * camera.cos - box.sin * camera.sin
     rows, columns = length * abs(down) + width * abs(right), length * abs(right) + width * abs(down)
     if column + columns < 0 or column - columns > plane.shape[1]:

@@ -49,16 +49,16 @@ def place_hazards(
         name: [each for each in places if start_m + _RUN_UP_M < each < end_m - _RUN_UP_M]
         for name, places in marks.items()
     }
-    length_m, placed = end_m - start_m, list[tuple[HazardOptions, float]]()
-    slot_m, last_m = (
-        start_m + min(rng.uniform(*_FIRST_M), length_m / 2),
-        end_m - min(_RUN_OUT_M, length_m / 3),
-    )
+    placed: list[tuple[HazardOptions, float]] = []
+    length_m = end_m - start_m
+    slot_m = start_m + min(rng.uniform(*_FIRST_M), length_m / 2)
+    last_m = end_m - min(_RUN_OUT_M, length_m / 3)
     if isinstance(wanted, str):
         while slot_m < last_m and len(placed) < MAX_HAZARDS:
             placed.append(_draw(marks, slot_m, rng))
             slot_m = placed[-1][1] + rng.uniform(*_SPACING_M)
-    for options in () if isinstance(wanted, str) else wanted:
+        return placed
+    for options in wanted:
         if options.near != "start" and marks[options.near]:
             placed.append((options, marks[options.near].pop(0)))
         elif options.near == "start" and options.at_m is not None:

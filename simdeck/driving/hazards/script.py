@@ -85,7 +85,8 @@ def step_hazard(hazard: Hazard, route: Table[Point], ego: EgoPlace, free_m: floa
         _come_on(hazard, route, free_m, step_s)
     elif hazard.behaviour != SKID:
         _drive(hazard, route, ego, free_m, step_s)
-    hazard.triggered_s += step_s * hazard.was_triggered
+    if hazard.was_triggered:
+        hazard.triggered_s += step_s
     if _is_over(hazard, route, ego):
         hazard.phase = OVER
 
@@ -95,7 +96,8 @@ def skid_steering(hazards: Table[Hazard]) -> float:
     """What is added to the ego's steering now, as a share of full lock to the left."""
     steering = 0.0
     for hazard in hazards:
-        steering += hazard.steering * (hazard.phase == TRIGGERED)
+        if hazard.phase == TRIGGERED:
+            steering += hazard.steering
     return steering
 
 
@@ -186,7 +188,8 @@ def _cross(hazard: Hazard, ego: EgoPlace, free_m: float, step_s: float) -> None:
 
     On a collision course, it adapts its pace to the ego's until it is about to reach the ego's lane.
     """
-    hazard.speed_m_s, aside_m = hazard.cruise_m_s, (ego.right_m - hazard.offset_m) * hazard.offset_rate
+    hazard.speed_m_s = hazard.cruise_m_s
+    aside_m = (ego.right_m - hazard.offset_m) * hazard.offset_rate
     gap_m = hazard.along_m - ego.along_m - ego.half_length_m
     if hazard.collision_course and gap_m > 0 and aside_m > hazard.half_length_m + hazard.lane_width_m:
         meeting_m_s = aside_m * ego.speed_m_s / gap_m
@@ -215,7 +218,8 @@ def _come_on(hazard: Hazard, route: Table[Point], free_m: float, step_s: float) 
 def _drive(hazard: Hazard, route: Table[Point], ego: EgoPlace, free_m: float, step_s: float) -> None:
     """Set off along the route as the ego nears, misbehave, and then drive away."""
     is_acting = hazard.phase == TRIGGERED and hazard.triggered_s < hazard.duration_s - step_s / 2
-    if hazard.triggered_s >= hazard.duration_s + _LINGER_S * (hazard.behaviour == _CUT_IN):
+    linger_s = _LINGER_S if hazard.behaviour == _CUT_IN else 0.0
+    if hazard.triggered_s >= hazard.duration_s + linger_s:
         hazard.phase = LEAVING
     wanted_m_s = max(hazard.cruise_m_s, _LEAVING_M_S) if hazard.phase == LEAVING else hazard.cruise_m_s
     is_near = hazard.at_m - ego.along_m < max(_SET_OFF_M, _SET_OFF_S * ego.speed_m_s)
@@ -226,10 +230,8 @@ def _drive(hazard: Hazard, route: Table[Point], ego: EgoPlace, free_m: float, st
     hazard.speed_m_s = max(hazard.speed_m_s + max(acceleration, -_HARD_BRAKING_M_S2) * step_s, 0.0)
     if not hazard.speed_m_s and not (is_acting and hazard.offset_rate):
         return
-    (cos, sin), (next_cos, next_sin) = (
-        _direction_at(route, hazard.along_m),
-        _direction_at(route, hazard.along_m + 1),
-    )
+    cos, sin = _direction_at(route, hazard.along_m)
+    next_cos, next_sin = _direction_at(route, hazard.along_m + 1)
     curvature = cos * next_sin - sin * next_cos
     hazard.along_m += hazard.speed_m_s * step_s / max(1 + curvature * hazard.offset_m, 0.3)
     rightwards_m_s = hazard.offset_rate * is_acting

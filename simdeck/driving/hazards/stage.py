@@ -95,7 +95,8 @@ def play_hazards(stage: Stage | None, world: World, step_s: float) -> None:
     )
     watch.met = 0
     for at in range(len(stage.hazards)):
-        hazard, body, x, y = stage.hazards[at], bodies[first + at], stage.hazards[at].x, stage.hazards[at].y
+        hazard, body = stage.hazards[at], bodies[first + at]
+        x, y = hazard.x, hazard.y
         is_there = body.kind != ABSENT
         if is_there and body.hit_car:
             hazard.phase = OVER
@@ -107,11 +108,9 @@ def play_hazards(stage: Stage | None, world: World, step_s: float) -> None:
             remove(world, first + at)
         elif is_there:
             place(body, x, y, 0.0, hazard.heading)
-            body.vx, body.vy, body.speed_kmh = (
-                (hazard.x - x) / step_s,
-                (hazard.y - y) / step_s,
-                3.6 * hazard.speed_m_s,
-            )
+            body.vx = (hazard.x - x) / step_s
+            body.vy = (hazard.y - y) / step_s
+            body.speed_kmh = 3.6 * hazard.speed_m_s
             _find_lane(world, first + at)
     skid = skid_steering(stage.hazards)
     if skid:
@@ -125,11 +124,9 @@ def _try_to_show(hazard: Hazard, world: World, number: int) -> None:
     body = world.bodies[number]
     if has_room(world.bodies, number, hazard.x, hazard.y, hazard.heading):
         kind = MODEL_BODIES[world.cars[number].model].kind
-        body.kind, world.cars[number].role, hazard.phase = (
-            SCRIPTED_CAR if kind == CAR else kind,
-            SCRIPTED,
-            SHOWN,
-        )
+        body.kind = SCRIPTED_CAR if kind == CAR else kind
+        world.cars[number].role = SCRIPTED
+        hazard.phase = SHOWN
         place(body, hazard.x, hazard.y, 0.0, hazard.heading)
         _find_lane(world, number)
 
@@ -138,7 +135,8 @@ def _try_to_show(hazard: Hazard, world: World, number: int) -> None:
 def _free_m(bodies: Table[Body], number: int) -> float:
     """How far an actor could go straight on. It pays no heed to an ego that moves."""
     own, free_m = box_of(bodies[number]), math.inf
-    for other_number in range(bodies[EGO].speed_kmh > _STANDING_KMH, len(bodies)):
+    first = EGO + 1 if bodies[EGO].speed_kmh > _STANDING_KMH else EGO
+    for other_number in range(first, len(bodies)):
         other = bodies[other_number]
         ahead_m, left_m = in_box_axes(own, other.x, other.y)
         if other.kind != ABSENT and other_number != number and 0 < ahead_m < _LOOK_M:

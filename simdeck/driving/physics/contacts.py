@@ -141,10 +141,8 @@ def _edge_behind_face(
     out_m, across_m = in_box_axes(face, other.x, other.y)
     cos, sin = other.cos * nx + other.sin * ny, other.sin * nx - other.cos * ny
     # In the face's axes: from the other's centre to the middle of that edge, and from there to its end.
-    middle, half = (
-        (cos * other.half_length_m, sin * other.half_length_m),
-        (-sin * other.half_width_m, cos * other.half_width_m),
-    )
+    middle = (cos * other.half_length_m, sin * other.half_length_m)
+    half = (-sin * other.half_width_m, cos * other.half_width_m)
     if abs(sin) > abs(cos):
         middle, half = half, middle
     sign = -math.copysign(1.0, middle[0])

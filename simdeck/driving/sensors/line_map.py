@@ -66,10 +66,8 @@ def line_map(segments: Array, are_broken: Array) -> LineMap:
 def touches_solid(lines: LineMap, box: Box, edge_m: float) -> bool:
     """Whether a box overlaps a solid line. Those further than `edge_m` from either axis do not count."""
     grid, (reach_x, reach_y) = lines.grid[0], half_extents(box, 1.0, 0.0)
-    (left, bottom), (right, top) = (
-        _cell(grid, box.x - reach_x, box.y - reach_y),
-        _cell(grid, box.x + reach_x, box.y + reach_y),
-    )
+    left, bottom = _cell(grid, box.x - reach_x, box.y - reach_y)
+    right, top = _cell(grid, box.x + reach_x, box.y + reach_y)
     for row in range(bottom, top + 1):
         for column in range(left, right + 1):
             first, end = _rows_in(lines, column, row)
@@ -86,10 +84,8 @@ def scan_lines(
     """Write the range of each ray, which walks from cell to cell until it has hit a line."""
     grid = lines.grid[0]
     for ray in range(len(rays)):
-        dx, dy = (
-            rays[ray, 0] * fan.cos - rays[ray, 1] * fan.sin,
-            rays[ray, 0] * fan.sin + rays[ray, 1] * fan.cos,
-        )
+        dx = rays[ray, 0] * fan.cos - rays[ray, 1] * fan.sin
+        dy = rays[ray, 0] * fan.sin + rays[ray, 1] * fan.cos
         (column, row), hit_m, walked_m = _cell(grid, fan.x, fan.y), fan.reach_m, 0.0
         while walked_m < hit_m:
             first, end = _rows_in(lines, column, row)

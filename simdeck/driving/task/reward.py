@@ -21,13 +21,17 @@ def driving_reward(previous: Standing, current: Standing) -> float:
     share = _falling(abs(current.route_offset), _CENTRED_M, _ASTRAY_M)
     share *= _falling(current.forward_speed, _TOWN_SPEED_M_S, _RECKLESS_M_S)
     reward = PER_METRE * metres * share
-    reward += ARRIVAL * (previous.route_completion < 1 <= current.route_completion)
+    reward += ARRIVAL if previous.route_completion < 1 <= current.route_completion else 0.0
     before, now = infraction_counts(previous), infraction_counts(current)
     for kind in range(len(PENALTIES)):
         reward -= _PER_LOST_SCORE * (1 - PENALTIES[kind]) * (now[kind] - before[kind])
-    reward -= _LEAVING * (current.off_road > previous.off_road)
-    reward -= _LEAVING * (current.off_route > previous.off_route)
-    return reward - _BLOCKED * (current.blocked > previous.blocked)
+    if current.off_road and not previous.off_road:
+        reward -= _LEAVING
+    if current.off_route and not previous.off_route:
+        reward -= _LEAVING
+    if current.blocked and not previous.blocked:
+        reward -= _BLOCKED
+    return reward
 
 
 @inner

@@ -94,10 +94,12 @@ class SharedOptions(Options):
 
 def check_sensors(options: Any) -> None:
     """Refuse `sensors` beside a camera option that they would make idle."""
-    for key in CAMERA_KEYS if options.sensors else ():
+    if not options.sensors:
+        return
+    for key in CAMERA_KEYS:
         if getattr(options, key) not in (None, "none", SharedOptions.model_fields[key].default):
             raise ValueError(f"sensors take the place of {key}; make the camera one of the sensors")
-    for name in {"command", "measurements"}.intersection(options.sensors or ()):
+    for name in {"command", "measurements"}.intersection(options.sensors):
         raise ValueError(f"sensors.{name}: that name belongs to send_measurements")
 
 

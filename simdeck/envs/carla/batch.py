@@ -47,16 +47,13 @@ class CarlaBatch:
 
     def reset(self, active: Mask, seeds: Seeds, options: OptionsByEnv, results: BatchResults) -> InfoColumns:
         envs = active.nonzero()[0].tolist()
-        self.start(
-            {env: self._envs[env].draw_start(seeds.get(env), options.get(env)) for env in envs}, active
-        )
+        draws = {env: self._envs[env].draw_start(seeds.get(env), options.get(env)) for env in envs}
+        self.start(draws, active)
         own = self.functions.get(self._agent)
         self._observe(active, results, own.after_reset(self.episodes, active) if own else None)
-        names, maps, places = (
-            np.zeros(self.count, object),
-            np.zeros(self.count, object),
-            np.zeros((2, self.count, 3)),
-        )
+        names = np.zeros(self.count, object)
+        maps = np.zeros(self.count, object)
+        places = np.zeros((2, self.count, 3))
         for env in envs:
             setup = self.episodes.setups[env]
             names[env], maps[env] = str(setup.scenario.name), setup.scenario.map
@@ -66,10 +63,8 @@ class CarlaBatch:
         return self._infos() | {CHOICE: choice, **facts, "start": places[0], "end": places[1]}
 
     def step(self, actions: Any, active: Mask, results: BatchResults) -> InfoColumns:
-        controls, drivers = (
-            self._actions.decode_rows(actions, active),
-            self.episodes.worlds.drivers[:, self._row],
-        )
+        controls = self._actions.decode_rows(actions, active)
+        drivers = self.episodes.worlds.drivers[:, self._row]
         np.copyto(drivers["throttle"], controls[:, 0], where=active)
         np.copyto(drivers["steer"], controls[:, 1], where=active)
         self.simulation.step(active)
@@ -106,6 +101,5 @@ class CarlaBatch:
 
     def _infos(self) -> dict[str, Any]:
         own = self.functions.get(self._agent)
-        return (
-            self.episodes.measurements(self._row) | self.episodes.hazard_counts() | (own.costs if own else {})
-        )
+        costs = own.costs if own else {}
+        return self.episodes.measurements(self._row) | self.episodes.hazard_counts() | costs

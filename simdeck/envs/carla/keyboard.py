@@ -49,8 +49,10 @@ class Keyboard:
         if actor.spec.moves:
             throttle = -1.0 if "down" in held else self._max_throttle * ("up" in held)
             actor.apply((throttle, _STEER * (("right" in held) - ("left" in held))))
+        elif "down" in held:
+            actor.apply("red")
         elif held:
-            actor.apply("red" if "down" in held else "green" if "up" in held else "yellow")
+            actor.apply("green" if "up" in held else "yellow")
 
     def close(self) -> None:
         if self._window is not None and self._owner == os.getpid():

@@ -32,7 +32,9 @@ class EpisodeLog:
             if actor.spec.log_measurements and actor.spec.type != "camera":
                 with (self.folder / f"{name}.jsonl").open("a", encoding="utf-8") as file:
                     file.write(json.dumps(actor.info() | {"reward": rewards.get(name)}) + "\n")
-            for key, picture in actor.pictures().items() if actor.spec.log_images else ():
+            if not actor.spec.log_images:
+                continue
+            for key, picture in actor.pictures().items():
                 folder = self.folder / name / key if actor.spec.sensors else self.folder / name
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / f"{step:06d}.png").write_bytes(

@@ -243,8 +243,9 @@ def _actor(actor: _Actor, env: _Env) -> dict[str, Any]:
         "log_images": actor.log_images,
     }
     if actor.type != "camera":
+        driver = "autopilot" if actor.auto_control else "agent"
         options |= {
-            "driver": "keyboard" if actor.manual_control else "autopilot" if actor.auto_control else "agent",
+            "driver": "keyboard" if actor.manual_control else driver,
             "send_measurements": bool(measured),
             "reward": actor.reward_function,
             "log_measurements": actor.log_measurements,

@@ -189,7 +189,9 @@ class CarlaOptions(SharedOptions, EnvOptions):
             option = "sync_server: false" if self.autopilot == "follower" else "autopilot: traffic_manager"
             raise ValueError(f"{option} {NEEDS_SERVER}")
         for name, spec in actor_specs(self).items():
-            for sensor in spec.all_sensors.values() if spec.is_watched(self.render_mode) else ():
+            if not spec.is_watched(self.render_mode):
+                continue
+            for sensor in spec.all_sensors.values():
                 if sensor.type in KINDS and sensor.type not in NATIVE_TYPES:
                     own = f"Or set camera: none, or sensors of the types {', '.join(NATIVE_TYPES)}"
                     raise ValueError(f"{name}: the sensor {sensor.type} {NEEDS_SERVER}. {own}")

@@ -69,10 +69,9 @@ def _caption(actor: "Actor") -> str:
     now, spec = actor.now, actor.spec
     if not spec.moves:
         return spec.name if spec.type == "camera" else f"{spec.name}  {now.light}"
-    state = "crashed" if now.collided else "arrived" if now.reached_goal else now.next_command.lower()
-    pace = (
-        ""
-        if actor.trip["terminated"]
-        else f"{3.6 * now.forward_speed:3.0f} km/h  {now.distance_to_goal:.0f} m  "
-    )
-    return f"{spec.name}  {pace}{state}"
+    state = "arrived" if now.reached_goal else now.next_command.lower()
+    if now.collided:
+        state = "crashed"
+    if actor.trip["terminated"]:
+        return f"{spec.name}  {state}"
+    return f"{spec.name}  {3.6 * now.forward_speed:3.0f} km/h  {now.distance_to_goal:.0f} m  {state}"

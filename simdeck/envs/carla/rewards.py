@@ -45,7 +45,7 @@ def _pace(current: Measurements) -> float:
 
 @inner
 def _crash(previous: Measurements, current: Measurements) -> float:
-    return 100.0 * (_collisions(current) != _collisions(previous))
+    return 100.0 if _collisions(current) != _collisions(previous) else 0.0
 
 
 @inner

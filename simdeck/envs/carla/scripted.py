@@ -61,8 +61,10 @@ class ScriptedDriver:
 
 def _nearest_discrete(throttle: float, steer: float, speed_m_s: float) -> int:
     right, sharp = steer > 0, abs(steer) > _SHARP_STEER
+    if throttle < _BRAKE and sharp:
+        return actions.BRAKE_RIGHT if right else actions.BRAKE_LEFT
     if throttle < _BRAKE:
-        return (actions.BRAKE_RIGHT if right else actions.BRAKE_LEFT) if sharp else actions.BRAKE
+        return actions.BRAKE
     # The sharp turns have no throttle, so a car must be rolling first.
     if sharp and (speed_m_s > _ROLLING_M_S or throttle <= _THROTTLE):
         return actions.RIGHT if right else actions.LEFT

@@ -178,6 +178,8 @@ def run_checks(options: CarlaOptions, report: dict[str, Any]) -> Iterator[dict[s
 
         report["checks"].append(started := _run("start", start, server))
         yield started
+        if not started["passed"]:
+            return
         checks: dict[str, Callable[[Make], Outcome]] = {
             each.__name__: each for each in (handling, cameras, lidar_imu_gnss, collision, junction, native)
         }
@@ -186,7 +188,7 @@ def run_checks(options: CarlaOptions, report: dict[str, Any]) -> Iterator[dict[s
             del checks["cameras"]
         elif "Town01" in towns:
             checks["tags"] = tags
-        for name, check in checks.items() if started["passed"] else ():
+        for name, check in checks.items():
             report["checks"].append(result := _run(name, check, server))
             yield result
 

@@ -30,4 +30,6 @@ class CatchPolicy:
         if not (self._is_own_actions and "paddle_x" in info and "ball_x" in info):
             raise ConfigError("the scripted NES policy plays only the game catch, with its own three actions")
         gap_px = info["ball_x"] - CENTRED_PX - info["paddle_x"]
-        return STAY if abs(gap_px) <= NEAR_ENOUGH_PX else RIGHT if gap_px > 0 else LEFT
+        if abs(gap_px) <= NEAR_ENOUGH_PX:
+            return STAY
+        return RIGHT if gap_px > 0 else LEFT

@@ -28,7 +28,7 @@ def _package_folder() -> Path | None:
 def bundled_core() -> Path:
     """The FCEUmm library in stable-retro's wheel."""
     folder = _package_folder()
-    for core in folder.glob("cores/fceumm_libretro.*") if folder else ():
+    if folder and (core := next(folder.glob("cores/fceumm_libretro.*"), None)):
         return core
     raise UnavailableError("stable-retro's FCEUmm core is missing; reinstall it, or set the option `core`")
 

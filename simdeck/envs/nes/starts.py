@@ -93,7 +93,10 @@ class Starts:
     def _parse(self, options: Mapping[str, Any]) -> tuple[str | Snapshot, int | None]:
         options = reset_options(options, RESET_OPTIONS)
         state, seed = options.get("state"), options.get("start_seed")
-        state = self._default if state is None else str(state) if isinstance(state, PathLike) else state
+        if state is None:
+            state = self._default
+        elif isinstance(state, PathLike):
+            state = str(state)
         if not isinstance(state, str | Snapshot):
             raise ConfigError(f"state should be a name, a file or a Snapshot, not {type(state).__name__}")
         if seed is None:

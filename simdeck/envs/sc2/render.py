@@ -77,7 +77,9 @@ def _draw_units(board: Array, units: dict[int, raw_pb2.Unit], player: int, heigh
         if unit.weapon_cooldown > 0 and unit.engaged_target_tag in units:
             cv2.line(board, at(unit), at(units[unit.engaged_target_tag]), _SHOT, 1, cv2.LINE_AA, _SHIFT)
     for unit in units.values():
-        colour = _OWN if unit.owner == player else _NEUTRAL if unit.alliance == raw_pb2.Neutral else _ENEMY
+        colour = _NEUTRAL if unit.alliance == raw_pb2.Neutral else _ENEMY
+        if unit.owner == player:
+            colour = _OWN
         radius = round(max(unit.radius * scale, 1.5) * 2**_SHIFT)
         thickness = cv2.FILLED if unit.display_type == raw_pb2.Visible else 1
         cv2.circle(board, at(unit), radius, colour, thickness, cv2.LINE_AA, _SHIFT)

@@ -58,15 +58,19 @@ def compare(old: Results, new: Results, tolerance: float = DEFAULT_TOLERANCE) ->
 def _cell(name: str, old: CellResult | None, new: CellResult | None, tolerance: float) -> Iterator[Change]:
     before, after = (cell.checked_status if cell else "absent" for cell in (old, new))
     if before != after:
-        verdict: Verdict = "worse" if before == "ok" else "better" if after == "ok" and old else "changed"
+        verdict: Verdict = "changed"
+        if before == "ok":
+            verdict = "worse"
+        elif after == "ok" and old:
+            verdict = "better"
         yield Change(name, "status", before, after, verdict)
     elif after == "ok" and old and new and old.measurement and new.measurement:
         for key, digest in (new.files or {}).items():
             if (earlier := (old.files or {}).get(key, digest)) != digest:
                 yield Change(name, f"the file of {key}", earlier[:8], digest[:8], "changed")
         for figure, was, now, sign in _moved(old.measurement, new.measurement, tolerance):
-            verdict = "changed" if not sign else "better" if sign * (now - was) > 0 else "worse"
-            yield Change(name, figure, number(was), number(now), verdict)
+            verdict = "better" if sign * (now - was) > 0 else "worse"
+            yield Change(name, figure, number(was), number(now), verdict if sign else "changed")
         if old.task and new.task and old.task != new.task:
             yield Change(name, "the config's env or wrappers", old.task[:8], new.task[:8], "changed")
 

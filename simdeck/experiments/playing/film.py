@@ -108,4 +108,4 @@ def _action_text(action: Any, space: Space[Any] | None = None) -> str:
     texts = [f"{each:+z.2f}" if isinstance(each, float) else str(each) for each in values[:_MOST_NUMBERS]]
     if space is not None and (entries := entries_of(space)):
         texts = [f"{entry.name} {text}" for entry, text in zip(entries, texts, strict=False)]
-    return " ".join(texts) + " ..." * (len(values) > _MOST_NUMBERS)
+    return " ".join(texts) + (" ..." if len(values) > _MOST_NUMBERS else "")

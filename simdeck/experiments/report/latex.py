@@ -38,9 +38,8 @@ def latex(table: Table) -> str:
         for each in zip(*rows, strict=True)
     ]
     numeric = table.numeric_columns
-    alignment = "".join(
-        r"r@{\,}l" if each else "r" if at in numeric else "l" for at, each in enumerate(paired)
-    )
+    sides = ["r" if at in numeric else "l" for at in range(len(paired))]
+    alignment = "".join(r"r@{\,}l" if is_pair else side for is_pair, side in zip(paired, sides, strict=True))
     headings, *body = (" & ".join(map(_cell, row, paired)) + r" \\" for row in rows)
     place = "table" if _width_pt(rows) <= _COLUMN_PT else "table*"
     lines = [

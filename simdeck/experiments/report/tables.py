@@ -47,7 +47,7 @@ class Table:
     def full_caption(self) -> str:
         """For a form that has bold type."""
         has_best = any(isinstance(cell, Value) and cell.best for row in self.rows for cell in row)
-        return self.caption + " The best mean is bold." * has_best
+        return f"{self.caption} The best mean is bold." if has_best else self.caption
 
     def narrowed(self, corner: str) -> Self:
         """With rows and columns swapped, if it is too wide and that helps. `corner` then heads the rows."""
@@ -138,7 +138,8 @@ def task_tables(comparison: Comparison, task: Task) -> Iterator[Table]:
             for names, score in alike.items():
                 own = {RETURN: score.mean_return, **score.measures}
                 values = [rounded_values([own.get(name)], task.is_share(name))[0] for name in measures]
-                rows.append([method, names + " (not scored)" * (not score.scored), score.policy, *values])
+                label = names if score.scored else f"{names} (not scored)"
+                rows.append([method, label, score.policy, *values])
                 records.append({"method": method, "agent": names, "policy": score.policy, **with_bounds(own)})
         yield Table(f"agents-{task.name}", f"{task.name}, by agent.", rows, records)
 

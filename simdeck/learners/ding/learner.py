@@ -78,10 +78,8 @@ class DingLearner(TorchLearner):
         config = _policy(task, ["learn"], cuda=False).cfg
         option, held = "collect.n_sample", config.collect.n_sample
         if not config.on_policy:
-            option, held = (
-                "other.replay_buffer.replay_buffer_size",
-                config.other.replay_buffer.replay_buffer_size,
-            )
+            option = "other.replay_buffer.replay_buffer_size"
+            held = config.other.replay_buffer.replay_buffer_size
         if held < config.learn.batch_size:
             raise ConfigError(
                 f"train.hyperparameters.{option}: less than learn.batch_size, so nothing is learnt"

@@ -129,10 +129,8 @@ class GroupLearner(TorchLearner):
         size = spaces.flatdim(task.action_space)
 
         def act(observation: Any, state: ActorState) -> Any:
-            mask, draws = (
-                state.action_mask(),
-                None if state.deterministic else state.random.random((1, size)),
-            )
+            mask = state.action_mask()
+            draws = None if state.deterministic else state.random.random((1, size))
             rows = ActorRows(draws, None if mask is None else mask[None], state.memory or ())
             action = act_rows(tree.stack([observation]), rows)[0]
             state.memory = rows.memory

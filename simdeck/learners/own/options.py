@@ -127,7 +127,9 @@ class PPOOptions(LearnerOptions):
     @model_validator(mode="before")
     @classmethod
     def _no_zoo_notation(cls, values: Any) -> Any:
-        for name, value in values.items() if isinstance(values, dict) else ():
+        if not isinstance(values, dict):
+            return values
+        for name, value in values.items():
             if name in cls.model_fields and (advice := zoo_equivalent(name, value)):
                 raise ValueError(f"{name}: {advice}")
         return values

@@ -121,5 +121,7 @@ def _load(saved: Mapping[str, Any]) -> tuple[World, str]:
         raise RefusedError(*_UNREADABLE)
     if "recording" in saved:
         return Playback(Path(saved["recording"]), "InvalidReplayData"), ""
-    kind = Arena if "map" not in saved else beacon.Beacon if saved["map"] == beacon.MAP_NAME else Skirmish
+    if "map" not in saved:
+        return Arena.from_replay(saved), str(saved.get("map_path", ""))
+    kind = beacon.Beacon if saved["map"] == beacon.MAP_NAME else Skirmish
     return kind.from_replay(saved), str(saved.get("map_path", ""))

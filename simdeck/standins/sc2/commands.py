@@ -30,8 +30,9 @@ def obey(battle: Battle, player: int, command: raw_pb2.ActionRawUnitCommand, kno
     if not soldiers or command.ability_id not in (SMART, *STOPS, *VERBS):
         return error_pb2.NotSupported
     if command.ability_id in STOPS:
-        for unit in () if command.queue_command else soldiers:
-            unit.orders.clear()
+        if not command.queue_command:
+            for unit in soldiers:
+                unit.orders.clear()
         return error_pb2.Success
     order = _order(battle, player, command, known)
     if not isinstance(order, Order):

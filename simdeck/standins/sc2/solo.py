@@ -86,10 +86,8 @@ class SoloWorld:
         ground, border = self.open_ground[shown], self.border - cut
         start.map_size.y, start.map_size.x = ground.shape
         start.playable_area.p0.x = start.playable_area.p0.y = border
-        start.playable_area.p1.x, start.playable_area.p1.y = (
-            ground.shape[1] - border,
-            ground.shape[0] - border,
-        )
+        start.playable_area.p1.x = ground.shape[1] - border
+        start.playable_area.p1.y = ground.shape[0] - border
         put_image(start.pathing_grid, ground, 1)
         put_image(start.placement_grid, ground, 1)
         put_image(start.terrain_height, self.heights[shown], 8)

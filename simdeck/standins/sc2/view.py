@@ -130,10 +130,8 @@ def _put_private(message: raw_pb2.Unit, unit: Unit) -> None:
         if order.target:
             shown.target_unit_tag = order.target.tag
         elif order.point is not None:
-            shown.target_world_space_pos.x, shown.target_world_space_pos.y = (
-                order.point.real,
-                order.point.imag,
-            )
+            shown.target_world_space_pos.x = order.point.real
+            shown.target_world_space_pos.y = order.point.imag
 
 
 def _put_player(common: sc_pb.PlayerCommon, side: Side, player: int) -> None:

@@ -160,10 +160,8 @@ def _steer(driver: Driver, user: RoadUser, route: Table[TownPoint], speed_m_s: f
     wheelbase_m = WHEELBASE_PER_HALF_LENGTH * user.half_length_m
     target = _ahead_on(route, driver, 2.2 + 0.3 * speed_m_s)
     local = (target - user.position) * user.direction.conjugate()
-    ahead_m, left_m = (
-        local.real + wheelbase_m / 2,
-        local.imag + _CENTRING * max(-1.0, min(1.0, driver.offset_m)),
-    )
+    ahead_m = local.real + wheelbase_m / 2
+    left_m = local.imag + _CENTRING * max(-1.0, min(1.0, driver.offset_m))
     if ahead_m <= 0:
         return math.copysign(1.0, -left_m)
     return max(-1.0, min(1.0, -pursue(ahead_m, left_m, wheelbase_m) / _FULL_LOCK_RAD))

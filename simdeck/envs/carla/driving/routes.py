@@ -145,10 +145,8 @@ def _mark_junctions(route: Table[TownPoint], town: Town) -> None:
             command = command if enters else _turn_to(route, index)
         elif enters:
             node = town.nodes[point.node]
-            point.light, point.setback_m = (
-                node.light,
-                STOP_LINE_M if node.light == NO_LIGHT else node.setback_m,
-            )
+            point.light = node.light
+            point.setback_m = STOP_LINE_M if node.light == NO_LIGHT else node.setback_m
             zone_start_m = point.along_m
         point.zone, point.zone_start_m, point.command = zone, zone_start_m, command
 

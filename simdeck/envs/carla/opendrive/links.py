@@ -44,10 +44,8 @@ def _link_directly(junction: Element, roads: Roads) -> None:
         ends = [each.tag for each in roads[incoming].iterfind("link/*") if _leads_to(each, junction)]
         if not ends:
             continue
-        near, far = (
-            (incoming, ends[0]),
-            (linked, _CONTACTS.get(connection.get("contactPoint", ""), "predecessor")),
-        )
+        near = (incoming, ends[0])
+        far = (linked, _CONTACTS.get(connection.get("contactPoint", ""), "predecessor"))
         partners[near].add(far)
         partners[far].add(near)
         for lanes in connection.iterfind("laneLink"):

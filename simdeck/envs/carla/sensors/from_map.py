@@ -22,10 +22,8 @@ class BirdsEye(WorldSensor):
 
     def __init__(self, options: SensorOptions) -> None:
         super().__init__(options)
-        self._history_s, self._scale = (
-            np.array(options.get("history_s"), float),
-            float(options.get("pixels_per_m")),
-        )
+        self._history_s = np.array(options.get("history_s"), float)
+        self._scale = float(options.get("pixels_per_m"))
         shape = options.get("height"), options.get("width"), WALKERS + 1 + 2 * len(self._history_s)
         self.space = spaces.Box(0, 255, shape, np.uint8)
         self._ego_half_size_m = 0.0, 0.0

@@ -59,7 +59,7 @@ class LaunchedServer:
         self._confined = must_confine_server(options)
         self._timeout_s = options.server.start_timeout_s
         gpu = options.server.gpu
-        self._gpus = () if gpu is None else (gpu,) if isinstance(gpu, int) else gpu
+        self._gpus = (gpu,) if isinstance(gpu, int) else tuple(gpu or ())
         self._gpu_lock: BaseFileLock | None = None
         self._gpu_flags: list[str] = []
         self.child: Child | None = None

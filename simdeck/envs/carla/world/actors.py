@@ -53,7 +53,9 @@ class Actor:
 
     def read_sensors(self, only_built_in: bool) -> None:
         """Set each sensor's `value`. One whose actor has gone keeps its last."""
-        for sensor in self.sensors.values() if self.is_present else ():
+        if not self.is_present:
+            return
+        for sensor in self.sensors.values():
             if not only_built_in or isinstance(sensor, WorldSensor):
                 sensor.value = self._simulation.read(sensor, *self._at)
 

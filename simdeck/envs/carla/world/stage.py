@@ -100,10 +100,8 @@ class Stage:
             return
         for name in _OPTIONS:
             trip[name] = getattr(spec, name)
-        trip["goal"], trip["replans"] = (
-            position_at(end),
-            self._scenario.rules == "corl2017" and not placement.via,
-        )
+        trip["goal"] = position_at(end)
+        trip["replans"] = self._scenario.rules == "corl2017" and not placement.via
         driver["role"] = tables.AUTOPILOT if spec.driver == "autopilot" else tables.AGENT
         driver["cruise_m_s"] = self._options.autopilot_speed_kmh / 3.6
         driver["obeys_signals"] = self._scenario.autopilot_obeys_lights

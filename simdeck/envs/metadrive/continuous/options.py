@@ -214,7 +214,9 @@ class SteeringOptions(CarOptions, DrivingOptions):
 
     @model_validator(mode="after")
     def _route_has_no_rays(self) -> Self:
-        for sensor in RAY_SENSORS if self.observation == "route" else ():
+        if self.observation != "route":
+            return self
+        for sensor in RAY_SENSORS:
             if getattr(self.vehicle_config, sensor) != getattr(self._default_vehicle(), sensor):
                 raise ValueError(f"vehicle_config.{sensor} would have no effect without observation: lidar")
         return self

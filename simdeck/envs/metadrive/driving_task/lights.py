@@ -50,7 +50,9 @@ def place_lights(
 def colour_of(light: RouteLight, time_s: float) -> int:
     """GREEN, YELLOW or RED."""
     cycle_s = (time_s + light.phase_s) % _CYCLE_S
-    return GREEN if cycle_s < _GREEN_S else YELLOW if cycle_s < _GREEN_S + _YELLOW_S else RED
+    if cycle_s < _GREEN_S:
+        return GREEN
+    return YELLOW if cycle_s < _GREEN_S + _YELLOW_S else RED
 
 
 @kernel

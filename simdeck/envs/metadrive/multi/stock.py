@@ -39,7 +39,7 @@ class StockSimulator(ProceduralStockEnv):
     def __init__(self, owner: object, options: MultiOptions) -> None:
         self._seat_count, self._repeats_entrances = options.num_agents, options.force_seed_spawn_manager
         self._mends_parking = options.scene == "parking_lot" and options.mend_parking
-        self._after_lidar = TOLL_FLAGS * (options.scene == "tollgate")
+        self._after_lidar = TOLL_FLAGS if options.scene == "tollgate" else 0
         self.egos, self.seats = new_table(Ego, options.num_agents), new_table(trips.Seat, options.num_agents)
         self.outcomes, self.clock = self.seats, new_table(trips.Clock)[0]
         self._when_judged: Callable[[], None] | None = None

@@ -83,10 +83,8 @@ class MetaDriveScenarioEnv(OneCarEnv):
         self.choice_keys = self._choice_type._fields
         self.info_keys = SCENARIO_INFO_KEYS + (("hazards_met",) if options.hazards else ())
         self.render_mode, self.actions = options.render_mode, Actions(options)
-        self.action_space, self.entries = (
-            self.actions.space,
-            lidar_entries(options.vehicle_config, path_entries(options.checkpoint_sides)),
-        )
+        self.action_space = self.actions.space
+        self.entries = lidar_entries(options.vehicle_config, path_entries(options.checkpoint_sides))
         self._painter: Painter | None = None
         space = declare_entries(spaces.Box(0, 1, (len(self.entries),), np.float32), self.entries)
         self.observation_space = self._open(options, space)
@@ -106,10 +104,8 @@ class MetaDriveScenarioEnv(OneCarEnv):
         if self.render_mode is None:
             return None
         self._require_scene("render")
-        recording, lidar = (
-            played_part(self.dataset.recording(self._scene), self.options),
-            self.options.vehicle_config.lidar,
-        )
+        recording = played_part(self.dataset.recording(self._scene), self.options)
+        lidar = self.options.vehicle_config.lidar
         if self._painter is None:
             layers = scene_layers(read_description(self.dataset.path(self._scene)), recording.route)
             self._painter = Painter(layers, (lidar.rays, lidar.distance))

@@ -74,10 +74,11 @@ class RamSearch:
 def number_of(text: str, lowest: int, highest: int) -> int:
     """A decimal number, or a hexadecimal one after `0x` or `$`."""
     digits = re.fullmatch(r"(?:0x|\$)([0-9a-f]{1,8})|([0-9]{1,9})", text.lower())
-    number = None if digits is None else int(digits[1], 16) if digits[1] else int(digits[2])
-    if number is None or not lowest <= number <= highest:
-        raise ConfigError(f"{text!r} should be a number from {lowest} to {highest}")
-    return number
+    if digits:
+        number = int(digits[1], 16) if digits[1] else int(digits[2])
+        if lowest <= number <= highest:
+            return number
+    raise ConfigError(f"{text!r} should be a number from {lowest} to {highest}")
 
 
 def byte_of(text: str) -> int:

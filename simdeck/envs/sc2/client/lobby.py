@@ -171,8 +171,9 @@ class Lobby:
             playing = [each for each in clients if each.status in (sc_pb.in_game, sc_pb.ended)]
             _together(playing, timeout_s, leave_game={})
         # One at a time: on Windows all games share one temporary folder.
-        for client in clients if shared and chosen.data else ():
-            client.call(timeout_s, save_map={"map_path": chosen.path, "map_data": chosen.data})
+        if shared and chosen.data:
+            for client in clients:
+                client.call(timeout_s, save_map={"map_path": chosen.path, "map_data": chosen.data})
         clients[0].call(timeout_s, create_game=self._create_request(chosen, seed))
         ports = _game_ports() if shared else {}
         for seat, (client, race) in enumerate(zip(clients, self._setup.races, strict=True), start=1):

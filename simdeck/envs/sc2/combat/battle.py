@@ -52,12 +52,10 @@ def create_unit(fields: Fields, number: int, row: int, kind: int, side: int, pos
     unit.kind, unit.side, unit.number, unit.place, fields.by_x[number, row] = kind, side, row, row, row
     unit.position, unit.goal, unit.facing = position, position, -1j
     unit.health, unit.shield, unit.energy = figures.health, figures.shield, _FIRST_ENERGY * figures.heals
-    unit.radius, unit.aloft, unit.acquires, unit.planted = (
-        figures.radius,
-        figures.aloft,
-        True,
-        figures.speed == 0,
-    )
+    unit.radius = figures.radius
+    unit.aloft = figures.aloft
+    unit.acquires = True
+    unit.planted = figures.speed == 0
     unit.order, unit.target, unit.victim = IDLE, NOBODY, NOBODY
     unit.cooldown = unit.speed = 0.0
     unit.blow_in = unit.blows_left = unit.impact_in = unit.swerve = 0

@@ -124,7 +124,9 @@ def _step_cost(cells: Array, cell: int, right: int, up: int) -> int:
     """0 for a step that cannot be taken, such as one that cuts a corner."""
     x, y = divmod(cell, cells.shape[1])
     is_open = cells[x + right, y + up] & cells[x + right, y] & cells[x, y + up] & GROUND
-    return 0 if not is_open or right == up == 0 else _CORNER_COST if right and up else _SIDE_COST
+    if not is_open or right == up == 0:
+        return 0
+    return _CORNER_COST if right and up else _SIDE_COST
 
 
 @inner

@@ -148,11 +148,11 @@ def _command_by_heuristic(shown: Table[Shown], controls: Controls, unit: Shown, 
     agent.order, agent.target = NO_COMMAND, NOBODY
     if unit.health <= 0 or agent.quarry == NOBODY:
         return
-    if controls.heuristic_rest and not _can_choose(
-        shown, controls, unit, agent.quarry - count * (not unit.heals)
-    ):
+    slot = agent.quarry if unit.heals else agent.quarry - count
+    if controls.heuristic_rest and not _can_choose(shown, controls, unit, slot):
         east, north = shown[agent.quarry].x - unit.x, shown[agent.quarry].y - unit.y
-        way = (EAST if east > 0 else WEST) if abs(east) > abs(north) else (NORTH if north > 0 else SOUTH)
+        sideways, upwards = EAST if east > 0 else WEST, NORTH if north > 0 else SOUTH
+        way = sideways if abs(east) > abs(north) else upwards
         _command(shown, controls, unit, agent, FIRST_MOVE + way)
     else:
         agent.order, agent.target = ATTACK_UNIT, agent.quarry

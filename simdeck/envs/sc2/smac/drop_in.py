@@ -28,11 +28,9 @@ class StarCraft2Env:
         self.env = self.env_type({"engine": "native", "render_mode": "rgb_array"} | named | options)
         layout, self.replay_dir = self.env.layout, replay_dir
         self.map_name, self.episode_limit = self.env.options.title, layout.episode_limit
-        self.n_agents, self.n_enemies, self.n_actions = (
-            layout.agent_count,
-            layout.enemy_count,
-            layout.action_count,
-        )
+        self.n_agents = layout.agent_count
+        self.n_enemies = layout.enemy_count
+        self.n_actions = layout.action_count
         self.battles_won = self.battles_game = self.timeouts = self.force_restarts = 0
         self._seed = self.env.options.seed
         self._next_seed: int | None = None

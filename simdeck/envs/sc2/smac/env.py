@@ -136,10 +136,8 @@ class SmacEnv(BatchMember, MultiAgentEnv):
 
     def _step_arrays(self, actions: Sequence[int]) -> BatchResults:
         self._require_episode()
-        results, given = (
-            self._batch.blank_results(),
-            np.zeros(self._batch.count * self._batch.width, np.int64),
-        )
+        results = self._batch.blank_results()
+        given = np.zeros(self._batch.count * self._batch.width, np.int64)
         given[self._rows] = actions
         self._batch.step(given, self._own_place(), results)
         return results

@@ -65,9 +65,13 @@ def take_reward(
     for row in range(len(shown)):
         unit = shown[row]
         loss = unit.strength - unit.health - unit.shield
-        loss += weights.death_value * (unit.strength > 0 and unit.health <= 0)
+        if unit.strength > 0 and unit.health <= 0:
+            loss += weights.death_value
         unit.strength = unit.health + unit.shield
-        taken, dealt = taken + loss * (row < agent_count), dealt + loss * (row >= agent_count)
+        if row < agent_count:
+            taken += loss
+        else:
+            dealt += loss
     if weights.sparse:
         reward = 0.0 if outcome == UNDECIDED else float(outcome)
     else:

@@ -61,7 +61,7 @@ class Roster:
 
     @property
     def target_count(self) -> int:
-        return max(self.n_enemies, self.n_agents * self.has_healer)
+        return max(self.n_enemies, self.n_agents) if self.has_healer else self.n_enemies
 
 
 def _race(squads: tuple[Squad, ...]) -> Race:

@@ -51,10 +51,8 @@ def scripted_action(mask: Array, shown: Table[Shown], agent_count: int, unit: Sh
     offset, least = 0j, math.inf
     for row in range(agent_count, len(shown)):
         if shown[row].health > 0 and squared_distance(unit, shown[row]) < least:
-            offset, least = (
-                complex(shown[row].x - unit.x, shown[row].y - unit.y),
-                squared_distance(unit, shown[row]),
-            )
+            offset = complex(shown[row].x - unit.x, shown[row].y - unit.y)
+            least = squared_distance(unit, shown[row])
     progress = -math.inf
     for way in range(len(DIRECTIONS)):
         gain = offset.real * DIRECTIONS[way].real + offset.imag * DIRECTIONS[way].imag

@@ -78,10 +78,8 @@ def _hit(distances: Floats, directions: Floats, a: Vector, b: Vector, c: Vector)
         b, c, volume = c, b, -volume
     p, q, r = cross(b, c), cross(c, a), cross(a, b)
     for column in range(directions.shape[0]):
-        x, y = (
-            directions[column, directions.shape[1] // 2, 0],
-            directions[column, directions.shape[1] // 2, 1],
-        )
+        x = directions[column, directions.shape[1] // 2, 0]
+        y = directions[column, directions.shape[1] // 2, 1]
         sides = x * a[1] - y * a[0], x * b[1] - y * b[0], x * c[1] - y * c[0]
         if min(sides[0], sides[1], sides[2]) > 0 or max(sides[0], sides[1], sides[2]) < 0:
             continue

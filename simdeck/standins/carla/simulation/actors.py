@@ -166,11 +166,9 @@ class Vehicle(Body):
             steer = min(max(steer, -1.0), 1.0)
         wanted, mover = VehicleControl(throttle, steer, brake, *control[3:]), self.mover
         if wanted != self.control:
-            mover["wanted_throttle"], mover["wanted_steer"], mover["reverse"] = (
-                throttle,
-                steer,
-                wanted.reverse,
-            )
+            mover["wanted_throttle"] = throttle
+            mover["wanted_steer"] = steer
+            mover["reverse"] = wanted.reverse
             mover["wanted_brake"], self.control = 1.0 if wanted.hand_brake else brake, wanted
         if wanted.manual_gear_shift:
             mover["neutral_s"] = 0.0 if wanted.gear else math.inf

@@ -135,10 +135,8 @@ def move_bodies(episode: Episode, physics: Physics) -> None:
 @inner
 def _try_to_re_enter(episode: Episode, number: int) -> None:
     """If the place is taken, the car drives on, and tries the next one in the next step."""
-    world, spawn = (
-        episode.world,
-        episode.re_entries[int(episode.re_entries_used[0]) % len(episode.re_entries)],
-    )
+    world = episode.world
+    spawn = episode.re_entries[int(episode.re_entries_used[0]) % len(episode.re_entries)]
     episode.re_entries_used[0] += 1
     x, y, heading = pose_of(spawn, world.lanes)
     if not spawn.needs_room or has_room(world.bodies, number, x, y, heading):
@@ -176,10 +174,8 @@ def _look_out(stage: Stage | None, bodies: Table[Body], ego: Ego) -> None:
         return
     watch = stage.watch[0]
     watch_ego(stage, bodies[EGO])
-    ego.hazards_met, ego.room_m = (
-        watch.met,
-        room_ahead(bodies, EGO + 1, stage.route, watch.along_m, watch.right_m)[0],
-    )
+    ego.hazards_met = watch.met
+    ego.room_m = room_ahead(bodies, EGO + 1, stage.route, watch.along_m, watch.right_m)[0]
 
 
 @inner

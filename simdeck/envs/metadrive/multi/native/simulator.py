@@ -27,13 +27,13 @@ class NativeSimulator(EpisodeSimulator):
         self._options, self._task = options, task_of(options)
 
     def start(self, starts: Mapping[int, Start], active: Mask, observations: Array) -> None:
-        seats, egos, count = *self._kept, self._options.num_agents
+        seats, egos = self._kept
+        count = self._options.num_agents
         for env, (choice, noise_seed) in starts.items():
             self.begin(env, draw_world(self._options, choice))
             seats[env] = new_table(Seat, count)
-            egos[env] = new_table(
-                Ego, count, random_state=np.random.default_rng(noise_seed).integers(2**62, size=count)
-            )
+            random_states = np.random.default_rng(noise_seed).integers(2**62, size=count)
+            egos[env] = new_table(Ego, count, random_state=random_states)
         self._run(START | TURN_OVER, np.zeros((0, 2)), active, observations)
 
     def step(

@@ -51,10 +51,8 @@ def draw_world(options: MultiOptions, choice: Choice) -> NativeWorld:
 
 
 def _seated(options: MultiOptions, slots: list[tuple[int, int, float]], draws: Draws) -> Any:
-    (arms, u_turns, model), count = (
-        turnover_of(options)[["arms", "u_turns", "model"]].item(),
-        options.num_agents,
-    )
+    arms, u_turns, model = turnover_of(options)[["arms", "u_turns", "model"]].item()
+    count = options.num_agents
     first = slots[:1]
     draws.shuffle(slots)
     lanes, from_arms, along_m = zip(*(slots[:count] if count > 1 else first), strict=True)
