@@ -157,7 +157,7 @@ def _sampler(space: Any) -> Draw | None:
 
 
 class ConstantOptions(Options):
-    """The options of the policy `constant`."""
+    """The action that the policy `constant` repeats."""
 
     action: Any = None
     """The action to take at every step. By default it is zero."""

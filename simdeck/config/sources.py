@@ -87,10 +87,9 @@ def _extend(root: Node, chain: Mapping[Path, str]) -> Iterator[Node]:
         raise ConfigError(f"{root.origin}: a config should be a mapping, with keys such as env and wrappers")
     sections = dict(expand(_migrated(from_pymarl(root) if is_pymarls(root) else root)).value)
     extends = expand_variables(sections.pop("extends", Node(None, root.origin)))
+    parents = extends.value if isinstance(extends.value, list) else [extends]
     if extends.value is None:
         parents = []
-    else:
-        parents = extends.value if isinstance(extends.value, list) else [extends]
     count = 0
     for parent in parents:
         for layer in _open(parent.data(), parent.origin, chain):

@@ -61,7 +61,7 @@ OpponentPolicies = Annotated[dict[AgentName, PolicyName], AfterValidator(_named_
 
 
 class OpponentsOptions(Options):
-    """The options of the wrapper `opponents`."""
+    """Which agents the wrapper `opponents` plays, and with what policies."""
 
     policy: Annotated[OpponentPolicies, Field(min_length=1)]
     """For each agent that is played, its policy, named as in `run.policy`."""

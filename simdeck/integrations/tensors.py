@@ -47,7 +47,7 @@ def usable_device(name: Any) -> Any:
 
 
 class TensorsOptions(Options):
-    """The options of `Tensors`."""
+    """The device that `Tensors` uses."""
 
     device: str
     """Where the tensors are."""

@@ -90,7 +90,7 @@ class ClipAction(_BoundsWrapper[NoOptions]):
 
 
 class RescaleActionOptions(Options):
-    """The options of `rescale_action`."""
+    """The range of actions that `rescale_action` offers."""
 
     refused = renamed(min_action="low", max_action="high")
 
@@ -126,7 +126,7 @@ class RescaleAction(_BoundsWrapper[RescaleActionOptions]):
 
 
 class StickyActionsOptions(Options):
-    """The options of `sticky_actions`."""
+    """How often `sticky_actions` repeats an action."""
 
     refused = renamed(repeat_action_probability="probability", action_repeat_probability="probability") | {
         "repeat_action_duration": "each repeat lasts one step; "

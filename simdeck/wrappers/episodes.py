@@ -27,7 +27,7 @@ from simdeck.wrappers.statistics import CompleteStats
 
 
 class TimeLimitOptions(Options):
-    """The options of `time_limit`."""
+    """When `time_limit` ends an episode."""
 
     refused = renamed(max_episode_steps="max_steps")
 
@@ -81,7 +81,7 @@ class TimeLimit(CompleteStats[TimeLimitOptions]):
 
 
 class NoopResetOptions(Options):
-    """The options of `noop_reset`."""
+    """How `noop_reset` idles at the start of an episode."""
 
     refused = renamed(noop_max="max_noops")
 
@@ -186,7 +186,7 @@ class NoopReset(BatchWrapper[NoopResetOptions]):
 
 
 class EpisodicLifeOptions(Options):
-    """The options of `episodic_life`."""
+    """Where `episodic_life` reads the lives."""
 
     lives: str = "lives"
     """The key of `info` that holds the number of lives."""

@@ -13,7 +13,7 @@ from simdeck.wrappers.parts import Change, ObservationWrapper, PartKey, PartOpti
 
 
 class FrameSkipOptions(PartOptions):
-    """The options of `frame_skip`."""
+    """How long `frame_skip` holds an action, and what it then shows."""
 
     refused = renamed(frame_skip="skip", frameskip="skip")
 

@@ -79,7 +79,7 @@ def _grey(images: Image, low: Any, high: Any) -> Image:
 
 
 class ResizeOptions(PartOptions):
-    """The options of `resize`."""
+    """The size that `resize` gives an image, and how it interpolates."""
 
     refused = dict.fromkeys(("shape", "size"), "give width and height")
 
@@ -149,7 +149,7 @@ class _Resizer:
 
 
 class CropOptions(PartOptions):
-    """The options of `crop`."""
+    """How much `crop` drops at each edge."""
 
     top: NonNegativeInt = 0
     """Rows to drop at the top."""

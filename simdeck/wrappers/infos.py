@@ -25,7 +25,7 @@ from simdeck.wrappers.rows import BatchWrapper
 
 
 class NumericInfoOptions(Options):
-    """The options of `numeric_info`."""
+    """What `numeric_info` keeps of an info."""
 
     keys: list[str] | None = None
     """The keys to keep. By default, those that hold numbers in the first reset's info."""

@@ -255,7 +255,7 @@ def _shapes(statistics: Statistics) -> dict[str, tuple[int, ...]]:
 
 
 class NormalizeObservationOptions(NormalizeOptions, PartOptions):
-    """The options of `normalize_observation`."""
+    """The clipping and statistics of `normalize_observation`, and the part that it changes."""
 
 
 class NormalizeObservation(
@@ -312,7 +312,7 @@ class _Standardization(Change):
 
 
 class NormalizeRewardOptions(NormalizeOptions):
-    """The options of `normalize_reward`."""
+    """The clipping, statistics and discount of `normalize_reward`."""
 
     gamma: float = Field(0.99, ge=0, le=1)
     """The discount of the return whose spread is measured."""

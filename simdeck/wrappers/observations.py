@@ -31,7 +31,7 @@ _MAX_STACK = 1024
 
 
 class FrameStackOptions(PartOptions):
-    """The options of `frame_stack`."""
+    """How many observations `frame_stack` joins."""
 
     refused = renamed(stack_size="size", num_stack="size", n_stack="size") | {
         "padding_type": "a reset always repeats the first observation",
@@ -109,7 +109,7 @@ class _Stack(Change):
 
 
 class ScaleOptions(PartOptions):
-    """The options of `scale`."""
+    """The range that `scale` maps an observation to."""
 
     refused = renamed(min_obs="low", max_obs="high")
 
@@ -163,7 +163,7 @@ def _scaled(values: Any, origin: NDArray[Any], gain: NDArray[Any], low: float, h
 
 
 class SelectKeysOptions(PartOptions):
-    """The options of `select_keys`."""
+    """The parts of an observation that `select_keys` keeps."""
 
     refused = renamed(filter_keys="keys")
 

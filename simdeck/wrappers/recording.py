@@ -21,7 +21,7 @@ from simdeck.wrappers.rows import BatchWrapper
 
 
 class RecordVideoOptions(Options):
-    """The options of `record_video`."""
+    """Which games `record_video` films, and where it writes them."""
 
     refused = (
         renamed(video_folder="folder")

@@ -58,7 +58,7 @@ class KeepRawReturn(RewardWrapper[NoOptions]):
 
 
 class ClipRewardOptions(Options):
-    """The options of `clip_reward`."""
+    """The bounds that `clip_reward` keeps a reward within."""
 
     refused = renamed(min_reward="low", max_reward="high")
 
@@ -96,7 +96,7 @@ class ClipReward(RewardWrapper[ClipRewardOptions]):
 
 
 class ScaleRewardOptions(Options):
-    """The options of `scale_reward`."""
+    """The factor of `scale_reward`."""
 
     factor: float
     """What each reward is multiplied by."""

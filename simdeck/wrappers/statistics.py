@@ -16,7 +16,7 @@ from simdeck.wrappers.rows import BatchWrapper
 
 
 class EpisodeStatsOptions(Options):
-    """The options of `episode_stats`."""
+    """How many games `episode_stats` remembers, and where it reports them."""
 
     buffer_length: PositiveInt = 100
     """How many games `return_queue`, `length_queue` and `time_queue` remember."""

@@ -22,8 +22,6 @@ from simdeck.driving.world import CONTROLLED, EGO, PARKED, SCRIPTED
 from simdeck.kernels import Array, Table, inner, kernel
 
 Image = NDArray[np.uint8]
-
-_HALF_STOP_BAR_M = 1.6
 Layer = tuple[Array, tuple[int, int, int]]
 """Quadrilaterals (n, 4, 2) or segments (n, 2, 2) of the map, and their red, green and blue."""
 
@@ -33,6 +31,7 @@ RED, GREEN = (255, 50, 50), (70, 220, 110)
 _GRASS, _RAY = (58, 84, 56), (150, 130, 90)
 _TRAFFIC, _OBSTACLE, _HUMAN, _HAZARD = (100, 200, 255), (250, 120, 50), (255, 110, 220), (190, 130, 255)
 _MARGIN_M, _CRASH_RING_M = 4.0, 4.5
+_HALF_STOP_BAR_M = 1.6
 _LEAST_HALF_SIZE_M = 0.35  # Cones and cyclists are drawn larger than they are, to be seen.
 _MIDDLE_PX = (SIZE_PX - 1) / 2
 

@@ -111,6 +111,7 @@ def _driven_speed(car: Car, step_s: float) -> float:
 
 @inlined
 def _turn(car: Car, speed_m_s: float, step_s: float) -> None:
+    """Move the steering towards what is wanted, and the path's curvature after it, within the grip."""
     wanted = car.wanted_steer
     rising = abs(wanted) > abs(car.steer) or wanted * car.steer < 0
     most = (_STEERING_RISE_PER_S if rising else _STEERING_FALL_PER_S) * step_s

@@ -259,6 +259,7 @@ def _is_new(contacts: Table[Contact], user: int, other: int) -> bool:
 
 @inlined
 def _record_velocity(user: RoadUser, mover: Mover, step_s: float) -> None:
+    """Set a road user's velocity from how far it got in this step."""
     velocity = (user.position - mover.start) * (1 / step_s)
     # A crash, or being moved out of another, must not show as a burst of speed.
     if mover.is_near and squared(velocity) > mover.speed_m_s**2:

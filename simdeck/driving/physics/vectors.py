@@ -36,9 +36,11 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 @inlined
 def to_local(axes: Axes, world: Vector) -> Vector:
+    """A vector's components along these axes."""
     return dot(axes[0], world), dot(axes[1], world), dot(axes[2], world)
 
 
 @inlined
 def to_world(axes: Axes, local: Vector) -> Vector:
+    """The vector that has these components along the axes."""
     return plus(plus(scaled(axes[0], local[0]), scaled(axes[1], local[1])), scaled(axes[2], local[2]))

@@ -22,12 +22,12 @@ class Point(Protocol):
     right_m: float
 
 
-def polyline(xy: Array, z: Any = 0.0, left_m: Any = 1.75, right_m: Any = 1.75) -> Table[Point]:
+def polyline(xy: Array, left_m: Any = 1.75, right_m: Any = 1.75) -> Table[Point]:
     """The table for two or more rows of x and y, of which no two in a row are equal."""
     steps = np.diff(xy, axis=0)
     lengths_m = np.hypot(*steps.T)
     cos, sin = np.append(steps / lengths_m[:, None], steps[-1:] / lengths_m[-1], axis=0).T
-    points: Table[Point] = new_table(Point, len(xy), x=xy[:, 0], y=xy[:, 1], z=z, cos=cos, sin=sin)
+    points: Table[Point] = new_table(Point, len(xy), x=xy[:, 0], y=xy[:, 1], cos=cos, sin=sin)
     points["along_m"][1:], points["left_m"], points["right_m"] = np.cumsum(lengths_m), left_m, right_m
     return points
 

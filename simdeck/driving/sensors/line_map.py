@@ -108,6 +108,7 @@ def scan_lines(
 
 @inlined
 def _cell(grid: Grid, x: float, y: float) -> tuple[int, int]:
+    """The column and row of the cell that holds a point."""
     return math.floor((x - grid.x) / grid.cell_m), math.floor((y - grid.y) / grid.cell_m)
 
 
@@ -122,6 +123,7 @@ def _rows_in(lines: LineMap, column: int, row: int) -> tuple[int, int]:
 
 @inlined
 def _counts(piece: Piece, edge_m: float, with_broken: bool) -> bool:
+    """Whether a piece is of a wanted kind, and within `edge_m` of both axes."""
     return (with_broken or not piece.is_broken) and max(abs(piece.x), abs(piece.y)) <= edge_m
 
 

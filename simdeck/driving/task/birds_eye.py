@@ -108,10 +108,14 @@ def entries_near(cells: Array, row: int, position: complex, radius_m: float) -> 
 
 @inlined
 def _count_below(cells: Array, cell: int) -> int:
+    """How many of the sorted `cells` are less than `cell`."""
     low, high = 0, len(cells)
     while low < high:
         middle = (low + high) // 2
-        low, high = (middle + 1, high) if cells[middle] < cell else (low, middle)
+        if cells[middle] < cell:
+            low = middle + 1
+        else:
+            high = middle
     return low
 
 
@@ -265,6 +269,7 @@ def _is_level(canvas: _Canvas, position: complex, z: float) -> bool:
 def _draw_strip(
     canvas: _Canvas, start: complex, end: complex, half_width_m: float, channel: int, value: int
 ) -> None:
+    """Fill a straight band between two points, if it can be in the picture."""
     middle, length_m = (start + end) * 0.5, math.sqrt(squared(end - start))
     if squared(middle - canvas.centre) < (canvas.radius_m + length_m / 2 + half_width_m) ** 2:
         way = (end - start) * (1 / length_m)

@@ -82,6 +82,7 @@ def link_entries(route: Table[RoutePoint]) -> None:
 
 @inlined
 def _is_entry(point: RoutePoint) -> bool:
+    """Whether a point of the route has a light or a stop line."""
     return point.light != NO_LIGHT or point.setback_m > 0
 
 
@@ -115,7 +116,8 @@ def join_route(progress: Progress, user: RoadUser, route: Table[RoutePoint]) -> 
 
 @inlined
 def _await_entry(progress: Progress, route: Table[RoutePoint], entry: int) -> None:
-    progress.uncleared, progress.uncleared_m = entry, math.inf if entry == NO_ENTRY else route[entry].along_m
+    progress.uncleared = entry
+    progress.uncleared_m = math.inf if entry == NO_ENTRY else route[entry].along_m
 
 
 @inlined

@@ -47,6 +47,7 @@ def write_states(states: Numbers, views: Views, active: Mask, waypoints: int, ne
 
 @inlined
 def _seen_by(ego: RoadUser, vector: complex) -> complex:
+    """A vector in the ego's axes: ahead, and to the right."""
     return vector.conjugate() * ego.direction
 
 

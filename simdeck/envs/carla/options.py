@@ -67,7 +67,7 @@ _SERVER_OPTION_ENGINES = {
 
 
 class CarlaOptions(SharedOptions, EnvOptions):
-    """The options of `carla_multi`."""
+    """The engine, the scenarios and the actors of `carla_multi`."""
 
     refused: ClassVar[dict[str, str]] = MACAD_KEYS
 

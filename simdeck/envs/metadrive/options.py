@@ -84,7 +84,7 @@ class RewardOptions(EnvOptions):
 
 
 class DrivingOptions(RewardOptions):
-    """The options of the envs on procedural maps."""
+    """What the envs on procedural maps can all be given."""
 
     refused: ClassVar[Mapping[str, str]] = {
         key: f"not an option here: {why}" for key, why in _REFUSED.items()

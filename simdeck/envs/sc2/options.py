@@ -257,7 +257,7 @@ class SC2MultiOptions(GameOptions):
 
 
 class Choice(Options):
-    """The options of `reset`."""
+    """The seed and the map of a game, which `reset` takes as options."""
 
     game_seed: int | None = Field(None, ge=0, lt=2**32)
     map: MapName | None = None

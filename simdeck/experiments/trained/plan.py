@@ -266,10 +266,8 @@ def _task(config: Config, learner: type[Learner]) -> Task:
                 raise ConfigError(f"there is nothing to learn: {reason}")
         named = pool.descriptions[0].metadata.get("agent") if options.opponents else None
         state_size = pool.descriptions[0].state_size if options.declared()[1].uses_state else 0
-    if layout.multi_agent:
-        agents = tuple(map(str, layout.agents))
-    else:
-        agents = () if named is None else (str(named),)
+    sole_agent = () if named is None else (str(named),)
+    agents = tuple(map(str, layout.agents)) if layout.multi_agent else sole_agent
     rows = _env_count(config, learner, len(layout.agents)) * len(layout.agents)
     own_spaces = layout.observation_space, layout.action_space
     return Task(options, *own_spaces, rows, layout.multi_agent, agents=agents, state_size=state_size)

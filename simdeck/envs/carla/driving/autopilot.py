@@ -93,6 +93,7 @@ def is_stuck(world: World, number: int) -> bool:
 
 @inlined
 def _sight_m(speed_m_s: float) -> float:
+    """How far ahead a driver looks: its stopping distance and a margin."""
     return 6.0 + speed_m_s * (0.5 + speed_m_s / (2 * BRAKING_M_S2))
 
 
@@ -129,6 +130,7 @@ def _leader(world: World, place: int, route: Table[TownPoint], sight_m: float) -
 
 @inlined
 def _stops_for_signal(driver: Driver, user: RoadUser, route: Table[TownPoint]) -> bool:
+    """Whether the next signal says to stop, and the driver obeys it and still can."""
     if driver.signal < YELLOW or not driver.obeys_signals:
         return False
     entry_m = route[driver.ahead].along_m - driver.along_m - user.half_length_m

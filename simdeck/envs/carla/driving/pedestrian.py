@@ -68,6 +68,7 @@ def _corner(obstacle: RoadUser, here: complex, goal: complex) -> complex:
 
 @inlined
 def _beside(obstacle: RoadUser, corner: complex) -> complex:
+    """A corner of an obstacle, with room to pass. Each part of `corner` is 1 or -1."""
     ahead_m, left_m = obstacle.half_length_m + _BERTH_M, obstacle.half_width_m + _BERTH_M
     return obstacle.position + obstacle.direction * complex(corner.real * ahead_m, corner.imag * left_m)
 

@@ -81,6 +81,7 @@ def lay_random(route: Table[TownPoint], town: Town, clock: Clock, node: int, len
 
 @inlined
 def _follows(town: Town, node: Node, other: int) -> bool:
+    """Whether `other` is a successor of the node."""
     for link in range(node.first_successor, node.first_successor + node.successor_count):
         if town.successors[link] == other:
             return True
@@ -89,6 +90,7 @@ def _follows(town: Town, node: Node, other: int) -> bool:
 
 @inlined
 def _add(route: Table[TownPoint], count: int, node: Node, number: int, position: complex) -> int:
+    """Append a point unless the last is too near. Returns the new number of points."""
     if count and squared(position - position_of(route[count - 1])) <= _MIN_GAP_M**2:
         if node.light != NO_LIGHT:
             route[count - 1].node = number
@@ -122,6 +124,7 @@ def _finish(route: Table[TownPoint], count: int, town: Town) -> int:
 
 @inlined
 def _set_safe_speeds(route: Table[TownPoint]) -> None:
+    """Give each point the highest speed from which a car can brake for every bend ahead."""
     energy = math.inf
     for index in range(len(route) - 1, -1, -1):
         behind = route[max(index - _CURVATURE_SPAN, 0)]
@@ -134,6 +137,7 @@ def _set_safe_speeds(route: Table[TownPoint]) -> None:
 
 @inlined
 def _mark_junctions(route: Table[TownPoint], town: Town) -> None:
+    """Give each point the zone and turn of the next junction, and each entry its light and stop line."""
     zone, zone_start_m, command = NONE, math.inf, LANE_FOLLOW
     for index in range(len(route) - 1, -1, -1):
         point, is_last = route[index], index == len(route) - 1

@@ -24,7 +24,7 @@ _STEER_SHARE, _THROTTLE_SHARE = 0.85, 0.35
 
 
 class Choice(NamedTuple):
-    """The options of `reset`."""
+    """The scenario and the weather of an episode, which `reset` takes as options."""
 
     scenario: str
     weather: str

@@ -50,6 +50,7 @@ def tick(worlds: Worlds, town: Town, movers: Array, contacts: Table[Contact], ac
 
 @inlined
 def _apply_controls(world: World, movers: Table[Mover]) -> None:
+    """Hand each driver's controls to its mover, rounded to 32 bits."""
     for row in range(len(movers)):
         mover, driver = movers[row], world.drivers[row]
         throttle = float(np.float32(driver.throttle))
@@ -119,6 +120,7 @@ def _ticks_of(seconds: float, step_s: float) -> int:
 
 @inlined
 def _is_held(world: World, town: Town, junction: int) -> bool:
+    """Whether an actor that is a traffic light holds this junction's lights."""
     for trip in world.trips:
         if (
             trip.actor == TRAFFIC_LIGHT

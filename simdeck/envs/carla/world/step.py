@@ -76,6 +76,7 @@ def measure(worlds: Worlds, town: Town, active: Mask, elapsed_s: float) -> bool:
 
 @inlined
 def _control_actor(world: World, row: int) -> None:
+    """Stop an actor whose trip has ended, turn a walker, and keep the trip as it is before the step."""
     trip, driver = world.trips[row], world.drivers[row]
     if trip.terminated and not trip.is_finished:
         trip.is_finished, driver.role, driver.zone_lane = True, NOBODY, NONE

@@ -97,6 +97,7 @@ def _moves(trip: Trip) -> bool:
 
 @inlined
 def _measure_mover(world: World, town: Town, row: int, elapsed_s: float) -> None:
+    """Bring the trip of a vehicle or a pedestrian up to date: its progress, score and ending."""
     trip, driver, user, clock = world.trips[row], world.drivers[row], world.users[row], world.clock
     route = route_of(driver, world.points)
     trip.distance_to_goal = trip.distance_to_goal_euclidean = abs(trip.goal - user.position)

@@ -46,7 +46,7 @@ class LaneLineDetectorOptions(SideDetectorOptions):
 
 
 class LidarOptions(_RayOptions):
-    """The options of the lidar."""
+    """The lidar's rays and noise, and the nearby cars that it describes."""
 
     num_lasers: int = Field(240, ge=0, le=MAX_RAYS)
     """Rays, from straight ahead round to the left."""

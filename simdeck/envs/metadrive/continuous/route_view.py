@@ -148,6 +148,7 @@ def _on_path(path: Table[_Stretch], lanes: Table[Lane], ahead_m: float) -> tuple
 
 @inlined
 def _tangent(lane: Lane, x: float, y: float) -> tuple[float, float]:
+    """A lane's direction beside a point, of length 1."""
     along_x, along_y = direction_at(lane, x, y)
     per_length = 1 / max(math.sqrt(along_x**2 + along_y**2), 1e-9)
     return along_x * per_length, along_y * per_length
@@ -155,6 +156,7 @@ def _tangent(lane: Lane, x: float, y: float) -> tuple[float, float]:
 
 @inlined
 def _in_own_axes(own: Body, x: float, y: float) -> tuple[float, float]:
+    """A vector in a body's axes: ahead, and to the left."""
     cos, sin = own.shown_forward_x, own.shown_forward_y
     return x * cos + y * sin, y * cos - x * sin
 

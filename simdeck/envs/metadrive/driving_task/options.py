@@ -21,7 +21,7 @@ else:
 
 
 class MetaDriveTaskOptions(_Base):
-    """The options of `drive_metadrive`."""
+    """The maps, traffic and lights on which `drive_metadrive` sets the driving task."""
 
     spellings: ClassVar[Spellings] = {**SPELLINGS, "environment_num": "num_scenarios"}
 

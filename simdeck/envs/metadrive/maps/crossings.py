@@ -62,6 +62,7 @@ def distance_from_origin_m(lanes: Array) -> float:
 
 @kernel
 def _add_boxes(lanes: Array, lane_counts: Array, width_m: float) -> None:
+    """Give each lane its width, its direction, and the bounding box of its road."""
     for lane in lanes:
         lane.width_m, lane.cos, lane.sin = width_m, math.cos(lane.heading), math.sin(lane.heading)
     first, reach_m = 0, width_m / 2 + _BOX_MARGIN_M

@@ -46,7 +46,7 @@ _REFUSED = {
 
 
 class SeatLidarOptions(LidarOptions):
-    """The options of each car's lidar."""
+    """Each car's lidar, with the defaults of the multi-agent scenes."""
 
     num_lasers: int = Field(72, ge=0, le=MAX_RAYS)
     """Rays, from straight ahead round to the left."""

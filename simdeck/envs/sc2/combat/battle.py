@@ -71,6 +71,7 @@ def give_order(fields: Fields, number: int, row: int, order: int, target: int, g
 
 @inlined
 def obey(field: Field, row: int, order: int, target: int, goal: complex) -> bool:
+    """Give a unit an order. Returns False for an attack on what it cannot target."""
     unit = field.units[row]
     if order == ATTACK_UNIT and not can_target(field, unit, field.units[target]):
         return False
@@ -94,6 +95,7 @@ def advance(fields: Fields, active: Array, loops: int) -> int:
 
 @kernel(inline="always")  # One level less for LLVM to optimise again.
 def _run(field: Field, loops: int) -> int:
+    """Play so many loops. Returns how many were played before no unit was left."""
     clock, count = field.clock, len(field.units)
     for loop in range(loops):
         sort_by_x(field)
@@ -118,6 +120,7 @@ def _run(field: Field, loops: int) -> int:
 
 @inlined
 def _act(field: Field, row: int, unit: Unit, figures: Figures) -> None:
+    """One loop of a living unit: it strikes, or picks a target and follows its order; then it recovers."""
     if unit.target != NOBODY and _is_done_with(field, unit, figures):
         unit.target, unit.blow_in, unit.scans_at = NOBODY, 0, _LONG_AGO
         if unit.order == ATTACK_UNIT:
@@ -139,12 +142,14 @@ def _act(field: Field, row: int, unit: Unit, figures: Figures) -> None:
 
 @inlined
 def _is_done_with(field: Field, unit: Unit, figures: Figures) -> bool:
+    """Whether a unit's target is dead, or is a patient that it can no longer heal."""
     target = field.units[unit.target]
     return target.health <= 0 or (figures.heals and not can_target(field, unit, target))
 
 
 @inlined
 def _follow_order(field: Field, row: int, unit: Unit, figures: Figures) -> None:
+    """Engage the target if it is in range, or else walk to it or to the goal."""
     goal = unit.goal
     if unit.target != NOBODY:
         target = field.units[unit.target]
@@ -176,6 +181,7 @@ def _engage(field: Field, row: int, unit: Unit, figures: Figures, target: Unit) 
 
 @inlined
 def _recover(field: Field, unit: Unit, figures: Figures) -> None:
+    """Regain a loop's health, shield and energy."""
     if figures.health_per_loop and unit.health > 0:
         unit.health = min(unit.health + figures.health_per_loop, figures.health)
     if unit.shield < figures.shield and field.clock.loop - unit.hurt_at >= _SHIELD_DELAY_LOOPS:

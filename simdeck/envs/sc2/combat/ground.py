@@ -44,6 +44,7 @@ class Terrain(NamedTuple):
 
 @inlined
 def can_enter(cells: Array, passes: int, point: complex) -> bool:
+    """Whether a point is on the map, in a cell with one of the flags in `passes`."""
     inside = 0 <= point.real < cells.shape[0] and 0 <= point.imag < cells.shape[1]
     return inside and (cells[int(point.real), int(point.imag)] & passes) != 0
 

@@ -189,6 +189,7 @@ def gap(unit: Unit, other: Unit) -> float:
 
 @inlined
 def is_within(unit: Unit, other: Unit, reach: float) -> bool:
+    """Whether the `gap` between two units is at most `reach`."""
     return squared(other.position - unit.position) <= (reach + unit.radius + other.radius) ** 2
 
 

@@ -37,6 +37,7 @@ def can_target(field: Field, unit: Unit, other: Unit) -> bool:
 
 @inlined
 def picks_targets(unit: Unit) -> bool:
+    """Whether a unit looks for targets by itself under its present order."""
     return unit.acquires and (unit.order == ATTACK_MOVE or unit.order == IDLE or unit.order == HOLD)
 
 
@@ -56,12 +57,14 @@ def choose_target(field: Field, unit: Unit, figures: Figures) -> None:
 
 @inlined
 def _is_threat(field: Field, unit: Unit) -> bool:
+    """Whether a unit has a weapon or heals."""
     figures = field.figures[unit.kind]
     return figures.hits > 0 or figures.heals
 
 
 @inlined
 def _scan(field: Field, unit: Unit, figures: Figures) -> None:
+    """Look for the nearest enemy, threats first. If there is none, note when one could first be near."""
     reach = max(_LEAST_SCAN_RANGE, figures.range) + _SCAN_BEYOND_WEAPON
     nearest = least = math.inf
     chosen = NOBODY

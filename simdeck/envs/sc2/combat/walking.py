@@ -82,6 +82,7 @@ def _gather_neighbours(field: Field, unit: Unit) -> int:
 
 @inlined
 def _walk_among(field: Field, unit: Unit, figures: Figures, stride: complex, count: int) -> None:
+    """Take a stride among the first `count` rows of `field.near`, and push aside allies that give way."""
     cells = field.terrain.cells
     stride = _sidestep(field, unit, stride, count)
     blocker = _blocker(field, unit, stride, count)

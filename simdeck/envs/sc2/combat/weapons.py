@@ -19,8 +19,10 @@ _NONE, _LINE, _BURST = map(int, Splash)
 
 @inlined
 def start_attack(field: Field, row: int, figures: Figures) -> None:
+    """Begin the wind-up, or strike at once if the weapon has none."""
     unit = field.units[row]
-    unit.blow_in, unit.blows_left = figures.windup, figures.hits if figures.hit_interval else 1
+    unit.blow_in = figures.windup
+    unit.blows_left = figures.hits if figures.hit_interval else 1
     if figures.windup == 0:
         strike(field, row, figures)
 
@@ -65,6 +67,7 @@ def land(field: Field, row: int) -> None:
 
 @inlined
 def _is_splashed(field: Field, unit: Unit, figures: Figures, other: Unit) -> bool:
+    """Whether `other` is within a baneling's burst or a colossus's sweep."""
     if figures.splash == _BURST:
         return squared(other.position - unit.position) <= (_BURST_RADIUS + other.radius) ** 2
     middle = field.units[unit.victim].position

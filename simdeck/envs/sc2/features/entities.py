@@ -218,6 +218,7 @@ def _put_economy(statistics: Array, researched: Array, frame: Any, upgrades: Arr
 def _fill_scalars(
     records: Array, entities: Array, count: int, frame: Array, upgrades: Array, lookups: Array
 ) -> None:
+    """Write the economy, the counts of own units and orders, and the enemy's types that are seen."""
     out, seen = records[0], entities[0]
     _put_economy(out.agent_statistics, out.upgrades, frame[0], upgrades, lookups[0])
     for at in range(count):

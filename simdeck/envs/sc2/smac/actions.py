@@ -55,12 +55,14 @@ def target_of(shown: Table[Shown], agent_count: int, unit: Shown, slot: int) -> 
 
 @inlined
 def can_reach(shown: Table[Shown], agent_count: int, unit: Shown, slot: int) -> bool:
+    """Whether an agent's n-th target exists and is in its range."""
     row = target_of(shown, agent_count, unit, slot)
     return row != NOBODY and squared_distance(unit, shown[row]) <= unit.reach**2
 
 
 @inlined
 def can_move(walkable: Array, unit: Shown, way: int, move_amount: float) -> bool:
+    """Whether the ground is walkable half a move away in that direction."""
     x = int(unit.x + DIRECTIONS[way].real * move_amount * 0.5)
     y = int(unit.y + DIRECTIONS[way].imag * move_amount * 0.5)
     return 0 <= x < walkable.shape[0] and 0 <= y < walkable.shape[1] and walkable[x, y]
@@ -68,6 +70,7 @@ def can_move(walkable: Array, unit: Shown, way: int, move_amount: float) -> bool
 
 @inlined
 def _can_choose(shown: Table[Shown], controls: Controls, unit: Shown, slot: int) -> bool:
+    """Whether the mask allows an agent's n-th target."""
     if controls.masks_by_range:
         return can_reach(shown, controls.agent_count, unit, slot)
     return target_of(shown, controls.agent_count, unit, slot) != NOBODY
@@ -75,6 +78,7 @@ def _can_choose(shown: Table[Shown], controls: Controls, unit: Shown, slot: int)
 
 @inlined
 def fill_mask(mask: Array, shown: Table[Shown], walkable: Array, controls: Controls, unit: Shown) -> None:
+    """Write which actions an agent may take. A dead one has only the no-op."""
     alive = unit.health > 0
     mask[NO_OP], mask[STOP] = not alive, alive
     for way in range(len(DIRECTIONS)):
@@ -85,6 +89,7 @@ def fill_mask(mask: Array, shown: Table[Shown], walkable: Array, controls: Contr
 
 @inlined
 def _is_allowed(shown: Table[Shown], walkable: Array, controls: Controls, unit: Shown, action: int) -> bool:
+    """One entry of what `fill_mask` writes."""
     if unit.health <= 0 or action == NO_OP:
         return unit.health <= 0 and action == NO_OP
     if action >= FIRST_TARGET:
@@ -124,6 +129,7 @@ def take_actions(tables: Tables, walkable: Array, controls: Controls, actions: A
 
 @inlined
 def _command(shown: Table[Shown], controls: Controls, unit: Shown, agent: Agent, action: int) -> None:
+    """Turn an action into the agent's order. An attack out of range gives none."""
     agent.order, agent.target = NO_COMMAND, NOBODY
     if action >= FIRST_TARGET:
         if can_reach(shown, controls.agent_count, unit, action - FIRST_TARGET):

@@ -91,6 +91,7 @@ def fill_view(
 
 @inlined
 def _first_enemy_shown(spotted: Array, row: int) -> int:
+    """The number after the last enemy that this agent has not spotted."""
     number = len(spotted)
     while number and spotted[number - 1, row]:
         number -= 1
@@ -119,6 +120,7 @@ def _put_place(view: Array, at: int, unit: Shown, other: Shown) -> bool:
 
 @inlined
 def _put_vitals(row: Array, at: int, unit: Shown, health: bool, shield: bool) -> int:
+    """Write a unit's health and shield, as far as they are asked for. Returns the next place."""
     if health:
         row[at] = unit.health_share
         if shield:
@@ -128,6 +130,7 @@ def _put_vitals(row: Array, at: int, unit: Shown, health: bool, shield: bool) ->
 
 @inlined
 def _put_type(row: Array, at: int, unit: Shown, bits: int) -> None:
+    """Write a unit's type, one-hot in so many entries."""
     if bits:
         row[at + unit.bit] = 1
 

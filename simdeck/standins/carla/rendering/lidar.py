@@ -104,6 +104,7 @@ def cast_rays(
     triangles: Triangles,
     pieces: Triangles,
 ) -> None:
+    """Shorten each ray's distance to the nearest triangle of the pieces in range."""
     for piece in pieces:
         centre = (piece.x - eye[0], piece.y - eye[1], piece.z - eye[2])
         if sqrt(dot(centre, centre)) > range_m + piece.radius_m:

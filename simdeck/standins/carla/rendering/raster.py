@@ -69,6 +69,7 @@ def _fill(
     ink: int,
     solid: bool,
 ) -> None:
+    """Draw a projected triangle where it is the nearest so far. The back of a solid one is not drawn."""
     width = inks.shape[1]
     volume = dot(a, cross(b, c))
     if volume == 0 or (solid and volume < 0):
@@ -104,6 +105,7 @@ def _in_view(projection: Axes, centre: Vector, radius: float, height: int, width
 
 @kernel
 def project(projection: Axes, origin: Vector, corner: Any) -> Vector:
+    """A corner of a piece whose own origin projects to `origin`."""
     return (
         dot(projection[0], corner) + origin[0],
         dot(projection[1], corner) + origin[1],
@@ -113,6 +115,7 @@ def project(projection: Axes, origin: Vector, corner: Any) -> Vector:
 
 @kernel
 def _painted(ink: int, paint: int) -> int:
+    """An ink with each colour multiplied by the paint's."""
     result = ink & _OPAQUE
     for shift in (0, 8, 16):
         result |= (ink >> shift & 255) * (paint >> shift & 255) // 255 << shift
@@ -123,6 +126,7 @@ def _painted(ink: int, paint: int) -> int:
 def draw(
     inks: Inks, nearness: Nearness, projection: Axes, eye: Vector, triangles: Triangles, pieces: Triangles
 ) -> None:
+    """Draw the triangles of each piece that is in view from `eye`."""
     height, width = inks.shape
     for piece in pieces:
         centre = (piece.x - eye[0], piece.y - eye[1], piece.z - eye[2])
