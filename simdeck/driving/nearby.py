@@ -21,7 +21,7 @@ class Rank(Protocol):
 
 @inlined
 def diagonal_m(position: complex) -> float:
-    """A position along a slanting axis, so that the cars of a street that runs north or east differ in it."""
+    """How far along the diagonal a position is."""
     return 0.8 * position.real + 0.6 * position.imag
 
 

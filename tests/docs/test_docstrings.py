@@ -32,7 +32,8 @@ def test_every_module_and_public_class_says_what_it_is():
     for file in sorted(ROOT.glob("simdeck/**/*.py")):
         module = ast.parse(file.read_text(encoding="utf-8"))
         classes = [node for node in module.body if isinstance(node, ast.ClassDef) and node.name[0] != "_"]
-        undescribed += [
-            (file, getattr(node, "name", "")) for node in (module, *classes) if not ast.get_docstring(node)
-        ]
+        for node in (module, *classes):
+            summary = (ast.get_docstring(node) or "").partition("\n")[0]
+            if len(summary.split()) < 2 or not summary.endswith("."):
+                undescribed.append((file.relative_to(ROOT), getattr(node, "name", ""), summary))
     assert undescribed == []

@@ -6,16 +6,8 @@ from simdeck.kernels import Int64, inner
 
 INFO_KEYS = (
     *("speed_kmh", "distance_m", "lane", "lateral_m", "lane_width_m", "arrive_dest", "out_of_road"),
-    *(
-        "crash_vehicle",
-        "crash_object",
-        "crash_human",
-        "crash_building",
-        "crash",
-        "step_reward",
-        "cost",
-        "total_cost",
-    ),
+    *("crash_vehicle", "crash_object", "crash_human", "crash_building", "crash"),
+    *("step_reward", "cost", "total_cost"),
 )
 
 

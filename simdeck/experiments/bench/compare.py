@@ -86,20 +86,15 @@ def _moved(old: Measurement, new: Measurement, tolerance: float) -> Iterator[tup
         yield "mean return", old.mean_return.value, new.mean_return.value, 1
     for agent, values in after.agent_returns.items():
         if differ(before.agent_returns.get(agent, []), values):
-            yield (
-                f"{agent} return",
-                old.agents[agent].mean_return.value,
-                new.agents[agent].mean_return.value,
-                0,
-            )
+            was, now = old.agents[agent].mean_return, new.agents[agent].mean_return
+            yield f"{agent} return", was.value, now.value, 0
     if differ(before.lengths, after.lengths):
         yield "length", old.mean_length, new.mean_length, 0
     for name, values in after.measures.items():
         if differ(before.measures.get(name, []), values):
             yield name, old.measures[name], new.measures[name], 0
-    if drifted(old.steps_per_second, new.steps_per_second) and differ(
-        old.episodes.steps_per_second, new.episodes.steps_per_second
-    ):
+    speeds = old.episodes.steps_per_second, new.episodes.steps_per_second
+    if drifted(old.steps_per_second, new.steps_per_second) and differ(*speeds):
         yield "steps/s", old.steps_per_second, new.steps_per_second, 1
     if drifted(old.peak_memory_mb, new.peak_memory_mb):
         yield "peak MB", old.peak_memory_mb, new.peak_memory_mb, -1

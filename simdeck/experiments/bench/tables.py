@@ -65,10 +65,9 @@ def curves_csv(results: Results) -> str:
 def csv_text(rows: Iterable[dict[str, Any]]) -> str:
     """Rows with any keys as CSV, in which no text is a spreadsheet's formula."""
     safe = [{_as_text(name): _as_text(value) for name, value in row.items()} for row in rows]
+    headings = list(dict.fromkeys(name for row in safe for name in row))
     text = io.StringIO()
-    writer = csv.DictWriter(
-        text, list(dict.fromkeys(name for row in safe for name in row)), lineterminator="\n"
-    )
+    writer = csv.DictWriter(text, headings, lineterminator="\n")
     if safe:
         writer.writeheader()
         writer.writerows(safe)
@@ -77,9 +76,8 @@ def csv_text(rows: Iterable[dict[str, Any]]) -> str:
 
 def _identity(cell: CellResult, *more_fields: str) -> dict[str, Any]:
     fields = cell.model_dump(include={"name", "config", "policy", *more_fields})
-    return {"format": RESULTS_FORMAT.number, **fields} | {
-        f"matrix.{key}": each for key, each in cell.matrix.items()
-    }
+    matrix = {f"matrix.{key}": each for key, each in cell.matrix.items()}
+    return {"format": RESULTS_FORMAT.number, **fields, **matrix}
 
 
 def _cell_row(cell: CellResult) -> dict[str, Any]:
@@ -101,13 +99,11 @@ def _cell_row(cell: CellResult) -> dict[str, Any]:
 
 def with_bounds(estimates: dict[str, Estimate], prefix: str = "") -> dict[str, float | None]:
     """Three columns for each estimate: its name, and that with `_low` and with `_high`."""
-    return {
-        f"{prefix}{name}{suffix}": value
-        for name, each in estimates.items()
-        for suffix, value in zip(
-            ("", "_low", "_high"), (each.value, *(each.interval or (None, None))), strict=True
-        )
-    }
+    columns: dict[str, float | None] = {}
+    for name, each in estimates.items():
+        low, high = each.interval or (None, None)
+        columns |= {f"{prefix}{name}": each.value, f"{prefix}{name}_low": low, f"{prefix}{name}_high": high}
+    return columns
 
 
 def _as_text(value: Any) -> Any:

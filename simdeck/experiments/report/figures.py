@@ -47,12 +47,9 @@ def score_plots(comparison: Comparison) -> Iterator[Plot]:
     }
     if panels:
         shares = [titles[task.name] for task in tasks if task.is_share(task.measure)]
-        figure = dot_plot(
-            panels, comparison.methods, headings[tasks[0].name] if is_common else "", shares=shares
-        )
-        yield Plot(
-            "scores", "Means with their 95% intervals. A dot is the agent that one seed trained.", figure
-        )
+        x_label = headings[tasks[0].name] if is_common else ""
+        caption = "Means with their 95% intervals. A dot is the agent that one seed trained."
+        yield Plot("scores", caption, dot_plot(panels, comparison.methods, x_label, shares=shares))
 
 
 def aggregate_plots(comparison: Comparison, aggregates: Aggregates) -> Iterator[Plot]:
@@ -62,12 +59,10 @@ def aggregate_plots(comparison: Comparison, aggregates: Aggregates) -> Iterator[
     caption = "Aggregates across tasks, with 95% intervals. A lower optimality gap is better."
     yield Plot("aggregates", caption, dot_plot(panels, methods, "normalised score"))
     if pairs := {f"{x} > {y}": Dots(each) for (x, y), each in aggregates.improvements.items()}:
-        figure = dot_plot(
-            {"": pairs}, list(pairs), "probability of improvement (%)", shares=[""], reference=50
-        )
-        yield Plot(
-            "improvement", "The probability that one method's seed beats another's on a random task.", figure
-        )
+        x_label = "probability of improvement (%)"
+        caption = "The probability that one method's seed beats another's on a random task."
+        figure = dot_plot({"": pairs}, list(pairs), x_label, shares=[""], reference=50)
+        yield Plot("improvement", caption, figure)
     thresholds, profiles = aggregates.profiles()
     lines = {
         method: Line(thresholds, shares, *((shares, shares) if bounds is None else bounds))
@@ -118,7 +113,8 @@ def _learning_curves(comparison: Comparison, tasks: list[Task], kind: Kind, meas
         )
         caption = f"{heading} {where}: the mean over seeds with its 95% band"
         caption += f", averaged over {options.smooth:.0%} of the axis." if options.smooth else "."
-        caption += " A dashed level is a baseline, as it was measured." * any(baselines.values())
+        if any(baselines.values()):
+            caption += " A dashed level is a baseline, as it was measured."
         yield Plot(f"{name}-{measure}", caption, figure)
 
 

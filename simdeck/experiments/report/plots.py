@@ -89,9 +89,8 @@ def line_plot(
             axes.plot(line.x, scale * line.y, **pen)
         for method, level in (baselines or {}).get(task, {}).items():
             keys[method].set(linestyle="--", marker="", linewidth=0.9)
-            axes.axhline(
-                scale * level, color=keys[method].get_color(), linestyle="--", linewidth=0.9, zorder=1.5
-            )
+            colour = keys[method].get_color()
+            axes.axhline(scale * level, color=colour, linestyle="--", linewidth=0.9, zorder=1.5)
         if is_share:
             axes.set_ylim(-3, 103)
         else:
@@ -122,14 +121,8 @@ def dot_plot(
             row, colour = rows.index(method), _pen(methods, method)["color"]
             dots = scale * np.array(values[:: math.ceil(len(values) / _MOST_DOTS) or 1])
             if estimate.interval:
-                axes.plot(
-                    scale * np.array(estimate.interval),
-                    [row, row],
-                    color=colour,
-                    linewidth=5,
-                    alpha=0.4,
-                    solid_capstyle="butt",
-                )
+                ends = scale * np.array(estimate.interval)
+                axes.plot(ends, [row, row], color=colour, linewidth=5, alpha=0.4, solid_capstyle="butt")
             axes.plot(dots, row + np.linspace(-0.15, 0.15, len(dots)), ".", color="0.25", markersize=1.6)
             axes.plot(scale * estimate.value, row, "|", color=colour, markersize=8, markeredgewidth=1.5)
         if title in shares:
@@ -190,12 +183,8 @@ def _limit_y(axes: Any) -> None:
 def _mark_x(axes: Any, lines: Iterable[Line], ticks: int) -> None:
     x = np.unique(np.concatenate([line.x for line in lines]))
     axes.xaxis.set_major_locator(MaxNLocator(ticks + 1, steps=[1, 2, 5, 10]))
-    if (
-        len(x) <= _MOST_MARKED_POINTS
-        and x[0] > 0
-        and np.ptp(np.log10(x)) > 1.3
-        and np.ptp(np.diff(x)) > x[-1] / 4
-    ):
+    spans_magnitudes = len(x) <= _MOST_MARKED_POINTS and x[0] > 0 and np.ptp(np.log10(x)) > 1.3
+    if spans_magnitudes and np.ptp(np.diff(x)) > x[-1] / 4:  # Its points are unevenly spaced.
         axes.set_xscale("log")
         axes.set_xticks(x[:: math.ceil(len(x) / (ticks + 1))])
         axes.xaxis.set_minor_locator(NullLocator())

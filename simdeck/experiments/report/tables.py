@@ -81,9 +81,8 @@ def main_table(comparison: Comparison, aggregates: Aggregates | None) -> Table:
     if len(tasks) == 1:
         subject, names = tasks[0].name, headings
     caption = f"{subject}: means with 95% intervals, {_sizes(tasks)}."
-    return Table("main", caption, _rows(methods, dict(zip(names, by_task, strict=True))), records).narrowed(
-        "task"
-    )
+    rows = _rows(methods, dict(zip(names, by_task, strict=True)))
+    return Table("main", caption, rows, records).narrowed("task")
 
 
 def aggregate_tables(aggregates: Aggregates) -> Iterator[Table]:

@@ -53,10 +53,9 @@ class GroupLearner(TorchLearner):
         return self.experience.state() if self.task.state_size else None
 
     def log_update(self, group: str, figures: dict[str, float]) -> None:
+        suffix = f"/{group}" if len(self.groups) > 1 else ""
         for name, value in figures.items():
-            self.log(
-                f"train/{name}" + (f"/{group}" if len(self.groups) > 1 else ""), value, self.experience.steps
-            )
+            self.log(f"train/{name}{suffix}", value, self.experience.steps)
 
     @classmethod
     def wanted_rows(cls, options: TrainOptions) -> int:

@@ -130,9 +130,8 @@ class Group(nn.Module):
         if step.last_observations and len(cut := (ended & ~step.terminated[rows]).nonzero()[0]):
             arrays, last_states = self.share.at_the_end(step, states, cut)
             memory = tuple(each[cut] for each in self.memory)
-            signals[cut] += self.settings.gamma * self.values_of(
-                self.policy.encode(arrays), memory, last_states
-            )
+            last_values = self.values_of(self.policy.encode(arrays), memory, last_states)
+            signals[cut] += self.settings.gamma * last_values
         self.outcomes.append(Outcome(signals, acted, ended, began))
         self.memory = forgotten(self.memory, self.share.tensor(began)) if self.memory else ()
         self.look(step.observations, states)
@@ -158,10 +157,9 @@ class Group(nn.Module):
             old_log_probs = policy.distribution(done.features, done.masks).log_prob(done.actions)
             advantages, targets = self.advantages_and_targets(done, outcomes)
 
-        learning_rate, clip, ent_coef = (
-            value_at(each, progress)
-            for each in (settings.learning_rate, settings.clip_range, settings.ent_coef)
-        )
+        learning_rate = value_at(settings.learning_rate, progress)
+        clip = value_at(settings.clip_range, progress)
+        ent_coef = value_at(settings.ent_coef, progress)
         for chosen, features in self.minibatches(done, outcomes, first_memory):
             distribution = policy.distribution(features, _rows(done.masks, chosen))
             log_ratio = distribution.log_prob(_rows(done.actions, chosen)) - _rows(old_log_probs, chosen)
@@ -209,9 +207,8 @@ class Group(nn.Module):
             estimates[t] += carried[t] * estimates[t + 1]
 
         acted = self.share.tensor(outcomes.acted.ravel())
-        advantages, returns = (
-            self.share.tensor(each).flatten(0, 1) for each in (estimates, estimates + values)
-        )
+        advantages = self.share.tensor(estimates).flatten(0, 1)
+        returns = self.share.tensor(estimates + values).flatten(0, 1)
         if settings.normalize_value:
             critic.follow(returns[acted])
         if settings.normalize_advantage:

@@ -138,8 +138,9 @@ class Team(nn.Module):
         rewards = (step.rewards.reshape(acted.shape) * acted).sum(1) / np.maximum(acted.sum(1), 1)
         ended = (terminated | truncated | ~acted).all(1)
         # A time limit is no ending: what would have followed is estimated.
-        if len(cut := np.flatnonzero(ended & (truncated > terminated).any(1))):
-            rewards[cut] += gamma * self.last_values(step, states, cut, truncated > terminated)
+        timed_out = truncated & ~terminated
+        if len(cut := np.flatnonzero(ended & timed_out.any(1))):
+            rewards[cut] += gamma * self.last_values(step, states, cut, timed_out)
         by_agent = self.masks, tensor(step.acted), tensor(step.began), self.actions, *self.inputs
         masks, live, began, actions, *inputs = (each.unflatten(0, acted.shape) for each in by_agent)
         outcome = tensor(rewards).float(), tensor(gamma * ~ended).float()
@@ -153,14 +154,12 @@ class Team(nn.Module):
         policy, tensor, cut = self.target_policy, self.share.tensor, cut[envs]
         rows = (envs[:, None] * self.width + np.arange(self.width))[cut]
         arrays, last_states = self.share.at_the_end(step, states, rows)
-        features, _ = policy.recall(
-            policy.perceive(policy.encode(arrays)), tuple(each[rows] for each in self.memory)
-        )
-        masks = (
-            tensor(np.array([step.last_masks[row] for row in rows]))
-            if step.last_masks
-            else self.everything[rows]
-        )
+        memory = tuple(each[rows] for each in self.memory)
+        features, _ = policy.recall(policy.perceive(policy.encode(arrays)), memory)
+        if step.last_masks:
+            masks = tensor(np.array([step.last_masks[row] for row in rows]))
+        else:
+            masks = self.everything[rows]
         values = torch.zeros(cut.shape, device=self.share.device)
         values[tensor(cut)] = policy.actor.forward(features).where(masks, -torch.inf).amax(1)
         one_of_each = np.cumsum(cut.sum(1)) - 1
@@ -213,12 +212,9 @@ class Team(nn.Module):
         count = max(self.settings.batch_size // self.settings.n_steps, 1)
         chosen = self.random.integers(min(self.runs_stored, self.buffer[0].shape[1]), size=count)
         parts = [stored.index_select(1, self.share.tensor(chosen)) for stored in self.buffer]
-        rows = [part.flatten(0, 2) for part in parts[len(Run._fields) :]]
-        return (
-            Run(*parts[: len(Run._fields)]),
-            tuple(rows[: len(self.inputs)]),
-            tuple(rows[len(self.inputs) :]),
-        )
+        run = Run(*parts[: len(Run._fields)])
+        rows = tuple(part.flatten(0, 2) for part in parts[len(run) :])
+        return run, rows[: len(self.inputs)], rows[len(self.inputs) :]
 
     def values_and_targets(self, run: Run, inputs: Inputs, memory: Memory) -> tuple[Tensor, Tensor]:
         """For each step but the last, the team's value of what it did, and what that should have been."""

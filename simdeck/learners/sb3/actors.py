@@ -69,20 +69,16 @@ class Actors:
         with torch.inference_mode(), unvalidated_distributions():
             chosen = network._predict(map_arrays(torch.from_numpy, observations), deterministic=True)
         actions = chosen.numpy().reshape(-1, *space.shape)
-        return (
-            network.unscale_action(actions)
-            if isinstance(space, spaces.Box) and network.squash_output
-            else actions
-        )
+        is_squashed = isinstance(space, spaces.Box) and network.squash_output
+        return network.unscale_action(actions) if is_squashed else actions
 
     def _noise(self) -> "_Noise | None":
         """None unless the policy has a distribution of its last layer alone, as PPO's has."""
         network = self._network
         distribution = getattr(network, "action_dist", None)
         is_box = isinstance(network.action_space, spaces.Box)
-        if not hasattr(network, "action_net") or (
-            is_box and type(distribution) is not DiagGaussianDistribution
-        ):
+        is_gaussian = type(distribution) is DiagGaussianDistribution
+        if not hasattr(network, "action_net") or (is_box and not is_gaussian):
             return None
         noise = _Noise(network)
         network.action_net.register_forward_hook(noise)
@@ -96,9 +92,8 @@ class _Noise:
 
     def __init__(self, network: Any) -> None:
         self._space = network.action_space
-        self._spread = (
-            network.log_std.exp().numpy(force=True) if isinstance(self._space, spaces.Box) else None
-        )
+        is_box = isinstance(self._space, spaces.Box)
+        self._spread = network.log_std.exp().numpy(force=True) if is_box else None
 
     def __call__(self, layer: Any, inputs: Any, output: Any) -> Any:
         if self._spread is not None:

@@ -228,10 +228,8 @@ def _check_losses(model: Any) -> None:
 def _fuse_optimisers(model: Any) -> None:
     """Adam's default on the CPU is a Python loop over tensors, which costs as much as a small network."""
     for name in model._get_torch_save_params()[0]:
-        if (
-            type(optimiser := recursive_getattr(model, name)) is torch.optim.Adam
-            and model.device.type == "cpu"
-        ):
+        optimiser = recursive_getattr(model, name)
+        if type(optimiser) is torch.optim.Adam and model.device.type == "cpu":
             for group in optimiser.param_groups:
                 if group["fused"] is None and group["foreach"] is None:
                     group["fused"] = True

@@ -140,6 +140,19 @@ def test_a_users_reward_a_time_limit_and_a_picture(on_each):
     assert env.render()[256, 256].argmax() == 1
 
 
+@pytest.mark.parametrize("engine", ["native", pytest.param("metadrive", marks=pytest.mark.slow)])
+def test_a_step_lasts_decision_repeat_frames(opened, engine):
+    ends = []
+    for frames, steps in ((5, 20), (10, 10), (10, 20)):
+        options = {"engine": engine, "map": "S", "traffic_density": 0, "decision_repeat": frames}
+        with opened(MetaDriveContinuousEnv, **options) as env:
+            env.reset(seed=0)
+            ends.append(play(env, AHEAD, steps)[-1][4]["speed_kmh"])
+            assert env.metadata["render_fps"] == 50 / frames
+    assert ends[1] == pytest.approx(ends[0], rel=0.01)
+    assert ends[2] > 1.8 * ends[0] > 10
+
+
 def test_an_action_outside_the_space_is_named(native):
     for options, actions, wanted in [
         ({}, ([0, 1.5], [0], [np.nan, 0], "go", None), "steering and throttle, each from -1 to 1"),

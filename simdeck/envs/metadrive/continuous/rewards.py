@@ -52,12 +52,11 @@ def judge(ego: Ego, rules: Rules) -> None:
     ego.out_of_road = _is_out_of_road(ego, rules)
     hit_road_user = ego.crash_vehicle or ego.crash_human
     ego.crash = hit_road_user or ego.crash_object or ego.crash_building or ego.crash_sidewalk
-    centred = (
-        max(1 - 2 * abs(ego.route_lateral_m) / ego.lane_width_m, 0.0) if rules.use_lateral_reward else 1.0
-    )
-    ego.step_reward = (
-        rules.driving_reward * ego.progress_m * centred + rules.speed_reward * ego.speed_kmh / TOP_SPEED_KMH
-    )
+    centred = 1.0
+    if rules.use_lateral_reward:
+        centred = max(1 - 2 * abs(ego.route_lateral_m) / ego.lane_width_m, 0.0)
+    for_progress = rules.driving_reward * ego.progress_m * centred
+    ego.step_reward = for_progress + rules.speed_reward * ego.speed_kmh / TOP_SPEED_KMH
     if ego.reward_reversed:
         ego.step_reward = -ego.step_reward
     settle(ego, rules)

@@ -64,9 +64,8 @@ class MetaDriveMultiEnv(DrivingMember, MultiAgentEnv):
         self.state_space = spaces.Box(-np.inf, np.inf, (PER_SEAT * self.options.num_agents,), np.float32)
         self._random = np.random.default_rng()
         self._painter: Painter | None = None
-        space = self._open(
-            self.options, observation_space(self.options, at_tollgate=self.options.scene == "tollgate")
-        )
+        at_tollgate = self.options.scene == "tollgate"
+        space = self._open(self.options, observation_space(self.options, at_tollgate=at_tollgate))
         self.observation_spaces = {agent: copy(space) for agent in self.possible_agents}
 
     @property
@@ -90,7 +89,8 @@ class MetaDriveMultiEnv(DrivingMember, MultiAgentEnv):
     def draw_start(self, seed: int | None, options: dict[str, Any] | None) -> Start:
         if seed is not None:
             self._random = np.random.default_rng(seed)
-        wanted, self._painter = reset_options(options, Choice._fields, multi_agent=True), None
+        wanted = reset_options(options, Choice._fields, multi_agent=True)
+        self._painter = None
         drawn = not self.options.force_seed_spawn_manager
         choice = choose_episode(wanted, self._random, self.options.map_seeds, drawn)
         return Start(choice, int(self._random.integers(2**62)))

@@ -52,9 +52,8 @@ class ScenarioBatch(ContinuousBatch):
         import_metadrive()
         from simdeck.envs.metadrive.scenario.stock import StockScenes
 
-        return StockScenes(
-            env, env.options, env.dataset, [each.name for each in env.entries].index("path0_ahead")
-        )
+        path_at = [each.name for each in env.entries].index("path0_ahead")
+        return StockScenes(env, env.options, env.dataset, path_at)
 
 
 class MetaDriveScenarioEnv(OneCarEnv):
@@ -91,7 +90,8 @@ class MetaDriveScenarioEnv(OneCarEnv):
 
     def draw_start(self, seed: int | None, options: dict[str, Any] | None) -> Start:
         random, self._painter = self._seed(seed), None
-        self._turn = self._turn if seed is None else 0
+        if seed is not None:
+            self._turn = 0
         given = whole_numbers(options, self.choice_keys, {"scenario": len(self.dataset) - 1})
         self._scene = given["scenario"] if "scenario" in given else self._draw_scene(random)
         choice = {"scenario": self._scene} | given

@@ -100,9 +100,8 @@ class NativeScenes(EpisodeSimulator):
         car, self._options, self._dataset = options.vehicle_config, options, dataset
         frames = {"physics_world_step_size": _FRAME_S, "decision_repeat": _FRAMES}
         physics = row_of(Physics, options, enable_reverse=car.enable_reverse, **frames)
-        self._task = SceneTask(
-            physics, scenario_rules(options), *sensors_of(car, size, options.map_region_size, False)
-        )
+        sensors, rays = sensors_of(car, size, options.map_region_size, False)
+        self._task = SceneTask(physics, scenario_rules(options), sensors, rays)
 
     def start(self, starts: Mapping[int, Start], active: Mask, observations: Array) -> None:
         for env, (choice, noise_seed) in starts.items():
@@ -118,22 +117,16 @@ class NativeScenes(EpisodeSimulator):
     def _new_episode(self, recording: Recording, scene: int, hazard_seed: int = 0) -> SceneEpisode:
         options, log, stage = self._options, recording.log, None
         if options.hazards:
-            course = Course(
-                recording.route,
-                junctions_m=sorted({round(each) for each in recording.lights["along_m"].tolist()}),
-            )
+            junctions_m = sorted({round(each) for each in recording.lights["along_m"].tolist()})
+            course = Course(recording.route, junctions_m=junctions_m)
             stage = new_stage(options.hazards, course, 0.0, hazard_seed)
         world = new_world(1 + len(log.tracks) + actor_count(stage), *_NO_LANES)
         world.cars["model"][EGO] = MODEL_NAMES.index(options.vehicle_config.vehicle_model)
-        powers = _powers(
-            scene, 1 + options.reactive_traffic * (2 * len(log.stretches) + len(recording.lights))
+        others = 2 * len(log.stretches) + len(recording.lights) if options.reactive_traffic else 0
+        replay = Replay(
+            log, new_table(Player, len(log.tracks)), new_table(Census), _powers(scene, 1 + others)
         )
-        return SceneEpisode(
-            world,
-            recording,
-            Replay(log, new_table(Player, len(log.tracks)), new_table(Census), powers),
-            stage,
-        )
+        return SceneEpisode(world, recording, replay, stage)
 
 
 @lru_cache(maxsize=1024)

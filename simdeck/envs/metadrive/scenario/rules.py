@@ -107,9 +107,8 @@ def _step_reward(
         return -rules.crash_human_penalty
     if ego.crash:
         return -rules.crash_object_penalty if ego.crash_object else -rules.crash_vehicle_penalty
-    reward = (
-        rules.driving_reward * gained_m - rules.lateral_penalty * abs(ego.lateral_m) / rules.max_lateral_dist
-    )
+    reward = rules.driving_reward * gained_m
+    reward -= rules.lateral_penalty * abs(ego.lateral_m) / rules.max_lateral_dist
     reward -= rules.heading_penalty * askew / math.pi
     reward -= rules.steering_range_penalty * max(abs(steering) - 1 / max(ego.speed_kmh / 3.6, 0.01), 0.0)
     return max(reward, 0.0) if rules.no_negative_reward else reward
@@ -122,9 +121,8 @@ def _end_step(ego: ScenarioEgo, body: Body, recording: Recording, rules: Scenari
     ego.total_cost += ego.cost
     ego.path_distance_m += (abs(ego.lateral_m) - ego.path_distance_m) / ego.steps
     if ego.steps < len(recording.ego):
-        ego.log_distance_m += (
-            math.hypot(logged.x - body.shown_x, logged.y - body.shown_y) - ego.log_distance_m
-        ) / ego.steps
+        apart_m = math.hypot(logged.x - body.shown_x, logged.y - body.shown_y)
+        ego.log_distance_m += (apart_m - ego.log_distance_m) / ego.steps
     ego.terminated = (
         ego.arrive_dest
         or ego.out_of_road
@@ -156,7 +154,8 @@ def advise(ego: ScenarioEgo, bodies: Table[Body], max_steering_rad: float, recor
 @inner
 def _watch_lights(ego: ScenarioEgo, body: Body, recording: Recording) -> float:
     """Note whether the ego is on a red light's line. Returns how far it is from one to stop at."""
-    lights, stop_m, ego.red_light = recording.lights, math.inf, False
+    lights, stop_m = recording.lights, math.inf
+    ego.red_light = False
     colours = recording.colours[min(ego.steps, len(recording.ego) - 1) * len(lights) :]
     for number in range(len(lights)):
         light, ahead_m = lights[number], lights[number].along_m - ego.distance_m - body.length_m / 2

@@ -57,9 +57,8 @@ class StockScenes(StockEnv):
     _options: ScenarioOptions
 
     def __init__(self, owner: object, options: ScenarioOptions, dataset: Dataset, path_at: int) -> None:
-        config = options.model_dump(include=_PASSED_ON) | {
-            "vehicle_config": vehicle_config(options.vehicle_config)
-        }
+        config = options.model_dump(include=_PASSED_ON)
+        config["vehicle_config"] = vehicle_config(options.vehicle_config)
         fixed = {"num_scenarios": 1, "force_destroy": False, "need_lane_localization": False}
         super().__init__(owner, options, _HandedScenes, config | fixed)
         self._dataset, self._rules = dataset, scenario_rules(options)[0]
@@ -99,9 +98,8 @@ class StockScenes(StockEnv):
         observations[0, : len(observation)] = self._with_noise(observation, ego)
         if self._options.checkpoint_sides:
             bodies[["shown_qw", "shown_qx", "shown_qy", "shown_qz"]][EGO] = tuple(car.origin.getQuat())
-            write_checkpoints(
-                bodies[EGO], self._recording.route, ego["distance_m"], True, observations[0, self._path_at :]
-            )
+            path_part = observations[0, self._path_at :]
+            write_checkpoints(bodies[EGO], self._recording.route, ego["distance_m"], True, path_part)
 
     def _stored_maps(self) -> Any:
         return self.stock.engine.map_manager._stored_maps
