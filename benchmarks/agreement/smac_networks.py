@@ -1,6 +1,8 @@
 """How often networks that were trained on the real game win on the native engine. Needs the extra `train`.
 
-    python -m benchmarks.agreement.smac_networks CHECKOUT     # of github.com/starry-sky6688/MARL-Algorithms at e9e32e1
+    python -m benchmarks.agreement.smac_networks CHECKOUT
+
+CHECKOUT is one of github.com/starry-sky6688/MARL-Algorithms at e9e32e1.
 
 Its QMIX and VDN networks take their best allowed action. The game's figure is the mean of the last ten
 evaluations of that repository's runs; which run a network is from is not known.

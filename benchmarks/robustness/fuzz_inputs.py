@@ -40,7 +40,7 @@ BATTLE = {
     "allies": [{"unit": "stalker", "count": 2, "at": [3, 3]}, {"unit": "medivac", "at": [3, 4]}],
     "enemies": [{"unit": "baneling", "count": 4, "at": [8, 3]}],
     "limit": 30,
-    "ground": "##########\n" + "#........#\n" * 5 + "##########\n",
+    "ground": "##########\n" + "#........#\n" * 6 + "##########\n",
 }
 ON_ROUTES = {"routes": "random", "default_vehicles": 4, "default_pedestrians": 3}
 SENSORS = {"birds_eye": {"type": "birds_eye"}, "state": {"type": "state"}, "imu": {"type": "imu"}}

@@ -1,4 +1,6 @@
-"""`NUMBA_BOUNDSCHECK=1 python -m benchmarks.robustness.fuzz_nes [COUNT]` feeds the native NES engine damaged input.
+"""Feeds the native NES engine damaged input.
+
+    NUMBA_BOUNDSCHECK=1 python -m benchmarks.robustness.fuzz_nes [COUNT]
 
 Half of the cases are ROMs: a random header, over a program that writes at random to the PPU, the APU and the
 mapper. The rest are states, ours and FCEUmm's, with bytes changed or numbers at their limits. Each must be

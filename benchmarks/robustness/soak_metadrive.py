@@ -1,4 +1,7 @@
-"""`python -m benchmarks.robustness.soak_metadrive CONFIG [key=value ...]`: resident memory over resets on new maps."""
+"""Resident memory of a MetaDrive env over resets on new maps.
+
+python -m benchmarks.robustness.soak_metadrive CONFIG [key=value ...]
+"""
 
 import sys
 

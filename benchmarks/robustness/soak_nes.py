@@ -1,4 +1,7 @@
-"""`python -m benchmarks.robustness.soak_nes [key=value ...]`: resident memory of `nes_demo` over a long life."""
+"""Resident memory of `nes_demo` over a long life.
+
+python -m benchmarks.robustness.soak_nes [key=value ...]
+"""
 
 import gc
 import sys

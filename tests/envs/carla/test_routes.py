@@ -246,7 +246,7 @@ def test_a_stop_sign_is_obeyed_and_scored(tmp_path, obeys, rules, score):
     ],
 )
 def test_a_route_is_as_long_as_carlas_planner_makes_it(test_data, file, name, length_m):
-    """A short lane section, a wrong yaw and a solid line. `benchmarks.agreement.carla_planner` compares all."""
+    """A short section, a wrong yaw and a solid line. `benchmarks.agreement.carla_planner` compares all."""
     [route] = (
         each for each in read_routes(test_data / f"carla/routes/{file}.xml", "ego") if each.name == name
     )

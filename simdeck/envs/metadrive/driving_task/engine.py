@@ -66,6 +66,8 @@ class MetaDriveTaskEngine:
         self._drives = Drives._make((*rows, *wide, np.zeros((count, 1), np.int64)))
         self._roads: dict[int, RoadMap] = {}
         self.scores = self._drives.scores
+        has_hazards = bool(options.of_simulator().hazards)
+        self._counters = {"hazards_met": self.simulator.egos["hazards_met"]} if has_hazards else {}
 
     @property
     def views(self) -> Views:
@@ -73,7 +75,7 @@ class MetaDriveTaskEngine:
         return Views(drives.users, drives.points, drives.progress, EGO)
 
     def counters(self) -> Mapping[str, Array]:
-        return {"hazards_met": self.simulator.egos["hazards_met"]} if self._options.hazards else {}
+        return self._counters
 
     def start(self, starts: Mapping[int, Start], active: Mask) -> None:
         self.simulator.start(starts, active, self._observations)
