@@ -38,7 +38,7 @@ HAZARDS = [
 ]
 BATTLE = {
     "allies": [{"unit": "stalker", "count": 2, "at": [3, 3]}, {"unit": "medivac", "at": [3, 4]}],
-    "enemies": [{"unit": "baneling", "count": 4, "at": [8, 3]}],
+    "enemies": [{"unit": "baneling", "count": 4, "at": [6, 4]}],
     "limit": 30,
     "ground": "##########\n" + "#........#\n" * 6 + "##########\n",
 }

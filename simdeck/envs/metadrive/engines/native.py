@@ -11,7 +11,10 @@ from simdeck.envs.metadrive.maps.generate import generate_network
 from simdeck.envs.metadrive.seeding import MapSpec
 from simdeck.kernels import Array, kernel
 
-_recent_map = RecentCache[MapSpec, RoadMap](lambda spec: RoadMap.of(generate_network(spec)))
+_MAX_BYTES = (
+    128 * 2**20
+)  # Room for the thousand maps of `md_tactical`, each of which takes 50 steps to build.
+_recent_map = RecentCache[MapSpec, RoadMap](lambda spec: RoadMap.of(generate_network(spec)), _MAX_BYTES)
 
 
 class NativeEngine:
