@@ -1,7 +1,7 @@
 """`md_tactical` beside EnvPool's `highway-fast`. It needs `pip install envpool`.
 
-Each has 64 envs on one thread, under random actions and with resets, and times are CPU time. They are not one
-task. EnvPool's moves 21 kinematic cars in 5 frames a step, on a straight road; ours has sprung cars with tyres,
+Each has 64 envs on one thread, under random actions and with resets, and times are CPU time. They are not
+one task. EnvPool moves 21 kinematic cars in 5 frames a step, on a straight road; we move sprung cars on tyres
 in 30 frames. So the time is also given for each frame of a car, and for our physics alone.
 """
 
