@@ -247,7 +247,9 @@ class _Function:
         except ValueError:  # Its parts differ in length.
             numbers = np.array(None)
         if numbers.dtype.kind not in "biuf" or shape not in (None, numbers.shape):
-            wanted = {None: "an array of numbers", (): "one number"}.get(shape, f"of shape {shape}")
+            wanted = f"of shape {shape}" if shape else "one number"
+            if shape is None:
+                wanted = "an array of numbers"
             what = f"of shape {numbers.shape}" if numbers.ndim else reprlib.repr(found)
             raise BadResultError(f"{self._returned} is {what}, which is not {wanted}")
         return numbers

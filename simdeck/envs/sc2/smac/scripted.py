@@ -16,7 +16,7 @@ from simdeck.envs.sc2.smac.actions import (
     squared_distance,
 )
 from simdeck.envs.sc2.smac.tables import Shown
-from simdeck.kernels import Array, Table, inlined
+from simdeck.kernels import Array, inlined
 
 
 class FocusWeakest:
@@ -36,7 +36,7 @@ class FocusWeakest:
 
 
 @inlined
-def scripted_action(mask: Array, shown: Table[Shown], agent_count: int, unit: Shown) -> int:
+def scripted_action(mask: Array, shown: Array, agent_count: int, unit: Shown) -> int:
     """The best of the actions that an agent's mask allows. A medivac heals its weakest ally."""
     if unit.health <= 0:
         return NO_OP

@@ -64,7 +64,7 @@ class NativeEngine:
     def close(self) -> None:
         """It holds only memory."""
 
-    def _kept(self) -> list[Array]:
+    def _kept(self) -> list[Any]:
         return [self._games, self.fields.clocks, self.fields.units, self.fields.by_x]
 
 
