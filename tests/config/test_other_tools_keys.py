@@ -51,7 +51,7 @@ def test_keywords_take_them_too():
         ({"horizon": 0}, "env.max_steps: should be greater"),
         ({"map_config": {"lane_num": 2, "start_position": [1, 1]}}, "env.map_config: not an option here"),
         ({"cost_to_reward": True}, "MetaDrive never reads it"),
-        ({"crash_human_done": False}, "no pedestrians"),
+        ({"crash_human_done": False}, "counts as a vehicle; set crash_vehicle_done"),
     ],
 )
 def test_what_has_no_equivalent_is_refused_with_the_reason(env, message):

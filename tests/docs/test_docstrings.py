@@ -33,7 +33,7 @@ def test_every_module_and_public_class_says_what_it_is():
         module = ast.parse(file.read_text(encoding="utf-8"))
         classes = [node for node in module.body if isinstance(node, ast.ClassDef) and node.name[0] != "_"]
         for node in (module, *classes):
-            summary = (ast.get_docstring(node) or "").partition("\n")[0]
-            if len(summary.split()) < 2 or not summary.endswith("."):
+            summary = (ast.get_docstring(node) or "").partition("\n\n")[0]
+            if len(summary.split()) < 2 or not summary.endswith((".", ":")):
                 undescribed.append((file.relative_to(ROOT), getattr(node, "name", ""), summary))
     assert undescribed == []

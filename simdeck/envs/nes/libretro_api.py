@@ -89,7 +89,7 @@ class MemoryBlock(ctypes.Structure):
 
 
 class MemoryMap(ctypes.Structure):
-    """`retro_memory_map`."""
+    """`retro_memory_map`: the regions of memory that a core shows."""
 
     _fields_ = (("blocks", POINTER(MemoryBlock)), ("count", c_uint))
 

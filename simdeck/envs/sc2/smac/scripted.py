@@ -16,7 +16,7 @@ from simdeck.envs.sc2.smac.actions import (
     squared_distance,
 )
 from simdeck.envs.sc2.smac.tables import Shown
-from simdeck.kernels import Array, inlined
+from simdeck.kernels import Array, Number, Table, inlined
 
 
 class FocusWeakest:
@@ -36,11 +36,12 @@ class FocusWeakest:
 
 
 @inlined
-def scripted_action(mask: Array, shown: Array, agent_count: int, unit: Shown) -> int:
+def scripted_action(mask: Array, shown: Table[Shown], agent_count: int, unit: Shown) -> int:
     """The best of the actions that an agent's mask allows. A medivac heals its weakest ally."""
     if unit.health <= 0:
         return NO_OP
-    action, weakest = STOP, math.inf
+    action = STOP
+    weakest: Number = math.inf
     for slot in range(len(mask) - FIRST_TARGET):
         if mask[FIRST_TARGET + slot] and can_reach(shown, agent_count, unit, slot):
             strength = shown[slot].health_share if unit.heals else shown[agent_count + slot].strength
