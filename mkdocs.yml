@@ -17,10 +17,10 @@ validation: {omitted_files: warn, anchors: warn}
 nav:
   - index.md
   - Tutorials: [tutorial-ablation.md, tutorial-smac.md]
-  - Using it: [configs.md, runs.md, wrappers.md, own-rewards.md, vector.md, training.md, learner.md, benchmarks.md, reports.md, integrations.md]
-  - MetaDrive: [metadrive-continuous.md, metadrive-multi.md, metadrive.md]
-  - CARLA: [carla.md, driving.md, carla-standin.md]
+  - Using it: [configs.md, runs.md, wrappers.md, own-rewards.md, vector.md, training.md, learner.md, suites.md, reports.md, integrations.md]
+  - MetaDrive: [metadrive.md, metadrive-multi.md, metadrive-macro.md, scenarios.md, hazards.md]
+  - CARLA: [carla.md, carla-driving.md, carla-standin.md]
   - StarCraft II: [smac.md, sc2.md, sc2-features.md]
   - NES: [nes.md]
   - Evidence: [engines.md, performance.md]
-  - Reference: [options.md, api.md, writing-a-backend.md, architecture.md, compatibility.md]
+  - Reference: [options.md, api.md, own-env.md, architecture.md, compatibility.md]
