@@ -1,6 +1,6 @@
 """`python -m benchmarks.scores.md_macro [key=value ...]`: how three policies fare on `md_macro`.
 
-Episode k is on map k, with seed k. The output is the rows of the table in docs/metadrive-macro.md.
+Episode k is on map k, with seed k. The output is the rows of a Markdown table.
 """
 
 import statistics
