@@ -12,7 +12,7 @@ from simdeck.config.model import record_of
 from simdeck.core.rows import BatchEnv
 from simdeck.core.step import agent_spaces, is_multi_agent
 from simdeck.errors import ConfigError
-from simdeck.mask_info import with_mask_in_info
+from simdeck.mask_info import MaskInfo, with_mask_in_info
 from simdeck.policies import read_env_observations
 from simdeck.registry import WRAPPER_REGISTRY, EnvRecord, Record, import_object
 from simdeck.specs import attach_spec
@@ -88,7 +88,7 @@ def obstacles_to_batching(env: Any, wrappers: Sequence[Spec]) -> tuple[str, ...]
     """The names of what forces an engine's env to be stepped singly, if it has these wrappers."""
     loaded = ((_load_wrapper(spec), spec.type) for spec in wrappers)
     names = [f"the wrapper {name}" for each, name in loaded if not (_is_ours(each) and each.keeps_batch())]
-    if with_mask_in_info(env, before_wrapper=bool(wrappers)) is not env:
+    if isinstance(with_mask_in_info(env, before_wrapper=bool(wrappers)), MaskInfo):
         names.append("an action mask that is not in the info")
     return tuple(names)
 

@@ -8,6 +8,8 @@ from gymnasium import spaces
 
 from simdeck.core.info_keys import ACTION_MASK
 from simdeck.core.masks import MASK_METHOD, given_mask
+from simdeck.core.rows import BatchEnv, BatchStep
+from simdeck.core.spaces import common_space
 from simdeck.core.step import (
     SOLE_AGENT,
     Agent,
@@ -17,19 +19,42 @@ from simdeck.core.step import (
     is_multi_agent,
     stack_of,
 )
-from simdeck.wrappers.base import NoOptions, Wrapper
+from simdeck.wrappers.base import NoOptions, Wrapper, layers_of
+from simdeck.wrappers.rows import BatchWrapper
 
 
 def with_mask_in_info(env: Any, *, before_wrapper: bool) -> Any:
-    """The env, in `MaskInfo` if its mask is a method's, or is in an observation that a wrapper may change."""
-    for layer in stack_of(env):
-        if isinstance(layer, MaskInfo):
+    """The env, wrapped if its mask is a method's, or is in an observation that a wrapper may change."""
+    for layer in layers_of(env):
+        if isinstance(layer, MaskInfo | MaskColumn):
             return env
         if _has_method(layer):
             return MaskInfo(env)
-    observed = agent_spaces(env)[0].values() if before_wrapper else ()
-    in_observation = any(isinstance(each, spaces.Dict) and ACTION_MASK in each.spaces for each in observed)
-    return MaskInfo(env) if in_observation else env
+    if not before_wrapper:
+        return env
+    observed = list(
+        (env.agent_observation_spaces if isinstance(env, BatchEnv) else agent_spaces(env)[0]).values()
+    )
+    masks = [
+        each[ACTION_MASK] for each in observed if isinstance(each, spaces.Dict) and ACTION_MASK in each.spaces
+    ]
+    if not masks:
+        return env
+    is_one_column = common_space(observed) is not None and isinstance(
+        masks[0], spaces.Box | spaces.MultiBinary
+    )
+    return MaskColumn(env) if is_one_column else MaskInfo(env)
+
+
+class MaskColumn(BatchWrapper[NoOptions]):
+    """Copies the observation's mask to the info, where all agents' are alike. It keeps an engine's batch."""
+
+    def after_reset(self, first: BatchStep) -> None:
+        lacking = ~first.infos.has(ACTION_MASK) if ACTION_MASK in first.infos else None
+        first.infos.put(ACTION_MASK, first.observations[ACTION_MASK], lacking)
+
+    def after_step(self, step: BatchStep) -> None:
+        self.after_reset(step)
 
 
 class MaskInfo(Wrapper[NoOptions]):

@@ -82,6 +82,23 @@ def test_a_batch_plays_what_single_envs_do(tmp_path, preset):
     assert digest(1) == digest(5)
 
 
+def test_wrappers_keep_the_batch_and_the_masks_that_they_hide():
+    wrappers = ["flatten", "frame_stack", {"frame_skip": {"skip": 2}}, {"time_limit": {"max_steps": 9}}]
+    config = {"extends": "smac_3m", "wrappers": wrappers}
+    in_process = {"vector.num_envs": 2, "vector.executor": "serial"}
+    with simdeck.make_vec(config, in_process) as envs, simdeck.make(config) as env:
+        assert envs.batched
+        (_, infos), (_, own) = envs.reset(seed=0), env.reset(seed=1)
+        while env.agents:
+            masks = infos["action_mask"]
+            np.testing.assert_array_equal(masks[3:], [own[agent]["action_mask"] for agent in env.agents])
+            actions = np.where(masks[:, 4], 4, masks.argmax(axis=1))  # East, to where the enemy is.
+            observations, *_, infos = envs.step(actions)
+            seen, *_, own = env.step(dict(zip(env.agents, actions[3:], strict=True)))
+            np.testing.assert_array_equal(observations[3:], list(seen.values()))
+        assert (masks[:, 6:].any() or masks[:, 0].any(), masks.all()) == (True, False)
+
+
 def test_a_copy_goes_on_as_the_original_does():
     env = SmacV2Env(engine="native")
     env.reset(seed=1)
