@@ -1,6 +1,6 @@
 """A run's scalars as a TensorBoard event file, written without torch.
 
-It uses TensorBoard's own writer, since tensorboardX's hangs once a write has failed, as on a full disk.
+The usual writers have a thread, which on a full disk prints a traceback or hangs. This one has none.
 """
 
 import time
@@ -22,9 +22,12 @@ class EventFile:
         if find_spec("tensorboard") is None:  # A learner of one's own need not have it.
             return
         from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-        from tensorboard.summary.writer.event_file_writer import EventFileWriter
+        from tensorboard.summary.writer.record_writer import RecordWriter
 
-        self._event, self._writer = Event, EventFileWriter(str(folder))
+        folder.mkdir(parents=True, exist_ok=True)
+        path = folder / f"events.out.tfevents.{time.time():.6f}"  # They are read in the order of their names.
+        self._event, self._writer = Event, RecordWriter(path.open("wb"))
+        self._write(file_version="brain.Event:2")
         if forget_after is not None:
             self._write(step=forget_after + 1, session_log={"status": SessionLog.START})
 
@@ -41,4 +44,4 @@ class EventFile:
             self._writer.close()
 
     def _write(self, **fields: Any) -> None:
-        self._writer.add_event(self._event(wall_time=time.time(), **fields))
+        self._writer.write(self._event(wall_time=time.time(), **fields).SerializeToString())

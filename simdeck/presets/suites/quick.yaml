@@ -1,4 +1,4 @@
-# All four backends with no download, under a random and a scripted policy, in about a minute.
+# All four backends with no download, under a random and a scripted policy.
 configs:
   nes_demo: {extends: nes_demo, run: {episodes: 5}}
   md_macro: {extends: md_macro, env: {environment_num: 100}, run: {episodes: 5}}

@@ -26,7 +26,7 @@ class EgoOptions(Options):
 
 
 class MacroOptions(WithHazards, DrivingOptions):
-    """The options of `md_macro`."""
+    """The map, traffic, ego, observation and reward of `md_macro`. The defaults are DI-drive's task."""
 
     spellings: ClassVar[Spellings] = {
         **SPELLINGS,
