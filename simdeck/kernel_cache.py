@@ -20,16 +20,19 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import event, serialize
 from numba.core.caching import IndexDataCacheFile
 from numba.core.compiler import CompileResult
-from numba.core.serialize import dumps
 
 from simdeck.caches import temporary_cache, user_cache
 from simdeck.locks import acquire_lock
 
 _WAIT_FOR_OTHER_PROCESS_S = 300.0
 _SETTINGS = ("BOUNDSCHECK", "OPT", "DEBUGINFO_DEFAULT")  # Those of numba that change the machine code.
+
+# A kernel calls this to read a typed list, and would turn a Ctrl-C that falls inside it into a TypeError.
+# From a cache, the answer comes without running any Python.
+serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 
 class KernelCache:
@@ -114,7 +117,7 @@ def _save(file: Path, compiled: Any) -> None:
     for other in file.parent.glob(f"{name}-*"):
         if source_hash not in other.name:
             other.unlink(missing_ok=True)
-    code = dumps(compiled._reduce())
+    code = serialize.dumps(compiled._reduce())
     files = _numba_files(file)
     files.flush()  # A damaged index cannot be added to.
     files.save(file.name, (_checksum(file, code), code))

@@ -9,6 +9,7 @@ import sys
 import pytest
 from numba.core.errors import TypingError
 
+import simdeck
 from simdeck.locks import acquire_lock
 
 KERNELS = """
@@ -133,6 +134,22 @@ def test_a_kernel_follows_what_another_file_defines(start, tmp_path, expression,
     for text, expected in (before, 1), (after, 2):
         (tmp_path / "factor.py").write_text(head + text + tail)
         assert result(start()) == (expected, 1)
+
+
+def test_ctrl_c_cannot_fall_where_numba_would_turn_it_into_another_error():
+    def interrupt(frame, event, _):
+        if event == "call" and frame.f_code.co_name == "_numba_unpickle":
+            raise KeyboardInterrupt
+
+    with simdeck.make("metadrive_fast") as env:
+        env.reset(seed=0)
+        env.step([0, 1])
+        sys.setprofile(interrupt)
+        try:
+            info = env.step([0, 1])[4]
+        finally:
+            sys.setprofile(None)
+    assert not info["crash"]
 
 
 def test_a_kernel_that_fails_to_compile_keeps_no_lock(tmp_path):
