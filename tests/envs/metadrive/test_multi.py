@@ -330,3 +330,17 @@ def test_a_stack_of_frames_starts_afresh_with_each_trip():
                 np.testing.assert_array_equal(*np.split(observations[agent], 2))
                 trips += 1
     assert trips
+
+
+@pytest.mark.slow
+def test_the_real_engine_closes_after_ctrl_c_in_a_reset_and_starts_again():
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with MetaDriveMultiEnv(engine="metadrive", num_agents=3) as env:
+        env.reset(seed=0)
+        env.simulator.stock.agents["agent1"].detach_from_world = interrupt
+        with pytest.raises(KeyboardInterrupt):
+            env.reset(seed=0)
+    with MetaDriveMultiEnv(engine="metadrive", num_agents=3) as env:
+        assert len(env.reset(seed=0)[0]) == 3

@@ -61,14 +61,13 @@ def start_engine(owner: object, config: Mapping[str, Any], env_class: Any = "Met
 
 
 def _claim_engine(owner: object) -> None:
-    from metadrive.engine.engine_utils import close_engine, engine_initialized
+    from metadrive.engine.engine_utils import engine_initialized
 
     global _owner
     if threading.current_thread() is not threading.main_thread():
         raise SimulatorError("MetaDrive runs on the main thread only; engine: native runs on any")
     if _owner is not None and _owner() is None:  # Its env was dropped without close().
-        close_engine()
-        _owner = None
+        release_engine()
     if _owner is not None or engine_initialized():
         raise SimulatorError(
             "MetaDrive allows one live env in a process, and there is one already. Close it first, or "
@@ -79,10 +78,16 @@ def _claim_engine(owner: object) -> None:
 
 
 def release_engine() -> None:
-    from metadrive.engine.engine_utils import close_engine
+    """Close the process's engine, if it has one, so that another can start."""
+    from metadrive.engine.engine_utils import close_engine, get_engine
 
     global _owner
     _owner = None
+    if engine := get_engine():
+        # After Ctrl-C in a reset, a manager may list objects that are gone, and would fail to close.
+        for manager in engine.managers.values():
+            for name in manager.spawned_objects.keys() - engine.get_objects().keys():
+                del manager.spawned_objects[name]
     close_engine()
 
 
