@@ -334,7 +334,7 @@ def test_a_stack_of_frames_starts_afresh_with_each_trip():
 
 @pytest.mark.slow
 def test_the_real_engine_closes_after_ctrl_c_in_a_reset_and_starts_again():
-    def interrupt():
+    def interrupt(_):
         raise KeyboardInterrupt
 
     with MetaDriveMultiEnv(engine="metadrive", num_agents=3) as env:

@@ -86,8 +86,9 @@ def release_engine() -> None:
     if engine := get_engine():
         # After Ctrl-C in a reset, a manager may list objects that are gone, and would fail to close.
         for manager in engine.managers.values():
-            for name in manager.spawned_objects.keys() - engine.get_objects().keys():
-                del manager.spawned_objects[name]
+            listed = getattr(manager, "spawned_objects", {})  # The agents' has none before its first reset.
+            for name in listed.keys() - engine.get_objects().keys():
+                del listed[name]
     close_engine()
 
 
