@@ -7,14 +7,9 @@ from simdeck import ConfigError, load_config, make
 from simdeck.config import read_data, write_yaml
 from simdeck.config.schema import json_schema
 from simdeck.config.sources import PRESETS, presets
+from tests.shipped import COMPLETIONS
 
 CONFIGS = sorted((Path(__file__).parents[2] / "configs").glob("*.yaml"))
-# What a preset leaves to its user.
-COMPLETIONS = {
-    "nes_rom": ["env.rom=/usr/share/nes/efp.nes"],
-    "train_towns.yaml": ["env.towns=[DemoTown]", "env.maps_dir=null"],
-    "drive_town01.yaml": ["env.towns=[DemoTown]", "env.maps_dir=null"],
-}
 
 
 def test_all_errors_come_at_once_with_their_lines(write):

@@ -10,7 +10,9 @@ import sys
 import pytest
 
 from simdeck.experiments.training import train
+from tests.envs.metadrive.scenes import busy_scene, save
 from tests.experiments.training.support import ROOT, command, train_watching_weights
+from tests.shipped import COMPLETIONS
 
 EXAMPLES = ROOT / "examples"
 
@@ -58,7 +60,9 @@ def test_each_training_config_starts(tmp_path, file):
     def stop(steps, remark):
         raise InterruptedError
 
+    overrides = ["vector.num_envs=1", "train.eval=!replace {episodes: 0}", *COMPLETIONS.get(file.name, [])]
+    if file.stem == "train_scenarios":
+        save(tmp_path / "scenes", busy_scene())
+        overrides.append(f"env.data_directory={tmp_path / 'scenes'}")
     with pytest.raises(InterruptedError):
-        train(
-            file, ["vector.num_envs=1", "train.eval=!replace {episodes: 0}"], out=tmp_path, on_progress=stop
-        )
+        train(file, overrides, out=tmp_path / "out", on_progress=stop)

@@ -50,7 +50,8 @@ def test_real_metadrive_gets_a_process_for_each_env(tmp_path):
 
 
 def test_a_short_soak_of_all_four_backends_gives_the_undisturbed_digests():
-    targets = [f"{engine}: a run's workers" for engine in ("nes libretro", "carla standin", "sc2 standin")]
+    engines = "nes libretro", "carla_multi standin", "sc2 standin"
+    targets = [f"{engine}: a run's workers" for engine in engines]
     command = [sys.executable, "-m", "benchmarks.robustness.faults", "0.125", *targets, "md_macro native"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=590)
     assert done.returncode == 0, done.stderr

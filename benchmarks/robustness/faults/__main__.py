@@ -65,6 +65,9 @@ def targets():
 
 
 def main(share: str = "1", *names: str) -> None:
+    for each in names:
+        if not any(each in name for name, *_ in targets()):
+            sys.exit(f"no target has {each!r} in its name")
     total = Counter()
     with tempfile.TemporaryDirectory() as root:
         scratch = Path(root, "tmp")

@@ -37,7 +37,7 @@ for config in ("md_macro_fast", "md_macro", "metadrive"):
 
 def test_a_run_prints_nothing_downloads_nothing_and_writes_nothing(tmp_path):
     done = subprocess.run([sys.executable, "-c", QUIET_RUN], cwd=tmp_path, capture_output=True, timeout=500)
-    printed = [line for line in done.stderr.splitlines() if not line.startswith(b"Compiling kernels")]
+    printed = [line for line in done.stderr.splitlines() if b"Compiling kernels" not in line]
     assert (done.returncode, done.stdout, printed) == (0, b"", [])
     assert not list(tmp_path.iterdir())
 
