@@ -14,6 +14,7 @@ from tests.experiments.training.support import (
     experiment,
     points,
     saved,
+    searching,
     train_watching_weights,
     weights,
 )
@@ -138,6 +139,19 @@ def test_evaluation_and_run_normalise_as_training_did(tmp_path):
     assert (
         run(config, {"run.policy": str(trained.folder)}, out=tmp_path / "played").summary["mean_return"] == 1
     )
+
+
+@pytest.mark.train
+@pytest.mark.parametrize("library", ["simdeck", "sb3"])
+def test_unlike_envs_share_one_normaliser(tmp_path, library):
+    env = config_of(length=1, wrappers=["normalize_observation"])
+    config = searching(env, 512, episodes=0) if library == "simdeck" else experiment(env, episodes=0)
+    unlike = ["vector.num_envs=2", "vector.overrides=[[env.offset=400], [env.offset=600]]"]
+    train(config, unlike, out=tmp_path)
+    stored = json.loads((list_checkpoints(tmp_path)[-1].folder / "normalize_observation-0.json").read_text())
+    (moments,) = stored["agents"].values()
+    np.testing.assert_allclose(moments["mean"], 500.5, atol=1)
+    np.testing.assert_allclose(moments["variance"], 100**2, rtol=0.01)
 
 
 @pytest.mark.train
