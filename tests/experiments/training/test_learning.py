@@ -14,7 +14,6 @@ from tests.experiments.training.support import (
     experiment,
     points,
     saved,
-    searching,
     train_watching_weights,
     weights,
 )
@@ -144,10 +143,8 @@ def test_evaluation_and_run_normalise_as_training_did(tmp_path):
 @pytest.mark.train
 @pytest.mark.parametrize("library", ["simdeck", "sb3"])
 def test_unlike_envs_share_one_normaliser(tmp_path, library):
-    env = config_of(length=1, wrappers=["normalize_observation"])
-    config = searching(env, 512, episodes=0) if library == "simdeck" else experiment(env, episodes=0)
-    unlike = ["vector.num_envs=2", "vector.overrides=[[env.offset=400], [env.offset=600]]"]
-    train(config, unlike, out=tmp_path)
+    config = experiment(config_of(length=1, wrappers=["normalize_observation"]), library=library, episodes=0)
+    train(config, ["vector.num_envs=2", "vector.overrides=[[env.offset=400], [env.offset=600]]"], out=tmp_path)
     stored = json.loads((list_checkpoints(tmp_path)[-1].folder / "normalize_observation-0.json").read_text())
     (moments,) = stored["agents"].values()
     np.testing.assert_allclose(moments["mean"], 500.5, atol=1)
