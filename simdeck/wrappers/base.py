@@ -15,15 +15,7 @@ from pettingzoo import ParallelEnv
 from simdeck.config.tree import plain
 from simdeck.core.info_keys import SEAT_WAITING, TRIP_ENDED
 from simdeck.core.rows import BatchEnv
-from simdeck.core.step import (
-    Agent,
-    Info,
-    Outcome,
-    Outcomes,
-    ResetOptions,
-    Spaces,
-    agent_spaces,
-)
+from simdeck.core.step import Agent, Info, Outcome, Outcomes, ResetOptions, Spaces, agent_spaces
 from simdeck.errors import ConfigError, UnexpectedKeywordError
 from simdeck.registry import Options
 from simdeck.wrappers.adapters import Adapter, BatchAdapter, GymnasiumAdapter, ParallelAdapter

@@ -11,14 +11,7 @@ from simdeck.driving.drawing.raster import Camera, fill_box
 from simdeck.driving.physics.contacts import Box
 from simdeck.driving.road_users import ABSENT, WALKER, RoadUser, squared
 from simdeck.driving.roads.polyline import index_at, point_at
-from simdeck.driving.task.progress import (
-    NO_SIGNAL,
-    Progress,
-    RoutePoint,
-    direction_of,
-    position_of,
-    route_of,
-)
+from simdeck.driving.task.progress import NO_SIGNAL, Progress, RoutePoint, direction_of, position_of, route_of
 from simdeck.driving.task.views import Views
 from simdeck.kernels import Array, Table, inlined, inner, kernel, new_table
 

@@ -11,14 +11,14 @@ from simdeck.config import Config, load_config
 from simdeck.config.policy_check import unknown_policy
 from simdeck.config.run import OTHERS, PolicyChoice
 from simdeck.config.train import OWN_OPPONENTS, POOL, SELF, TrainOptions
-from simdeck.config.vector import MAX_ENVS
+from simdeck.config.vector import MAX_ENVS, VectorOptions
 from simdeck.errors import ConfigError, did_you_mean
 from simdeck.experiments.trained.checkpoints import Checkpoint, checkpoint_at
 from simdeck.experiments.trained.named_code import named_code
 from simdeck.experiments.trained.statistics import statistics_files, with_statistics
 from simdeck.learners.base import Learner, Task, learner_class
 from simdeck.learners.checks import check_actions
-from simdeck.learners.inputs import outline
+from simdeck.learners.inputs import leaves_of, outline
 from simdeck.registry import import_object
 from simdeck.vector.wrapping import as_env_wrappers
 from simdeck.workers.buffers.layout import common_layout
@@ -27,6 +27,8 @@ from simdeck.workers.opening import env_configs, open_pool, variants_of
 
 _OWN_CHECKPOINT = "simdeck.experiments.trained.policy:OwnCheckpoint"
 _MOST_UNBATCHED_ENVS = 16
+_FEW_ROWS = 32
+"""A batch steps this many, if it draws no pictures, in less time than a call to workers takes."""
 _UNSEEN_MAPS = range(1_000_000, 1_001_000)
 
 
@@ -42,6 +44,22 @@ class Plan:
     @property
     def env_count(self) -> int:
         return self.task.rows // max(len(self.task.agents), 1)
+
+    def with_envs(self) -> Config:
+        """The config with its number of envs. A small batch stays in this process, unless `vector` is set."""
+        vector: dict[str, Any] = {"num_envs": self.env_count}
+        if self._is_small_batch():
+            vector["executor"] = "serial"
+        return load_config(self.config, {"vector": vector})
+
+    def _is_small_batch(self) -> bool:
+        config = self.config
+        is_open = config.vector == VectorOptions() and config.runtime.python == "current"
+        if not (is_open and config.engine.batch) or self.task.rows > _FEW_ROWS:
+            return False
+        with open_pool(env_configs(with_opponents(config, Path())), batched=True) as trial:
+            (env,) = trial.descriptions
+        return env.batchable and not any(leaf.image_axes for leaf in leaves_of(self.task.observation_space))
 
 
 def with_defaults(config: Config) -> Config:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from simdeck.config import Config, load_config
+from simdeck.config import Config
 from simdeck.config.references import with_references
 from simdeck.config.tree import plain
 from simdeck.core.checks import require_finite
@@ -79,7 +79,7 @@ class Trainer:
 
     def _open(self, cleanup: ExitStack) -> None:
         plan, steps, origin = self._plan, self._seen, self._start or self._plan.start_from
-        config = load_config(plan.config, {"vector.num_envs": plan.env_count})
+        config = plan.with_envs()
         if origin:
             config = with_statistics(config, origin, frozen=False, resuming=origin is self._start)
         experience = Experience(with_opponents(config, self._folder), plan.task.input, self._count)

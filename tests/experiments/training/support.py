@@ -84,9 +84,7 @@ def weights(run_folder):
 @contextmanager
 def opened_learner(config, folder):
     plan = make_plan(load_config(config))
-    experience = Experience(
-        load_config(plan.config, {"vector.num_envs": plan.env_count}), plan.task.input, lambda step: None
-    )
+    experience = Experience(plan.with_envs(), plan.task.input, lambda step: None)
     with (
         closing(experience),
         closing(plan.learner(plan.task, experience, lambda *scalar: None, folder, 0)) as learner,

@@ -144,7 +144,9 @@ def test_evaluation_and_run_normalise_as_training_did(tmp_path):
 @pytest.mark.parametrize("library", ["simdeck", "sb3"])
 def test_unlike_envs_share_one_normaliser(tmp_path, library):
     config = experiment(config_of(length=1, wrappers=["normalize_observation"]), library=library, episodes=0)
-    train(config, ["vector.num_envs=2", "vector.overrides=[[env.offset=400], [env.offset=600]]"], out=tmp_path)
+    train(
+        config, ["vector.num_envs=2", "vector.overrides=[[env.offset=400], [env.offset=600]]"], out=tmp_path
+    )
     stored = json.loads((list_checkpoints(tmp_path)[-1].folder / "normalize_observation-0.json").read_text())
     (moments,) = stored["agents"].values()
     np.testing.assert_allclose(moments["mean"], 500.5, atol=1)

@@ -208,6 +208,21 @@ def test_an_unset_number_of_envs_is_the_learners_choice(source, overrides, envs)
 
 
 @pytest.mark.parametrize(
+    ("source", "overrides", "executor"),
+    [
+        ("drive_metadrive", [], "serial"),
+        ("drive_metadrive", ["vector.workers=2"], None),
+        ("drive_metadrive", ["vector.timeout_s=5"], None),
+        ("drive_metadrive", ["wrappers=['gymnasium.wrappers:OrderEnforcing']"], None),
+        ("metadrive_fast", [], None),
+        ("nes_demo", ["env.engine=native"], None),
+    ],
+)
+def test_only_a_small_batch_stays_in_this_process(source, overrides, executor):
+    assert make_plan(load_config(source, overrides)).with_envs().vector.executor == executor
+
+
+@pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
         ("Cue", {"train.algorithm": "mappo"}, "needs a global state"),
