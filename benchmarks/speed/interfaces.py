@@ -38,7 +38,11 @@ CONFIGS = {
         "extends": "metadrive_fast",
         "env": {"map": 5, "traffic_density": 0.2, "num_scenarios": 30},
     },
-    "metadrive_multi": {"extends": "metadrive_intersection", "env": NATIVE | {"num_agents": 12}},
+    # Short, so that each burst holds whole episodes: a step costs far less once the cars have left.
+    "metadrive_multi": {
+        "extends": "metadrive_intersection",
+        "env": NATIVE | {"num_agents": 12, "max_steps": 60},
+    },
     "metadrive_scenario": {
         "env": NATIVE | {"type": "metadrive_scenario", "data_directory": os.environ.get("SIMDECK_SCENES")}
     },
