@@ -55,9 +55,10 @@ def test_ram_equals_fceumms_on_most_demos_and_idling_changes_nothing():
         try:
             rom = read_rom(file)
             ours, plodding = NativeEmulator(rom), NativeEmulator(rom)
+            fceumm = LibretroEmulator(rom, None)
         except ConfigError:
             continue
-        fceumm, equal = LibretroEmulator(rom, None), 0
+        equal = 0
         plodding.consoles["skips_idling"] = 0
         for frame, pad in enumerate(pads):
             ours.run((pad, 0), draw=False)
