@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from simdeck.driving.task.picture import TaskPainter
 from simdeck.envs.carla.sensors.base import Image, Sensor
 
 if TYPE_CHECKING:
@@ -20,7 +21,10 @@ _BLANK_TILE = (84, 84)
 
 
 class Mosaic:
-    """A grid of the sensors' pictures. Every actor of any scenario has a tile, so its size is fixed."""
+    """A grid of the sensors' pictures. Every actor of any scenario has a tile, so its size is fixed.
+
+    A road user whose sensors have no picture is shown from above.
+    """
 
     def __init__(self, sensors: Mapping[str, Mapping[str, Sensor]]) -> None:
         sizes: dict[tuple[str, str | None], tuple[int, ...]] = {}
@@ -34,6 +38,7 @@ class Mosaic:
             for key, size in shown.items() or [(None, _BLANK_TILE)]:
                 sizes[name, key] = size
         self._tiles = list(sizes)
+        self._painters = {name: TaskPainter() for name, key in sizes if key is None}
         height, width = map(max, zip(*sizes.values(), strict=True))
         longest, count = max(width, height), len(sizes)
         zoom = 2 * math.ceil(_MIN_TILE_PIXELS / longest / 2) if longest < _MIN_TILE_PIXELS else 1
@@ -48,21 +53,28 @@ class Mosaic:
             if actor is None or not actor.is_present:
                 continue
             top, left = position // self._columns * pitch, position % self._columns * self._width
-            if key is not None and (tile := self._fit(actor.sensors[key])) is not None:
+            if (image := self._picture(actor, key)) is not None:
+                tile = self._fit(image)
                 canvas[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
             first = position == 0 or self._tiles[position - 1][0] != name
             caption, corner = _caption(actor) if first else f"{name}  {key}", (left + 4, top + pitch - 6)
             cv2.putText(canvas, caption, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255, 255, 255))
         return canvas
 
-    def _fit(self, sensor: Sensor) -> Image | None:
-        if (image := sensor.picture(sensor.value)) is None:
-            return None
+    def _picture(self, actor: "Actor", key: str | None) -> Image | None:
+        if key is None:
+            return actor.from_above(self._painters[actor.spec.name]) if actor.spec.moves else None
+        sensor = actor.sensors[key]
+        image = sensor.picture(sensor.value)
+        if image is not None and sensor.options.type == "semantic_raw":
+            return image * np.uint8(_TAG_CONTRAST)
+        return image
+
+    def _fit(self, image: Image) -> Image:
         height, width = image.shape[:2]
         zoom = min(self._width / width, self._height / height)
         size = max(int(width * zoom), 1), max(int(height * zoom), 1)
-        shown = image * np.uint8(_TAG_CONTRAST) if sensor.options.type == "semantic_raw" else image
-        return np.atleast_3d(cv2.resize(shown, size, interpolation=cv2.INTER_NEAREST)).astype(np.uint8)
+        return np.atleast_3d(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST)).astype(np.uint8)
 
 
 def _caption(actor: "Actor") -> str:

@@ -1,5 +1,6 @@
 import json
 import time
+from contextlib import closing
 
 import carla
 import cv2
@@ -9,6 +10,7 @@ from gymnasium.error import ResetNeeded
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from simdeck import ConfigError
+from simdeck.driving.drawing.picture import GREEN as EGO_COLOUR
 from simdeck.envs.carla import CarlaMultiEnv
 from simdeck.envs.carla.actions import BRAKE, FORWARD, FORWARD_LEFT, LEFT, RIGHT
 from simdeck.envs.carla.scenarios.model import UNNUMBERED_WEATHERS, WEATHERS
@@ -358,3 +360,11 @@ def test_mounting_a_kerb_is_no_collision(make_env):
 def test_a_spawn_that_fails_is_tried_higher(make_env, monkeypatch):
     monkeypatch.setattr("simdeck.envs.carla.server.spawn.VEHICLE_LIFT_M", -0.3)  # As if the mesh lay higher.
     assert make_env(camera="none").reset()[1]["car1"]["z"] == pytest.approx(0, abs=0.1)
+
+
+@pytest.mark.parametrize("engine", ["native", "standin"])
+def test_a_car_without_a_picture_of_its_own_is_rendered_from_above(engine):
+    options = {"scenarios": scene(car=EASTWARDS), "camera": "none", "render_mode": "rgb_array"}
+    with closing(CarlaMultiEnv(engine=engine, **options)) as env:
+        env.reset(seed=0)
+        assert tuple(env.render()[168, 168]) == EGO_COLOUR

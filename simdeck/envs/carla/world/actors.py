@@ -3,6 +3,7 @@
 from typing import Any
 
 from simdeck.driving.road_users import ABSENT
+from simdeck.driving.task.picture import TaskPainter
 from simdeck.driving.task.progress import SIGNALS
 from simdeck.envs.carla.actor_options import ActorSpec
 from simdeck.envs.carla.measurements import COMMANDS, Measurements
@@ -63,6 +64,12 @@ class Actor:
         """The picture of each sensor that has one."""
         pictures = {name: sensor.picture(sensor.value) for name, sensor in self.sensors.items()}
         return {name: picture for name, picture in pictures.items() if picture is not None}
+
+    def from_above(self, painter: TaskPainter) -> Image:
+        """The town around it."""
+        (world, row), now = self._at, self.now
+        roads = self._episodes.setups[world].graph.survey.roads
+        return painter.picture(self._episodes.views(row), roads, world, now.step, now.collided)
 
 
 class Episode:
